@@ -1,0 +1,146 @@
+// Package engine is the core that every driver runs: Decide reads the state and returns a
+// decision, and only Apply and Release change the state. Time is an input.
+package engine
+
+import (
+	"errors"
+	"iter"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/policy"
+)
+
+// Engine is a cluster, what runs on it and the policy that admits to it.
+// It is not safe for concurrent use.
+type Engine struct {
+	state   policy.State
+	policy  policy.Policy
+	placer  policy.Placer  // the policy, where it is one
+	watcher policy.Watcher // likewise
+	version uint64         // counts changes, so that a stale decision is caught
+	leases  []lease
+	unused  []Lease
+	seats   []place.Seat // backs the latest decision
+}
+
+// Lease names a running request. Leases are small numbers, and are reused once released.
+type Lease int32
+
+// NoLease stands for a request that was not admitted.
+const NoLease Lease = -1
+
+type lease struct {
+	request *cluster.Request // nil while unused
+	start   cluster.Millis
+	one     [1]place.Seat // most requests are one copy, which then needs no allocation
+	many    []place.Seat
+}
+
+func (l *lease) seats() []place.Seat {
+	if l.request.Count == 1 {
+		return l.one[:]
+	}
+	return l.many
+}
+
+// ErrStale is returned for a decision that was made before the state last changed.
+var ErrStale = errors.New("the decision is out of date")
+
+// New returns an engine for an empty cluster.
+func New(spec *cluster.Spec, p policy.Policy) *Engine {
+	e := &Engine{state: policy.State{Fleet: place.New(spec, p.Needs().Placement), LastNode: place.None}}
+	e.SetPolicy(p)
+	return e
+}
+
+// SetPolicy puts a fresh policy in charge of the decisions from now on.
+func (e *Engine) SetPolicy(p policy.Policy) {
+	needs := p.Needs()
+	e.state.Fleet.SetRule(needs.Placement)
+	e.state.Fleet.Watch(needs.Gauges)
+	e.policy = p
+	e.placer, _ = p.(policy.Placer)
+	e.watcher, _ = p.(policy.Watcher)
+	e.version++
+	if e.watcher != nil {
+		for _, running := range e.Running() {
+			e.watcher.Started(&e.state, running.Request, running.Seats, running.Start)
+		}
+	}
+}
+
+// Fleet returns the nodes, to read.
+func (e *Engine) Fleet() *place.Fleet { return e.state.Fleet }
+
+// Apply carries out the latest decision. One that does not admit gives NoLease.
+func (e *Engine) Apply(d *Decision) (Lease, error) {
+	if d.basedOn != e.version {
+		return NoLease, ErrStale
+	}
+	if d.Verdict != Admitted {
+		return NoLease, nil
+	}
+	return e.Restore(Running{d.Request, d.Seats, e.state.Now}), nil
+}
+
+// Running is a request that holds seats.
+type Running struct {
+	Request *cluster.Request
+	Seats   []place.Seat
+	Start   cluster.Millis
+}
+
+// Restore seats a request where it is known to run, without asking the policy.
+func (e *Engine) Restore(r Running) Lease {
+	id := Lease(len(e.leases))
+	if last := len(e.unused) - 1; last >= 0 {
+		id, e.unused = e.unused[last], e.unused[:last]
+	} else {
+		e.leases = append(e.leases, lease{})
+	}
+	l := &e.leases[id]
+	l.request, l.start = r.Request, r.Start
+	if len(r.Seats) == 1 {
+		l.one[0] = r.Seats[0]
+	} else {
+		l.many = append(l.many[:0], r.Seats...)
+	}
+	e.state.Fleet.AddAll(r.Seats, r.Request.Demand)
+	e.state.LastNode = r.Seats[len(r.Seats)-1].Node
+	e.version++
+	if e.watcher != nil {
+		e.watcher.Started(&e.state, r.Request, l.seats(), r.Start)
+	}
+	return id
+}
+
+// Release ends a running request and frees its seats.
+func (e *Engine) Release(now cluster.Millis, id Lease) {
+	l := &e.leases[id]
+	e.state.Now = now
+	e.state.Fleet.RemoveAll(l.seats(), l.request.Demand)
+	if e.watcher != nil {
+		e.watcher.Ended(&e.state, l.request, l.seats(), l.start)
+	}
+	l.request = nil
+	e.unused = append(e.unused, id)
+	e.version++
+}
+
+// Lookup returns what holds a lease. Its seats are valid until the lease is released.
+func (e *Engine) Lookup(id Lease) Running {
+	l := &e.leases[id]
+	return Running{l.request, l.seats(), l.start}
+}
+
+// Running yields the running requests, in the order of their leases.
+func (e *Engine) Running() iter.Seq2[Lease, Running] {
+	return func(yield func(Lease, Running) bool) {
+		for id := range Lease(len(e.leases)) {
+			if e.leases[id].request != nil && !yield(id, e.Lookup(id)) {
+				return
+			}
+		}
+	}
+}

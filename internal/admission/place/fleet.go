@@ -1,0 +1,192 @@
+// Package place keeps the state of the nodes and finds room on them without scanning them.
+package place
+
+import (
+	"github.com/usher/usher/internal/admission/cluster"
+)
+
+// NodeID numbers nodes from 0, in the order in which they joined.
+type NodeID int32
+
+// None stands for no node.
+const None NodeID = -1
+
+// Seat is where one copy of a request runs.
+type Seat struct {
+	Node NodeID
+	// Devices has a bit for each device that the copy uses, counted over the pool's
+	// device resources in order.
+	Devices uint64
+}
+
+// Fleet is the nodes of a cluster and what is in use on each.
+// Searches tidy its index, so even they must not run concurrently.
+type Fleet struct {
+	spec   *cluster.Spec
+	rule   Rule
+	pools  []pool
+	nodes  []node
+	names  []string // of the nodes that joined after the spec's
+	gauges []gauge
+	// Sums over the open nodes.
+	capacity, used cluster.Vector
+	scratch        cluster.Vector
+}
+
+type node struct {
+	pool, slot int32 // slot is the node's place in its pool
+	bucket     int32 // where the index holds it, or closed
+	usage      float64
+}
+
+const closed = -1
+
+// New returns an empty fleet that places by rule.
+func New(spec *cluster.Spec, rule Rule) *Fleet {
+	width := len(spec.Resources)
+	f := &Fleet{
+		spec: spec, rule: rule, pools: make([]pool, len(spec.Pools)), nodes: make([]node, 0, spec.Nodes()),
+		capacity: make(cluster.Vector, width), used: make(cluster.Vector, width), scratch: make(cluster.Vector, width),
+	}
+	for i := range spec.Pools {
+		f.pools[i] = newPool(&spec.Pools[i])
+		for range spec.Pools[i].Count {
+			f.join(i)
+		}
+	}
+	return f
+}
+
+// AddNode adds an empty, open node to a pool.
+func (f *Fleet) AddNode(pool int, name string) NodeID {
+	f.names = append(f.names, name)
+	return f.join(pool)
+}
+
+func (f *Fleet) join(poolIndex int) NodeID {
+	p, id := &f.pools[poolIndex], NodeID(len(f.nodes))
+	if len(p.ids) == p.index.slots {
+		f.reindex(p, 2*len(p.ids))
+	}
+	f.nodes = append(f.nodes, node{pool: int32(poolIndex), slot: p.add(id), bucket: closed})
+	for k := range f.gauges {
+		f.gauges[k].byNode = append(f.gauges[k].byNode, 0)
+	}
+	f.SetOpen(id, true)
+	return id
+}
+
+// SetOpen lets a node take new requests, or stops it. What runs there keeps running.
+func (f *Fleet) SetOpen(id NodeID, open bool) {
+	n := &f.nodes[id]
+	if open == (n.bucket != closed) {
+		return
+	}
+	p, sign := &f.pools[n.pool], cluster.Amount(1)
+	if open {
+		n.bucket = p.measure(n, f.rule)
+		p.index.insert(n.bucket, n.slot, p.row(n.slot))
+	} else {
+		p.index.remove(n.bucket, n.slot)
+		n.bucket, sign = closed, -1
+	}
+	for j, amount := range p.usedAt(n.slot) {
+		f.used[j] += sign * amount
+		f.capacity[j] += sign * p.spec.Capacity[j]
+	}
+	f.recount(id)
+}
+
+// SetRule changes the placement rule.
+func (f *Fleet) SetRule(rule Rule) {
+	if rule != f.rule {
+		f.rule = rule
+		for i := range f.pools {
+			f.reindex(&f.pools[i], f.pools[i].index.slots)
+		}
+	}
+}
+
+func (f *Fleet) reindex(p *pool, slots int) {
+	p.index = newIndex(slots, len(f.spec.Resources))
+	for _, id := range p.ids {
+		if n := &f.nodes[id]; n.bucket != closed {
+			n.bucket = p.measure(n, f.rule)
+			p.index.insert(n.bucket, n.slot, p.row(n.slot))
+		}
+	}
+}
+
+// Add puts one copy of demand on a seat. The caller has checked that it fits.
+func (f *Fleet) Add(seat Seat, demand cluster.Vector) { f.change(seat, demand, 1) }
+
+// Remove undoes an Add.
+func (f *Fleet) Remove(seat Seat, demand cluster.Vector) { f.change(seat, demand, -1) }
+
+func (f *Fleet) change(seat Seat, demand cluster.Vector, sign cluster.Amount) {
+	n := &f.nodes[seat.Node]
+	p := &f.pools[n.pool]
+	used := p.usedAt(n.slot)
+	for j, amount := range demand {
+		used[j] += sign * amount
+	}
+	if seat.Devices != 0 {
+		p.changeDevices(n.slot, seat.Devices, demand, sign)
+	}
+	bucket := p.measure(n, f.rule)
+	if n.bucket == closed {
+		return
+	}
+	for j, amount := range demand {
+		f.used[j] += sign * amount
+	}
+	p.index.remove(n.bucket, n.slot)
+	p.index.insert(bucket, n.slot, p.row(n.slot))
+	n.bucket = bucket
+	if len(f.gauges) > 0 {
+		f.recount(seat.Node)
+	}
+}
+
+// Spec returns the cluster that the fleet started as.
+func (f *Fleet) Spec() *cluster.Spec { return f.spec }
+
+// Len returns the number of nodes, open or not.
+func (f *Fleet) Len() int { return len(f.nodes) }
+
+// Name returns a node's name.
+func (f *Fleet) Name(id NodeID) string {
+	if late := int(id) - (len(f.nodes) - len(f.names)); late >= 0 {
+		return f.names[late]
+	}
+	return f.Pool(id).NodeName(int(f.nodes[id].slot))
+}
+
+// Pool returns the pool of a node.
+func (f *Fleet) Pool(id NodeID) *cluster.Pool { return f.pools[f.nodes[id].pool].spec }
+
+// Used returns what is in use on a node. The caller must not change it.
+func (f *Fleet) Used(id NodeID) cluster.Vector {
+	n := &f.nodes[id]
+	return f.pools[n.pool].usedAt(n.slot)
+}
+
+// Room returns, for each resource, the most that one copy could get on a node: what is
+// free, or for devices the empty ones or else the largest share left on any one.
+// The caller must not change it.
+func (f *Fleet) Room(id NodeID) cluster.Vector {
+	n := &f.nodes[id]
+	return f.pools[n.pool].row(n.slot)[1:]
+}
+
+// Usage returns a node's utilisation: the largest share in use of any of its resources.
+func (f *Fleet) Usage(id NodeID) float64 { return f.nodes[id].usage }
+
+// TotalCapacity returns the sum over the open nodes. The caller must not change it.
+func (f *Fleet) TotalCapacity() cluster.Vector { return f.capacity }
+
+// TotalUsed returns the sum over the open nodes. The caller must not change it.
+func (f *Fleet) TotalUsed() cluster.Vector { return f.used }
+
+// Fullness returns the largest share in use of any resource of the whole cluster.
+func (f *Fleet) Fullness() float64 { return f.used.LargestShare(f.capacity) }
