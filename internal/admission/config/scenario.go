@@ -1,0 +1,189 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/spelling"
+	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/fault"
+)
+
+const (
+	maxTypes    = 10_000
+	typeExample = "types: [{name: small, price_per_hour: 0.1}]"
+	// Both defaults give a heavier tail than the exponential's, with a finite variance.
+	defaultVariation = 2
+	defaultShape     = 2.5
+	maxVariation     = 1000
+)
+
+var typeKeys = []string{
+	"name", "arrivals_per_hour", "mean_lifetime", "demand", "price_per_hour", "max_rejected_share",
+	"count", "selector", "lifetime_distribution", "lifetime_variation", "lifetime_shape",
+}
+
+func readScenario(file string, data []byte) (*workload.Scenario, error) {
+	root, err := parseYAML(file, data)
+	if err != nil {
+		return nil, err
+	}
+	d := &document{file: file}
+	fields := d.fields(root, poolExample, "nodes", "types")
+	scenario := &workload.Scenario{Cluster: d.readPools(fields["nodes"])}
+	items := d.list(fields["types"], typeExample)
+	if len(items) > maxTypes {
+		d.fail(items[maxTypes].line, "there are over 10,000 types", "let a trace supply the demand")
+	}
+	if d.err != nil {
+		return nil, d.err
+	}
+	var names cluster.Names
+	largest := scenario.Cluster.LargestNode()
+	for i, item := range items {
+		kind := d.readType(item, scenario.Cluster, largest, &names)
+		if first := kind.Request.Type.Index; first != i {
+			d.fail(item.line, fmt.Sprintf("the type on line %d is called %q too", items[first].line, kind.Name()), "give each type its own name")
+		}
+		if d.err != nil {
+			return nil, d.err
+		}
+		scenario.Types = append(scenario.Types, kind)
+	}
+	return scenario, nil
+}
+
+func (d *document) readType(item entry, spec *cluster.Spec, largest cluster.Vector, names *cluster.Names) workload.Type {
+	fields := d.fields(item, typeExample, typeKeys...)
+	name := d.text(fields["name"])
+	if name == "" || strings.ContainsFunc(name, unicode.IsControl) {
+		d.fail(item.line, "a type has no printable name", "add one, as in name: small")
+	}
+	kind := workload.Type{
+		Request: cluster.Request{
+			Type:     names.Intern(name),
+			Demand:   d.readDemand(fields["demand"], spec.Resources),
+			Count:    d.count(fields["count"], cluster.MaxCount),
+			Selector: d.readSelector(fields["selector"]),
+		},
+		ArrivalsPerHour:  d.number(fields["arrivals_per_hour"], 0),
+		Lifetime:         d.readLifetime(fields),
+		MaxRejectedShare: d.share(fields["max_rejected_share"]),
+	}
+	price := units.NoPrice()
+	if anyAboveZero(kind.Request.Demand) {
+		price = kind.Request.Demand.LargestShare(largest)
+	} else if kind.ArrivalsPerHour > 0 {
+		d.fail(item.line, fmt.Sprintf("type %q has arrivals but no demand", name), "add one, as in demand: "+amountExample)
+	}
+	kind.Request.PricePerHour = d.number(fields["price_per_hour"], price)
+	if kind.ArrivalsPerHour > 0 && kind.Lifetime.Mean == 0 {
+		d.fail(item.line, fmt.Sprintf("type %q has arrivals but no mean_lifetime above 0", name), "add one, as in mean_lifetime: 2h")
+	}
+	if d.err == nil {
+		d.check(entry{key: fmt.Sprintf("type %q", name), line: item.line}, checkFits(&kind.Request, spec))
+	}
+	return kind
+}
+
+func (d *document) number(e entry, otherwise float64) float64 {
+	if !e.given() {
+		return otherwise
+	}
+	return parsed(d, e, units.Number)
+}
+
+func (d *document) share(e entry) float64 {
+	if !e.given() {
+		return 1
+	}
+	return parsed(d, e, func(text string) (float64, error) {
+		number, isPercent := strings.CutSuffix(text, "%")
+		share, err := units.Number(strings.TrimSpace(number))
+		if isPercent {
+			share /= 100
+		}
+		if share > 1 {
+			return 0, fault.Usage(text+" is more than all", "write a share from 0 to 1, or a percentage such as 5%")
+		}
+		return share, err
+	})
+}
+
+func (d *document) readDemand(e entry, resources []string) cluster.Vector {
+	return padded(d.amounts(e, units.Up, func(name string) (int, error) {
+		if j := spelling.Index(resources, name); j >= 0 {
+			return j, nil
+		}
+		return 0, fault.Usage("no pool has "+spelling.Quote(name)+", so this type fits no node even when the cluster is empty",
+			"add it to a pool's capacity, or "+spelling.Hint(resources, name))
+	}), len(resources))
+}
+
+// readSelector takes "zone=a" or, as Kubernetes has it, {zone: a}.
+func (d *document) readSelector(e entry) *cluster.Selector {
+	var terms []string
+	if e.given() && e.value.Kind == yaml.MappingNode {
+		for _, label := range d.mapping(e, "selector: {zone: a}") {
+			terms = append(terms, label.key+"="+d.text(label))
+		}
+	} else {
+		terms = []string{d.text(e)}
+	}
+	selector, err := cluster.ParseSelector(strings.Join(terms, ","))
+	d.check(entry{line: e.line}, err)
+	return selector
+}
+
+func (d *document) readLifetime(fields map[string]entry) workload.Lifetime {
+	lifetime := workload.Lifetime{Distribution: workload.Exponential}
+	if mean := fields["mean_lifetime"]; mean.given() {
+		lifetime.Mean = parsed(d, mean, units.Duration)
+	}
+	if family := fields["lifetime_distribution"]; family.given() {
+		families := []string{string(workload.Exponential), string(workload.Lognormal), string(workload.Pareto), string(workload.Fixed)}
+		name := spelling.Fold(d.text(family))
+		if !slices.Contains(families, name) {
+			d.fail(family.line, "unknown lifetime_distribution "+spelling.Quote(name), spelling.Hint(families, name))
+		}
+		lifetime.Distribution = workload.Distribution(name)
+	}
+	variation, shape := fields["lifetime_variation"], fields["lifetime_shape"]
+	if lifetime.Distribution == workload.Lognormal {
+		if lifetime.Variation = d.number(variation, defaultVariation); lifetime.Variation < 1e-6 || lifetime.Variation > maxVariation {
+			d.fail(variation.line, "lifetime_variation must be above 0 and at most 1000", "for no variation use lifetime_distribution: fixed")
+		}
+	} else if variation.given() {
+		d.fail(variation.line, "lifetime_variation is for lognormal lifetimes", "add lifetime_distribution: lognormal")
+	}
+	if lifetime.Distribution == workload.Pareto {
+		if lifetime.Shape = d.number(shape, defaultShape); lifetime.Shape <= 1 {
+			d.fail(shape.line, "a lifetime_shape of 1 or less has no mean", "write a number above 1, such as 1.5")
+		}
+	} else if shape.given() {
+		d.fail(shape.line, "lifetime_shape is for Pareto lifetimes", "add lifetime_distribution: pareto")
+	}
+	return lifetime
+}
+
+// checkFits refuses a request of which no empty node holds even one copy.
+func checkFits(request *cluster.Request, spec *cluster.Spec) error {
+	const cause = "fits no node even when the cluster is empty: "
+	selected := false
+	for i := range spec.Pools {
+		if spec.Pools[i].Accepts(request) {
+			return nil
+		}
+		selected = selected || request.Selector.Matches(spec.Pools[i].Labels)
+	}
+	if !selected {
+		return fault.Usage(cause+"no pool has the labels "+request.Selector.String(), "change the selector, or label a pool")
+	}
+	return fault.Usage(cause+"it needs "+request.Demand.Describe(spec.Resources), "lower the demand, or add a pool of larger nodes")
+}

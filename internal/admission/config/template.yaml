@@ -1,0 +1,49 @@
+# A scenario for usher: a cluster, and the demand on it. Change the figures to yours, then:
+#   usher simulate THIS_FILE
+#   usher backtest TRACE --cluster THIS_FILE
+
+# Pools of identical nodes. These are called host-0 to host-11.
+nodes:
+  - name: host
+    count: 12
+    # Of one node. Resource names are your own. memory and disk are in GiB, or take
+    # a suffix such as 512Mi; 500m of cpu is half a core.
+    capacity: {cpu: 32, memory: 128}
+
+  # - name: gpu-host
+  #   count: 2
+  #   capacity: {cpu: 64, memory: 512, gpu: 8}
+  #   devices: [gpu]            # 8 separate devices, not one sum
+  #   labels: {model: A100}     # for selectors
+
+# Kinds of request. A backtest needs none, since its trace supplies the demand;
+# there a type may give only a name and a price.
+types:
+  - name: spot
+    arrivals_per_hour: 40
+    mean_lifetime: 2h           # seconds, or a duration such as 90m or 2d
+    demand: {cpu: 2, memory: 8}
+    price_per_hour: 0.03        # if left out, the largest share of a node
+    # max_rejected_share: 0.5   # a promise: refuse at most half of these
+
+  - name: standard
+    arrivals_per_hour: 8
+    mean_lifetime: 6h
+    demand: {cpu: 4, memory: 16}
+    price_per_hour: 0.19
+    # lifetime_distribution: lognormal   # or exponential (the default), pareto, fixed
+    # lifetime_variation: 2              # for lognormal: standard deviation over mean
+
+  - name: large
+    arrivals_per_hour: 0.5
+    mean_lifetime: 1d
+    demand: {cpu: 16, memory: 64}
+    price_per_hour: 0.9
+
+  # - name: training
+  #   arrivals_per_hour: 0.1
+  #   mean_lifetime: 12h
+  #   demand: {cpu: 8, memory: 64, gpu: 4}
+  #   price_per_hour: 12
+  #   count: 2                  # copies, all or none; demand and price are per copy
+  #   selector: model=A100      # only on nodes with this label

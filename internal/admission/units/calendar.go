@@ -1,0 +1,134 @@
+package units
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // zone names must mean the same on a host with no zone files
+
+	"github.com/usher/usher/internal/admission/cluster"
+)
+
+// Calendar parses the dates and times of one file.
+type Calendar struct {
+	Order DateOrder
+	// Zone is that of times which name none. If it is nil they are in UTC, and a file
+	// may not mix them with times that have an offset.
+	Zone *time.Location
+
+	sawLocal, sawOffset bool
+	lastDate            string
+	lastMidnight        time.Time
+}
+
+var (
+	// The groups are date, hour, minute, second, fraction, am or pm, zone and a trailing year.
+	dateAndTime = regexp.MustCompile(`(?i)^(.*?)(?:,?\p{Zs}+(?:at )?|[T_:])(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?` +
+		`\p{Zs}*(?:([ap])\.?m\b\.?)?\p{Zs}*(.*?)(?: (\d{4}))?$`)
+	compactTime = regexp.MustCompile(`^(\d{8}T\d\d)(\d\d)(\d\d)`)
+	zoneOffset  = regexp.MustCompile(`^(?:UTC|GMT)?([+-])([01]?\d):?([0-5]\d)?(?: \(?[A-Za-z ]+\)?)?$`)
+)
+
+// Instant returns a date, with or without a time, in milliseconds since the Unix epoch.
+func (c *Calendar) Instant(text string) (cluster.Millis, error) {
+	moment, err := c.parse(text)
+	if err != nil {
+		return 0, err
+	}
+	if c.Zone == nil && c.sawLocal && c.sawOffset {
+		return 0, bad(text, "is ambiguous: some times name their zone and some do not", "pass --timezone for those that do not")
+	}
+	instant := cluster.Millis(moment.Round(time.Millisecond).UnixMilli())
+	if instant < 0 || instant >= MaxTime {
+		return 0, bad(text, "is not between the years 1970 and 5000", "correct the date")
+	}
+	return instant, nil
+}
+
+func (c *Calendar) parse(text string) (time.Time, error) {
+	const isoLocal = "2006-01-02T15:04:05"
+	local := cmp.Or(c.Zone, time.UTC)
+	if len(text) >= len(isoLocal) && text[4] == '-' && (text[10] == 'T' || text[10] == ' ') {
+		iso := text[:10] + "T" + text[11:]
+		if moment, err := time.Parse(time.RFC3339, iso); err == nil {
+			_, offset := moment.Zone()
+			c.sawOffset = c.sawOffset || offset != 0
+			return moment, nil
+		}
+		if moment, err := time.ParseInLocation(isoLocal, iso, local); err == nil {
+			c.sawLocal = true
+			return moment, nil
+		}
+	}
+	if len(text) > maxNumberLength {
+		return time.Time{}, bad(text, "is not a date", dateFix)
+	}
+	return c.parseSpelt(text, local)
+}
+
+func (c *Calendar) parseSpelt(text string, local *time.Location) (time.Time, error) {
+	parts := dateAndTime.FindStringSubmatch(compactTime.ReplaceAllString(text, "$1:$2:$3"))
+	if parts == nil {
+		parts = []string{1: text, 8: ""}
+	}
+	if date := strings.TrimSpace(parts[1] + " " + parts[8]); date != c.lastDate || date == "" {
+		midnight, err := parseDate(date, c.Order)
+		if err != nil {
+			return time.Time{}, err
+		}
+		c.lastDate, c.lastMidnight = date, midnight
+	}
+	hour, minute, second := wholeOrZero(parts[2]), wholeOrZero(parts[3]), wholeOrZero(parts[4])
+	if hour > 23 || minute > 59 || second > 60 || parts[6] != "" && hour > 12 {
+		return time.Time{}, bad(text, "has no such time of day", dateFix)
+	}
+	if parts[6] != "" {
+		if hour %= 12; strings.EqualFold(parts[6], "p") {
+			hour += 12
+		}
+	}
+	year, month, day := c.lastMidnight.Date()
+	nanos := wholeOrZero((parts[5] + "000000000")[:9])
+	in := func(zone *time.Location) time.Time {
+		return time.Date(year, month, day, hour, minute, second, nanos, zone)
+	}
+	if parts[7] == "" {
+		c.sawLocal = true
+		return in(local), nil
+	}
+	offset, ok := offsetSeconds(parts[7], in(local))
+	if !ok {
+		return time.Time{}, bad(text, "has a time zone that is unknown or ambiguous", "pass its region, as in --timezone America/Chicago")
+	}
+	c.sawOffset = c.sawOffset || offset != 0
+	return in(time.UTC).Add(-time.Duration(offset) * time.Second), nil
+}
+
+// offsetSeconds reads a zone. An abbreviation such as CST means several things, so it
+// must be one that the file's own zone uses in the year around near.
+func offsetSeconds(zone string, near time.Time) (int, bool) {
+	switch zone = strings.ToUpper(zone); zone {
+	case "Z", "UTC", "GMT":
+		return 0, true
+	}
+	if match := zoneOffset.FindStringSubmatch(zone); match != nil {
+		offset := wholeOrZero(match[2])*3600 + wholeOrZero(match[3])*60
+		if match[1] == "-" {
+			offset = -offset
+		}
+		return offset, true
+	}
+	for _, months := range []int{0, -4, 4} {
+		if name, offset := near.AddDate(0, months, 0).Zone(); name == zone {
+			return offset, true
+		}
+	}
+	return 0, false
+}
+
+func wholeOrZero(digits string) int {
+	value, _ := strconv.Atoi(digits) // the patterns pass only a few digits, or nothing
+	return value
+}
