@@ -1,0 +1,10 @@
+// Usher makes a full cluster earn more and finish sooner, by learning whom to admit and where to seat them.
+package main
+
+import (
+	"os"
+
+	"github.com/usher/usher/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }
