@@ -1,0 +1,156 @@
+package ingest
+
+import (
+	"cmp"
+	"fmt"
+	"hash/maphash"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/spelling"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/textfile"
+)
+
+const (
+	maxRows      = 100_000_000
+	blockRows    = 4096
+	idBlockBytes = 16 << 10
+	// A request with no end outlasts any trace. Its lifetime is a constant, not the time
+	// to the file's end, so that no row's meaning depends on later rows.
+	stillRunning = 3650 * cluster.Day
+	// Arrivals later than this can only be Unix times.
+	earliestDate = 3650 * cluster.Day
+)
+
+// An entry is a row before the trace is put in order.
+type entry struct {
+	id                          string
+	arrival, lifetime, declared cluster.Millis
+	shape                       *shape
+	line                        int
+}
+
+// builder collects the rows of any format, and makes the trace.
+type builder struct {
+	shapes
+	interrupted func() error
+	summary     Summary
+	dated       bool
+	blocks      [][]entry // so that growing copies nothing
+	rows, steps int
+	ids         strings.Builder // so that an id does not keep its whole line alive
+}
+
+func newBuilder(interrupted func() error, scenario *workload.Scenario, summary Summary) *builder {
+	return &builder{shapes: newShapes(scenario), interrupted: interrupted, summary: summary}
+}
+
+// step ends the work on a line: it places its error, and now and then looks for Ctrl-C.
+func (b *builder) step(line int, err error) error {
+	if b.steps++; err == nil && b.steps%blockRows == 1 {
+		return b.interrupted()
+	}
+	return textfile.Locate(err, b.summary.File, line, "")
+}
+
+// about says which field an error is in.
+func about(field string, err error) error { return textfile.Locate(err, "", 0, field) }
+
+func (b *builder) add(e entry) error {
+	if e.id == "" {
+		return fault.Usage("the id is empty", "give each request an id of its own")
+	}
+	if err := checkText("id", e.id); err != nil {
+		return err
+	}
+	if b.rows == maxRows {
+		return fault.Usage("there are over 100,000,000 requests", "replay a shorter period")
+	}
+	if b.ids.Cap()-b.ids.Len() < len(e.id) {
+		b.ids = strings.Builder{}
+		b.ids.Grow(idBlockBytes)
+	}
+	b.ids.WriteString(e.id)
+	e.id = b.ids.String()[b.ids.Len()-len(e.id):]
+	if b.rows%blockRows == 0 {
+		b.blocks = append(b.blocks, make([]entry, blockRows))
+	}
+	*b.at(b.rows) = e
+	b.rows++
+	return nil
+}
+
+func (b *builder) at(i int) *entry { return &b.blocks[i/blockRows][i%blockRows] }
+
+func (b *builder) finish() (*workload.Trace, error) {
+	if b.summary.Requests = b.rows; b.rows == 0 {
+		return nil, fault.At(b.summary.File, 0, "holds no requests"+b.summary.skips(), "give a period in which some ran")
+	}
+	if err := b.checkIDs(); err != nil {
+		return nil, err
+	}
+	order := b.replayOrder()
+	if err := b.interrupted(); err != nil {
+		return nil, err
+	}
+	trace := &workload.Trace{Resources: b.resources, Rows: make([]workload.Row, b.rows), Priced: b.priced}
+	for i := range b.types {
+		trace.Types.Intern(b.types[i].Name())
+	}
+	for i := range trace.Rows {
+		e := b.at(i)
+		if order != nil {
+			e = b.at(order[i].row)
+		}
+		// Names are numbered in replay order, so that a prefix of the trace numbers them alike.
+		row := &trace.Rows[i]
+		*row = workload.Row{ID: e.id, Arrival: e.arrival, Lifetime: e.lifetime, Request: *e.shape.named(trace)}
+		row.Request.DeclaredLifetime = e.declared
+	}
+	trace.Dated = b.dated || trace.Rows[0].Arrival >= earliestDate
+	return trace, nil
+}
+
+// checkIDs finds a repeat with a table of row numbers, a tenth the size of a map of ids.
+func (b *builder) checkIDs() error {
+	slots := make([]int32, 1<<bits.Len(uint(b.rows+b.rows/2)))
+	seed, mask := maphash.MakeSeed(), uint64(len(slots)-1)
+	for i := range b.rows {
+		e := b.at(i)
+		slot := maphash.String(seed, e.id) & mask
+		for ; slots[slot] != 0; slot = (slot + 1) & mask {
+			if first := b.at(int(slots[slot]) - 1); first.id == e.id {
+				return fault.At(b.summary.File, e.line, fmt.Sprintf("id %s is repeated from line %d", spelling.Quote(e.id), first.line),
+					"give each request an id of its own")
+			}
+		}
+		slots[slot] = int32(i + 1)
+	}
+	return nil
+}
+
+type arrivalOfRow struct {
+	arrival cluster.Millis
+	row     int
+}
+
+// replayOrder sorts by arrival, with ties in the file's order. It is nil for a sorted file.
+func (b *builder) replayOrder() []arrivalOfRow {
+	sorted := true
+	for i := 1; i < b.rows && sorted; i++ {
+		sorted = b.at(i-1).arrival <= b.at(i).arrival
+	}
+	if sorted {
+		return nil
+	}
+	order := make([]arrivalOfRow, b.rows)
+	for i := range order {
+		order[i] = arrivalOfRow{b.at(i).arrival, i}
+	}
+	slices.SortFunc(order, func(x, y arrivalOfRow) int { return cmp.Or(cmp.Compare(x.arrival, y.arrival), x.row-y.row) })
+	return order
+}

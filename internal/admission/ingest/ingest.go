@@ -1,0 +1,143 @@
+// Package ingest reads users' histories as traces, and writes usher's own CSV.
+package ingest
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+
+	"github.com/usher/usher/internal/admission/spelling"
+	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/textfile"
+)
+
+// formats are tried in this order; the last takes any file.
+var formats = []format{
+	csvFormat,
+}
+
+// A format is one kind of history file.
+type format struct {
+	name   string
+	detect func(in *input) bool
+	read   func(in *input, trace *builder) error
+}
+
+// Formats returns the names that Options.From takes.
+func Formats() []string {
+	names := make([]string, len(formats))
+	for i, f := range formats {
+		names[i] = f.name
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Options settle what a file does not say. The zero value detects all that it can.
+type Options struct {
+	From      string   // one of Formats
+	Map       []string // each FIELD=COLUMN or FIELD=COLUMN:UNIT
+	Columns   []string // the header of a file that has none
+	Decimal   units.Mark
+	DateOrder units.DateOrder
+	Zone      *time.Location // of times that name none; nil is UTC
+}
+
+// maxLineBytes bounds a row, and is also how much of a file shows its format and notation.
+const maxLineBytes = 1 << 20
+
+// input is a file that is about to be read.
+type input struct {
+	Options
+	name    string
+	text    *bufio.Reader
+	head    []byte // the first maxLineBytes
+	mapping mapping
+}
+
+// Read reads the trace at path: plain or gzip, or "-" for standard input.
+// With a nil scenario the resources are the file's, and a price that it does
+// not give is units.NoPrice.
+func Read(ctx context.Context, path string, scenario *workload.Scenario, opts Options) (*workload.Trace, Summary, error) {
+	file, err := textfile.Open(path)
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	defer file.Close()
+	return read(ctx, file, scenario, opts)
+}
+
+// ReadFrom is Read for contents that are not in a file; name is for messages.
+func ReadFrom(ctx context.Context, name string, contents io.Reader, scenario *workload.Scenario, opts Options) (*workload.Trace, Summary, error) {
+	file, err := textfile.New(name, contents)
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	return read(ctx, file, scenario, opts)
+}
+
+func read(ctx context.Context, file *textfile.File, scenario *workload.Scenario, opts Options) (*workload.Trace, Summary, error) {
+	in, err := newInput(file, opts)
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	chosen, err := in.format()
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	b := newBuilder(ctx.Err, scenario, Summary{File: file.Name, Format: chosen.name})
+	if err := chosen.read(in, b); err != nil {
+		return nil, b.summary, err
+	}
+	trace, err := b.finish()
+	return trace, b.summary, err
+}
+
+func newInput(file *textfile.File, opts Options) (*input, error) {
+	mapping, err := parseMapping(opts.Map)
+	if err != nil {
+		return nil, err
+	}
+	text := bufio.NewReaderSize(file, maxLineBytes)
+	head, err := text.Peek(maxLineBytes)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	case len(bytes.TrimSpace(head)) == 0:
+		return nil, fault.At(file.Name, 0, "is empty", "give a trace with a header and a row for each request")
+	case bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0:
+		return nil, fault.At(file.Name, 1, "is not text: it may be a workbook, an archive or UTF-16 with no byte-order mark",
+			"save it as CSV in UTF-8, plain or gzip")
+	}
+	head = bytes.Clone(head)
+	if bytes.IndexByte(head, '\n') < 0 { // a spreadsheet's "CSV (Macintosh)" ends lines with \r
+		head = bytes.ReplaceAll(head, []byte{'\r'}, []byte{'\n'})
+		text = bufio.NewReaderSize(transform.NewReader(text, runes.Map(returnAsNewline)), maxLineBytes)
+	}
+	return &input{Options: opts, name: file.Name, text: text, head: head, mapping: mapping}, nil
+}
+
+func returnAsNewline(r rune) rune {
+	if r == '\r' {
+		return '\n'
+	}
+	return r
+}
+
+func (in *input) format() (format, error) {
+	for _, f := range formats {
+		if in.From == "" && f.detect(in) || spelling.Fold(in.From) == f.name {
+			return f, nil
+		}
+	}
+	return format{}, fault.Usage("unknown format "+spelling.Quote(in.From)+" in --from", spelling.Hint(Formats(), in.From))
+}

@@ -1,0 +1,56 @@
+package ingest
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/admission/spelling"
+	"github.com/usher/usher/internal/fault"
+)
+
+// mapping is --map: where in the user's file each of usher's fields is.
+type mapping []mapped
+
+type mapped struct{ field, source string }
+
+func parseMapping(pairs []string) (mapping, error) {
+	var m mapping
+	for _, pair := range pairs {
+		field, source, _ := strings.Cut(pair, "=")
+		field, source = strings.TrimSpace(field), strings.TrimSpace(source)
+		if field == "" || source == "" {
+			return nil, fault.Usage("--map "+spelling.Quote(pair)+" is not FIELD=COLUMN", "write it as in --map arrival=start,end=stop")
+		}
+		if m.source(field) != "" {
+			return nil, fault.Usage("--map gives "+spelling.Quote(field)+" twice", "keep one of the two")
+		}
+		m = append(m, mapped{field, source})
+	}
+	return m, nil
+}
+
+// source returns what field is mapped to, or "".
+func (m mapping) source(field string) string {
+	if i := slices.IndexFunc(m, func(e mapped) bool { return spelling.Fold(e.field) == spelling.Fold(field) }); i >= 0 {
+		return m[i].source
+	}
+	return ""
+}
+
+// only refuses any field but those.
+func (m mapping) only(fields ...string) error {
+	for _, e := range m {
+		if spelling.Index(fields, e.field) < 0 {
+			return fault.Usage("--map cannot set "+spelling.Quote(e.field)+" here", spelling.Hint(fields, e.field))
+		}
+	}
+	return nil
+}
+
+// cutUnit splits "memory_mib:Mi".
+func cutUnit(source string) (column, unit string) {
+	if i := strings.LastIndexByte(source, ':'); i >= 0 {
+		return source[:i], strings.TrimSpace(source[i+1:])
+	}
+	return source, ""
+}

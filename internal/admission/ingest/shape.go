@@ -1,0 +1,201 @@
+package ingest
+
+import (
+	"encoding/binary"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/spelling"
+	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/fault"
+)
+
+const (
+	maxTextBytes = 1024
+	// maxRemembered bounds the cache of shapes, for files in which no two rows are alike.
+	maxRemembered = 1 << 16
+)
+
+// A shape is what a row asks for, less its times. Equal rows share one.
+type shape struct {
+	request            cluster.Request
+	typeName, customer string
+}
+
+// named returns the request, with its names numbered as in trace.
+func (s *shape) named(trace *workload.Trace) *cluster.Request {
+	if request := &s.request; request.Type == nil {
+		request.Type = trace.Types.Intern(s.typeName)
+		if missing := len(trace.Resources) - len(request.Demand); missing > 0 { // later rows added resources
+			request.Demand = append(request.Demand, make(cluster.Vector, missing)...)
+		}
+		if s.customer != "" {
+			request.Customer = trace.Customers.Intern(s.customer)
+		}
+	}
+	return &s.request
+}
+
+// An ask is a shape as the file gives it. A known type supplies what is left at zero.
+type ask struct {
+	typeName, customer, selector string
+	demand                       cluster.Vector
+	price                        float64
+	priced                       bool
+	count                        int
+	patience                     cluster.Millis
+}
+
+// shapes makes the shapes of one trace.
+type shapes struct {
+	cluster   *cluster.Spec // nil when the resources are the file's
+	resources []string
+	largest   cluster.Vector
+	types     []workload.Type
+	known     map[string]*cluster.Request
+	priced    bool
+
+	byCells   map[string]*shape
+	demands   map[string]cluster.Vector
+	selectors map[string]*cluster.Selector
+	key       []byte
+}
+
+func newShapes(scenario *workload.Scenario) shapes {
+	s := shapes{
+		known: map[string]*cluster.Request{}, byCells: map[string]*shape{},
+		demands: map[string]cluster.Vector{}, selectors: map[string]*cluster.Selector{},
+	}
+	if scenario != nil {
+		s.cluster, s.types = scenario.Cluster, scenario.Types
+		s.resources, s.largest = s.cluster.Resources, s.cluster.LargestNode()
+		for i := range s.types {
+			s.known[s.types[i].Name()] = &s.types[i].Request
+		}
+	}
+	return s
+}
+
+// shapeOf returns the shape of a row, and calls parse only if those of its cells are new.
+func (s *shapes) shapeOf(cells []string, columns []int, parse func(cells []string) (ask, error)) (*shape, error) {
+	s.key = s.key[:0]
+	for _, column := range columns {
+		s.key = append(binary.AppendUvarint(s.key, uint64(len(cells[column]))), cells[column]...)
+	}
+	if made := s.byCells[string(s.key)]; made != nil {
+		return made, nil
+	}
+	key := string(s.key)
+	asked, err := parse(cells)
+	if err != nil {
+		return nil, err
+	}
+	made, err := s.newShape(asked)
+	if len(s.byCells) == maxRemembered {
+		clear(s.byCells)
+	}
+	s.byCells[key] = made
+	return made, err
+}
+
+func (s *shapes) newShape(a ask) (*shape, error) {
+	for _, text := range [][2]string{{"type", a.typeName}, {"customer", a.customer}, {"selector", a.selector}} {
+		if err := checkText(text[0], text[1]); err != nil {
+			return nil, err
+		}
+	}
+	selector, err := s.selector(a.selector)
+	if err != nil {
+		return nil, err
+	}
+	request := cluster.Request{Demand: s.shared(a.demand), Count: a.count, Patience: a.patience, Selector: selector}
+	if a.typeName == "" {
+		a.typeName = s.derivedName(request.Demand, a.count)
+	} else if known := s.known[a.typeName]; known != nil {
+		if request.Count == 0 {
+			request.Count = known.Count
+		}
+		if request.Selector == nil {
+			request.Selector = known.Selector
+		}
+		// A type with no price of its own has its share of a node, and the row has its own share.
+		if price := known.PricePerHour; !a.priced && units.IsPrice(price) && (price == 0 || price != known.Demand.LargestShare(s.largest)) {
+			a.price, a.priced = price, true
+		}
+	}
+	request.Count = max(request.Count, 1)
+	switch {
+	case a.priced:
+		request.PricePerHour, s.priced = a.price, true
+	case s.cluster != nil:
+		request.PricePerHour = request.Demand.LargestShare(s.largest)
+	default:
+		request.PricePerHour = units.NoPrice()
+	}
+	return &shape{request, strings.Clone(a.typeName), strings.Clone(a.customer)}, nil
+}
+
+func checkText(field, text string) error {
+	if len(text) > maxTextBytes {
+		return fault.Usage(field+" "+spelling.Quote(text)+" is longer than 1,024 bytes", "shorten it")
+	}
+	if !utf8.ValidString(text) {
+		return fault.Usage(field+" "+spelling.Quote(text)+" is not UTF-8", "save the file as UTF-8")
+	}
+	return nil
+}
+
+func (s *shapes) selector(text string) (*cluster.Selector, error) {
+	if selector, found := s.selectors[text]; found {
+		return selector, nil
+	}
+	text = strings.Clone(text)
+	selector, err := cluster.ParseSelector(text)
+	s.selectors[text] = selector
+	return selector, err
+}
+
+// shared returns the one vector with those amounts.
+func (s *shapes) shared(demand cluster.Vector) cluster.Vector {
+	s.key = s.key[:0]
+	for j, amount := range demand {
+		if amount != 0 {
+			s.key = binary.AppendVarint(append(s.key, byte(j)), int64(amount))
+		}
+	}
+	vector := s.demands[string(s.key)]
+	if len(vector) < len(s.resources) {
+		vector = make(cluster.Vector, len(s.resources))
+		copy(vector, demand)
+		s.demands[string(s.key)] = vector
+	}
+	return vector
+}
+
+// derivedName names a type for its demand: "2cpu-4GiB", or "16x1cpu" for 16 copies.
+func (s *shapes) derivedName(demand cluster.Vector, count int) string {
+	const mebibyte, thousandth = cluster.Unit / 1024, cluster.Unit / 1000
+	var parts []string
+	for j, resource := range s.resources {
+		switch amount := demand[j]; {
+		case amount == 0 || resource == "pods" && amount == cluster.Unit:
+		case spelling.Fold(resource) != "memory":
+			parts = append(parts, amount.String()+resource)
+		case amount%thousandth != 0 && amount%mebibyte == 0:
+			parts = append(parts, strconv.FormatInt(int64(amount/mebibyte), 10)+"MiB")
+		default:
+			parts = append(parts, amount.String()+"GiB")
+		}
+	}
+	name := strings.Join(parts, "-")
+	if name == "" {
+		name = "no-demand"
+	}
+	if count > 1 {
+		name = strconv.Itoa(count) + "x" + name
+	}
+	return name
+}

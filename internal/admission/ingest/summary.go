@@ -1,0 +1,76 @@
+package ingest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Summary says how a file was read.
+type Summary struct {
+	File     string
+	Format   string
+	Requests int
+	// Notices say, once each, what was ignored or assumed.
+	Notices []string
+	// Skipped counts the rows that are not requests, in order of first sight.
+	Skipped []Skip
+}
+
+// Skip counts the rows skipped for one reason.
+type Skip struct {
+	Reason string
+	Rows   int
+}
+
+// Lines returns what to tell the user on standard error: nothing, for a clean trace.
+func (s Summary) Lines() []string {
+	var lines []string
+	if s.Format != csvName || len(s.Skipped) > 0 {
+		lines = append(lines, fmt.Sprintf("%s: read %s as %s%s", s.File, counted(s.Requests, "request"), s.Format, s.skips()))
+	}
+	for _, notice := range s.Notices {
+		lines = append(lines, s.File+": "+notice)
+	}
+	return lines
+}
+
+func (s Summary) skips() string {
+	if len(s.Skipped) == 0 {
+		return ""
+	}
+	rows, reasons := 0, make([]string, len(s.Skipped))
+	for i, skip := range s.Skipped {
+		rows, reasons[i] = rows+skip.Rows, fmt.Sprintf("%s: %d", skip.Reason, skip.Rows)
+	}
+	return fmt.Sprintf("; skipped %s (%s)", counted(rows, "row"), strings.Join(reasons, ", "))
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Reasons and notices that several formats share.
+const (
+	neverRan       = "never ran"
+	repeatedHeader = "repeated header"
+)
+
+func (b *builder) skip(reason string) {
+	skipped := &b.summary.Skipped
+	i := slices.IndexFunc(*skipped, func(s Skip) bool { return s.Reason == reason })
+	if i < 0 {
+		i, *skipped = len(*skipped), append(*skipped, Skip{Reason: reason})
+	}
+	(*skipped)[i].Rows++
+}
+
+func (b *builder) notice(text string) {
+	const mostNotices = 40
+	if notices := b.summary.Notices; len(notices) < mostNotices && !slices.Contains(notices, text) {
+		b.summary.Notices = append(notices, text)
+	}
+}

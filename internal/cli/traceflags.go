@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/admission/ingest"
+	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/fault"
+)
+
+// traceFlags say how to read a trace, for every command that takes one.
+type traceFlags struct {
+	from, decimal, dateOrder, timezone string
+	mapping, columns                   []string
+}
+
+func (f *traceFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.from, "from", "", "the trace's `FORMAT`: "+strings.Join(ingest.Formats(), ", ")+" (default: detected)")
+	flags.StringSliceVar(&f.mapping, "map", nil, "where each field is, as `FIELD=COLUMN[:UNIT]`: arrival=start,end=stop,memory=ram:Mi")
+	flags.StringSliceVar(&f.columns, "columns", nil, "the column `NAMES` of a file with no header, as in sacct's --format")
+	flags.StringVar(&f.decimal, "decimal", "", "the decimal `MARK`, point or comma, where 1,234 is ambiguous")
+	flags.StringVar(&f.dateOrder, "date-order", "", "the `ORDER`, dmy, mdy or ymd, where 01/02/2024 is ambiguous")
+	flags.StringVar(&f.timezone, "timezone", "", "the `ZONE` of times that name none, such as Europe/Berlin (default UTC)")
+}
+
+// read reads the trace at path and tells the user what was skipped or ignored.
+func (f *traceFlags) read(cmd *cobra.Command, path string, scenario *workload.Scenario) (*workload.Trace, error) {
+	options, err := f.options()
+	if err != nil {
+		return nil, err
+	}
+	trace, summary, err := ingest.Read(cmd.Context(), path, scenario, options)
+	if err != nil {
+		return nil, err
+	}
+	for _, line := range summary.Lines() {
+		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), line) // a lost notice must not lose the result
+	}
+	return trace, nil
+}
+
+func (f *traceFlags) options() (ingest.Options, error) {
+	options := ingest.Options{From: f.from, Map: f.mapping, Columns: f.columns}
+	switch strings.ToLower(f.decimal) {
+	case "":
+	case "point", ".":
+		options.Decimal = units.Point
+	case "comma", ",":
+		options.Decimal = units.Comma
+	default:
+		return options, fault.Usage(fmt.Sprintf("--decimal %q is unknown", f.decimal), "use point or comma")
+	}
+	switch options.DateOrder = units.DateOrder(strings.ToLower(f.dateOrder)); options.DateOrder {
+	case "", units.DayFirst, units.MonthFirst, units.YearFirst:
+	default:
+		return options, fault.Usage(fmt.Sprintf("--date-order %q is unknown", f.dateOrder), "use dmy, mdy or ymd")
+	}
+	if f.timezone != "" {
+		zone, err := time.LoadLocation(f.timezone)
+		if err != nil {
+			return options, fault.Usage(fmt.Sprintf("--timezone %q is unknown", f.timezone), "use UTC, Local or a region such as Europe/Berlin")
+		}
+		options.Zone = zone
+	}
+	return options, nil
+}
