@@ -22,6 +22,9 @@ import (
 
 // formats are tried in this order; the last takes any file.
 var formats = []format{
+	podsFormat,
+	swfFormat,
+	sacctFormat,
 	csvFormat,
 }
 

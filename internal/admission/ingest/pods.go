@@ -1,0 +1,133 @@
+package ingest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/kubelist"
+	"github.com/usher/usher/internal/admission/spelling"
+	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/fault"
+)
+
+// podsFormat is the output of kubectl get pods -o json.
+var podsFormat = format{name: "pods", detect: func(in *input) bool { return kubelist.Detect(in.head) }, read: readPods}
+
+type podsReader struct {
+	trace                    *builder
+	calendar                 units.Calendar
+	customerLabel, typeLabel string
+}
+
+func readPods(in *input, trace *builder) error {
+	if err := in.mapping.only("customer", "type"); err != nil {
+		return err
+	}
+	r := &podsReader{trace: trace, customerLabel: in.mapping.source("customer"), typeLabel: in.mapping.source("type")}
+	trace.dated = true
+	if trace.cluster == nil {
+		trace.resources = []string{"cpu", "memory"}
+	}
+	return kubelist.Each(in.name, in.text, func(pod *kubelist.Pod, line int) error { return trace.step(line, r.pod(pod, line)) })
+}
+
+func (r *podsReader) pod(pod *kubelist.Pod, line int) error {
+	switch {
+	case pod.Kind == "Node":
+		return fault.Usage("this is a Node, not a Pod", "give nodes as --cluster, and the output of kubectl get pods -A -o json as the trace")
+	case pod.Kind != "" && pod.Kind != "Pod":
+		r.trace.skip("not a pod")
+		return nil
+	case !pod.Ran():
+		r.trace.skip(neverRan)
+		return nil
+	case pod.Finished() && pod.End() == "":
+		r.trace.skip("no end time")
+		return nil
+	}
+	e := entry{id: pod.Metadata.Name, line: line}
+	if pod.Metadata.Namespace != "" && e.id != "" {
+		e.id = pod.Metadata.Namespace + "/" + e.id
+	}
+	if err := r.times(pod, &e); err != nil {
+		return about("pod "+spelling.Quote(e.id)+":", err)
+	}
+	asked, err := r.ask(pod)
+	if err == nil {
+		e.shape, err = r.trace.newShape(asked)
+	}
+	if err != nil {
+		return about("pod "+spelling.Quote(e.id)+":", err)
+	}
+	return r.trace.add(e)
+}
+
+func (r *podsReader) times(pod *kubelist.Pod, e *entry) (err error) {
+	if e.arrival, err = r.calendar.Instant(pod.Metadata.CreationTimestamp); err != nil {
+		return about("creationTimestamp", err)
+	}
+	if text := pod.Metadata.Annotations["usher/lifetime"]; text != "" {
+		if e.declared, err = units.Duration(strings.TrimSpace(text)); err != nil {
+			return about("usher/lifetime", err)
+		}
+	}
+	if pod.End() == "" {
+		r.trace.notice("pods that were still running hold their room to the end of the trace")
+		e.lifetime = stillRunning
+		return nil
+	}
+	start, err := r.calendar.Instant(cmp.Or(pod.Status.StartTime, pod.Metadata.CreationTimestamp))
+	if err != nil {
+		return about("startTime", err)
+	}
+	end, err := r.calendar.Instant(pod.End())
+	e.lifetime = max(end-start, 0) // the two come from different clocks
+	return about("its end", err)
+}
+
+func (r *podsReader) ask(pod *kubelist.Pod) (a ask, err error) {
+	meta := &pod.Metadata
+	a = ask{
+		typeName: strings.TrimSpace(cmp.Or(meta.Labels[r.typeLabel], meta.Annotations["usher/type"])),
+		customer: cmp.Or(meta.Labels[r.customerLabel], meta.Namespace),
+		selector: r.selector(pod.Spec.NodeSelector),
+		count:    1,
+	}
+	if text := meta.Annotations["usher/price"]; text != "" {
+		number, _ := units.CutCurrency(strings.TrimSpace(text))
+		if a.price, err = units.Number(number); err != nil {
+			return a, about("usher/price", err)
+		}
+		a.priced = true
+	}
+	requests, err := pod.Requests()
+	if err != nil {
+		return a, err
+	}
+	if slices.Contains(r.trace.resources, kubelist.PodSlots) {
+		requests[kubelist.PodSlots] = cluster.Unit
+	}
+	for _, resource := range kubelist.Names(requests) {
+		if err := r.trace.want(&a, resource, requests[resource]); err != nil {
+			return a, err
+		}
+	}
+	return a, nil
+}
+
+// selector keeps the terms that the cluster can answer. These pods did run, so a label
+// that no pool has is a gap in the cluster file, not a reason to refuse them.
+func (r *podsReader) selector(nodeSelector map[string]string) string {
+	var terms []string
+	for _, label := range slices.Sorted(maps.Keys(nodeSelector)) {
+		if r.trace.hasLabel(label) || r.trace.cluster == nil && label != kubelist.HostnameLabel {
+			terms = append(terms, label+"="+nodeSelector[label])
+		} else {
+			r.trace.notice("node selectors on " + spelling.Quote(label) + " are ignored, since no pool has that label")
+		}
+	}
+	return strings.Join(terms, ",")
+}
