@@ -35,7 +35,7 @@ func newRootCommand() *cobra.Command {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
 	}
-	// commands
+	root.AddCommand(newBacktestCommand())
 	return root
 }
 

@@ -1,0 +1,70 @@
+package backtest
+
+import (
+	"github.com/usher/usher/internal/admission/engine"
+	"github.com/usher/usher/internal/admission/workload"
+)
+
+// Explanation is one decision in words.
+type Explanation struct {
+	ID      string `json:"id"`
+	Verdict string `json:"verdict"`
+	Reason  string `json:"reason"`
+}
+
+// examplesPerDoubling bounds the examples to that many times log₂ of the rows.
+const examplesPerDoubling = 64
+
+// reasons collects the explanations that the user asked for, and an example of each way in which
+// the most rejected types are rejected. Explaining scans the nodes, so the more examples there
+// are, the more rejections a type needs to earn one.
+type reasons struct {
+	askedRows []int // ascending; those still to come
+	asked     []Explanation
+
+	rejections [][engine.Verdicts]int32 // by type
+	examples   map[exampleKey]Explanation
+	tooLarge   *Explanation // the first
+}
+
+type exampleKey struct {
+	typeIndex int
+	verdict   engine.Verdict
+}
+
+func newReasons(trace *workload.Trace, askedRows []int) *reasons {
+	return &reasons{
+		askedRows:  askedRows,
+		rejections: make([][engine.Verdicts]int32, len(trace.Types.All())),
+		examples:   map[exampleKey]Explanation{},
+	}
+}
+
+func (r *reasons) note(row int, id string, e *engine.Engine, d *engine.Decision) {
+	explain := func() Explanation { return Explanation{id, d.Verdict.String(), e.Explain(d)} }
+	if len(r.askedRows) > 0 && r.askedRows[0] == row {
+		r.askedRows, r.asked = r.askedRows[1:], append(r.asked, explain())
+	}
+	if d.Verdict == engine.Admitted {
+		return
+	}
+	if d.Verdict == engine.TooLarge && r.tooLarge == nil {
+		r.tooLarge = new(explain())
+	}
+	key := exampleKey{d.Request.Type.Index, d.Verdict}
+	count := &r.rejections[key.typeIndex][d.Verdict]
+	*count++
+	if _, has := r.examples[key]; !has && *count >= 1<<(len(r.examples)/examplesPerDoubling) {
+		r.examples[key] = explain()
+	}
+}
+
+func (r *reasons) examplesOf(typeIndex int) []Explanation {
+	var examples []Explanation
+	for verdict := engine.Refused; verdict < engine.Verdicts; verdict++ {
+		if example, has := r.examples[exampleKey{typeIndex, verdict}]; has {
+			examples = append(examples, example)
+		}
+	}
+	return examples
+}

@@ -1,0 +1,114 @@
+package backtest
+
+import (
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/engine"
+)
+
+// Result compares a policy with admit-all. Its JSON is what `usher backtest --json` prints.
+type Result struct {
+	Policy   string  `json:"policy"`
+	Nodes    int     `json:"nodes"`
+	Requests int     `json:"requests"`
+	Hours    float64 `json:"hours"`  // from the first arrival to the last
+	Priced   bool    `json:"priced"` // if not, revenue means use
+	Outcome
+	AdmitAllRevenue float64 `json:"admit_all_revenue"`
+	AdmitAll        Outcome `json:"admit_all"`
+	Gain            Gain    `json:"gain"`
+
+	// Types and Customers start with those who ask for the most revenue.
+	Types     []Group `json:"types"`
+	Customers []Group `json:"customers"`
+
+	TooLargeExample *Explanation  `json:"too_large_example,omitempty"`
+	Explained       []Explanation `json:"explained,omitempty"`
+
+	Resources []string       `json:"-"`
+	Start     cluster.Millis `json:"-"` // the first arrival
+	Dated     bool           `json:"-"` // Start counts from the Unix epoch
+	// IsBaseline is true when the policy is admit-all itself, so that there is nothing to compare.
+	IsBaseline bool `json:"-"`
+}
+
+// Outcome is how one policy did. Shares run from 0 to 1.
+type Outcome struct {
+	Tally
+	RejectedShare map[string]float64 `json:"rejected_share"` // by type
+	Utilisation   map[string]float64 `json:"utilisation"`    // by resource, averaged over time
+	Stranded      map[string]float64 `json:"stranded"`       // likewise
+	// PeakUtilisation is the most that was ever in use of any one resource.
+	PeakUtilisation float64  `json:"peak_utilisation"`
+	Timeline        Timeline `json:"-"`
+}
+
+// Tally counts requests by verdict, and what the admitted ones paid.
+type Tally struct {
+	Revenue  float64 `json:"revenue"`
+	Admitted int     `json:"admitted"`
+	Refused  int     `json:"refused"`
+	NoRoom   int     `json:"no_room"`
+	TooLarge int     `json:"too_large"`
+}
+
+// Rejected returns how many were not admitted, for whatever reason.
+func (t *Tally) Rejected() int { return t.Refused + t.NoRoom + t.TooLarge }
+
+// ShareRejected returns Rejected as a share of all the requests.
+func (t *Tally) ShareRejected() float64 {
+	return ratio(float64(t.Rejected()), float64(t.Admitted+t.Rejected()))
+}
+
+// Add counts other's requests in.
+func (t *Tally) Add(other Tally) {
+	t.Revenue += other.Revenue
+	t.Admitted += other.Admitted
+	t.Refused += other.Refused
+	t.NoRoom += other.NoRoom
+	t.TooLarge += other.TooLarge
+}
+
+func tallyOf(verdict engine.Verdict, revenue float64) Tally {
+	switch verdict {
+	case engine.Admitted:
+		return Tally{Admitted: 1, Revenue: revenue}
+	case engine.Refused:
+		return Tally{Refused: 1}
+	case engine.NoRoom:
+		return Tally{NoRoom: 1}
+	default:
+		return Tally{TooLarge: 1}
+	}
+}
+
+// Group is the requests of one type or one customer.
+type Group struct {
+	Name     string `json:"name"` // empty for the requests that name no customer
+	Requests int    `json:"requests"`
+	// OfferedRevenue is what they would have paid had all been admitted.
+	OfferedRevenue float64 `json:"offered_revenue"`
+	Tally
+	AdmitAll Tally `json:"admit_all"`
+	// Examples has one rejection of each kind, for the types that are rejected most.
+	Examples []Explanation `json:"examples,omitempty"`
+
+	index int // the Name's
+}
+
+// Timeline has a value for each of the Periods.
+type Timeline struct {
+	Total Flow
+	// Types and Customers follow the first ChartedGroups of the Result's.
+	Types, Customers []Flow
+	// Utilisation and Stranded are by resource.
+	Utilisation, Stranded [][]float64
+}
+
+// ChartedGroups is how many types, and how many customers, have a Flow of their own.
+const ChartedGroups = 6
+
+// Flow is how some requests fared over time.
+type Flow struct {
+	RevenuePerHour    []float64
+	Arrived, Rejected [Periods]int
+}

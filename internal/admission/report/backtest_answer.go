@@ -1,0 +1,93 @@
+package report
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/usher/usher/internal/admission/backtest"
+)
+
+const baselineName = "admit-all"
+
+// backtestAnswer returns the sentence that a report leads with, and those that qualify it.
+func backtestAnswer(r *backtest.Result) (headline string, notes []string) {
+	if r.Requests == 0 {
+		return "The trace has no requests, so there is nothing to compare", nil
+	}
+	headline, note := backtestHeadline(r)
+	if note != "" {
+		notes = append(notes, note)
+	}
+	if !r.Priced {
+		notes = append(notes, "The trace has no prices, so revenue means use: a whole node for an hour earns 1.")
+	}
+	return headline, append(notes, fmt.Sprintf("Replayed %s over %s on %s.",
+		formatCountOf(r.Requests, "request"), formatHours(r.Hours), formatCountOf(r.Nodes, "node")))
+}
+
+func backtestHeadline(r *backtest.Result) (headline, note string) {
+	name := formatName(r.Policy)
+	switch {
+	case r.Hours == 0:
+		return "There is no revenue to compare: all the requests arrive at one instant",
+			"Revenue is counted between the first arrival and the last."
+	case r.AdmitAll.Admitted == 0:
+		return "Nothing ran: no request fits this cluster", "Check that the trace and the cluster file use the same units."
+	case r.Gain.Share == nil && r.Revenue == 0:
+		return "There is no revenue to compare: what ran paid nothing", "Check the trace's prices and lifetimes."
+	case r.Gain.Share == nil:
+		return fmt.Sprintf("%s earns %s where admit-all earns nothing", name, formatRevenue(r.Revenue, r.Revenue)), ""
+	case r.AdmitAll.NoRoom == 0:
+		note = fmt.Sprintf("Under admit-all no request lacked room, and use peaked at %s.", formatShare(r.AdmitAll.PeakUtilisation))
+		if r.Revenue < r.AdmitAll.Revenue {
+			note += " " + comparison(name, r.Gain) + "."
+		}
+		return "Admission control would gain nothing here: the cluster was never full", note
+	case r.IsBaseline:
+		return fmt.Sprintf("admit-all earns %s and rejects %s of the requests", formatRevenue(r.Revenue, r.Revenue), formatShare(r.ShareRejected())),
+			"It is the baseline; try --policy auto to see what admission control would add."
+	case r.Revenue == r.AdmitAll.Revenue && r.Refused == 0:
+		return name + " would gain nothing here: it found no request worth refusing", ""
+	case r.Revenue == r.AdmitAll.Revenue:
+		return name + " would gain nothing here: it earns the same as admit-all", ""
+	default:
+		return comparison(name, r.Gain), certainty(r.Gain)
+	}
+}
+
+// comparison reads "auto earns 24% more than admit-all (95%: 19 to 28%)".
+func comparison(name string, gain backtest.Gain) string {
+	size, direction, sign := formatGain(math.Abs(*gain.Share)), "more", ""
+	if *gain.Share < 0 {
+		direction, sign = "less", "-"
+	}
+	switch {
+	case gain.Low == nil:
+		return fmt.Sprintf("%s earns %s%% %s than admit-all (the trace is too short for an interval)", name, size, direction)
+	case *gain.Low > 0:
+		return fmt.Sprintf("%s earns %s%% more than admit-all (95%%: %s to %s%%)", name, size, formatGain(*gain.Low), formatGain(*gain.High))
+	case *gain.High < 0:
+		return fmt.Sprintf("%s loses: it earns %s%% less than admit-all (95%%: %s to %s%% less)", name, size, formatGain(-*gain.High), formatGain(-*gain.Low))
+	default:
+		return fmt.Sprintf("%s's gain over admit-all is not distinguishable from zero: %s%s%% (95%%: %s to %s%%)",
+			name, sign, size, formatGain(*gain.Low), formatGain(*gain.High))
+	}
+}
+
+func certainty(gain backtest.Gain) string {
+	blocks := formatCountOf(gain.Blocks, "block") + " of " + formatHours(gain.BlockHours)
+	if gain.Low == nil {
+		return fmt.Sprintf("The difference changes so slowly that the trace holds only %s; an interval needs %d.", blocks, backtest.MinBlocks)
+	}
+	return "The interval comes from resampling " + blocks + "."
+}
+
+// TooLargeWarning tells of the requests that no policy could admit. It is empty if there are none.
+func TooLargeWarning(r *backtest.Result) string {
+	if r.TooLargeExample == nil {
+		return ""
+	}
+	return inert(fmt.Sprintf("Warning: %s (%s) would not fit even the empty cluster. The first is %s: %s.",
+		formatCountOf(r.TooLarge, "request"), formatShare(float64(r.TooLarge)/float64(r.Requests)),
+		formatName(r.TooLargeExample.ID), r.TooLargeExample.Reason))
+}

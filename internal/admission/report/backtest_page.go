@@ -1,0 +1,178 @@
+package report
+
+import (
+	"io"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/usher/usher/internal/admission/backtest"
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/page"
+)
+
+const (
+	pageGroupRows, pageReasonTypes = 25, 10
+	// periodsPerShare pools periods, so that a rejected share rests on enough requests.
+	periodsPerShare = 4
+)
+
+// BacktestPage writes a backtest as one HTML file.
+func BacktestPage(w io.Writer, r *backtest.Result, tracePath string) error {
+	p := page.Page{Title: "usher backtest · " + filepath.Base(tracePath)}
+	p.Headline, p.Notes = backtestAnswer(r)
+	if warning := TooLargeWarning(r); warning != "" {
+		p.Warnings = []string{warning}
+	}
+	if r.Requests > 0 {
+		b := backtestPage{backtestTables{r}}
+		p.Figures, p.Sections = b.figures(), b.sections()
+	}
+	return p.Write(w)
+}
+
+type backtestPage struct {
+	backtestTables
+}
+
+func (b backtestPage) figures() []page.Figure {
+	busiest := b.Resources[0]
+	for _, resource := range b.Resources {
+		if b.Utilisation[resource] > b.Utilisation[busiest] {
+			busiest = resource
+		}
+	}
+	figure := func(label, value, admitAll string) page.Figure {
+		if b.IsBaseline {
+			return page.Figure{Label: label, Value: value}
+		}
+		return page.Figure{Label: label, Value: value, Detail: baselineName + ": " + admitAll}
+	}
+	return []page.Figure{
+		figure("Revenue", b.revenue(b.Revenue), b.revenue(b.AdmitAll.Revenue)),
+		figure("Requests rejected", formatShare(b.ShareRejected()), formatShare(b.AdmitAll.ShareRejected())),
+		figure("Utilisation of "+formatName(busiest), formatShare(b.Utilisation[busiest]), formatShare(b.AdmitAll.Utilisation[busiest])),
+		figure("Stranded "+formatName(busiest), formatShare(b.Stranded[busiest]), formatShare(b.AdmitAll.Stranded[busiest])),
+	}
+}
+
+func (b backtestPage) sections() []page.Section {
+	sections := []page.Section{b.revenueSection(), b.groupSection("Type", "By type", b.Types, b.Timeline.Types, b.AdmitAll.Timeline.Types)}
+	if b.Rejected() > 0 {
+		sections = append(sections, page.Section{
+			Title:  "Why requests were rejected",
+			Note:   "A refused request had room, which the policy kept for others. One that is too large would not fit even the empty cluster.",
+			Tables: []page.Table{b.reasons(pageReasonTypes)},
+		})
+	}
+	if len(b.Customers) > 0 {
+		sections = append(sections, b.groupSection("Customer", "By customer", b.Customers, b.Timeline.Customers, b.AdmitAll.Timeline.Customers))
+	}
+	sections = append(sections, b.capacitySection())
+	if len(b.Explained) > 0 {
+		sections = append(sections, page.Section{Title: "Requests explained", Tables: []page.Table{b.explained()}})
+	}
+	if b.Hours == 0 {
+		for i := range sections {
+			sections[i].Charts = nil
+		}
+	}
+	return sections
+}
+
+func (b backtestPage) revenueSection() page.Section {
+	policy, admitAll := &b.Timeline.Total, &b.AdmitAll.Timeline.Total
+	section := page.Section{Title: "Revenue", Charts: []page.Chart{b.chart("Revenue per hour", b.pair(policy.RevenuePerHour, admitAll.RevenuePerHour))}}
+	if b.IsBaseline {
+		section.Charts[0].Wide = true
+		return section
+	}
+	gained := floats.SubTo(make([]float64, backtest.Periods), policy.RevenuePerHour, admitAll.RevenuePerHour)
+	floats.Scale(b.Hours/backtest.Periods, floats.CumSum(gained, gained))
+	section.Charts = append(section.Charts, b.chart("Gain over admit-all so far", []page.Line{{Label: formatName(b.Policy), Values: gained, Filled: true}}))
+	return section
+}
+
+func (b backtestPage) groupSection(column, title string, groups []backtest.Group, policy, admitAll []backtest.Flow) page.Section {
+	section := page.Section{Title: title, Tables: []page.Table{b.groups(column, groups, pageGroupRows)}}
+	if len(groups) > len(policy) {
+		section.Note = "The charts follow the " + formatCount(len(policy)) + " that ask for the most revenue."
+	}
+	var revenue, rejected []page.Chart
+	names, peak := beside(b.Result, formatName(b.Policy), baselineName), 0.0
+	for side, flows := range beside(b.Result, policy, admitAll) {
+		var revenueLines, rejectedLines []page.Line
+		for k := range flows {
+			revenueLines = append(revenueLines, page.Line{Label: groupName(&groups[k]), Colour: k, Values: flows[k].RevenuePerHour})
+			rejectedLines = append(rejectedLines, page.Line{Label: groupName(&groups[k]), Colour: k, Values: rejectedShares(&flows[k])})
+			peak = max(peak, floats.Max(flows[k].RevenuePerHour))
+		}
+		revenue = append(revenue, b.chart("Revenue per hour under "+names[side], revenueLines))
+		rejected = append(rejected, b.shareChart("Rejected under "+names[side], rejectedLines, 1))
+	}
+	for i := range revenue {
+		revenue[i].YMax = 1.05 * peak
+	}
+	section.Charts = slices.Concat(revenue, rejected)
+	return section
+}
+
+func (b backtestPage) capacitySection() page.Section {
+	section := page.Section{Title: "Capacity", Note: strandedMeaning, Tables: []page.Table{b.resources()}}
+	for j, resource := range b.Resources {
+		section.Charts = append(section.Charts,
+			b.shareChart("Utilisation of "+formatName(resource), b.pair(b.Timeline.Utilisation[j], b.AdmitAll.Timeline.Utilisation[j]), 1),
+			b.shareChart("Stranded "+formatName(resource), b.pair(b.Timeline.Stranded[j], b.AdmitAll.Timeline.Stranded[j]), 0))
+	}
+	return section
+}
+
+// pair puts admit-all's line first, so that the policy's is drawn over it.
+func (b backtestPage) pair(policy, admitAll []float64) []page.Line {
+	lines := beside(b.Result, page.Line{Label: formatName(b.Policy), Values: policy}, page.Line{Label: baselineName, Values: admitAll, Baseline: true})
+	slices.Reverse(lines)
+	return lines
+}
+
+// chart spreads the lines' values evenly over the trace's time.
+func (b backtestPage) chart(title string, lines []page.Line) page.Chart {
+	chart := page.Chart{Title: title, Lines: lines, X: make([]float64, len(lines[0].Values))}
+	var start, span float64
+	switch {
+	case b.Dated:
+		start, span = float64(b.Start)/float64(cluster.Second), 3600*b.Hours
+	case b.Hours >= 72:
+		chart.XLabel, span = "days", b.Hours/24
+	default:
+		chart.XLabel, span = "hours", b.Hours
+	}
+	for i := range chart.X {
+		chart.X[i] = start + span*(float64(i)+0.5)/float64(len(chart.X))
+	}
+	return chart
+}
+
+func (b backtestPage) shareChart(title string, lines []page.Line, top float64) page.Chart {
+	chart := b.chart(title, lines)
+	chart.Percent, chart.YMax = true, top
+	return chart
+}
+
+// rejectedShares is NaN where nothing arrived.
+func rejectedShares(flow *backtest.Flow) []float64 {
+	var shares []float64
+	for first := 0; first < backtest.Periods; first += periodsPerShare {
+		arrived, rejected := 0, 0
+		for period := first; period < first+periodsPerShare; period++ {
+			arrived, rejected = arrived+flow.Arrived[period], rejected+flow.Rejected[period]
+		}
+		if arrived == 0 {
+			shares = append(shares, math.NaN())
+		} else {
+			shares = append(shares, float64(rejected)/float64(arrived))
+		}
+	}
+	return shares
+}

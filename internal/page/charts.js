@@ -1,0 +1,82 @@
+
+"use strict";
+
+/**
+ * The JSON of chart.go.
+ * @typedef {{label: string, values: (number|null)[], colour: number, baseline: boolean, filled: boolean}} Line
+ * @typedef {{xLabel: string, x: number[], percent: boolean, yMax: number, lines: Line[]}} Chart
+ */
+
+// After Okabe and Ito, whose colours stay apart for colour-blind readers.
+const palette = ["#1f7ac4", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#8a6fd1"];
+const chartHeight = 220;
+const numbers = new Intl.NumberFormat("en", {notation: "compact", maximumSignificantDigits: 4});
+const percentages = new Intl.NumberFormat("en", {style: "percent", maximumFractionDigits: 1});
+
+/** @type {(name: string) => string} */
+const themeColour = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
+
+/** @type {(seconds: number) => string} */
+const dateTime = (seconds) => new Date(1000 * seconds).toISOString().slice(0, -8).replace("T", " ");
+
+/** @type {(chart: Chart, width: number) => uPlot.Options} */
+function optionsOf(chart, width) {
+  const dated = chart.xLabel === "";
+  const formatX = dated ? dateTime : numbers.format;
+  const formatY = (chart.percent ? percentages : numbers).format;
+  const axis = {
+    stroke: () => themeColour("--muted"),
+    grid: {stroke: () => themeColour("--rule"), width: 1},
+    ticks: {show: false},
+  };
+  return {
+    width,
+    height: chartHeight,
+    tzDate: (seconds) => uPlot.tzDate(new Date(1000 * seconds), "Etc/UTC"),
+    cursor: {y: false},
+    legend: {markers: {width: 0, fill: (plot, i) => plot.series[i].stroke(plot, i)}},
+    scales: {
+      x: {time: dated},
+      y: {range: (_, low, high) => [Math.min(1.05 * low, 0), chart.yMax || Math.max(1.05 * high, 0) || (low < 0 ? 0 : 1)]},
+    },
+    axes: [
+      dated ? {...axis, size: 28, space: 70, values: dateTicks} : {...axis, size: 28, label: chart.xLabel, labelSize: 18, labelFont: "12px system-ui"},
+      {...axis, size: 52, values: (_, ticks) => ticks.map((tick) => formatY(tick))},
+    ],
+    series: [
+      {label: dated ? "UTC" : chart.xLabel, value: (_, x) => (x === null ? "" : formatX(x))},
+      ...chart.lines.map((line) => {
+        const colour = line.baseline ? themeColour("--baseline") : palette[line.colour % palette.length];
+        return {
+          label: line.label,
+          stroke: colour,
+          fill: line.filled ? colour + "22" : undefined,
+          width: 1.6,
+          spanGaps: true,
+          points: {show: false},
+          value: (_, y) => (y === null ? "" : formatY(y)),
+        };
+      }),
+    ],
+  };
+}
+
+/** @type {(plot: uPlot, ticks: number[], axis: number, space: number, stepSeconds: number) => string[]} */
+function dateTicks(_plot, ticks, _axis, _space, stepSeconds) {
+  const day = 86400;
+  return ticks.map((seconds) => {
+    const date = new Date(1000 * seconds);
+    if (seconds % day !== 0) {
+      return date.toISOString().slice(-13, stepSeconds < 60 ? -5 : -8);
+    }
+    const detail = stepSeconds < 28 * day ? {day: "numeric"} : {year: "numeric"};
+    return date.toLocaleDateString("en-GB", {timeZone: "UTC", month: "short", ...detail});
+  });
+}
+
+for (const figure of document.querySelectorAll("figure")) {
+  /** @type {Chart} */
+  const chart = JSON.parse(figure.querySelector("script").textContent);
+  const plot = new uPlot(optionsOf(chart, figure.clientWidth), [chart.x, ...chart.lines.map((line) => line.values)], figure);
+  new ResizeObserver(() => plot.setSize({width: figure.clientWidth, height: chartHeight})).observe(figure);
+}
