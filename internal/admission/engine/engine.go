@@ -73,6 +73,18 @@ func (e *Engine) SetPolicy(p policy.Policy) {
 // Fleet returns the nodes, to read.
 func (e *Engine) Fleet() *place.Fleet { return e.state.Fleet }
 
+// AddNode adds an empty, open node to a pool.
+func (e *Engine) AddNode(pool int, name string) place.NodeID {
+	e.version++
+	return e.state.Fleet.AddNode(pool, name)
+}
+
+// SetOpen lets a node take new requests, or stops it. What runs there keeps running.
+func (e *Engine) SetOpen(id place.NodeID, open bool) {
+	e.version++
+	e.state.Fleet.SetOpen(id, open)
+}
+
 // Apply carries out the latest decision. One that does not admit gives NoLease.
 func (e *Engine) Apply(d *Decision) (Lease, error) {
 	if d.basedOn != e.version {

@@ -5,6 +5,9 @@ import "math/bits"
 // LowestUsages fills usages with those of the least utilised open nodes, lowest first.
 // Where nodes run out, the rest count as full.
 func (f *Fleet) LowestUsages(usages []float64) {
+	if len(usages) == 0 {
+		return
+	}
 	for i := range usages {
 		usages[i] = 1
 	}
