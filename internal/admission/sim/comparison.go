@@ -1,0 +1,120 @@
+package sim
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/usher/usher/internal/admission/lp"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/numeric"
+)
+
+// Comparison is the result of Compare. Revenues are per node-hour.
+type Comparison struct {
+	Scenario *workload.Scenario
+	// Bound is the linear program's solution, and UpperBound its revenue.
+	Bound      lp.Solution
+	UpperBound float64
+	// Accuracy is the half-width that was aimed at.
+	Accuracy     float64
+	Plan         Plan
+	Replications int
+	// Policies are in the order given.
+	Policies []Outcome
+}
+
+// Outcome is what one policy did.
+type Outcome struct {
+	Revenue numeric.Interval
+	// OverFirst is the paired difference from the first policy's revenue.
+	OverFirst numeric.Interval
+	// Types is in the order of the scenario's.
+	Types []TypeOutcome
+	// Utilisation is the mean share in use of each resource.
+	Utilisation []float64
+	// Events counts the arrivals and departures simulated, from the prelude on.
+	Events int64
+
+	revenues []float64   // by replication
+	totals   []TypeTally // over the replications
+}
+
+// TypeOutcome is one type's part of an Outcome.
+type TypeOutcome struct {
+	Revenue float64
+	// RejectedShare is of the Offered that arrived while measuring, and 0 if none did.
+	RejectedShare float64
+	Offered       int64
+}
+
+// Difference returns policy a's revenue less policy b's, paired by replication.
+func (c *Comparison) Difference(a, b int) numeric.Interval {
+	return numeric.MeanInterval(floats.SubTo(make([]float64, c.Replications), c.Policies[a].revenues, c.Policies[b].revenues))
+}
+
+// Events returns the events simulated for all the policies.
+func (c *Comparison) Events() int64 {
+	var events int64
+	for i := range c.Policies {
+		events += c.Policies[i].Events
+	}
+	return events
+}
+
+// HalfWidth returns the largest half-width of any policy's revenue.
+func (c *Comparison) HalfWidth() float64 {
+	if c.Replications == 0 {
+		return math.Inf(1)
+	}
+	widest := 0.0
+	for i := range c.Policies {
+		widest = max(widest, c.Policies[i].Revenue.HalfWidth())
+	}
+	return widest
+}
+
+// Accurate reports whether the accuracy was reached; if not, the cap on events came first.
+func (c *Comparison) Accurate() bool { return c.HalfWidth() <= c.Accuracy || c.UpperBound == 0 }
+
+// add takes in a batch, which is ordered by replication and then by policy.
+func (c *Comparison) add(batch []replication) {
+	nodeHours := float64(c.Scenario.Cluster.Nodes()) * c.Plan.Span.Hours()
+	for k, r := range batch {
+		o := &c.Policies[k%len(c.Policies)]
+		o.revenues, o.Events = append(o.revenues, r.tally.Revenue()/nodeHours), o.Events+r.events
+		if o.totals == nil {
+			o.totals = make([]TypeTally, len(r.tally.ByType))
+		}
+		for i, row := range r.tally.ByType {
+			total := &o.totals[i]
+			total.Offered += row.Offered
+			total.Admitted += row.Admitted
+			total.RunMillis += row.RunMillis
+			total.priceMillis += row.priceMillis
+		}
+	}
+	c.Replications += len(batch) / len(c.Policies)
+	for i := range c.Policies {
+		o := &c.Policies[i]
+		o.Revenue, o.OverFirst = numeric.MeanInterval(o.revenues), c.Difference(i, 0)
+		c.breakDown(o, nodeHours)
+	}
+}
+
+func (c *Comparison) breakDown(o *Outcome, nodeHours float64) {
+	capacity, replications := c.Scenario.Cluster.Capacity(), float64(c.Replications)
+	o.Types, o.Utilisation = make([]TypeOutcome, len(o.totals)), make([]float64, len(capacity))
+	for i, total := range o.totals {
+		o.Types[i] = TypeOutcome{
+			Revenue:       total.Revenue() / nodeHours / replications,
+			RejectedShare: float64(total.Offered-total.Admitted) / float64(max(total.Offered, 1)),
+			Offered:       total.Offered,
+		}
+		r := &c.Scenario.Types[i].Request
+		meanCopies := total.RunMillis * float64(r.Count) / float64(c.Plan.Span) / replications
+		for j, amount := range r.Demand {
+			o.Utilisation[j] += meanCopies * float64(amount) / float64(max(capacity[j], 1))
+		}
+	}
+}
