@@ -36,6 +36,8 @@ func newRootCommand() *cobra.Command {
 		root.Version = build.Main.Version
 	}
 	root.AddCommand(newBacktestCommand())
+	root.AddCommand(newConvertCommand())
+	root.AddCommand(newInitCommand())
 	return root
 }
 
