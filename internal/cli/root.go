@@ -38,6 +38,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newBacktestCommand())
 	root.AddCommand(newConvertCommand())
 	root.AddCommand(newInitCommand())
+	root.AddCommand(newSimulateCommand())
 	return root
 }
 

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
-	"strconv"
 	"sync/atomic"
 
 	"github.com/usher/usher/internal/admission/cluster"
@@ -18,8 +16,11 @@ import (
 	"github.com/usher/usher/internal/parallel"
 )
 
-// DefaultMaxEvents is the cap on each policy's events where Options sets none.
-const DefaultMaxEvents = 250_000_000
+const (
+	// DefaultMaxEvents is the cap on each policy's events where Options sets none.
+	DefaultMaxEvents = 250_000_000
+	maxLoadFactor    = 1_000_000
+)
 
 // Options steers Compare. Its zero value gives the defaults.
 type Options struct {
@@ -41,30 +42,28 @@ type Progress struct {
 	HalfWidth, Accuracy float64
 }
 
-// Check returns an error for a scenario that has no demand to simulate.
-func Check(s *workload.Scenario) error {
-	if len(s.Types) == 0 {
-		return fault.Usage("the scenario has no types, so nothing would arrive",
-			"add types as in the file that `usher init` writes, or replay a trace with `usher backtest`")
-	}
-	if eventsPerHour(s.Types) == 0 {
-		return fault.Usage("no type has an arrival rate, so nothing would arrive",
-			"give the types arrivals_per_hour and mean_lifetime, or replay a trace with `usher backtest`")
-	}
-	return nil
+// Check returns the error that Compare would, without simulating.
+func Check(s *workload.Scenario, opts Options) error {
+	_, err := newComparison(s, opts)
+	return err
 }
 
-// Compare measures the steady state of one or more policies, in independent replications, until
-// each revenue is as accurate as wanted or the cap on events is near. In each replication all
-// policies meet the same requests. The result does not depend on the number of cores.
-func Compare(ctx context.Context, s *workload.Scenario, policies []policy.Factory, opts Options) (*Comparison, error) {
-	if err := Check(s); err != nil {
-		return nil, err
+func newComparison(s *workload.Scenario, opts Options) (*Comparison, error) {
+	if len(s.Types) == 0 {
+		return nil, fault.Usage("the scenario has no types, so nothing would arrive",
+			"add types as in the file that usher init writes, or replay a trace with usher backtest")
 	}
-	c := &Comparison{Scenario: s, Bound: lp.Bound(s), Policies: make([]Outcome, len(policies))}
+	if eventsPerHour(s.Types) == 0 {
+		return nil, fault.Usage("no type has an arrival rate, so nothing would arrive",
+			"give the types arrivals_per_hour and mean_lifetime, or replay a trace with usher backtest")
+	}
+	if load, _ := s.LoadFactor(); !(load <= maxLoadFactor) || math.IsInf(eventsPerHour(s.Types), 0) {
+		return nil, fault.Usage(fmt.Sprintf("the demand is over %d times the capacity", maxLoadFactor),
+			"check the units of the rates, lifetimes and demands")
+	}
+	c := &Comparison{Scenario: s, Bound: lp.Bound(s)}
 	c.UpperBound = c.Bound.RevenuePerHour / float64(s.Cluster.Nodes())
 	c.Accuracy = cmp.Or(opts.Accuracy, defaultAccuracy(c.UpperBound))
-	maxEvents := float64(cmp.Or(opts.MaxEvents, DefaultMaxEvents))
 	// The start may bias the revenue by a quarter of the accuracy at most. Rejections and
 	// utilisation should be right too, however rough the revenue may be.
 	tolerance := 0.001
@@ -72,14 +71,22 @@ func Compare(ctx context.Context, s *workload.Scenario, policies []policy.Factor
 		tolerance = min(max(c.Accuracy/c.UpperBound/4, 1e-6), tolerance)
 	}
 	var err error
-	if c.Plan, err = newPlan(s, tolerance, maxEvents); err != nil {
+	c.Plan, err = newPlan(s, tolerance, float64(cmp.Or(opts.MaxEvents, DefaultMaxEvents)))
+	return c, err
+}
+
+// Compare measures the steady state of one or more policies, in independent replications, until
+// each revenue is as accurate as wanted or the cap on events is near. In each replication all
+// policies meet the same requests. The result does not depend on the number of cores.
+func Compare(ctx context.Context, s *workload.Scenario, policies []policy.Factory, opts Options) (*Comparison, error) {
+	c, err := newComparison(s, opts)
+	if err != nil {
 		return nil, err
 	}
-
+	c.Policies = make([]Outcome, len(policies))
 	var events atomic.Int64
-	affordable := int(min(maxEvents/max(c.Plan.events, 1), mostReplications))
-	for batch := c.firstBatch(); batch > 0; batch = c.nextBatch(affordable) {
-		halfWidth, results := c.HalfWidth(), make([]replication, min(batch, affordable)*len(policies))
+	for batch := c.firstBatch(); batch > 0; batch = c.nextBatch() {
+		halfWidth, results := c.HalfWidth(), make([]replication, batch*len(policies))
 		parallel.For(len(results), func(k int) {
 			seed := opts.Seed.Named("evaluation").Child(c.Replications + k/len(policies))
 			results[k] = c.replicate(ctx, policies[k%len(policies)], seed, func(more int64) {
@@ -96,29 +103,29 @@ func Compare(ctx context.Context, s *workload.Scenario, policies []policy.Factor
 	return c, nil
 }
 
-// mostReplications bounds the work where replications hold next to no events.
-const mostReplications = 1_000_000
-
 func defaultAccuracy(upperBound float64) float64 {
-	digits := fmt.Sprintf("%.9e", upperBound/400)
-	accuracy, _ := strconv.ParseFloat(digits[:1]+digits[len("0.123456789"):], 64)
-	return accuracy
+	if upperBound == 0 {
+		return 0
+	}
+	exponent := int(math.Floor(math.Log10(upperBound / 400)))
+	return math.Floor(upperBound/400*math.Pow10(-exponent)+1e-9) / math.Pow10(-exponent)
 }
 
 // firstBatch is as large as is cheap, since a few replications can agree by chance.
 func (c *Comparison) firstBatch() int {
 	const cheapEvents = 16_000_000
-	return int(min(max(cheapEvents/c.Plan.events, fewestReplications), 16)) &^ 1
+	fours := int(min(max(cheapEvents/c.Plan.events/fewestReplications, 1), 4))
+	return min(fours*fewestReplications, c.Plan.affordable)
 }
 
 // nextBatch aims at the accuracy, but at most doubles the replications, as the aim is rough.
-func (c *Comparison) nextBatch(affordable int) int {
+func (c *Comparison) nextBatch() int {
 	if c.Accurate() {
 		return 0
 	}
 	done, ratio := float64(c.Replications), c.HalfWidth()/c.Accuracy
 	batch := min(done*(ratio*ratio-1), done)
-	return min(fewestReplications*int(math.Ceil(batch/fewestReplications)), affordable-c.Replications)
+	return min(fewestReplications*int(math.Ceil(batch/fewestReplications)), c.Plan.affordable-c.Replications)
 }
 
 type replication struct {
@@ -134,16 +141,20 @@ func (c *Comparison) replicate(ctx context.Context, factory policy.Factory, seed
 	p, s := &c.Plan, c.Scenario
 	tally := Tally{From: p.Prelude + p.WarmUp, To: p.Prelude + p.WarmUp + p.Span, ByType: make([]TypeTally, len(s.Types))}
 	run := NewRun(s.Cluster, factory(), newQuickStart(s.Types, p.preludeMean, p.Prelude, seed))
-	widest := slices.MaxFunc(s.Types, func(a, b workload.Type) int { return a.Request.Count - b.Request.Count })
+	copiesPerEvent := 0.0
+	for i := range s.Types {
+		copiesPerEvent += 2 * s.Types[i].ArrivalsPerHour * float64(s.Types[i].Request.Count)
+	}
+	copiesPerEvent /= eventsPerHour(s.Types)
 	const copiesPerSlice = 100_000
-	count := cluster.Millis(p.events*float64(widest.Request.Count)/copiesPerSlice) + 1
+	slices := cluster.Millis(p.events*copiesPerEvent/copiesPerSlice) + 1
 	for now := cluster.Millis(0); now < tally.To && ctx.Err() == nil; {
 		length := p.WarmUp + p.Span
 		if now < p.Prelude {
 			length = p.Prelude
 		}
 		before := run.Events
-		now = min(now+length/count+1, tally.To)
+		now = min(now+length/slices+1, tally.To)
 		run.Until(now, &tally)
 		handled(run.Events - before)
 	}

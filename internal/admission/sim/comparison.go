@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"iter"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/usher/usher/internal/admission/lp"
+	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -76,6 +78,19 @@ func (c *Comparison) HalfWidth() float64 {
 
 // Accurate reports whether the accuracy was reached; if not, the cap on events came first.
 func (c *Comparison) Accurate() bool { return c.HalfWidth() <= c.Accuracy || c.UpperBound == 0 }
+
+// TooLarge yields the number of each type that even the empty cluster cannot hold, and why.
+func (c *Comparison) TooLarge() iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		fleet := place.New(c.Scenario.Cluster, place.FirstFit)
+		for i := range c.Scenario.Types {
+			t := &c.Scenario.Types[i]
+			if t.ArrivalsPerHour > 0 && fleet.CopiesWhenEmpty(&t.Request) < t.Request.Count && !yield(i, fleet.WhyTooLarge(&t.Request)) {
+				return
+			}
+		}
+	}
+}
 
 // add takes in a batch, which is ordered by replication and then by policy.
 func (c *Comparison) add(batch []replication) {

@@ -12,6 +12,7 @@ import (
 
 const (
 	fewestReplications = 4
+	mostReplications   = 100_000
 	// No phase of a replication should cost more than this share of the cap on events.
 	phaseShare = 1.0 / 64
 	// longestPhase keeps the sum of the phases far from cluster.Forever.
@@ -26,6 +27,7 @@ type Plan struct {
 
 	preludeMean cluster.Millis // the longest mean lifetime in the prelude
 	events      float64        // of one replication, were nothing rejected
+	affordable  int            // replications within the cap
 }
 
 // newPlan finds the phases that leave no more than a share tolerance of the start in what is measured.
@@ -58,9 +60,10 @@ func newPlan(s *workload.Scenario, tolerance, maxEvents float64) (Plan, error) {
 
 	if needed := fewestReplications * p.events; !(needed <= maxEvents) {
 		return p, fault.Usage(
-			fmt.Sprintf("filling this cluster to its steady state takes about %.2g events, and the cap is %.0f", needed, maxEvents),
+			fmt.Sprintf("filling this cluster to its steady state takes about %.3g events, and the cap is %.0f", needed, maxEvents),
 			"simulate fewer nodes or a lower load, or raise --max-events")
 	}
+	p.affordable = int(min(maxEvents/p.events, mostReplications))
 	return p, nil
 }
 
