@@ -93,6 +93,9 @@ func (b *builder) finish() (*workload.Trace, error) {
 	if err := b.checkIDs(); err != nil {
 		return nil, err
 	}
+	if b.priced && b.pricedByShare {
+		b.notice("some requests have no price, and pay their largest share of a node an hour; fill in the prices, or price their types")
+	}
 	order := b.replayOrder()
 	if err := b.interrupted(); err != nil {
 		return nil, err

@@ -50,6 +50,9 @@ func readCSV(in *input, trace *builder) error {
 		return err
 	}
 	settleMarks(t, sample, append([]*column{r.arrival, r.lifetime, r.start, r.end, r.declared, r.price, r.count, r.patience}, r.amounts...))
+	if err := r.checkSerialDates(sample); err != nil {
+		return err
+	}
 	r.calendar = t.calendar(sample, r.arrival.index, r.start.index, r.end.index)
 	for _, c := range append([]*column{r.typeName, r.price, r.customer, r.count, r.patience, r.selector}, r.amounts...) {
 		r.shapeColumns = append(r.shapeColumns, c.index, c.factor)
@@ -94,13 +97,13 @@ func (r *csvReader) row(cells []string, line int) error {
 
 // notARequest returns why a row is one that people and spreadsheets add, or "".
 func (r *csvReader) notARequest(cells []string) string {
-	noArrival := r.arrival.index >= len(cells) || r.arrival.cell(cells) == ""
+	blank := func(c *column) bool { return c.present() && (c.index >= len(cells) || cells[c.index] == "") }
 	switch first := cells[0]; {
 	case r.table.isHeader(cells):
 		return repeatedHeader
 	case strings.HasPrefix(first, "#") && !slices.ContainsFunc(cells[1:], isFilled):
 		return "comment"
-	case (noArrival || r.arrival.index == 0) && isTotal(first):
+	case isTotal(first) && (r.arrival.index == 0 || slices.ContainsFunc([]*column{r.arrival, r.lifetime, r.typeName}, blank)):
 		return "totals"
 	}
 	return ""

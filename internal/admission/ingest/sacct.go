@@ -23,7 +23,7 @@ var (
 		"JobID", "JobIDRaw", "JobName", "Account", "User", "Partition", "State", "Submit", "Start", "End",
 		"Elapsed", "ElapsedRaw", "Timelimit", "NNodes", "NCPUS", "AllocCPUS", "ReqMem", "ReqTRES", "AllocTRES",
 	}
-	sacctJobLine  = regexp.MustCompile(`\A\s*\d[\w.+\[\]-]*\|.*\|\d{4}-\d\d-\d\dT\d\d:`)
+	sacctJobLine  = regexp.MustCompile(`\A\s*\d[\w.+\[\]-]*\|(.*\|)?\d{4}-\d\d-\d\dT\d\d:`)
 	sacctInColumn = regexp.MustCompile(`(?m)^ *JobID\w* .*\r?\n-+ -+`)
 )
 
@@ -53,7 +53,8 @@ func readSacct(in *input, trace *builder) error {
 		return err
 	}
 	t := openTable(in, sacctHeadings)
-	switch t.unquoted = t.delimiter == '|'; {
+	t.unquoted = t.delimiter == '|' && !bytes.HasPrefix(in.head[t.offset:], []byte{'"'}) // only a spreadsheet quotes a job id
+	switch {
 	case sacctInColumn.Match(in.head[:min(len(in.head), 4096)]):
 		return fault.At(in.name, 1, "this is sacct's fixed-width output, which cuts values short", "add -P, as in "+sacctCommand)
 	case t.matches == 0 && t.line > 0:

@@ -56,7 +56,8 @@ type shapes struct {
 	largest   cluster.Vector
 	types     []workload.Type
 	known     map[string]*cluster.Request
-	priced    bool
+
+	priced, pricedByShare bool // of any row
 
 	byCells   map[string]*shape
 	demands   map[string]cluster.Vector
@@ -131,7 +132,7 @@ func (s *shapes) newShape(a ask) (*shape, error) {
 	case a.priced:
 		request.PricePerHour, s.priced = a.price, true
 	case s.cluster != nil:
-		request.PricePerHour = request.Demand.LargestShare(s.largest)
+		request.PricePerHour, s.pricedByShare = request.Demand.LargestShare(s.largest), true
 	default:
 		request.PricePerHour = units.NoPrice()
 	}

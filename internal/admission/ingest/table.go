@@ -59,8 +59,9 @@ func openTable(in *input, wanted []string) *table {
 		return findTable(in, wanted)
 	}
 	t := findTable(in, nil) // the widest line shows the delimiter
-	if t.header, t.line, t.offset = slices.Clone(in.Columns), 0, 0; bytes.Count(in.head, []byte{'|'}) >= bytes.Count(in.head, []byte{'\n'})*(len(in.Columns)-1)/2+1 {
-		t.delimiter = '|' // node lists may hold more commas than the line has bars
+	t.header, t.line, t.offset = slices.Clone(in.Columns), 0, 0
+	if first, _, _ := bytes.Cut(bytes.TrimSpace(in.head), []byte{'\n'}); bytes.Count(first, []byte{'|'}) >= max(len(in.Columns)/2, 1) {
+		t.delimiter = '|' // lists of nodes and of TRES may hold more commas than the line has bars
 	}
 	for i, name := range t.header {
 		name, _, _ = strings.Cut(name, "%") // sacct's --format=JobName%30
