@@ -87,10 +87,11 @@ types:
 }
 
 func TestFaultsNameLineAndCause(t *testing.T) {
-	bomb := "x-0: &a0 {k: 1}\n"
+	levels := []string{"x-0: &a0 {k: 1}\n"}
 	for i := range 14 {
-		bomb += fmt.Sprintf("x-%d: &a%d {<<: [%s]}\n", i+1, i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
+		levels = append(levels, fmt.Sprintf("x-%d: &a%d {<<: [%s]}\n", i+1, i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9)))
 	}
+	bomb := strings.Join(levels, "")
 	kind := func(fields string) string { return pool + "types:\n  - {name: x, " + fields + "}\n" }
 	for text, want := range map[string]string{
 		"":                                 "f: is empty",

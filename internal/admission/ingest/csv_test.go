@@ -137,7 +137,7 @@ func TestBadCSVNamesLineCauseAndFix(t *testing.T) {
 		{name: "two currencies", text: "id,arrival,lifetime,cpu,price_per_hour\na,0,1,1,$1\nb,0,1,1,€1\n", fault: []string{"f:3:", "one currency"}},
 		{name: "ends early", text: "id,arrival,end,cpu\na,5,4,1\n", fault: []string{"f:2:", "before"}},
 		{name: "not UTF-8", text: header + "M\xfcller,0,1,1,1\n", fault: []string{"f:2:", "UTF-8"}},
-		{name: "misspelt field", cluster: smallCluster, text: header, opts: mapped("arival=id"), fault: []string{`did you mean "arrival"`}},
+		{name: "misspelt field", cluster: smallCluster, text: header, opts: mapped("arrivel=id"), fault: []string{`did you mean "arrival"`}},
 		{name: "unknown unit", text: header, opts: mapped("memory=memory:pages"), fault: []string{`unknown unit "pages"`}},
 		{name: "unknown format", text: header, opts: ingest.Options{From: "sact"}, fault: []string{`did you mean "sacct"`}},
 		{name: "no rows", text: header, fault: []string{"holds no requests"}},

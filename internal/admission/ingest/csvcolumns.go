@@ -195,18 +195,18 @@ func (r *csvReader) noteUnused(b *binder) {
 	if len(unused) == 0 {
 		return
 	}
-	notice := "ignored columns: " + spelling.List(unused)
+	parts := []string{"ignored columns: " + spelling.List(unused)}
 	for _, c := range []*column{r.price, r.typeName, r.customer, r.count, r.declared, r.patience, r.selector} {
 		if closest := spelling.Closest(unused, c.field); !c.present() && closest != "" {
-			notice += fmt.Sprintf("; if %s is the %s, pass --map %q", spelling.Quote(closest), c.field, c.field+"="+closest)
+			parts = append(parts, fmt.Sprintf("if %s is the %s, pass --map %q", spelling.Quote(closest), c.field, c.field+"="+closest))
 		}
 	}
 	if r.trace.cluster != nil {
 		for _, resource := range usualResources {
 			if spelling.Index(unused, resource) >= 0 && spelling.Index(r.trace.resources, resource) < 0 {
-				notice += "; the cluster has no " + resource + ", so requests are replayed without it"
+				parts = append(parts, "the cluster has no "+resource+", so requests are replayed without it")
 			}
 		}
 	}
-	r.trace.notice(notice)
+	r.trace.notice(strings.Join(parts, "; "))
 }

@@ -71,6 +71,6 @@ func (b *builder) skip(reason string) {
 func (b *builder) notice(text string) {
 	const mostNotices = 40
 	if notices := b.summary.Notices; len(notices) < mostNotices && !slices.Contains(notices, text) {
-		b.summary.Notices = append(notices, text)
+		b.summary.Notices = append(b.summary.Notices, text)
 	}
 }
