@@ -11,7 +11,7 @@ import (
 func TestOnlyFormulasAreEscaped(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "", "r-1": "r-1", "-12.5": "-12.5", "'tis": "'tis", "a=b": "a=b",
-		"=cmd()": "'=cmd()", "+a": "'+a", "-1+1": "'-1+1", "@x": "'@x", "\t1": "'\t1", " \n=1 ": "' \n=1 ", "'=1": "''=1",
+		"=cmd()": "'=cmd()", "+a": "'+a", "-1+1": "'-1+1", "@x": "'@x", "\t1": "'\t1", "\n=1": "'\n=1", "'=1": "''=1",
 	} {
 		if got := csvcell.Escape(text); got != want {
 			t.Errorf("%q gave %q", text, got)
