@@ -1,0 +1,76 @@
+package auto
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// scores holds a policy's revenue in each future of a set.
+type scores []float64
+
+// beats reports whether s is above other by more than that many standard errors.
+func (s scores) beats(other scores, standardErrors float64) bool {
+	differences := make([]float64, len(s))
+	for i := range s {
+		differences[i] = s[i] - other[i]
+	}
+	mean, deviation := stat.MeanStdDev(differences, nil)
+	return mean > standardErrors*deviation/math.Sqrt(float64(len(s)))
+}
+
+// A climb turns one knob at a time, and keeps a turn that earns clearly more.
+type climb struct {
+	profile *profile
+	score   func(knobs) scores
+	trials  int // how many more settings the budget allows
+	tried   map[knobs]scores
+}
+
+// from returns the best knobs that it finds from k, and their scores.
+func (c *climb) from(ctx context.Context, k knobs) (knobs, scores) {
+	c.tried = map[knobs]scores{k: c.score(k)}
+	// Revenue is flat where a level never or always binds, so the main knob also leaps.
+	turns := []struct {
+		knob  knob
+		rungs int
+	}{{freeShare, 2}, {steepness, 1}, {stayExponent, 1}, {allSlots, 1}, {cheapSlots, 2}, {freeShare, 1}, {freeShare, 4}, {cheapSlots, 1}}
+	for moved := true; moved; {
+		moved = false
+		for _, turn := range turns {
+			if !c.profile.matters(turn.knob, k) {
+				continue
+			}
+			better := c.walk(ctx, k, turn.knob, turn.rungs)
+			if better == k {
+				better = c.walk(ctx, k, turn.knob, -turn.rungs)
+			}
+			k, moved = better, moved || better != k
+		}
+	}
+	return k, c.tried[k]
+}
+
+// walk turns a knob in one direction for as long as that pays.
+func (c *climb) walk(ctx context.Context, k knobs, which knob, rungs int) knobs {
+	for {
+		next := k
+		next[which] = min(max(k[which]+rungs, 0), len(ladders[which])-1)
+		if c.tried[next] != nil || c.trials <= 0 || ctx.Err() != nil {
+			return k
+		}
+		c.trials--
+		c.tried[next] = c.score(next)
+		// The model of the future is rough, and room kept in vain is a sure loss:
+		// so keeping more must be better supported than keeping less.
+		evidence := 1.5
+		if rungs < 0 {
+			evidence = 0.5
+		}
+		if !c.tried[next].beats(c.tried[k], evidence) {
+			return k
+		}
+		k = next
+	}
+}

@@ -1,0 +1,137 @@
+package auto
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/engine"
+	"github.com/usher/usher/internal/admission/forecast"
+	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/sim"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/parallel"
+)
+
+// A future is one way that things could go on from now. Every candidate policy meets the
+// same futures, so that their differences show through the noise.
+type future struct {
+	spec      *cluster.Spec
+	residents []sim.Resident
+	arrivals  []workload.Arrival
+	from, to  cluster.Millis
+}
+
+// events is about what one replay of the future costs.
+func (f *future) events() int { return 2*(len(f.arrivals)+len(f.residents)) + f.spec.Nodes() + 500 }
+
+// revenue returns what p earns from the future's arrivals.
+func (f *future) revenue(p policy.Policy) float64 {
+	arrivals := workload.Recorded(f.arrivals)
+	run, tally := sim.NewRun(f.spec, p, &arrivals), sim.Tally{From: f.from, To: f.to}
+	run.Restore(f.residents)
+	run.Until(f.to, &tally)
+	return tally.Revenue()
+}
+
+// A miniature is the present on a sample of the nodes, so that tuning costs the same for a
+// cluster of any size.
+type miniature struct {
+	spec    *cluster.Spec
+	share   float64 // of the real cluster's nodes
+	running []engine.Running
+}
+
+// shrink samples about share of each pool's nodes, evenly from the fullest to the emptiest.
+func shrink(e *engine.Engine, share float64) *miniature {
+	fleet := e.Fleet()
+	m := &miniature{spec: fleet.Spec().Scaled(share)}
+	m.share = float64(m.spec.Nodes()) / float64(fleet.Spec().Nodes())
+	sampled := slices.Repeat([]place.NodeID{place.None}, fleet.Len())
+	var first, next place.NodeID
+	for i, pool := range fleet.Spec().Pools {
+		ids := make([]place.NodeID, pool.Count)
+		for k := range ids {
+			ids[k] = first + place.NodeID(k)
+		}
+		slices.SortStableFunc(ids, func(a, b place.NodeID) int { return cmp.Compare(fleet.Usage(b), fleet.Usage(a)) })
+		for k, count := 0, m.spec.Pools[i].Count; k < count; k++ {
+			sampled[ids[(2*k+1)*len(ids)/(2*count)]] = next
+			next++
+		}
+		first += place.NodeID(pool.Count)
+	}
+	for _, r := range e.Running() {
+		var seats []place.Seat
+		for _, seat := range r.Seats {
+			if seat.Node = sampled[seat.Node]; seat.Node != place.None {
+				seats = append(seats, seat)
+			}
+		}
+		if len(seats) == 0 {
+			continue
+		}
+		if len(seats) < r.Request.Count {
+			part := *r.Request
+			part.Count, r.Request = len(seats), &part
+		}
+		m.running = append(m.running, engine.Running{Request: r.Request, Seats: seats, Start: r.Start})
+	}
+	return m
+}
+
+// draw returns a future of the miniature. Lifetimes below brief are merged: most requests are
+// brief but hold little room, so a few that last that long stand in for them at the same load.
+func (m *miniature) draw(o *forecast.Outlook, horizon, brief cluster.Millis, random *rand.Rand) *future {
+	f := &future{spec: m.spec, from: o.Now, to: o.Now + horizon}
+	for _, r := range m.running {
+		f.residents = append(f.residents, sim.Resident{Running: r, End: r.Start + o.Lifetimes.Draw(r.Request, o.Now-r.Start, random)})
+	}
+	drawn := o.Resample(horizon, m.share, random)
+	f.arrivals = drawn[:0]
+	for _, a := range drawn {
+		if a.Lifetime >= brief || cluster.Millis(random.Int64N(int64(brief))) < a.Lifetime {
+			a.Lifetime = max(a.Lifetime, brief)
+			f.arrivals = append(f.arrivals, a)
+		}
+	}
+	return f
+}
+
+// drawFutures sizes the futures so that the budget pays for trialsPerTuning policies on them.
+func drawFutures(o *forecast.Outlook, e *engine.Engine, classes []forecast.Class, limit cluster.Millis, budget int, seed numeric.Seed) []*future {
+	const (
+		trialsPerTuning        = 18
+		minFutures, maxFutures = 4, 48
+
+		staysAhead    = 8  // for the effect of a decision to play out
+		briefPerStay  = 16 // see miniature.draw
+		minNodes      = 32 // below this, fragmentation is far worse than on the real cluster
+		nodesPerWidth = 6  // and a wide request would not fit
+	)
+	spec := e.Fleet().Spec()
+	node := spec.LargestNode()
+	var stayHours, widthNodes, load float64
+	for _, c := range classes {
+		width := float64(c.Request.Count) * c.Request.Demand.LargestShare(node)
+		stayHours, widthNodes, load = stayHours+c.Offered*width*c.StayHours, widthNodes+c.Offered*width*width, load+c.Offered*width
+	}
+	stay := max(cluster.FromHours(stayHours/load), 1)
+	horizon, brief := min(staysAhead*stay, limit), max(stay/briefPerStay, 1)
+
+	wanted := float64(budget / (trialsPerTuning * minFutures))
+	events := o.ArrivalsPerHour() * horizon.Hours() // each has two events, and merging drops about half
+	share := min(max(wanted/events, max(minNodes, nodesPerWidth*widthNodes/load)/float64(spec.Nodes())), 1)
+	m := shrink(e, share)
+	if excess := events * m.share / (3 * wanted); excess > 1 {
+		horizon = max(cluster.Millis(float64(horizon)/excess), 1)
+	}
+	first := m.draw(o, horizon, brief, seed.Child(0).Random())
+	futures := make([]*future, min(max(budget/(trialsPerTuning*first.events()), minFutures), maxFutures))
+	futures[0] = first
+	parallel.For(len(futures)-1, func(i int) { futures[i+1] = m.draw(o, horizon, brief, seed.Child(i+1).Random()) })
+	return futures
+}

@@ -1,0 +1,85 @@
+package auto
+
+import (
+	"math"
+	"slices"
+
+	"github.com/usher/usher/internal/admission/policy"
+)
+
+// A knob is one of the few numbers that set every level of a policy. Having few lets a small
+// budget tune them whatever the number of shapes, and lets them carry over between profiles.
+type knob int
+
+const (
+	freeShare    knob = iota // what the cheapest tier must leave free
+	steepness                // how fast that falls off towards the dearer tiers
+	stayExponent             // how much more a longer stay must leave
+	cheapSlots               // slots for the large shape that the cheapest tier must leave
+	allSlots                 // and that anything smaller must leave
+	knobCount
+)
+
+// ladders are the values that each knob can take, from keeping least room to most.
+var ladders = [knobCount][]float64{
+	freeShare:    {0, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.22, 0.33, 0.5, 1},
+	steepness:    {6, 3, 2, 1.4, 1, 0.7},
+	stayExponent: {0, 0.3, 0.6, 1},
+	cheapSlots:   {0, 1, 2, 4, 8},
+	allSlots:     {0, 0.6, 1.2, 2, 3.5},
+}
+
+// knobs holds the rung of each ladder.
+type knobs [knobCount]int
+
+func (k knobs) value(which knob) float64 { return ladders[which][k[which]] }
+
+// priorKnobs is where tuning starts: a tier that pays about half of what the rest pay must
+// leave a tenth of the cluster free, and one that pays nearly as much must leave less.
+func (p *profile) priorKnobs() knobs {
+	const halfPricePressure = 0.33
+	k := knobs{steepness: 2, stayExponent: 1}
+	want := 0.1 * min(p.cheapPressure/halfPricePressure, 1)
+	for ladders[freeShare][k[freeShare]+1] <= want*1.2 {
+		k[freeShare]++
+	}
+	return k
+}
+
+// matters reports whether turning a knob from k could change the policy.
+func (p *profile) matters(which knob, k knobs) bool {
+	switch which {
+	case allSlots:
+		return p.base.Large != nil
+	case cheapSlots:
+		return p.base.Large != nil && p.cheapPressure > 0
+	case freeShare:
+		return p.cheapPressure > 0
+	case steepness:
+		return len(p.pressure) > 2 && k[freeShare]+k[cheapSlots] > 0
+	default:
+		return p.cheapPressure > 0 && k[freeShare]+k[cheapSlots] > 0
+	}
+}
+
+// hasChoice reports whether any setting of the knobs differs from admit-all.
+func (p *profile) hasChoice() bool { return p.cheapPressure > 0 || p.base.Large != nil }
+
+// reserve returns the policy that k gives a cluster of that many nodes.
+func (p *profile) reserve(k knobs, nodes int) *policy.Reserve {
+	r := p.base
+	r.Tiers, r.StayExponent = slices.Clone(r.Tiers), k.value(stayExponent)
+	// The swings in demand that slots must absorb grow as the root of the cluster's size.
+	slots := max(math.Sqrt(float64(nodes)/64), 0.85)
+	for i := range r.Tiers {
+		cheapness := 0.0
+		if p.pressure[i] > 0 {
+			cheapness = min(math.Pow(p.pressure[i]/p.cheapPressure, k.value(steepness)), 2)
+		}
+		r.Tiers[i].Keep = policy.Keep{
+			FreeShare:  k.value(freeShare) * cheapness,
+			LargeSlots: (k.value(cheapSlots)*cheapness + k.value(allSlots)) * slots,
+		}
+	}
+	return &r
+}

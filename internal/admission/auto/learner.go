@@ -1,0 +1,121 @@
+package auto
+
+import (
+	"context"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/engine"
+	"github.com/usher/usher/internal/admission/forecast"
+	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/parallel"
+)
+
+const (
+	// Capacity is scarce once a request has found no room, or the cluster has been this full.
+	scarceFullness = 0.9
+	// No request is refused while more than this share of the cluster is free.
+	maxFreeShare = 0.5
+	minArrivals  = 100 // before the first tuning
+
+	// Tunings are a fifth of the history's age apart, within these bounds.
+	minInterval, maxInterval = cluster.Minute, 3 * cluster.Day
+	// Each arrival pays for some simulated events, so tuning costs no more than linear time.
+	firstCredit, creditPerArrival = 12_000_000, 120
+	minBudget, maxBudget          = 1_000_000, 4_000_000
+	eventsPerRecord               = 2 // what reading the history costs
+)
+
+// Learner is `auto` without training: it admits all at first, watches the demand, and retunes
+// at points set by the time and the requests so far. It is never shown a lifetime in advance.
+type Learner struct {
+	types     []workload.Type
+	placement place.Rule
+	seed      numeric.Seed
+	history   forecast.History
+
+	current policy.Policy
+	knobs   knobs
+	tunings int
+	scarce  bool
+	credit  int // simulated events that tuning may still spend
+	nextAt  cluster.Millis
+}
+
+// NewLearner returns a learner that starts from what the types say of the demand, if anything.
+func NewLearner(types []workload.Type, placement place.Rule, seed numeric.Seed) *Learner {
+	return &Learner{
+		types: types, placement: placement, seed: seed.Named("tuning"),
+		current: policy.AdmitAll{Placement: placement}, credit: firstCredit, nextAt: -cluster.Forever,
+	}
+}
+
+// Policy returns the policy to decide by now.
+func (l *Learner) Policy() policy.Policy { return l.current }
+
+// Arrived records a decision that has been applied.
+func (l *Learner) Arrived(now cluster.Millis, d *engine.Decision, lease engine.Lease) {
+	if l.history.Len() == 0 {
+		l.history.Assume(now, l.types, l.seed.Named("prior"))
+	}
+	l.history.Arrived(now, d.Request, lease)
+	l.scarce = l.scarce || d.Verdict == engine.NoRoom
+	l.credit = min(l.credit+creditPerArrival, firstCredit)
+}
+
+// Departed records the end of a lease.
+func (l *Learner) Departed(now cluster.Millis, lease engine.Lease) { l.history.Departed(now, lease) }
+
+// Retune tunes the policy if that is due, and reports whether it did.
+func (l *Learner) Retune(ctx context.Context, now cluster.Millis, e *engine.Engine) bool {
+	l.scarce = l.scarce || e.Fleet().Fullness() >= scarceFullness
+	if !l.scarce || now < l.nextAt || l.credit < minBudget || l.history.Len() < minArrivals {
+		return false
+	}
+	outlook := l.history.Outlook(now)
+	l.nextAt = now + min(max(outlook.Age/5, minInterval), maxInterval)
+	l.current = l.tune(ctx, outlook, e)
+	// Once it admits all again, it waits for a new sign of scarcity.
+	_, admitsAll := l.current.(policy.AdmitAll)
+	l.scarce = !admitsAll
+	return true
+}
+
+func (l *Learner) tune(ctx context.Context, o *forecast.Outlook, e *engine.Engine) policy.Policy {
+	budget := min(l.credit, maxBudget)
+	l.credit -= eventsPerRecord * l.history.Len()
+	admitAll, spec := policy.AdmitAll{Placement: l.placement}, e.Fleet().Spec()
+	// Looking further ahead than the history is long would rest on guessed tails.
+	limit := max(o.Age, cluster.Day)
+	classes := o.Classes(limit)
+	p := newProfile(spec, l.placement, classes)
+	if p == nil || !p.hasChoice() {
+		return admitAll
+	}
+	p.base.MaxFreeShare = maxFreeShare
+	_, p.base.StayPerDeclaredHour = o.Lifetimes.PerDeclaredHour()
+	if l.tunings == 0 {
+		l.knobs = p.priorKnobs()
+	}
+	l.tunings++
+
+	futures := drawFutures(o, e, classes, limit, budget, l.seed.Child(l.tunings))
+	score := func(factory policy.Factory) scores {
+		l.credit -= len(futures) * futures[0].events()
+		revenues := make(scores, len(futures))
+		parallel.For(len(futures), func(i int) { revenues[i] = futures[i].revenue(factory()) })
+		return revenues
+	}
+	search := climb{
+		profile: p, trials: max(budget/(len(futures)*futures[0].events())-2, 2),
+		score: func(k knobs) scores { return score(p.reserve(k, futures[0].spec.Nodes()).New) },
+	}
+	var best scores
+	l.knobs, best = search.from(ctx, l.knobs)
+	if !best.beats(score(admitAll.New), 2) {
+		return admitAll
+	}
+	return p.reserve(l.knobs, spec.Nodes()).New()
+}

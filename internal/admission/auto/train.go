@@ -1,0 +1,134 @@
+package auto
+
+import (
+	"context"
+	"math"
+
+	"github.com/usher/usher/internal/admission/forecast"
+	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/sim"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/parallel"
+)
+
+// DefaultBudget is the simulated events that Train may spend.
+const DefaultBudget = 300_000_000
+
+// Options steers Train.
+type Options struct {
+	Placement place.Rule
+	// Seed is the user's. Train draws only from the children of Seed.Named("training").
+	Seed   numeric.Seed
+	Budget float64 // in simulated events
+	// Progress is told the share of the budget that is spent.
+	Progress func(share float64)
+}
+
+// Training's cost does not grow with the cluster: it finds the levels on at most smallNodes,
+// adjusts them on at most largeNodes, and scales them from there.
+const (
+	smallNodes = 100
+	largeNodes = 800
+)
+
+// Train tunes a policy to a scenario by simulation. It returns nil where admit-all is as good.
+// Once ctx is done it returns the best so far.
+func Train(ctx context.Context, s *workload.Scenario, opts Options) *policy.Reserve {
+	p := newProfile(s.Cluster, opts.Placement, classesOf(s))
+	if p == nil || !p.hasChoice() {
+		return nil
+	}
+	t := &trainer{Options: opts, seed: opts.Seed.Named("training"), scenario: s.Coarsened(s.Stay() / 32)}
+	const climbRuns = 4
+	small, large := t.trial(smallNodes, 0.002), t.trial(largeNodes, 0.009)
+	nodes, twoSizes := small.Scenario.Cluster.Nodes(), 2*large.Scenario.Cluster.Nodes() > 3*small.Scenario.Cluster.Nodes()
+	admitAll := policy.AdmitAll{Placement: opts.Placement}
+
+	seed := t.nextSeed()
+	search := climb{profile: p, trials: int(0.15 * t.Budget / (climbRuns * small.Events())), score: func(k knobs) scores {
+		return t.scores(ctx, small, p.reserve(k, nodes).New, seed, climbRuns)
+	}}
+	k, _ := search.from(ctx, p.priorKnobs())
+	best := withTypeLevels(p.reserve(k, nodes), s.Types)
+
+	steps := []float64{2.5, 2, 1.6, 1.5}
+	if twoSizes {
+		steps = steps[:2]
+	}
+	for _, step := range steps {
+		best = t.polish(ctx, small, best, fineLevers(best, small.Scenario), step, 0.19)
+	}
+	final := small
+	if twoSizes {
+		best, nodes, final = resized(best, nodes, large.Scenario.Cluster.Nodes()), large.Scenario.Cluster.Nodes(), large
+		for _, step := range []float64{2, 1.6} {
+			best = t.polish(ctx, large, best, coarseLevers(best, large.Scenario), step, 0.19)
+		}
+	}
+
+	seed = t.nextSeed()
+	runs := max(int(0.045*t.Budget/final.Events())&^1, 4)
+	tuned, plain := t.scores(ctx, final, best.New, seed, runs), t.scores(ctx, final, admitAll.New, seed, runs)
+	if ctx.Err() == nil && !tuned.beats(plain, 1.5) {
+		return nil
+	}
+	return resized(best, nodes, s.Cluster.Nodes())
+}
+
+func classesOf(s *workload.Scenario) []forecast.Class {
+	var classes []forecast.Class
+	for i := range s.Types {
+		if t := &s.Types[i]; t.Offered() > 0 {
+			classes = append(classes, forecast.Class{Request: &t.Request, Offered: t.Offered(), StayHours: t.Lifetime.Stay().Hours()})
+		}
+	}
+	return classes
+}
+
+type trainer struct {
+	Options
+	scenario *workload.Scenario
+	seed     numeric.Seed
+	seeds    int
+	spent    float64
+}
+
+func (t *trainer) nextSeed() numeric.Seed {
+	t.seeds++
+	return t.seed.Child(t.seeds)
+}
+
+// trial returns runs that cost about a share of the budget, on as many nodes as that allows.
+func (t *trainer) trial(nodes int, share float64) sim.Trial {
+	const nodesPerWidth = 6 // so that the widest request still fits easily
+	fewest, node := 4, t.scenario.Cluster.LargestNode()
+	for i := range t.scenario.Types {
+		r := &t.scenario.Types[i].Request
+		fewest = max(fewest, int(math.Ceil(nodesPerWidth*float64(r.Count)*r.Demand.LargestShare(node))))
+	}
+	for ; ; nodes = nodes * 3 / 4 {
+		s := t.scenario.WithNodes(min(max(nodes, fewest), t.scenario.Cluster.Nodes()))
+		if trial := sim.NewTrial(s, share*t.Budget); nodes <= fewest || trial.Events() <= 1.2*share*t.Budget {
+			return trial
+		}
+	}
+}
+
+// scores runs one policy on the first children of seed.
+func (t *trainer) scores(ctx context.Context, trial sim.Trial, factory policy.Factory, seed numeric.Seed, runs int) scores {
+	return t.run(trial, runs, func(i int) float64 { return trial.Revenue(ctx, factory(), seed.Child(i)) })
+}
+
+func (t *trainer) run(trial sim.Trial, runs int, revenue func(i int) float64) scores {
+	revenues := make(scores, runs)
+	parallel.For(runs, func(i int) {
+		revenues[i] = revenue(i)
+		if t.Progress != nil {
+			t.Progress(min((t.spent+float64(i)*trial.Events())/t.Budget, 1))
+		}
+	})
+	t.spent += float64(runs) * trial.Events()
+	return revenues
+}

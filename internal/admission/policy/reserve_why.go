@@ -1,0 +1,35 @@
+package policy
+
+import (
+	"fmt"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/place"
+)
+
+func (p *reserving) WhyNot(s *State, r *cluster.Request, seats []place.Seat) string {
+	keep := p.keepFor(r)
+	j := shortResource(s, r, keep.FreeShare)
+	if j < 0 {
+		left := s.Fleet.Slots(0) - s.Fleet.SlotsLost(0, seats, r.Demand)
+		return fmt.Sprintf("refused to keep room for %s, which is hard to fit: it would leave %d places for one, and %d are kept",
+			p.Large.Name, left, keep.slots())
+	}
+	resource := s.Fleet.Spec().Resources[j]
+	free := 1 - float64(s.Fleet.TotalUsed()[j])/float64(s.Fleet.TotalCapacity()[j])
+	level := fmt.Sprintf("%.1f%% of %s is free, and it must leave %.1f%%", 100*free, resource, 100*keep.FreeShare)
+
+	// Room is worth what the cheapest dearer tier that it would still be given to pays.
+	worth, pays := p.Worth(r), r.PricePerHour/r.Demand[j].Float()
+	for i := p.TierOf(worth) + 1; i < len(p.Tiers); i++ {
+		if tier := &p.Tiers[i]; i == len(p.Tiers)-1 || shortResource(s, r, tier.Keep.FreeShare) < 0 {
+			cost := 0.0
+			for k, amount := range r.Demand {
+				cost += p.Prices[k] * amount.Float()
+			}
+			return fmt.Sprintf("refused to keep room for %s: pays %.3g per %s-hour, room is worth %.3g (%s)",
+				tier.Example, pays, resource, tier.FromWorth*cost/r.Demand[j].Float(), level)
+		}
+	}
+	return "refused to keep room for requests that fit better: " + level
+}
