@@ -101,7 +101,7 @@ func (f *backtestFlags) run(cmd *cobra.Command, tracePath string) (err error) {
 		if warning := report.TooLargeWarning(result); warning != "" {
 			cmd.PrintErrln(warning)
 		}
-		return printJSON(out, result)
+		return printJSON(out, result.Abridged())
 	}
 	return report.BacktestText(out, result)
 }

@@ -35,8 +35,10 @@ func BlockBootstrap(part, whole []float64, block int, seed Seed) Interval {
 
 // BlockLength returns the steps that a block of BlockBootstrap needs to be nearly independent of
 // the next: twice the integrated autocorrelation time 1 + 2 Σ ρ(lag), summed while ρ is positive.
+// A straight trend is taken out first. It is drift, not memory, and it already widens the interval.
 func BlockLength(part, whole []float64) int {
 	_, residuals := ratioResiduals(part, whole)
+	detrend(residuals)
 	n, variance := len(residuals), floats.Dot(residuals, residuals)
 	steps := 1.0
 	for lag := 1; lag < n; lag++ {
@@ -47,6 +49,13 @@ func BlockLength(part, whole []float64) int {
 		steps += 2 * covariance / variance
 	}
 	return int(math.Ceil(2 * steps))
+}
+
+func detrend(series []float64) {
+	steps := floats.Span(make([]float64, len(series)), 0, 1)
+	start, slope := stat.LinearRegression(steps, series, nil, false)
+	floats.AddConst(-start, series)
+	floats.AddScaled(series, -slope, steps)
 }
 
 // ratioResiduals returns the ratio of the sums, and what it leaves unexplained at each step.

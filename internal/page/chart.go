@@ -15,6 +15,8 @@ type Chart struct {
 	X      []float64 `json:"x"`
 	// Percent shows values from 0 to 1 as percentages.
 	Percent bool `json:"percent"`
+	// Stacked piles the lines up as areas, the first at the bottom.
+	Stacked bool `json:"stacked"`
 	// YMax fixes the top of the axis, so that charts can be compared; 0 fits the values.
 	YMax  float64 `json:"yMax"`
 	Lines []Line  `json:"lines"`
@@ -26,9 +28,9 @@ type Line struct {
 	Values Values `json:"values"`
 	// Colour picks from the palette, which starts again after seven.
 	Colour int `json:"colour"`
-	// Baseline draws the line in grey, as what the others are measured against.
-	Baseline bool `json:"baseline"`
-	Filled   bool `json:"filled"`
+	// Grey sets a line back, as a baseline or a remainder.
+	Grey   bool `json:"grey"`
+	Filled bool `json:"filled"`
 }
 
 // Values has one value for each X. NaN stands for none.

@@ -3,8 +3,8 @@
 
 /**
  * The JSON of chart.go.
- * @typedef {{label: string, values: (number|null)[], colour: number, baseline: boolean, filled: boolean}} Line
- * @typedef {{xLabel: string, x: number[], percent: boolean, yMax: number, lines: Line[]}} Chart
+ * @typedef {{label: string, values: (number|null)[], colour: number, grey: boolean, filled: boolean}} Line
+ * @typedef {{xLabel: string, x: number[], percent: boolean, stacked: boolean, yMax: number, lines: Line[]}} Chart
  */
 
 // After Okabe and Ito, whose colours stay apart for colour-blind readers.
@@ -43,18 +43,19 @@ function optionsOf(chart, width) {
       dated ? {...axis, size: 28, space: 70, values: dateTicks} : {...axis, size: 28, label: chart.xLabel, labelSize: 18, labelFont: "12px system-ui"},
       {...axis, size: 52, values: (_, ticks) => ticks.map((tick) => formatY(tick))},
     ],
+    bands: chart.stacked ? chart.lines.slice(1).map((_, i) => ({series: [i + 2, i + 1]})) : [],
     series: [
       {label: dated ? "UTC" : chart.xLabel, value: (_, x) => (x === null ? "" : formatX(x))},
       ...chart.lines.map((line) => {
-        const colour = line.baseline ? themeColour("--baseline") : palette[line.colour % palette.length];
+        const colour = line.grey ? themeColour("--grey") : palette[line.colour % palette.length];
         return {
           label: line.label,
           stroke: colour,
-          fill: line.filled ? colour + "22" : undefined,
-          width: 1.6,
+          fill: chart.stacked ? colour + "c0" : line.filled ? colour + "22" : undefined,
+          width: chart.stacked ? 0.5 : 1.6,
           spanGaps: true,
           points: {show: false},
-          value: (_, y) => (y === null ? "" : formatY(y)),
+          value: (_plot, y, _series, i) => (y === null ? "" : formatY(line.values[i])),
         };
       }),
     ],
@@ -74,9 +75,16 @@ function dateTicks(_plot, ticks, _axis, _space, stepSeconds) {
   });
 }
 
+/** @type {(chart: Chart) => uPlot.AlignedData} */
+function dataOf(chart) {
+  const sums = chart.x.map(() => 0);
+  return [chart.x, ...chart.lines.map((line) => (chart.stacked ? line.values.map((y, i) => (sums[i] += y ?? 0)) : line.values))];
+}
+
 for (const figure of document.querySelectorAll("figure")) {
   /** @type {Chart} */
   const chart = JSON.parse(figure.querySelector("script").textContent);
-  const plot = new uPlot(optionsOf(chart, figure.clientWidth), [chart.x, ...chart.lines.map((line) => line.values)], figure);
+  const plot = new uPlot(optionsOf(chart, figure.clientWidth), dataOf(chart), figure);
+  figure.classList.toggle("stacked", chart.stacked);
   new ResizeObserver(() => plot.setSize({width: figure.clientWidth, height: chartHeight})).observe(figure);
 }

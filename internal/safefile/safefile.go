@@ -42,7 +42,7 @@ func (f *File) open(others []string) (err error) {
 		return nil
 	}
 	old, err := os.Stat(f.path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, name := filepath.Split(f.path); err != nil && (name == "" || !errors.Is(err, fs.ErrNotExist)) {
 		return err
 	}
 	if old != nil && !old.Mode().IsRegular() {

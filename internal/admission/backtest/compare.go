@@ -25,7 +25,7 @@ func compare(chosen, admitAll *replay, options *Options) *Result {
 	for i := range result.Types {
 		result.Types[i].Examples = chosen.reasons.examplesOf(result.Types[i].index)
 	}
-	result.Gain = gainOf(result, memoryHours(chosen, admitAll), options.Seed)
+	result.Gain = gainOf(result, shortestBlock(chosen, admitAll), options.Seed)
 	return result
 }
 
@@ -99,6 +99,9 @@ func (r *replay) flows(indexOf grouping, groups []Group) []Flow {
 		charted = append(charted, groups[i].index)
 	}
 	flows, revenue := make([]Flow, len(charted)), make([]level, len(charted))
+	for k := range flows {
+		flows[k].RejectedPerHour = make([]float64, Periods)
+	}
 	for i := range r.trace.Rows {
 		row := &r.trace.Rows[i]
 		k := slices.Index(charted, indexOf(&row.Request))
@@ -106,11 +109,10 @@ func (r *replay) flows(indexOf grouping, groups []Group) []Flow {
 			continue
 		}
 		stay := r.window.stayOf(row)
-		flows[k].Arrived[stay.first]++
 		if r.verdicts[i] == engine.Admitted {
 			revenue[k].add(stay, row.Request.RevenuePerHour())
 		} else {
-			flows[k].Rejected[stay.first]++
+			flows[k].RejectedPerHour[stay.first] += ratio(Periods, r.window.hours())
 		}
 	}
 	for k := range flows {

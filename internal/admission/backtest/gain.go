@@ -7,8 +7,17 @@ import (
 	"github.com/usher/usher/internal/numeric"
 )
 
-// MinBlocks is the fewest blocks of time from which an interval is drawn.
-const MinBlocks = 5
+const (
+	// MinBlocks is the fewest blocks of time from which an interval is drawn.
+	MinBlocks = 3
+	// maxBlocks keeps blocks long even where the measured memory is short: heavy-tailed
+	// lifetimes leave a faint, long correlation that one trace is too noisy to show.
+	maxBlocks = 8
+	// requestsPerBlock keeps a few large requests from passing for a pattern.
+	requestsPerBlock = 5
+	// negligibleRevenue counts as nothing, since ratios to it could overflow.
+	negligibleRevenue = 1e-100
+)
 
 // Gain is the policy's revenue over admit-all's, less one: 0.24 is 24% more.
 type Gain struct {
@@ -22,8 +31,8 @@ type Gain struct {
 	BlockHours float64 `json:"block_hours"`
 }
 
-func gainOf(r *Result, memoryHours float64, seed numeric.Seed) Gain {
-	if r.AdmitAll.Revenue == 0 {
+func gainOf(r *Result, shortestBlock int, seed numeric.Seed) Gain {
+	if r.AdmitAll.Revenue < negligibleRevenue {
 		return Gain{}
 	}
 	base := r.AdmitAll.Timeline.Total.RevenuePerHour
@@ -31,11 +40,9 @@ func gainOf(r *Result, memoryHours float64, seed numeric.Seed) Gain {
 	for period, revenue := range r.Timeline.Total.RevenuePerHour {
 		difference[period] = revenue - base[period]
 	}
-	periodHours := r.Hours / Periods
-	block := max(numeric.BlockLength(difference, base), int(math.Ceil(memoryHours/periodHours)))
-	block = min(block, Periods)
+	block := min(max(numeric.BlockLength(difference, base), shortestBlock, Periods/maxBlocks), Periods)
 	share := (r.Revenue - r.AdmitAll.Revenue) / r.AdmitAll.Revenue
-	gain := Gain{Share: &share, Blocks: Periods / block, BlockHours: float64(block) * periodHours}
+	gain := Gain{Share: &share, Blocks: Periods / block, BlockHours: r.Hours * float64(block) / Periods}
 	if gain.Blocks >= MinBlocks {
 		interval := numeric.BlockBootstrap(difference, base, block, seed.Named("bootstrap"))
 		gain.Low, gain.High = new(share+interval.Low-interval.Mean), new(share+interval.High-interval.Mean)
@@ -43,17 +50,19 @@ func gainOf(r *Result, memoryHours float64, seed numeric.Seed) Gain {
 	return gain
 }
 
-// memoryHours returns how long a differing decision goes on earning: the mean time left to run,
-// over the revenue of the requests that only one of the two policies admitted.
-func memoryHours(chosen, admitAll *replay) float64 {
-	var revenue, weighted float64
+// shortestBlock returns the periods that a block must span, judging by the requests that only one
+// of the two policies admitted. Weighted by their revenue w, a block must outlast their mean time
+// left to run, and hold requestsPerBlock of their effective number (Σw)² / Σw² (Kish's).
+func shortestBlock(chosen, admitAll *replay) int {
+	var revenue, squares, timesHoursLeft float64
 	for i := range chosen.trace.Rows {
 		if (chosen.verdicts[i] == engine.Admitted) != (admitAll.verdicts[i] == engine.Admitted) {
 			row := &chosen.trace.Rows[i]
 			hours := chosen.window.hoursRun(row)
-			revenue += row.Request.RevenuePerHour() * hours
-			weighted += row.Request.RevenuePerHour() * hours * hours / 2
+			w := row.Request.RevenuePerHour() * hours
+			revenue, squares, timesHoursLeft = revenue+w, squares+w*w, timesHoursLeft+w*hours/2
 		}
 	}
-	return ratio(weighted, revenue)
+	shareOfTrace := max(ratio(timesHoursLeft, revenue*chosen.window.hours()), ratio(requestsPerBlock*squares, revenue*revenue))
+	return int(math.Ceil(Periods * shareOfTrace))
 }

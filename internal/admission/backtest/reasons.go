@@ -1,6 +1,8 @@
 package backtest
 
 import (
+	"math/bits"
+
 	"github.com/usher/usher/internal/admission/engine"
 	"github.com/usher/usher/internal/admission/workload"
 )
@@ -12,8 +14,13 @@ type Explanation struct {
 	Reason  string `json:"reason"`
 }
 
-// examplesPerDoubling bounds the examples to that many times log₂ of the rows.
-const examplesPerDoubling = 64
+const (
+	// examplesPerDoubling bounds the examples to that many times log₂ of the rows.
+	examplesPerDoubling = 64
+	// From renewFrom rejections on, an example is replaced whenever they double,
+	// since a learner's first reasons are not its typical ones.
+	renewFrom = 1024
+)
 
 // reasons collects the explanations that the user asked for, and an example of each way in which
 // the most rejected types are rejected. Explaining scans the nodes, so the more examples there
@@ -22,7 +29,7 @@ type reasons struct {
 	askedRows []int // ascending; those still to come
 	asked     []Explanation
 
-	rejections [][engine.Verdicts]int32 // by type
+	rejections [][engine.Verdicts]uint32 // by type
 	examples   map[exampleKey]Explanation
 	tooLarge   *Explanation // the first
 }
@@ -35,7 +42,7 @@ type exampleKey struct {
 func newReasons(trace *workload.Trace, askedRows []int) *reasons {
 	return &reasons{
 		askedRows:  askedRows,
-		rejections: make([][engine.Verdicts]int32, len(trace.Types.All())),
+		rejections: make([][engine.Verdicts]uint32, len(trace.Types.All())),
 		examples:   map[exampleKey]Explanation{},
 	}
 }
@@ -54,7 +61,9 @@ func (r *reasons) note(row int, id string, e *engine.Engine, d *engine.Decision)
 	key := exampleKey{d.Request.Type.Index, d.Verdict}
 	count := &r.rejections[key.typeIndex][d.Verdict]
 	*count++
-	if _, has := r.examples[key]; !has && *count >= 1<<(len(r.examples)/examplesPerDoubling) {
+	_, has := r.examples[key]
+	earned := !has && *count >= 1<<(len(r.examples)/examplesPerDoubling)
+	if renewed := *count >= renewFrom && bits.OnesCount32(*count) == 1; earned || renewed {
 		r.examples[key] = explain()
 	}
 }

@@ -1,6 +1,8 @@
 package backtest
 
 import (
+	"slices"
+
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
 )
@@ -29,6 +31,16 @@ type Result struct {
 	Dated     bool           `json:"-"` // Start counts from the Unix epoch
 	// IsBaseline is true when the policy is admit-all itself, so that there is nothing to compare.
 	IsBaseline bool `json:"-"`
+}
+
+// maxListedGroups keeps the JSON small where every request has its own customer.
+const maxListedGroups = 1000
+
+// Abridged returns a copy whose lists of types and customers are folded to a length fit for JSON.
+func (r *Result) Abridged() *Result {
+	short := *r
+	short.Types, short.Customers = Fold(r.Types, maxListedGroups), Fold(r.Customers, maxListedGroups)
+	return &short
 }
 
 // Outcome is how one policy did. Shares run from 0 to 1.
@@ -91,8 +103,26 @@ type Group struct {
 	AdmitAll Tally `json:"admit_all"`
 	// Examples has one rejection of each kind, for the types that are rejected most.
 	Examples []Explanation `json:"examples,omitempty"`
+	// Folded is how many groups this one sums up, if Fold made it.
+	Folded int `json:"folded,omitempty"`
 
 	index int // the Name's
+}
+
+// Fold returns at most limit groups, of which the last sums up those that do not fit.
+func Fold(groups []Group, limit int) []Group {
+	if len(groups) <= limit {
+		return groups
+	}
+	var rest Group
+	for _, group := range groups[limit-1:] {
+		rest.Folded++
+		rest.Requests += group.Requests
+		rest.OfferedRevenue += group.OfferedRevenue
+		rest.Add(group.Tally)
+		rest.AdmitAll.Add(group.AdmitAll)
+	}
+	return append(slices.Clone(groups[:limit-1]), rest)
 }
 
 // Timeline has a value for each of the Periods.
@@ -105,10 +135,9 @@ type Timeline struct {
 }
 
 // ChartedGroups is how many types, and how many customers, have a Flow of their own.
-const ChartedGroups = 6
+const ChartedGroups = 7
 
 // Flow is how some requests fared over time.
 type Flow struct {
-	RevenuePerHour    []float64
-	Arrived, Rejected [Periods]int
+	RevenuePerHour, RejectedPerHour []float64
 }

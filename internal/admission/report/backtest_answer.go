@@ -67,7 +67,7 @@ func comparison(name string, gain backtest.Gain) string {
 	case *gain.Low > 0:
 		return fmt.Sprintf("%s earns %s%% more than admit-all (95%%: %s to %s%%)", name, size, formatGain(*gain.Low), formatGain(*gain.High))
 	case *gain.High < 0:
-		return fmt.Sprintf("%s loses: it earns %s%% less than admit-all (95%%: %s to %s%% less)", name, size, formatGain(-*gain.High), formatGain(-*gain.Low))
+		return fmt.Sprintf("%s loses: it earns %s%% less than admit-all (95%%: %s to %s%%)", name, size, formatGain(-*gain.High), formatGain(-*gain.Low))
 	default:
 		return fmt.Sprintf("%s's gain over admit-all is not distinguishable from zero: %s%s%% (95%%: %s to %s%%)",
 			name, sign, size, formatGain(*gain.Low), formatGain(*gain.High))
@@ -77,7 +77,7 @@ func comparison(name string, gain backtest.Gain) string {
 func certainty(gain backtest.Gain) string {
 	blocks := formatCountOf(gain.Blocks, "block") + " of " + formatHours(gain.BlockHours)
 	if gain.Low == nil {
-		return fmt.Sprintf("The difference changes so slowly that the trace holds only %s; an interval needs %d.", blocks, backtest.MinBlocks)
+		return fmt.Sprintf("The two policies differ too slowly, or on too few requests: the trace holds only %s, and an interval needs %d.", blocks, backtest.MinBlocks)
 	}
 	return "The interval comes from resampling " + blocks + "."
 }

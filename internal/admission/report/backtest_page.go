@@ -2,9 +2,9 @@ package report
 
 import (
 	"io"
-	"math"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -15,8 +15,7 @@ import (
 
 const (
 	pageGroupRows, pageReasonTypes = 25, 10
-	// periodsPerShare pools periods, so that a rejected share rests on enough requests.
-	periodsPerShare = 4
+	periodsPerPool                 = 3
 )
 
 // BacktestPage writes a backtest as one HTML file.
@@ -59,7 +58,10 @@ func (b backtestPage) figures() []page.Figure {
 }
 
 func (b backtestPage) sections() []page.Section {
-	sections := []page.Section{b.revenueSection(), b.groupSection("Type", "By type", b.Types, b.Timeline.Types, b.AdmitAll.Timeline.Types)}
+	sections := []page.Section{
+		b.revenueSection(),
+		b.groupSection("Type", b.Types, func(t *backtest.Timeline) []backtest.Flow { return t.Types }),
+	}
 	if b.Rejected() > 0 {
 		sections = append(sections, page.Section{
 			Title:  "Why requests were rejected",
@@ -68,7 +70,7 @@ func (b backtestPage) sections() []page.Section {
 		})
 	}
 	if len(b.Customers) > 0 {
-		sections = append(sections, b.groupSection("Customer", "By customer", b.Customers, b.Timeline.Customers, b.AdmitAll.Timeline.Customers))
+		sections = append(sections, b.groupSection("Customer", b.Customers, func(t *backtest.Timeline) []backtest.Flow { return t.Customers }))
 	}
 	sections = append(sections, b.capacitySection())
 	if len(b.Explained) > 0 {
@@ -95,27 +97,32 @@ func (b backtestPage) revenueSection() page.Section {
 	return section
 }
 
-func (b backtestPage) groupSection(column, title string, groups []backtest.Group, policy, admitAll []backtest.Flow) page.Section {
-	section := page.Section{Title: title, Tables: []page.Table{b.groups(column, groups, pageGroupRows)}}
-	if len(groups) > len(policy) {
-		section.Note = "The charts follow the " + formatCount(len(policy)) + " that ask for the most revenue."
-	}
-	var revenue, rejected []page.Chart
-	names, peak := beside(b.Result, formatName(b.Policy), baselineName), 0.0
-	for side, flows := range beside(b.Result, policy, admitAll) {
-		var revenueLines, rejectedLines []page.Line
-		for k := range flows {
-			revenueLines = append(revenueLines, page.Line{Label: groupName(&groups[k]), Colour: k, Values: flows[k].RevenuePerHour})
-			rejectedLines = append(rejectedLines, page.Line{Label: groupName(&groups[k]), Colour: k, Values: rejectedShares(&flows[k])})
-			peak = max(peak, floats.Max(flows[k].RevenuePerHour))
+// groupSection stacks revenue and rejections by group, on the same scale for both policies.
+func (b backtestPage) groupSection(column string, groups []backtest.Group, flowsOf func(*backtest.Timeline) []backtest.Flow) page.Section {
+	section := page.Section{Title: "By " + strings.ToLower(column), Tables: []page.Table{b.groups(column, groups, pageGroupRows)}}
+	names, timelines := beside(b.Result, formatName(b.Policy), baselineName), beside(b.Result, &b.Timeline, &b.AdmitAll.Timeline)
+	stack := func(title string, measure func(backtest.Flow) []float64) {
+		peak := 0.0
+		for _, timeline := range timelines {
+			peak = max(peak, floats.Max(pooled(measure(timeline.Total))))
 		}
-		revenue = append(revenue, b.chart("Revenue per hour under "+names[side], revenueLines))
-		rejected = append(rejected, b.shareChart("Rejected under "+names[side], rejectedLines, 1))
+		for side, timeline := range timelines {
+			var lines []page.Line
+			others := pooled(measure(timeline.Total))
+			for k, flow := range flowsOf(timeline) {
+				lines = append(lines, page.Line{Label: groupName(&groups[k]), Colour: k, Values: pooled(measure(flow))})
+				floats.Sub(others, lines[k].Values)
+			}
+			if len(groups) > len(lines) {
+				lines = append(lines, page.Line{Label: othersName(len(groups) - len(lines)), Grey: true, Values: others})
+			}
+			chart := b.chart(title+" under "+names[side], lines)
+			chart.Stacked, chart.YMax = true, 1.05*peak
+			section.Charts = append(section.Charts, chart)
+		}
 	}
-	for i := range revenue {
-		revenue[i].YMax = 1.05 * peak
-	}
-	section.Charts = slices.Concat(revenue, rejected)
+	stack("Revenue per hour", func(f backtest.Flow) []float64 { return f.RevenuePerHour })
+	stack("Rejections per hour", func(f backtest.Flow) []float64 { return f.RejectedPerHour })
 	return section
 }
 
@@ -124,14 +131,14 @@ func (b backtestPage) capacitySection() page.Section {
 	for j, resource := range b.Resources {
 		section.Charts = append(section.Charts,
 			b.shareChart("Utilisation of "+formatName(resource), b.pair(b.Timeline.Utilisation[j], b.AdmitAll.Timeline.Utilisation[j]), 1),
-			b.shareChart("Stranded "+formatName(resource), b.pair(b.Timeline.Stranded[j], b.AdmitAll.Timeline.Stranded[j]), 0))
+			b.shareChart("Stranded "+formatName(resource), b.pair(pooled(b.Timeline.Stranded[j]), pooled(b.AdmitAll.Timeline.Stranded[j])), 0))
 	}
 	return section
 }
 
 // pair puts admit-all's line first, so that the policy's is drawn over it.
 func (b backtestPage) pair(policy, admitAll []float64) []page.Line {
-	lines := beside(b.Result, page.Line{Label: formatName(b.Policy), Values: policy}, page.Line{Label: baselineName, Values: admitAll, Baseline: true})
+	lines := beside(b.Result, page.Line{Label: formatName(b.Policy), Values: policy}, page.Line{Label: baselineName, Values: admitAll, Grey: true})
 	slices.Reverse(lines)
 	return lines
 }
@@ -160,19 +167,11 @@ func (b backtestPage) shareChart(title string, lines []page.Line, top float64) p
 	return chart
 }
 
-// rejectedShares is NaN where nothing arrived.
-func rejectedShares(flow *backtest.Flow) []float64 {
-	var shares []float64
-	for first := 0; first < backtest.Periods; first += periodsPerShare {
-		arrived, rejected := 0, 0
-		for period := first; period < first+periodsPerShare; period++ {
-			arrived, rejected = arrived+flow.Arrived[period], rejected+flow.Rejected[period]
-		}
-		if arrived == 0 {
-			shares = append(shares, math.NaN())
-		} else {
-			shares = append(shares, float64(rejected)/float64(arrived))
-		}
+// pooled averages neighbouring periods, which calms a noisy line.
+func pooled(values []float64) []float64 {
+	var means []float64
+	for pool := range slices.Chunk(values, periodsPerPool) {
+		means = append(means, floats.Sum(pool)/float64(len(pool)))
 	}
-	return shares
+	return means
 }

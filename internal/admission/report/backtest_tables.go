@@ -63,18 +63,9 @@ func (t backtestTables) resources() page.Table {
 
 // groups shows types or customers in at most maxRows rows, the last of which may fold the rest.
 func (t backtestTables) groups(title string, groups []backtest.Group, maxRows int) page.Table {
-	if len(groups) > maxRows {
-		rest := backtest.Group{Name: "(" + formatCountOf(len(groups)-maxRows+1, "other") + ")"}
-		for _, group := range groups[maxRows-1:] {
-			rest.Requests += group.Requests
-			rest.Add(group.Tally)
-			rest.AdmitAll.Add(group.AdmitAll)
-		}
-		groups = append(slices.Clone(groups[:maxRows-1]), rest)
-	}
 	table := page.Table{Columns: slices.Concat(
 		[]page.Column{{Title: title, IsText: true}, {Title: "Requests"}}, t.columns("Revenue"), t.columns("Rejected"))}
-	for _, group := range groups {
+	for _, group := range backtest.Fold(groups, maxRows) {
 		table.Rows = append(table.Rows, slices.Concat([]string{groupName(&group), formatCount(group.Requests)},
 			beside(t.Result, t.revenue(group.Revenue), t.revenue(group.AdmitAll.Revenue)),
 			beside(t.Result, formatShare(group.ShareRejected()), formatShare(group.AdmitAll.ShareRejected()))))
@@ -82,7 +73,14 @@ func (t backtestTables) groups(title string, groups []backtest.Group, maxRows in
 	return table
 }
 
-func groupName(group *backtest.Group) string { return formatName(cmp.Or(group.Name, "(none)")) }
+func othersName(count int) string { return "(" + formatCountOf(count, "other") + ")" }
+
+func groupName(group *backtest.Group) string {
+	if group.Folded > 0 {
+		return othersName(group.Folded)
+	}
+	return formatName(cmp.Or(group.Name, "(none)"))
+}
 
 // reasons shows how the most rejected types were rejected, with an example of each way.
 func (t backtestTables) reasons(maxTypes int) page.Table {

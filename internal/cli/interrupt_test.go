@@ -1,0 +1,42 @@
+package cli_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestCtrlCLeavesNoFile(t *testing.T) {
+	dir := t.TempDir()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), "usher", "backtest", "-", "--cluster", "reference", "--decisions", "d.csv", "--report", "r.html")
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	stdin, err := cmd.StdinPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	// This is more than a pipe holds, so usher is reading by the time that it returns.
+	rows := []byte("id,arrival,lifetime,cpu,memory,disk\n")
+	for i := range 100_000 {
+		rows = fmt.Appendf(rows, "r%d,0,1,1,1,1\n", i)
+	}
+	if _, err := stdin.Write(rows); err != nil {
+		t.Fatal(err, cmd.Wait(), &stderr)
+	}
+	if underWay, _ := os.ReadDir(dir); len(underWay) != 2 {
+		t.Errorf("the outputs under way are %v", underWay)
+	}
+	if err := cmd.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	_ = cmd.Wait()
+	left, _ := os.ReadDir(dir)
+	if cmd.ProcessState.ExitCode() != 1 || stderr.String() != "usher: interrupted\n" || len(left) > 0 {
+		t.Errorf("%v, printed %q and left %v", cmd.ProcessState, &stderr, left)
+	}
+}
