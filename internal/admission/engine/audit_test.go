@@ -31,7 +31,7 @@ func (h *history) audit() {
 	h.check(slices.Equal(fleet.TotalCapacity(), capacity), "TotalCapacity", fleet.TotalCapacity(), capacity)
 
 	slices.Sort(usages)
-	lowest := make([]float64, h.random.IntN(5))
+	lowest := make([]float64, h.lowestWatched)
 	fleet.LowestUsages(lowest)
 	h.check(slices.Equal(lowest, usages[:len(lowest)]), "LowestUsages", lowest, usages[:len(lowest)])
 

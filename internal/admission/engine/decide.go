@@ -43,7 +43,7 @@ func (e *Engine) Decide(now cluster.Millis, r *cluster.Request, d *Decision) {
 		d.Verdict = Admitted
 	case len(e.seats) == r.Count:
 		d.Verdict = Refused
-	case e.state.Fleet.CopiesWhenEmpty(r) < r.Count:
+	case !e.state.Fleet.CouldHold(r):
 		d.Verdict = TooLarge
 	default:
 		d.Verdict = NoRoom

@@ -20,6 +20,7 @@ type Engine struct {
 	watcher policy.Watcher // likewise
 	version uint64         // counts changes, so that a stale decision is caught
 	leases  []lease
+	gangs   [][]place.Seat // by lease, the seats of several copies; grown as needed
 	unused  []Lease
 	seats   []place.Seat // backs the latest decision
 }
@@ -30,18 +31,18 @@ type Lease int32
 // NoLease stands for a request that was not admitted.
 const NoLease Lease = -1
 
+// A lease is kept small, since a cluster runs many and each departure reads one at random.
 type lease struct {
 	request *cluster.Request // nil while unused
 	start   cluster.Millis
-	one     [1]place.Seat // most requests are one copy, which then needs no allocation
-	many    []place.Seat
+	one     [1]place.Seat // the seat of a single copy
 }
 
-func (l *lease) seats() []place.Seat {
-	if l.request.Count == 1 {
+func (e *Engine) seatsOf(id Lease) []place.Seat {
+	if l := &e.leases[id]; l.request.Count == 1 {
 		return l.one[:]
 	}
-	return l.many
+	return e.gangs[id]
 }
 
 // ErrStale is returned for a decision that was made before the state last changed.
@@ -116,13 +117,16 @@ func (e *Engine) Restore(r Running) Lease {
 	if len(r.Seats) == 1 {
 		l.one[0] = r.Seats[0]
 	} else {
-		l.many = append(l.many[:0], r.Seats...)
+		for int(id) >= len(e.gangs) {
+			e.gangs = append(e.gangs, nil)
+		}
+		e.gangs[id] = append(e.gangs[id][:0], r.Seats...)
 	}
 	e.state.Fleet.AddAll(r.Seats, r.Request.Demand)
 	e.state.LastNode = r.Seats[len(r.Seats)-1].Node
 	e.version++
 	if e.watcher != nil {
-		e.watcher.Started(&e.state, r.Request, l.seats(), r.Start)
+		e.watcher.Started(&e.state, r.Request, e.seatsOf(id), r.Start)
 	}
 	return id
 }
@@ -131,9 +135,9 @@ func (e *Engine) Restore(r Running) Lease {
 func (e *Engine) Release(now cluster.Millis, id Lease) {
 	l := &e.leases[id]
 	e.state.Now = now
-	e.state.Fleet.RemoveAll(l.seats(), l.request.Demand)
+	e.state.Fleet.RemoveAll(e.seatsOf(id), l.request.Demand)
 	if e.watcher != nil {
-		e.watcher.Ended(&e.state, l.request, l.seats(), l.start)
+		e.watcher.Ended(&e.state, l.request, e.seatsOf(id), l.start)
 	}
 	l.request = nil
 	e.unused = append(e.unused, id)
@@ -143,7 +147,7 @@ func (e *Engine) Release(now cluster.Millis, id Lease) {
 // Lookup returns what holds a lease. Its seats are valid until the lease is released.
 func (e *Engine) Lookup(id Lease) Running {
 	l := &e.leases[id]
-	return Running{l.request, l.seats(), l.start}
+	return Running{l.request, e.seatsOf(id), l.start}
 }
 
 // Running yields the running requests, in the order of their leases.

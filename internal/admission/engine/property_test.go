@@ -29,9 +29,9 @@ func TestEngineAgreesWithAScanOfTheNodes(t *testing.T) {
 	})
 }
 
-// The index gains a tier past 64, 1,024 and 16,384 nodes in a pool.
+// The index keeps 64 nodes to a word and 2,048 to a block.
 func TestEngineAgreesWithAScanOfLargePools(t *testing.T) {
-	for seed, counts := range [][]int{{1023, 2}, {1024}, {2100, 1100}, {1500}, {16_500}} {
+	for seed, counts := range [][]int{{1023, 2}, {2048}, {2100, 1100}, {2047}, {4200}, {6500}} {
 		h := newHistory(t, numeric.Seed(seed), counts, 1+seed%3)
 		for rule := range place.Rule(4) {
 			h.setPolicy(rule)
@@ -55,6 +55,10 @@ type history struct {
 	running []engine.Lease
 	// grain divides demands: coarse ones make ties, and fine ones near misses.
 	grain cluster.Amount
+	// least is added to every demand. Where it is above 0, and no one asks for the lowest
+	// usages, the fleet keeps full nodes out of its index.
+	least         cluster.Amount
+	lowestWatched int
 }
 
 // A fickle policy refuses when told to, and counts what it sees running.
@@ -78,6 +82,7 @@ func (p *fickle) Ended(*policy.State, *cluster.Request, []place.Seat, cluster.Mi
 func newHistory(t interface{ Fatalf(string, ...any) }, seed numeric.Seed, counts []int, resources int) *history {
 	h := &history{t: t, random: seed.Random(), spec: &cluster.Spec{Resources: []string{"a", "b", "c", "d"}[:resources]}}
 	h.grain = []cluster.Amount{cluster.Unit, cluster.Unit / 4, 1}[h.random.IntN(3)]
+	h.least, h.lowestWatched = cluster.Unit*cluster.Amount(h.random.IntN(2)), max(h.random.IntN(9)-4, 0)
 	for i, count := range counts {
 		pool := cluster.Pool{Name: fmt.Sprint("pool", i), Count: count, Labels: map[string]string{}}
 		if zone := h.random.IntN(3); zone > 0 {
@@ -114,6 +119,7 @@ func (h *history) demand() cluster.Vector {
 		if amount := cluster.Amount(h.random.Int64N(int64(most/h.grain)+1)) * h.grain; amount >= cluster.Unit/4 {
 			demand[j] = amount
 		}
+		demand[j] += h.least
 	}
 	return demand
 }

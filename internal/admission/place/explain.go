@@ -51,7 +51,13 @@ func (f *Fleet) someNodeHasWhatIsShort(id NodeID, r *cluster.Request) bool {
 			short[j] = r.Demand[j]
 		}
 	}
-	return f.Find(short, r.Selector, None) != None
+	rest := &cluster.Request{Demand: short, Selector: r.Selector}
+	for other := range f.nodes {
+		if f.Fits(NodeID(other), rest) {
+			return true
+		}
+	}
+	return false
 }
 
 // WhyTooLarge says why the nodes could not hold r even if they were empty.

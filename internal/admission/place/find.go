@@ -2,7 +2,6 @@ package place
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/usher/usher/internal/admission/cluster"
@@ -11,6 +10,9 @@ import (
 // Find returns the node that the rule picks for one copy of demand, or None.
 // Round robin goes on from previous, the node last used; the other rules ignore it.
 func (f *Fleet) Find(demand cluster.Vector, selector *cluster.Selector, previous NodeID) NodeID {
+	if !demand.Covers(f.smallest) {
+		f.unparkFor(demand)
+	}
 	if f.rule == RoundRobin {
 		if id := f.findFrom(demand, selector, previous+1); id != None {
 			return id
@@ -59,25 +61,22 @@ func (f *Fleet) findFrom(demand cluster.Vector, selector *cluster.Selector, from
 	return best
 }
 
-// fullestLevel is the highest level at which a node of that lane can have room for demand.
+// fullestLevel is the highest level at which a node of that lane can have room for demand, or the next.
 func (p *pool) fullestLevel(lane int, demand cluster.Amount) int {
-	if demand > p.spec.Capacity[lane] {
-		return -1
-	}
-	return levelOf(float64(p.spec.Capacity[lane]-demand) / p.divisors[lane])
+	return int(float64(max(p.spec.Capacity[lane]-demand, 0))*p.levelsPerAmount[lane]) + 1
 }
 
 func (p *pool) searchDownwards(s *search) {
 	x, lowest := &p.index, 0
-	root := len(x.tiers) - 1
 	for lane := range x.occupied {
 		occupied := &x.occupied[lane]
 		if occupied.empty() {
 			continue
 		}
 		for level := occupied.atMost(p.fullestLevel(lane, s.demand[lane])); level >= lowest; level = occupied.atMost(level - 1) {
-			if b := x.buckets[lane*levels+level]; s.mayImprove(x.bound(b, x.tiers[root]), 0) && p.descend(s, b, root, 0) {
+			if b := x.buckets[lane*levels+level]; s.mayImprove(b.bounds, 0) && p.searchBucket(s, b) {
 				lowest = level
+				break
 			}
 		}
 	}
@@ -85,12 +84,12 @@ func (p *pool) searchDownwards(s *search) {
 
 func (p *pool) searchUpwards(s *search) {
 	x, highest := &p.index, levels-1
-	root := len(x.tiers) - 1
 	for lane := range x.occupied {
 		occupied, fullest := &x.occupied[lane], p.fullestLevel(lane, s.demand[lane])
 		for level := occupied.atLeast(0); level <= min(highest, fullest); level = occupied.atLeast(level + 1) {
-			if b := x.buckets[lane*levels+level]; s.mayImprove(x.bound(b, x.tiers[root]), 0) && p.descend(s, b, root, 0) {
+			if b := x.buckets[lane*levels+level]; s.mayImprove(b.bounds, 0) && p.searchBucket(s, b) {
 				highest = level
+				break
 			}
 		}
 	}
@@ -101,32 +100,48 @@ func (s *search) mayImprove(row cluster.Vector, first int32) bool {
 	return (row[0] > s.score || row[0] == s.score && first < s.slot) && row[1:].Covers(s.demand)
 }
 
-// descend searches below one cell, and reports whether it found a better node.
-func (p *pool) descend(s *search, b *bucket, tier, place int) (found bool) {
+// searchBucket reports whether it found a better node.
+func (p *pool) searchBucket(s *search, b *bucket) (found bool) {
 	x := &p.index
-	c, ceiling := &b.cells[x.tiers[tier]+place], x.bound(b, x.tiers[tier]+place)[0]
-	for members := c.members; members != 0; members &= members - 1 {
-		bit := bits.TrailingZeros64(members)
-		if tier == 0 {
-			slot := int32(place<<leafBits + bit)
-			row := p.row(slot)
-			if slot < s.fromSlot || !s.mayImprove(row, slot) {
-				continue
-			}
-			s.score, s.slot = row[0], slot
-		} else {
-			child, shift := place<<branchBits+bit, leafBits+branchBits*(tier-1)
-			if int32((child+1)<<shift) <= s.fromSlot || !s.mayImprove(x.bound(b, x.tiers[tier-1]+child), int32(child<<shift)) ||
-				!p.descend(s, b, tier-1, child) {
-				continue
-			}
+	if len(b.blocks) == 1 {
+		return p.searchBlock(s, b, 0, b.bounds)
+	}
+	for block := int(s.fromSlot / slotsPerBlock); block < len(b.blocks); block++ {
+		if b.blocks[block] == 0 {
+			continue
 		}
-		if found = true; s.score == ceiling {
-			return true
+		if bound := x.blockBound(b, block); s.mayImprove(bound, int32(block*slotsPerBlock)) && p.searchBlock(s, b, block, bound) {
+			if found = true; s.score == b.bounds[0] {
+				return true
+			}
 		}
 	}
-	if c.loose || tier > 0 {
-		p.tighten(b, tier, place)
+	first := true
+	for block, words := range b.blocks {
+		if words != 0 {
+			widen(b.bounds, x.blockBound(b, block), first)
+			first = false
+		}
+	}
+	return found
+}
+
+// searchBlock reports whether it found a better node. If it has to see them all, it makes bound exact.
+func (p *pool) searchBlock(s *search, b *bucket, block int, bound cluster.Vector) (found bool) {
+	for slot := range b.slotsOf(block) {
+		if slot < s.fromSlot {
+			continue
+		}
+		if row := p.row(slot); s.mayImprove(row, slot) {
+			if s.score, s.slot, found = row[0], slot, true; s.score == bound[0] {
+				return true
+			}
+		}
+	}
+	first := true
+	for slot := range b.slotsOf(block) {
+		widen(bound, p.row(slot), first)
+		first = false
 	}
 	return found
 }

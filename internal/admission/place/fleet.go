@@ -2,6 +2,8 @@
 package place
 
 import (
+	"slices"
+
 	"github.com/usher/usher/internal/admission/cluster"
 )
 
@@ -26,20 +28,28 @@ type Fleet struct {
 	rule   Rule
 	pools  []pool
 	nodes  []node
+	table  table
 	names  []string // of the nodes that joined after the spec's
 	gauges []gauge
 	// Sums over the open nodes.
 	capacity, used cluster.Vector
 	scratch        cluster.Vector
+	// smallest is the least of each resource that any search has asked for. A node with less
+	// room is parked outside the index, which in a full cluster spares most of its upkeep.
+	smallest   cluster.Vector
+	unparkings int
 }
 
 type node struct {
 	pool, slot int32 // slot is the node's place in its pool
-	bucket     int32 // where the index holds it, or closed
+	bucket     int32 // where the index holds it, or closed or parked
 	usage      float64
 }
 
-const closed = -1
+const (
+	closed = -1
+	parked = -2
+)
 
 // New returns an empty fleet that places by rule.
 func New(spec *cluster.Spec, rule Rule) *Fleet {
@@ -47,9 +57,11 @@ func New(spec *cluster.Spec, rule Rule) *Fleet {
 	f := &Fleet{
 		spec: spec, rule: rule, pools: make([]pool, len(spec.Pools)), nodes: make([]node, 0, spec.Nodes()),
 		capacity: make(cluster.Vector, width), used: make(cluster.Vector, width), scratch: make(cluster.Vector, width),
+		table:    table{width, make([]cluster.Amount, 0, spec.Nodes()*(2*width+1))},
+		smallest: slices.Repeat(cluster.Vector{cluster.MaxAmount}, width),
 	}
 	for i := range spec.Pools {
-		f.pools[i] = newPool(&spec.Pools[i])
+		f.pools[i] = newPool(&spec.Pools[i], &f.table)
 		for range spec.Pools[i].Count {
 			f.join(i)
 		}
@@ -84,13 +96,15 @@ func (f *Fleet) SetOpen(id NodeID, open bool) {
 	}
 	p, sign := &f.pools[n.pool], cluster.Amount(1)
 	if open {
-		n.bucket = p.measure(n, f.rule)
-		p.index.insert(n.bucket, n.slot, p.row(n.slot))
+		n.bucket = parked
+		f.refile(id)
 	} else {
-		p.index.remove(n.bucket, n.slot)
+		if n.bucket != parked {
+			p.index.remove(n.bucket, n.slot)
+		}
 		n.bucket, sign = closed, -1
 	}
-	for j, amount := range p.usedAt(n.slot) {
+	for j, amount := range f.Used(id) {
 		f.used[j] += sign * amount
 		f.capacity[j] += sign * p.spec.Capacity[j]
 	}
@@ -111,8 +125,8 @@ func (f *Fleet) reindex(p *pool, slots int) {
 	p.index = newIndex(slots, len(f.spec.Resources))
 	for _, id := range p.ids {
 		if n := &f.nodes[id]; n.bucket != closed {
-			n.bucket = p.measure(n, f.rule)
-			p.index.insert(n.bucket, n.slot, p.row(n.slot))
+			n.bucket = parked
+			f.refile(id)
 		}
 	}
 }
@@ -125,24 +139,18 @@ func (f *Fleet) Remove(seat Seat, demand cluster.Vector) { f.change(seat, demand
 
 func (f *Fleet) change(seat Seat, demand cluster.Vector, sign cluster.Amount) {
 	n := &f.nodes[seat.Node]
-	p := &f.pools[n.pool]
-	used := p.usedAt(n.slot)
+	used, total := f.table.used(seat.Node)[:len(demand)], f.used[:len(demand)]
+	if n.bucket == closed {
+		total = f.scratch[:len(demand)]
+	}
 	for j, amount := range demand {
 		used[j] += sign * amount
+		total[j] += sign * amount
 	}
 	if seat.Devices != 0 {
-		p.changeDevices(n.slot, seat.Devices, demand, sign)
+		f.pools[n.pool].changeDevices(n.slot, seat.Devices, demand, sign)
 	}
-	bucket := p.measure(n, f.rule)
-	if n.bucket == closed {
-		return
-	}
-	for j, amount := range demand {
-		f.used[j] += sign * amount
-	}
-	p.index.remove(n.bucket, n.slot)
-	p.index.insert(bucket, n.slot, p.row(n.slot))
-	n.bucket = bucket
+	f.refile(seat.Node)
 	if len(f.gauges) > 0 {
 		f.recount(seat.Node)
 	}
@@ -166,18 +174,12 @@ func (f *Fleet) Name(id NodeID) string {
 func (f *Fleet) Pool(id NodeID) *cluster.Pool { return f.pools[f.nodes[id].pool].spec }
 
 // Used returns what is in use on a node. The caller must not change it.
-func (f *Fleet) Used(id NodeID) cluster.Vector {
-	n := &f.nodes[id]
-	return f.pools[n.pool].usedAt(n.slot)
-}
+func (f *Fleet) Used(id NodeID) cluster.Vector { return f.table.used(id) }
 
 // Room returns, for each resource, the most that one copy could get on a node: what is
 // free, or for devices the empty ones or else the largest share left on any one.
 // The caller must not change it.
-func (f *Fleet) Room(id NodeID) cluster.Vector {
-	n := &f.nodes[id]
-	return f.pools[n.pool].row(n.slot)[1:]
-}
+func (f *Fleet) Room(id NodeID) cluster.Vector { return f.table.row(id)[1:] }
 
 // Usage returns a node's utilisation: the largest share in use of any of its resources.
 func (f *Fleet) Usage(id NodeID) float64 { return f.nodes[id].usage }

@@ -41,7 +41,7 @@ func (f *Fleet) SlotsLost(k int, seats []Seat, demand cluster.Vector) int {
 		}
 		n := &f.nodes[id]
 		p := &f.pools[n.pool]
-		for j, room := range p.row(n.slot)[1:] {
+		for j, room := range f.Room(id) {
 			f.scratch[j] = room - demand[j]
 		}
 		return int(g.byNode[id]) - p.copies(n.slot, f.scratch, g.demand)
@@ -69,7 +69,7 @@ func (f *Fleet) RemoveAll(seats []Seat, demand cluster.Vector) {
 func (f *Fleet) recount(id NodeID) {
 	n := &f.nodes[id]
 	p := &f.pools[n.pool]
-	room := p.row(n.slot)[1:]
+	room := f.Room(id)
 	for k := range f.gauges {
 		g, copies := &f.gauges[k], 0
 		if n.bucket != closed && room.Covers(g.demand) {
@@ -95,6 +95,19 @@ func (p *pool) copies(slot int32, room, demand cluster.Vector) int {
 		}
 	}
 	return int(max(copies, 0))
+}
+
+// CouldHold reports whether the nodes would hold all the copies of r were they all empty.
+func (f *Fleet) CouldHold(r *cluster.Request) bool {
+	if r.Count > 1 {
+		return f.CopiesWhenEmpty(r) >= r.Count
+	}
+	for i := range f.pools {
+		if p := &f.pools[i]; len(p.ids) > 0 && p.spec.Accepts(r) {
+			return true
+		}
+	}
+	return false
 }
 
 // CopiesWhenEmpty returns how many copies of r the nodes would hold were they all empty.

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"iter"
 	"math/bits"
 
 	"github.com/usher/usher/internal/admission/cluster"
@@ -8,112 +9,105 @@ import (
 
 // An index sorts a pool's open nodes into buckets, by their fullest resource (the lane) and
 // how full that is (the level). A search visits the levels in the rule's order and starts at
-// the first that leaves enough of the lane's resource. Each bucket is a shallow tree of bit
-// sets over the slots, whose cells bound the scores and the room below them, so the search
-// descends to the lowest node that fits and passes over the rest.
+// the first that leaves enough of the lane's resource. Each bucket is a bit set over the slots,
+// cut into blocks. The bucket and each block bound the scores and the room of their nodes, so
+// a search passes over those that cannot win, and stops at a node that reaches the bound.
 //
 // A node moves by clearing one bit and setting another. Leaving does not lower the bounds;
 // the next search that they mislead does.
 type index struct {
 	slots    int
-	stride   int   // of a row: a score and the room of each resource
-	tiers    []int // the first cell of each tier, leaves first; the last is the root
+	stride   int // of a row: a score and the room of each resource
 	occupied []levelSet
 	buckets  []*bucket // by lane × levels + level, made on first use
 }
 
 const (
-	levels     = 256
-	leafBits   = 6 // a leaf cell covers 64 slots
-	branchBits = 4 // a higher cell covers 16 cells
+	levels        = 256
+	wordsPerBlock = 32
+	slotsPerBlock = 64 * wordsPerBlock
 )
 
 type bucket struct {
-	cells  []cell
-	bounds []cluster.Amount // a row for each cell
-}
-
-type cell struct {
-	members uint64
-	loose   bool // a node has left since the bounds were exact
+	nodes  int
+	words  []uint64 // a bit for each slot
+	blocks []uint32 // a bit for each word that is not 0
+	// bounds has a row for the bucket and then, where there are several blocks, one for each.
+	bounds []cluster.Amount
 }
 
 func newIndex(slots, resources int) index {
-	leaves := max((slots+1<<leafBits-1)>>leafBits, 1)
-	x := index{
-		slots: leaves << leafBits, stride: resources + 1, tiers: []int{0},
+	return index{
+		slots: max((slots+63)&^63, 64), stride: resources + 1,
 		occupied: make([]levelSet, resources), buckets: make([]*bucket, resources*levels),
 	}
-	for cells, next := leaves, leaves; cells > 1; next += cells {
-		x.tiers = append(x.tiers, next)
-		cells = (cells + 1<<branchBits - 1) >> branchBits
-	}
-	return x
 }
 
-func (x *index) bound(b *bucket, at int) cluster.Vector { return b.bounds[at*x.stride:][:x.stride] }
+func (x *index) newBucket() *bucket {
+	blocks, rows := (x.slots+slotsPerBlock-1)/slotsPerBlock, 1
+	if blocks > 1 {
+		rows += blocks
+	}
+	return &bucket{words: make([]uint64, x.slots/64), blocks: make([]uint32, blocks), bounds: make([]cluster.Amount, rows*x.stride)}
+}
+
+func (x *index) blockBound(b *bucket, block int) cluster.Vector {
+	return b.bounds[(block+1)*x.stride:][:x.stride]
+}
+
+// widen makes bound cover row, or equal it if it is the first.
+func widen(bound, row cluster.Vector, first bool) {
+	keep := cluster.Amount(-1)
+	if first {
+		keep = 0
+	}
+	bound = bound[:len(row)]
+	for j, amount := range row {
+		bound[j] = amount + max(bound[j]-amount, 0)&keep
+	}
+}
 
 func (x *index) insert(id, slot int32, row cluster.Vector) {
 	b := x.buckets[id]
 	if b == nil {
-		cells := x.tiers[len(x.tiers)-1] + 1
-		b = &bucket{make([]cell, cells), make([]cluster.Amount, cells*x.stride)}
+		b = x.newBucket()
 		x.buckets[id] = b
 	}
-	place, bit := int(slot>>leafBits), uint(slot&(1<<leafBits-1))
-	for _, first := range x.tiers {
-		c, bound := &b.cells[first+place], x.bound(b, first+place)[:len(row)]
-		if c.members == 0 {
-			c.loose = false
-			for j, amount := range row { //nolint:staticcheck // copy's call costs more than these few words
-				bound[j] = amount
-			}
-		} else {
-			for j, amount := range row {
-				bound[j] = max(bound[j], amount)
-			}
-		}
-		c.members |= 1 << bit
-		place, bit = place>>branchBits, uint(place&(1<<branchBits-1))
+	word, block := uint32(slot)/64, uint32(slot)/slotsPerBlock
+	widen(b.bounds, row, b.nodes == 0)
+	if len(b.blocks) > 1 {
+		widen(x.blockBound(b, int(block)), row, b.blocks[block] == 0)
 	}
+	b.nodes++
+	b.words[word] |= 1 << (uint32(slot) % 64)
+	b.blocks[block] |= 1 << (word % wordsPerBlock)
 	x.occupied[uint32(id)/levels].add(uint8(id))
 }
 
 func (x *index) remove(id, slot int32) {
-	b := x.buckets[id]
-	place, gone := int(slot>>leafBits), uint64(1)<<(slot&(1<<leafBits-1))
-	for _, first := range x.tiers {
-		c := &b.cells[first+place]
-		c.members &^= gone
-		c.loose, gone = true, 0
-		if c.members == 0 {
-			gone = 1 << (place & (1<<branchBits - 1))
-		}
-		place >>= branchBits
+	b, word := x.buckets[id], uint32(slot)/64
+	members, emptied := b.words[word]&^(1<<(uint32(slot)%64)), uint32(0)
+	if b.words[word] = members; members == 0 {
+		emptied = 1
 	}
-	if gone != 0 {
+	b.blocks[word/wordsPerBlock] &^= emptied << (word % wordsPerBlock)
+	if b.nodes--; b.nodes == 0 {
 		x.occupied[uint32(id)/levels].drop(uint8(id))
 	}
 }
 
-// tighten makes a cell's bounds those of its members.
-func (p *pool) tighten(b *bucket, tier, place int) {
-	x := &p.index
-	c, bound := &b.cells[x.tiers[tier]+place], x.bound(b, x.tiers[tier]+place)
-	for members := c.members; members != 0; members &= members - 1 {
-		var row cluster.Vector
-		if bit := bits.TrailingZeros64(members); tier == 0 {
-			row = p.row(int32(place<<leafBits + bit))
-		} else {
-			row = x.bound(b, x.tiers[tier-1]+place<<branchBits+bit)
-		}
-		for j, amount := range row {
-			if members == c.members || amount > bound[j] {
-				bound[j] = amount
+// slotsOf yields the members of a block, lowest first.
+func (b *bucket) slotsOf(block int) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for words := b.blocks[block]; words != 0; words &= words - 1 {
+			word := block*wordsPerBlock + bits.TrailingZeros32(words)
+			for members := b.words[word]; members != 0; members &= members - 1 {
+				if !yield(int32(word*64 + bits.TrailingZeros64(members))) {
+					return
+				}
 			}
 		}
 	}
-	c.loose = false
 }
 
 // A levelSet has a bit for each level.
