@@ -120,9 +120,15 @@ func (p *profile) cutTiers(all []ranked) {
 		groups = slices.Delete(groups, at+1, at+2)
 	}
 
-	below := 0.0
+	below, passed := 0.0, 0
 	for i, g := range groups {
-		tier := policy.Tier{Example: slices.MaxFunc(g.members, func(a, b ranked) int { return cmp.Compare(a.load, b.load) }).Request.Type.Text}
+		var tier policy.Tier
+		passed += len(g.members)
+		if dearer, worth := all[passed:], math.Exp(g.logWorth); len(dearer) > 0 {
+			tier.For = slices.MaxFunc(dearer, func(a, b ranked) int {
+				return cmp.Compare(a.load*(a.worth-worth), b.load*(b.worth-worth))
+			}).Request.Type.Text
+		}
 		if i > 0 {
 			previous := groups[i-1].members
 			tier.FromWorth = math.Sqrt((previous[len(previous)-1].worth + floor) * g.members[0].worth)

@@ -76,13 +76,11 @@ func (d *document) readType(item entry, spec *cluster.Spec, largest cluster.Vect
 		Lifetime:         d.readLifetime(fields),
 		MaxRejectedShare: d.share(fields["max_rejected_share"]),
 	}
-	price := units.NoPrice()
-	if anyAboveZero(kind.Request.Demand) {
-		price = kind.Request.Demand.LargestShare(largest)
-	} else if kind.ArrivalsPerHour > 0 {
+	if kind.ArrivalsPerHour > 0 && !anyAboveZero(kind.Request.Demand) {
 		d.fail(item.line, fmt.Sprintf("type %q has arrivals but no demand", name), "add one, as in demand: "+amountExample)
 	}
-	kind.Request.PricePerHour = d.number(fields["price_per_hour"], price)
+	kind.Request.PricePerHour = d.number(fields["price_per_hour"], kind.Request.Demand.LargestShare(largest))
+	kind.Priced = fields["price_per_hour"].given()
 	if kind.ArrivalsPerHour > 0 && kind.Lifetime.Mean == 0 {
 		d.fail(item.line, fmt.Sprintf("type %q has arrivals but no mean_lifetime above 0", name), "add one, as in mean_lifetime: 2h")
 	}

@@ -58,7 +58,7 @@ func (r *csvReader) hourlyPrice(text string) (float64, error) {
 func (r *csvReader) demand(cells []string, typeName string) (demand cluster.Vector, err error) {
 	demand = make(cluster.Vector, len(r.amounts))
 	known := r.trace.known[typeName]
-	supplied := known != nil && asksForAny(known.Demand)
+	supplied := known != nil && asksForAny(known.Request.Demand)
 	given := supplied || len(r.amounts) == 0
 	for j, c := range r.amounts {
 		switch {
@@ -68,7 +68,7 @@ func (r *csvReader) demand(cells []string, typeName string) (demand cluster.Vect
 			}
 			given = true
 		case supplied:
-			demand[j] = known.Demand[j]
+			demand[j] = known.Request.Demand[j]
 		case c.zero:
 		case c.field == kubelist.PodSlots:
 			demand[j] = cluster.Unit

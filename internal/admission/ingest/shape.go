@@ -55,7 +55,7 @@ type shapes struct {
 	resources []string
 	largest   cluster.Vector
 	types     []workload.Type
-	known     map[string]*cluster.Request
+	known     map[string]*workload.Type
 
 	priced, pricedByShare bool // of any row
 
@@ -67,14 +67,14 @@ type shapes struct {
 
 func newShapes(scenario *workload.Scenario) shapes {
 	s := shapes{
-		known: map[string]*cluster.Request{}, byCells: map[string]*shape{},
+		known: map[string]*workload.Type{}, byCells: map[string]*shape{},
 		demands: map[string]cluster.Vector{}, selectors: map[string]*cluster.Selector{},
 	}
 	if scenario != nil {
 		s.cluster, s.types = scenario.Cluster, scenario.Types
 		s.resources, s.largest = s.cluster.Resources, s.cluster.LargestNode()
 		for i := range s.types {
-			s.known[s.types[i].Name()] = &s.types[i].Request
+			s.known[s.types[i].Name()] = &s.types[i]
 		}
 	}
 	return s
@@ -117,14 +117,14 @@ func (s *shapes) newShape(a ask) (*shape, error) {
 		a.typeName = s.derivedName(request.Demand, a.count)
 	} else if known := s.known[a.typeName]; known != nil {
 		if request.Count == 0 {
-			request.Count = known.Count
+			request.Count = known.Request.Count
 		}
 		if request.Selector == nil {
-			request.Selector = known.Selector
+			request.Selector = known.Request.Selector
 		}
 		// A type with no price of its own has its share of a node, and the row has its own share.
-		if price := known.PricePerHour; !a.priced && units.IsPrice(price) && (price == 0 || price != known.Demand.LargestShare(s.largest)) {
-			a.price, a.priced = price, true
+		if !a.priced && known.Priced {
+			a.price, a.priced = known.Request.PricePerHour, true
 		}
 	}
 	request.Count = max(request.Count, 1)

@@ -37,8 +37,8 @@ type Reserve struct {
 type Tier struct {
 	FromWorth float64 `json:"from_worth"`
 	Keep      Keep    `json:"keep"`
-	// Example names the tier's main type, for explanations.
-	Example string `json:"example"`
+	// For names the dearer type that gains most from that room, for explanations.
+	For string `json:"for,omitempty"`
 }
 
 // Keep is the room that a request must leave behind it.
@@ -180,7 +180,8 @@ func (p *Reserve) stayFactor(ratio float64) float64 {
 func (p *Reserve) keep(r *cluster.Request, rule *boundType) Keep {
 	const sameWorth = 0.02
 	worth := p.Worth(r)
-	keep, factor, usualStay := Keep{}, rule.stayFactor, p.StayHours
+	var keep Keep
+	factor, usualStay := rule.stayFactor, p.StayHours
 	if rule.Keep != nil && math.Abs(worth-rule.Worth) <= sameWorth*rule.Worth {
 		keep, factor, usualStay = *rule.Keep, 1, rule.StayHours
 	} else {

@@ -21,14 +21,15 @@ func (p *reserving) WhyNot(s *State, r *cluster.Request, seats []place.Seat) str
 
 	// Room is worth what the cheapest dearer tier that it would still be given to pays.
 	worth, pays := p.Worth(r), r.PricePerHour/r.Demand[j].Float()
-	for i := p.TierOf(worth) + 1; i < len(p.Tiers); i++ {
+	own := p.TierOf(worth)
+	for i := own + 1; i < len(p.Tiers); i++ {
 		if tier := &p.Tiers[i]; i == len(p.Tiers)-1 || shortResource(s, r, tier.Keep.FreeShare) < 0 {
 			cost := 0.0
 			for k, amount := range r.Demand {
 				cost += p.Prices[k] * amount.Float()
 			}
 			return fmt.Sprintf("refused to keep room for %s: pays %.3g per %s-hour, room is worth %.3g (%s)",
-				tier.Example, pays, resource, tier.FromWorth*cost/r.Demand[j].Float(), level)
+				p.Tiers[own].For, pays, resource, tier.FromWorth*cost/r.Demand[j].Float(), level)
 		}
 	}
 	return "refused to keep room for requests that fit better: " + level

@@ -1,0 +1,113 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/usher/usher/internal/admission/backtest"
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/config"
+	"github.com/usher/usher/internal/admission/ingest"
+	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/numeric"
+)
+
+var alibaba = trace{
+	"Alibaba GPU", shared + "/data/alibaba-gpu-2023/trace.csv", shared + "/data/alibaba-gpu-2023/cluster.yaml",
+	"cpu=96,memory=384,gpu=8", []string{"BE-0gpu", "BE-1gpu"},
+}
+
+func (t trace) read() (*workload.Trace, *workload.Scenario) {
+	scenario, err := config.Load(t.cluster)
+	check(err)
+	rows, _, err := ingest.Read(context.Background(), t.path, scenario, ingest.Options{})
+	check(err)
+	return rows, scenario
+}
+
+// rewritten returns a plain copy of t, as change leaves it.
+func (b bench) rewritten(t trace, name string, change func(*workload.Trace)) trace {
+	rows, _ := t.read()
+	change(rows)
+	t.name, t.path = name, b.file(name+".csv")
+	file, err := os.Create(t.path)
+	check(err)
+	check(ingest.Write(file, rows))
+	check(file.Close())
+	return t
+}
+
+func (b bench) azure() trace {
+	dir := shared + "/data/azure-vm/"
+	return b.rewritten(trace{"", dir + "trace.csv.gz", dir + "cluster.yaml", "cpu=48,memory=192", []string{"-spot"}}, "Azure", func(*workload.Trace) {})
+}
+
+func (b bench) firstTenth(t trace) trace {
+	return b.rewritten(t, "tenth", func(rows *workload.Trace) { rows.Rows = rows.Rows[:len(rows.Rows)/10] })
+}
+
+// withTiers draws three price tiers, and one of them for each run of like requests.
+func (b bench) withTiers(t trace, seed uint64) trace {
+	const perCore, perGiB = 0.031611, 0.004237
+	random := numeric.Seed(seed).Random()
+	discounts, tier := []float64{0.2 + 0.3*random.Float64(), 0.55 + 0.3*random.Float64(), 1}, 0
+	t.cheap = []string{"-tier0"}
+	return b.rewritten(t, fmt.Sprintf("Azure, tiers at %.2f, %.2f and 1", discounts[0], discounts[1]), func(rows *workload.Trace) {
+		var previous *cluster.Name
+		for i := range rows.Rows {
+			r := &rows.Rows[i].Request
+			if r.Type != previous {
+				previous, tier = r.Type, random.IntN(len(discounts))
+			}
+			shape, _, _ := strings.Cut(r.Type.Text, "-")
+			r.Type = rows.Types.Intern(shape + "-tier" + strconv.Itoa(tier))
+			r.PricePerHour = discounts[tier] * (perCore*r.Demand[0].Float() + perGiB*r.Demand[1].Float())
+		}
+	})
+}
+
+// generated is the reference cloud at load 1.4, with a cluster file that says nothing of the demand.
+func (b bench) generated(nodes, hours int, seed uint64) trace {
+	run(b.file("referee"), "generate", "-nodes", strconv.Itoa(nodes), "-load", "1.4", "-hours", strconv.Itoa(hours), "-seed", strconv.FormatUint(seed, 10), "-dir", b.dir)
+	return trace{
+		fmt.Sprintf("Reference cloud, load 1.4, %d h", hours), b.file("trace.csv"),
+		b.clusterOf("reference", "{cpu: 32, memory: 64, disk: 29.26}"), "cpu=32,memory=64,disk=29.26", []string{"B2", "S2"},
+	}
+}
+
+func (b bench) swf(path string) trace {
+	return trace{name: filepath.Base(path), path: shared + "/data/" + path, cluster: b.clusterOf("swf", "{cpu: 2}")}
+}
+
+func (b bench) clusterOf(name, capacity string) string {
+	path := b.file(name + ".yaml")
+	check(os.WriteFile(path, []byte("nodes: [{name: node, count: 1, capacity: "+capacity+"}]\n"), 0o600))
+	return path
+}
+
+// nearlyFull refuses the cheap types while the cluster is over 90% full.
+type nearlyFull struct {
+	policy.AdmitAll
+	cheap *[]string
+}
+
+func (p nearlyFull) Admit(s *policy.State, r *cluster.Request, _ []place.Seat) bool {
+	return s.Fleet.Fullness() <= 0.9 || !slices.ContainsFunc(*p.cheap, func(ending string) bool { return strings.HasSuffix(r.Type.Text, ending) })
+}
+
+func ninetyPercentRule(t trace, nodes int) (revenue float64) {
+	rows, scenario := t.read()
+	result, err := backtest.Run(context.Background(), rows, scenario.WithNodes(nodes).Cluster,
+		backtest.Options{Policy: func() policy.Policy { return nearlyFull{cheap: &t.cheap} }})
+	check(err)
+	return result.Revenue
+}
