@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
@@ -13,7 +14,11 @@ import (
 	"github.com/usher/usher/internal/numeric"
 )
 
-const decisionsPerTurn = 100_000
+const (
+	// A round is some departures and then this many arrivals, so that reading the clock costs next to nothing.
+	decisionsPerRound = 32
+	decisionsPerTurn  = 100_000
+)
 
 // A churn is a full cluster under admit-all. Each turn's arrivals and departures are found
 // beforehand on a twin engine, so that the timing leaves out the draws and the heap.
@@ -21,13 +26,14 @@ type churn struct {
 	stream       workload.Stream
 	departures   engine.Departures
 	twin, engine *engine.Engine
-	script       []step
+	rounds       [decisionsPerTurn / decisionsPerRound]round
+	// Time spent in deciding and applying, and in that and releasing together.
+	deciding, playing time.Duration
 }
 
-// A step is an arrival, or with no request the end of a lease.
-type step struct {
-	request *cluster.Request
-	lease   engine.Lease
+type round struct {
+	ends     []engine.Lease
+	arrivals [decisionsPerRound]workload.Arrival
 }
 
 func newChurn(scenario *workload.Scenario) *churn {
@@ -47,40 +53,51 @@ func newChurn(scenario *workload.Scenario) *churn {
 		c.prepare()
 		c.play()
 	}
+	c.deciding, c.playing = 0, 0
 	return c
 }
 
 func (c *churn) prepare() int64 {
 	var d engine.Decision
-	c.script = c.script[:0]
-	for range decisionsPerTurn {
-		arrival := c.stream.Next()
-		for c.departures.Due(arrival.At) {
+	for i := range c.rounds {
+		r := &c.rounds[i]
+		for k := range r.arrivals {
+			r.arrivals[k] = c.stream.Next()
+		}
+		for r.ends = r.ends[:0]; c.departures.Due(r.arrivals[0].At); {
 			lease := c.departures.Pop().Lease
 			c.twin.Release(0, lease)
-			c.script = append(c.script, step{lease: lease})
+			r.ends = append(r.ends, lease)
 		}
-		c.twin.Decide(0, arrival.Request, &d)
-		if lease, _ := c.twin.Apply(&d); lease != engine.NoLease {
-			c.departures.Push(engine.Departure{At: arrival.At + arrival.Lifetime, Lease: lease})
+		for _, arrival := range r.arrivals {
+			c.twin.Decide(0, arrival.Request, &d)
+			if lease, _ := c.twin.Apply(&d); lease != engine.NoLease {
+				c.departures.Push(engine.Departure{At: arrival.At + arrival.Lifetime, Lease: lease})
+			}
 		}
-		c.script = append(c.script, step{request: arrival.Request})
 	}
 	return decisionsPerTurn
 }
 
 func (c *churn) play() int64 {
 	var d engine.Decision
-	for _, s := range c.script {
-		if s.request == nil {
-			c.engine.Release(0, s.lease)
-		} else {
-			c.engine.Decide(0, s.request, &d)
+	start := time.Now()
+	for i := range c.rounds {
+		for _, lease := range c.rounds[i].ends {
+			c.engine.Release(0, lease)
+		}
+		released := time.Since(start)
+		for k := range decisionsPerRound {
+			c.engine.Decide(0, c.rounds[i].arrivals[k].Request, &d)
 			_, _ = c.engine.Apply(&d) // fresh, so never stale
 		}
+		c.deciding += time.Since(start) - released
 	}
+	c.playing += time.Since(start)
 	return decisionsPerTurn
 }
+
+func (c *churn) decidingShare() float64 { return float64(c.deciding) / float64(c.playing) }
 
 // continuousShapes splits each type into many, whose amounts each vary by up to a half.
 func continuousShapes(scenario *workload.Scenario) *workload.Scenario {
@@ -99,7 +116,6 @@ func continuousShapes(scenario *workload.Scenario) *workload.Scenario {
 	return varied
 }
 
-// The cost of a decision includes applying it and, in time, releasing what it admitted.
 func BenchmarkDecisionAgainstClusterSize(b *testing.B) {
 	for _, shapes := range []string{"reference", "continuous"} {
 		for _, load := range []float64{1, 1.4} {
@@ -110,9 +126,11 @@ func BenchmarkDecisionAgainstClusterSize(b *testing.B) {
 				}
 				small, large := newChurn(smallCloud), newChurn(largeCloud)
 				cost := takeTurns(b, small.prepare, small.play, large.prepare, large.play)
-				b.ReportMetric(cost[1], "ns/800-nodes")
-				b.ReportMetric(cost[3], "ns/100000-nodes")
-				b.ReportMetric(cost[3]/cost[1], "cost-ratio")
+				smallCost, largeCost := cost[1]*small.decidingShare(), cost[3]*large.decidingShare()
+				b.ReportMetric(smallCost, "ns/800-nodes")
+				b.ReportMetric(largeCost, "ns/100000-nodes")
+				b.ReportMetric(largeCost/smallCost, "cost-ratio")
+				b.ReportMetric(cost[3]/cost[1], "cost-ratio-with-releases")
 			})
 		}
 	}

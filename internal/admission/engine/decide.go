@@ -36,7 +36,13 @@ type Decision struct {
 func (e *Engine) Decide(now cluster.Millis, r *cluster.Request, d *Decision) {
 	e.version++
 	e.state.Now = now
-	e.findSeats(r)
+	e.seats = e.seats[:0]
+	if id := e.pick(r); id != place.None {
+		e.seats = append(e.seats, e.state.Fleet.SeatOn(id, r.Demand))
+		if r.Count > 1 {
+			e.seatTheRest(r)
+		}
+	}
 	d.Request, d.Seats, d.basedOn = r, e.seats, e.version
 	switch {
 	case len(e.seats) == r.Count && e.policy.Admit(&e.state, r, e.seats):
@@ -50,29 +56,26 @@ func (e *Engine) Decide(now cluster.Millis, r *cluster.Request, d *Decision) {
 	}
 }
 
-// findSeats seats the copies one by one, each seeing those before it, and then unseats them.
-func (e *Engine) findSeats(r *cluster.Request) {
-	fleet, lastNode := e.state.Fleet, e.state.LastNode
-	e.seats = e.seats[:0]
-	for {
-		var id place.NodeID
-		if e.placer != nil {
-			id = e.placer.Place(&e.state, r)
-		} else {
-			id = fleet.Find(r.Demand, r.Selector, e.state.LastNode)
-		}
-		if id == place.None {
-			fleet.RemoveAll(e.seats, r.Demand)
-			break
-		}
-		seat := fleet.SeatOn(id, r.Demand)
-		if e.seats = append(e.seats, seat); len(e.seats) == r.Count {
-			fleet.RemoveAll(e.seats[:r.Count-1], r.Demand)
-			break
-		}
-		fleet.Add(seat, r.Demand)
-		e.state.LastNode = id
+func (e *Engine) pick(r *cluster.Request) place.NodeID {
+	if e.placer != nil {
+		return e.placer.Place(&e.state, r)
 	}
+	return e.state.Fleet.Find(r.Demand, r.Selector, e.state.LastNode)
+}
+
+// seatTheRest seats the copies after the first one by one, each seeing those before it,
+// and then unseats them.
+func (e *Engine) seatTheRest(r *cluster.Request) {
+	fleet, lastNode, taken := e.state.Fleet, e.state.LastNode, 0
+	for taken < len(e.seats) && len(e.seats) < r.Count {
+		fleet.Add(e.seats[taken], r.Demand)
+		e.state.LastNode = e.seats[taken].Node
+		taken++
+		if id := e.pick(r); id != place.None {
+			e.seats = append(e.seats, fleet.SeatOn(id, r.Demand))
+		}
+	}
+	fleet.RemoveAll(e.seats[:taken], r.Demand)
 	e.state.LastNode = lastNode
 }
 

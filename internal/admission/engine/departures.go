@@ -17,6 +17,9 @@ type Departure struct {
 // Due reports whether a departure comes at or before now.
 func (q *Departures) Due(now cluster.Millis) bool { return len(q.heap) > 0 && q.heap[0].At <= now }
 
+// First returns the earliest departure, of which there must be one.
+func (q *Departures) First() Departure { return q.heap[0] }
+
 // All returns the departures in no useful order. The caller must not change them.
 func (q *Departures) All() []Departure { return q.heap }
 

@@ -14,15 +14,16 @@ import (
 // Engine is a cluster, what runs on it and the policy that admits to it.
 // It is not safe for concurrent use.
 type Engine struct {
-	state   policy.State
-	policy  policy.Policy
-	placer  policy.Placer  // the policy, where it is one
-	watcher policy.Watcher // likewise
-	version uint64         // counts changes, so that a stale decision is caught
-	leases  []lease
-	gangs   [][]place.Seat // by lease, the seats of several copies; grown as needed
-	unused  []Lease
-	seats   []place.Seat // backs the latest decision
+	state      policy.State
+	policy     policy.Policy
+	placer     policy.Placer  // the policy, where it is one
+	watcher    policy.Watcher // likewise
+	version    uint64         // counts changes, so that a stale decision is caught
+	leases     []lease
+	gangs      [][]place.Seat // by lease, the seats of several copies; grown as needed
+	unused     []Lease
+	seats      []place.Seat   // backs the latest decision
+	prefetched cluster.Millis // never read: it keeps the compiler from dropping the load
 }
 
 // Lease names a running request. Leases are small numbers, and are reused once released.
@@ -143,6 +144,10 @@ func (e *Engine) Release(now cluster.Millis, id Lease) {
 	e.unused = append(e.unused, id)
 	e.version++
 }
+
+// Prefetch starts to bring a lease into the processor's cache, so that a Release
+// after some other work need not wait for it.
+func (e *Engine) Prefetch(id Lease) { e.prefetched = e.leases[id].start }
 
 // Lookup returns what holds a lease. Its seats are valid until the lease is released.
 func (e *Engine) Lookup(id Lease) Running {

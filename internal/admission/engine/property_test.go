@@ -29,9 +29,9 @@ func TestEngineAgreesWithAScanOfTheNodes(t *testing.T) {
 	})
 }
 
-// The index keeps 64 nodes to a word and 2,048 to a block.
+// The index keeps 64 nodes to a word and 2,048 to a block, and has more levels past 20,480.
 func TestEngineAgreesWithAScanOfLargePools(t *testing.T) {
-	for seed, counts := range [][]int{{1023, 2}, {2048}, {2100, 1100}, {2047}, {4200}, {6500}} {
+	for seed, counts := range [][]int{{1023, 2}, {2048}, {2100, 1100}, {2047}, {4200}, {21_000}} {
 		h := newHistory(t, numeric.Seed(seed), counts, 1+seed%3)
 		for rule := range place.Rule(4) {
 			h.setPolicy(rule)

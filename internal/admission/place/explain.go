@@ -13,7 +13,7 @@ func (f *Fleet) WhyNoRoom(r *cluster.Request) string {
 	closest, leastShort := None, math.Inf(1)
 	for i := range f.nodes {
 		id := NodeID(i)
-		if f.nodes[i].bucket == closed || !f.Pool(id).Accepts(r) {
+		if f.nodes[i].level == closed || !f.Pool(id).Accepts(r) {
 			continue
 		}
 		short := 0.0 // the shares of the demand that are missing, summed

@@ -23,7 +23,7 @@ func (f *Fleet) Find(demand cluster.Vector, selector *cluster.Selector, previous
 
 // Fits reports whether an open node has room for one copy of r and is acceptable to it.
 func (f *Fleet) Fits(id NodeID, r *cluster.Request) bool {
-	return f.nodes[id].bucket != closed && f.Room(id).Covers(r.Demand) && r.Selector.Matches(f.Pool(id).Labels)
+	return f.nodes[id].level != closed && f.Room(id).Covers(r.Demand) && r.Selector.Matches(f.Pool(id).Labels)
 }
 
 const noSlot = math.MaxInt32
@@ -63,18 +63,18 @@ func (f *Fleet) findFrom(demand cluster.Vector, selector *cluster.Selector, from
 
 // fullestLevel is the highest level at which a node of that lane can have room for demand, or the next.
 func (p *pool) fullestLevel(lane int, demand cluster.Amount) int {
-	return int(float64(max(p.spec.Capacity[lane]-demand, 0))*p.levelsPerAmount[lane]) + 1
+	return int(float64(max(p.spec.Capacity[lane]-demand, 0))*p.reciprocals[lane]*p.index.steps) + 1
 }
 
 func (p *pool) searchDownwards(s *search) {
 	x, lowest := &p.index, 0
-	for lane := range x.occupied {
-		occupied := &x.occupied[lane]
-		if occupied.empty() {
+	for lane := range x.lanes {
+		l := &x.lanes[lane]
+		if l.nodes == 0 {
 			continue
 		}
-		for level := occupied.atMost(p.fullestLevel(lane, s.demand[lane])); level >= lowest; level = occupied.atMost(level - 1) {
-			if b := x.buckets[lane*levels+level]; s.mayImprove(b.bounds, 0) && p.searchBucket(s, b) {
+		for level := l.occupied.atMost(p.fullestLevel(lane, s.demand[lane])); level >= lowest; level = l.occupied.atMost(level - 1) {
+			if b := l.buckets[level]; s.mayImprove(b.bounds, 0) && p.searchBucket(s, b) {
 				lowest = level
 				break
 			}
@@ -83,11 +83,11 @@ func (p *pool) searchDownwards(s *search) {
 }
 
 func (p *pool) searchUpwards(s *search) {
-	x, highest := &p.index, levels-1
-	for lane := range x.occupied {
-		occupied, fullest := &x.occupied[lane], p.fullestLevel(lane, s.demand[lane])
-		for level := occupied.atLeast(0); level <= min(highest, fullest); level = occupied.atLeast(level + 1) {
-			if b := x.buckets[lane*levels+level]; s.mayImprove(b.bounds, 0) && p.searchBucket(s, b) {
+	x, highest := &p.index, math.MaxInt
+	for lane := range x.lanes {
+		l, fullest := &x.lanes[lane], p.fullestLevel(lane, s.demand[lane])
+		for level := l.occupied.atLeast(0); level <= min(highest, fullest); level = l.occupied.atLeast(level + 1) {
+			if b := l.buckets[level]; s.mayImprove(b.bounds, 0) && p.searchBucket(s, b) {
 				highest = level
 				break
 			}
@@ -97,15 +97,23 @@ func (p *pool) searchUpwards(s *search) {
 
 // mayImprove reports whether a row, or the bounds of slots from first on, could beat the best.
 func (s *search) mayImprove(row cluster.Vector, first int32) bool {
-	return (row[0] > s.score || row[0] == s.score && first < s.slot) && row[1:].Covers(s.demand)
+	var spare cluster.Amount // negative once any resource is short; one branch costs less than several
+	for j, amount := range s.demand {
+		spare |= row[j+1] - amount
+	}
+	return spare >= 0 && (row[0] > s.score || row[0] == s.score && first < s.slot)
 }
 
 // searchBucket reports whether it found a better node.
-func (p *pool) searchBucket(s *search, b *bucket) (found bool) {
-	x := &p.index
+func (p *pool) searchBucket(s *search, b *bucket) bool {
 	if len(b.blocks) == 1 {
 		return p.searchBlock(s, b, 0, b.bounds)
 	}
+	return p.searchBlocks(s, b)
+}
+
+func (p *pool) searchBlocks(s *search, b *bucket) (found bool) {
+	x := &p.index
 	for block := int(s.fromSlot / slotsPerBlock); block < len(b.blocks); block++ {
 		if b.blocks[block] == 0 {
 			continue

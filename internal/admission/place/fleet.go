@@ -41,9 +41,11 @@ type Fleet struct {
 }
 
 type node struct {
-	pool, slot int32 // slot is the node's place in its pool
-	bucket     int32 // where the index holds it, or closed or parked
-	usage      float64
+	slot int32 // the node's place in its pool
+	pool int16
+	// lane and level say where the index holds it; the level may be closed or parked instead.
+	level int16
+	lane  uint8
 }
 
 const (
@@ -57,7 +59,7 @@ func New(spec *cluster.Spec, rule Rule) *Fleet {
 	f := &Fleet{
 		spec: spec, rule: rule, pools: make([]pool, len(spec.Pools)), nodes: make([]node, 0, spec.Nodes()),
 		capacity: make(cluster.Vector, width), used: make(cluster.Vector, width), scratch: make(cluster.Vector, width),
-		table:    table{width, make([]cluster.Amount, 0, spec.Nodes()*(2*width+1))},
+		table:    newTable(spec.Nodes(), width),
 		smallest: slices.Repeat(cluster.Vector{cluster.MaxAmount}, width),
 	}
 	for i := range spec.Pools {
@@ -80,7 +82,7 @@ func (f *Fleet) join(poolIndex int) NodeID {
 	if len(p.ids) == p.index.slots {
 		f.reindex(p, 2*len(p.ids))
 	}
-	f.nodes = append(f.nodes, node{pool: int32(poolIndex), slot: p.add(id), bucket: closed})
+	f.nodes = append(f.nodes, node{pool: int16(poolIndex), slot: p.add(id), level: closed})
 	for k := range f.gauges {
 		f.gauges[k].byNode = append(f.gauges[k].byNode, 0)
 	}
@@ -91,18 +93,17 @@ func (f *Fleet) join(poolIndex int) NodeID {
 // SetOpen lets a node take new requests, or stops it. What runs there keeps running.
 func (f *Fleet) SetOpen(id NodeID, open bool) {
 	n := &f.nodes[id]
-	if open == (n.bucket != closed) {
+	if open == (n.level != closed) {
 		return
 	}
 	p, sign := &f.pools[n.pool], cluster.Amount(1)
 	if open {
-		n.bucket = parked
-		f.refile(id)
+		f.file(id)
 	} else {
-		if n.bucket != parked {
-			p.index.remove(n.bucket, n.slot)
+		if n.level != parked {
+			p.index.remove(n)
 		}
-		n.bucket, sign = closed, -1
+		n.level, sign = closed, -1
 	}
 	for j, amount := range f.Used(id) {
 		f.used[j] += sign * amount
@@ -124,35 +125,9 @@ func (f *Fleet) SetRule(rule Rule) {
 func (f *Fleet) reindex(p *pool, slots int) {
 	p.index = newIndex(slots, len(f.spec.Resources))
 	for _, id := range p.ids {
-		if n := &f.nodes[id]; n.bucket != closed {
-			n.bucket = parked
-			f.refile(id)
+		if n := &f.nodes[id]; n.level != closed {
+			f.file(id)
 		}
-	}
-}
-
-// Add puts one copy of demand on a seat. The caller has checked that it fits.
-func (f *Fleet) Add(seat Seat, demand cluster.Vector) { f.change(seat, demand, 1) }
-
-// Remove undoes an Add.
-func (f *Fleet) Remove(seat Seat, demand cluster.Vector) { f.change(seat, demand, -1) }
-
-func (f *Fleet) change(seat Seat, demand cluster.Vector, sign cluster.Amount) {
-	n := &f.nodes[seat.Node]
-	used, total := f.table.used(seat.Node)[:len(demand)], f.used[:len(demand)]
-	if n.bucket == closed {
-		total = f.scratch[:len(demand)]
-	}
-	for j, amount := range demand {
-		used[j] += sign * amount
-		total[j] += sign * amount
-	}
-	if seat.Devices != 0 {
-		f.pools[n.pool].changeDevices(n.slot, seat.Devices, demand, sign)
-	}
-	f.refile(seat.Node)
-	if len(f.gauges) > 0 {
-		f.recount(seat.Node)
 	}
 }
 
@@ -182,7 +157,10 @@ func (f *Fleet) Used(id NodeID) cluster.Vector { return f.table.used(id) }
 func (f *Fleet) Room(id NodeID) cluster.Vector { return f.table.row(id)[1:] }
 
 // Usage returns a node's utilisation: the largest share in use of any of its resources.
-func (f *Fleet) Usage(id NodeID) float64 { return f.nodes[id].usage }
+func (f *Fleet) Usage(id NodeID) float64 {
+	usage, _ := f.pools[f.nodes[id].pool].usage(f.table.used(id))
+	return usage
+}
 
 // TotalCapacity returns the sum over the open nodes. The caller must not change it.
 func (f *Fleet) TotalCapacity() cluster.Vector { return f.capacity }

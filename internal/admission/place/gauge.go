@@ -72,7 +72,7 @@ func (f *Fleet) recount(id NodeID) {
 	room := f.Room(id)
 	for k := range f.gauges {
 		g, copies := &f.gauges[k], 0
-		if n.bucket != closed && room.Covers(g.demand) {
+		if n.level != closed && room.Covers(g.demand) {
 			copies = p.copies(n.slot, room, g.demand)
 		}
 		g.total += copies - int(g.byNode[id])

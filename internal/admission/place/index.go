@@ -2,6 +2,7 @@ package place
 
 import (
 	"iter"
+	"math"
 	"math/bits"
 
 	"github.com/usher/usher/internal/admission/cluster"
@@ -16,14 +17,19 @@ import (
 // A node moves by clearing one bit and setting another. Leaving does not lower the bounds;
 // the next search that they mislead does.
 type index struct {
-	slots    int
-	stride   int // of a row: a score and the room of each resource
-	occupied []levelSet
-	buckets  []*bucket // by lane × levels + level, made on first use
+	slots  int
+	stride int     // of a row: a score and the room of each resource
+	steps  float64 // the levels that lie between empty and full
+	lanes  []lane
+}
+
+type lane struct {
+	nodes    int
+	occupied levelSet
+	buckets  []*bucket // by level, made on first use
 }
 
 const (
-	levels        = 256
 	wordsPerBlock = 32
 	slotsPerBlock = 64 * wordsPerBlock
 )
@@ -37,10 +43,21 @@ type bucket struct {
 }
 
 func newIndex(slots, resources int) index {
-	return index{
-		slots: max((slots+63)&^63, 64), stride: resources + 1,
-		occupied: make([]levelSet, resources), buckets: make([]*bucket, resources*levels),
+	// More levels keep the buckets of a large pool small, but each takes a bit for every node.
+	levels := min(max(slots/64&^63, 256), 2048)
+	x := index{slots: max((slots+63)&^63, 64), stride: resources + 1, steps: float64(levels - 2), lanes: make([]lane, resources)}
+	for j := range x.lanes {
+		x.lanes[j] = lane{occupied: make(levelSet, levels/64), buckets: make([]*bucket, levels)}
 	}
+	return x
+}
+
+// levelOf maps a usage to a level, in order. Level 0 is for empty nodes alone.
+func (x *index) levelOf(usage float64) int {
+	if usage == 0 {
+		return 0
+	}
+	return min(int(usage*x.steps), int(x.steps)) + 1
 }
 
 func (x *index) newBucket() *bucket {
@@ -57,21 +74,22 @@ func (x *index) blockBound(b *bucket, block int) cluster.Vector {
 
 // widen makes bound cover row, or equal it if it is the first.
 func widen(bound, row cluster.Vector, first bool) {
-	keep := cluster.Amount(-1)
-	if first {
-		keep = 0
-	}
 	bound = bound[:len(row)]
 	for j, amount := range row {
-		bound[j] = amount + max(bound[j]-amount, 0)&keep
+		widened := max(bound[j], amount)
+		if first {
+			widened = amount
+		}
+		bound[j] = widened
 	}
 }
 
-func (x *index) insert(id, slot int32, row cluster.Vector) {
-	b := x.buckets[id]
+func (x *index) insert(n *node, row cluster.Vector) {
+	l, slot := &x.lanes[n.lane], n.slot
+	b := l.buckets[n.level]
 	if b == nil {
 		b = x.newBucket()
-		x.buckets[id] = b
+		l.buckets[n.level] = b
 	}
 	word, block := uint32(slot)/64, uint32(slot)/slotsPerBlock
 	widen(b.bounds, row, b.nodes == 0)
@@ -81,18 +99,21 @@ func (x *index) insert(id, slot int32, row cluster.Vector) {
 	b.nodes++
 	b.words[word] |= 1 << (uint32(slot) % 64)
 	b.blocks[block] |= 1 << (word % wordsPerBlock)
-	x.occupied[uint32(id)/levels].add(uint8(id))
+	l.nodes++
+	l.occupied.add(uint16(n.level))
 }
 
-func (x *index) remove(id, slot int32) {
-	b, word := x.buckets[id], uint32(slot)/64
+func (x *index) remove(n *node) {
+	l, slot := &x.lanes[n.lane], n.slot
+	b, word := l.buckets[n.level], uint32(slot)/64
 	members, emptied := b.words[word]&^(1<<(uint32(slot)%64)), uint32(0)
 	if b.words[word] = members; members == 0 {
 		emptied = 1
 	}
 	b.blocks[word/wordsPerBlock] &^= emptied << (word % wordsPerBlock)
+	l.nodes--
 	if b.nodes--; b.nodes == 0 {
-		x.occupied[uint32(id)/levels].drop(uint8(id))
+		l.occupied.drop(uint16(n.level))
 	}
 }
 
@@ -111,28 +132,27 @@ func (b *bucket) slotsOf(block int) iter.Seq[int32] {
 }
 
 // A levelSet has a bit for each level.
-type levelSet [levels / 64]uint64
+type levelSet []uint64
 
-func (s *levelSet) add(level uint8)  { s[level/64] |= 1 << (level % 64) }
-func (s *levelSet) drop(level uint8) { s[level/64] &^= 1 << (level % 64) }
-func (s *levelSet) empty() bool      { return s[0]|s[1]|s[2]|s[3] == 0 }
+func (s levelSet) add(level uint16)  { s[level/64] |= 1 << (level % 64) }
+func (s levelSet) drop(level uint16) { s[level/64] &^= 1 << (level % 64) }
 
 // atMost returns the highest member up to level, or -1.
-func (s *levelSet) atMost(level int) int {
+func (s levelSet) atMost(level int) int {
 	for ; level >= 0; level = level&^63 - 1 {
-		if word := s[level>>6&3] << (63 - level&63); word != 0 {
+		if word := s[level>>6] << (63 - level&63); word != 0 {
 			return level - bits.LeadingZeros64(word)
 		}
 	}
 	return -1
 }
 
-// atLeast returns the lowest member from level on, or levels.
-func (s *levelSet) atLeast(level int) int {
-	for ; level < levels; level = level | 63 + 1 {
-		if word := s[level>>6&3] >> (level & 63); word != 0 {
+// atLeast returns the lowest member from level on, or math.MaxInt.
+func (s levelSet) atLeast(level int) int {
+	for ; level < 64*len(s); level = level | 63 + 1 {
+		if word := s[level>>6] >> (level & 63); word != 0 {
 			return level + bits.TrailingZeros64(word)
 		}
 	}
-	return levels
+	return math.MaxInt
 }

@@ -16,10 +16,10 @@ func (f *Fleet) LowestUsages(usages []float64) {
 	for i := range f.pools {
 		p := &f.pools[i]
 		x := &p.index
-		for lane := range x.occupied {
-			occupied := &x.occupied[lane]
-			for level := occupied.atLeast(0); level <= levelOf(usages[len(usages)-1]); level = occupied.atLeast(level + 1) {
-				f.mergeUsages(usages, p, x.buckets[lane*levels+level])
+		for lane := range x.lanes {
+			l := &x.lanes[lane]
+			for level := l.occupied.atLeast(0); level <= x.levelOf(usages[len(usages)-1]); level = l.occupied.atLeast(level + 1) {
+				f.mergeUsages(usages, p, l.buckets[level])
 			}
 		}
 	}
@@ -33,7 +33,7 @@ func (f *Fleet) mergeUsages(usages []float64, p *pool, b *bucket) {
 			if usages[last] == 0 {
 				return
 			}
-			if usage := f.nodes[p.ids[slot]].usage; usage < usages[last] {
+			if usage := f.Usage(p.ids[slot]); usage < usages[last] {
 				at := last
 				for ; at > 0 && usages[at-1] > usage; at-- {
 					usages[at] = usages[at-1]

@@ -68,6 +68,7 @@ func (r *Run) Until(end cluster.Millis, tally *Tally) {
 
 func (r *Run) departUntil(now cluster.Millis) {
 	for r.departures.Due(now) {
+		r.Engine.Prefetch(r.departures.First().Lease)
 		departure := r.departures.Pop()
 		r.Engine.Release(departure.At, departure.Lease)
 		r.Events++
