@@ -101,12 +101,14 @@ func (m *miniature) draw(o *forecast.Outlook, horizon, brief cluster.Millis, ran
 	return f
 }
 
+const (
+	trialsPerTuning        = 18
+	minFutures, maxFutures = 4, 24
+)
+
 // drawFutures sizes the futures so that the budget pays for trialsPerTuning policies on them.
 func drawFutures(o *forecast.Outlook, e *engine.Engine, classes []forecast.Class, limit cluster.Millis, budget int, seed numeric.Seed) []*future {
 	const (
-		trialsPerTuning        = 18
-		minFutures, maxFutures = 4, 48
-
 		staysAhead    = 8  // for the effect of a decision to play out
 		briefPerStay  = 16 // see miniature.draw
 		minNodes      = 32 // below this, fragmentation is far worse than on the real cluster

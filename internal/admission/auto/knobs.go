@@ -77,7 +77,8 @@ func (p *profile) reserve(k knobs, nodes int) *policy.Reserve {
 			cheapness = min(math.Pow(p.pressure[i]/p.cheapPressure, k.value(steepness)), 2)
 		}
 		r.Tiers[i].Keep = policy.Keep{
-			FreeShare:  k.value(freeShare) * cheapness,
+			// Room that stays empty loses all its value, so a small difference in worth justifies little.
+			FreeShare:  min(k.value(freeShare)*cheapness, 1.5*p.pressure[i]),
 			LargeSlots: (k.value(cheapSlots)*cheapness + k.value(allSlots)) * slots,
 		}
 	}

@@ -2,6 +2,7 @@ package auto
 
 import (
 	"context"
+	"math"
 
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
@@ -114,7 +115,9 @@ func (l *Learner) tune(ctx context.Context, o *forecast.Outlook, e *engine.Engin
 	}
 	var best scores
 	l.knobs, best = search.from(ctx, l.knobs)
-	if !best.beats(score(admitAll.New), 2) {
+	// Futures beyond the number that the history is long only repeat it, and add no evidence.
+	independent := max(float64(o.Span())/float64(futures[0].to-futures[0].from), minFutures)
+	if !best.beats(score(admitAll.New), 2*math.Sqrt(max(float64(len(futures))/independent, 1))) {
 		return admitAll
 	}
 	return p.reserve(l.knobs, spec.Nodes()).New()
