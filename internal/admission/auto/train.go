@@ -19,7 +19,7 @@ const DefaultBudget = 300_000_000
 // Options steers Train.
 type Options struct {
 	Placement place.Rule
-	// Seed is the user's. Train draws only from the children of Seed.Named("training").
+	// Seed must be set apart from those that the policy is measured on.
 	Seed   numeric.Seed
 	Budget float64 // in simulated events
 	// Progress is told the share of the budget that is spent.
@@ -40,7 +40,7 @@ func Train(ctx context.Context, s *workload.Scenario, opts Options) *policy.Rese
 	if p == nil || !p.hasChoice() {
 		return nil
 	}
-	t := &trainer{Options: opts, seed: opts.Seed.Named("training"), scenario: s.Coarsened(s.Stay() / 32)}
+	t := &trainer{Options: opts, seed: opts.Seed, scenario: s.Coarsened(s.Stay() / 32)}
 	const climbRuns = 4
 	small, large := t.trial(smallNodes, 0.002), t.trial(largeNodes, 0.009)
 	nodes, twoSizes := small.Scenario.Cluster.Nodes(), 2*large.Scenario.Cluster.Nodes() > 3*small.Scenario.Cluster.Nodes()

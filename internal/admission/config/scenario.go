@@ -26,7 +26,7 @@ const (
 
 var typeKeys = []string{
 	"name", "arrivals_per_hour", "mean_lifetime", "demand", "price_per_hour", "max_rejected_share",
-	"count", "selector", "lifetime_distribution", "lifetime_variation", "lifetime_shape",
+	"count", "selector", "lifetime_distribution", "lifetime_variation", "lifetime_shape", "declared_lifetime_factor",
 }
 
 func readScenario(file string, data []byte) (*workload.Scenario, error) {
@@ -81,6 +81,11 @@ func (d *document) readType(item entry, spec *cluster.Spec, largest cluster.Vect
 	}
 	kind.Request.PricePerHour = d.number(fields["price_per_hour"], kind.Request.Demand.LargestShare(largest))
 	kind.Priced = fields["price_per_hour"].given()
+	if factor := fields["declared_lifetime_factor"]; factor.given() {
+		if kind.Overstatement = d.number(factor, 0); kind.Overstatement < 1 || kind.Overstatement > 1000 {
+			d.fail(factor.line, "declared_lifetime_factor is not from 1 to 1,000", "write 1 for true declarations, or 3 for limits of three times the run")
+		}
+	}
 	if kind.ArrivalsPerHour > 0 && kind.Lifetime.Mean == 0 {
 		d.fail(item.line, fmt.Sprintf("type %q has arrivals but no mean_lifetime above 0", name), "add one, as in mean_lifetime: 2h")
 	}

@@ -50,7 +50,15 @@ type Factory func() Policy
 
 // AdmitAll refuses nothing that fits. It is the baseline of every comparison.
 type AdmitAll struct {
-	Placement place.Rule
+	Placement place.Rule `json:"placement"`
+}
+
+// Check implements Rule.
+func (AdmitAll) Check(Subject) error { return nil }
+
+// Describe implements Rule.
+func (p AdmitAll) Describe(Subject) string {
+	return "Every request that fits is admitted.\n\nPlacement is " + p.Placement.String() + ".\n"
 }
 
 // New is the policy's Factory.

@@ -29,6 +29,8 @@ type Reserve struct {
 	StayExponent float64 `json:"stay_exponent"`
 	// StayPerDeclaredHour turns a declared lifetime into a stay; 0 ignores declarations.
 	StayPerDeclaredHour float64 `json:"stay_per_declared_hour"`
+	// Alignment is how much utilisation placement gives up to seat together what ends together.
+	Alignment float64 `json:"alignment"`
 	// MaxFreeShare caps every Keep.FreeShare: a cluster with more free than that admits all.
 	MaxFreeShare float64 `json:"max_free_share"`
 }

@@ -22,11 +22,11 @@ type quickStart struct {
 	random        *rand.Rand
 }
 
-func newQuickStart(types []workload.Type, longestMean, preludeEnd cluster.Millis, seed numeric.Seed) *quickStart {
-	return &quickStart{
+func newQuickStart(types []workload.Type, longestMean, preludeEnd cluster.Millis, seed numeric.Seed) workload.Stream {
+	return workload.Declaring(&quickStart{
 		types: types, preludeEnd: preludeEnd, random: seed.Child(0).Random(),
 		prelude: workload.NewPoisson(hurried(types, longestMean), seed.Child(1)), main: workload.NewPoisson(types, seed.Child(2)),
-	}
+	}, types, seed.Child(3))
 }
 
 // hurried returns types that offer the same load in exponential lifetimes of at most that mean.

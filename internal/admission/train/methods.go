@@ -1,4 +1,6 @@
 package train
 
 // Methods lists the ways to train. A new one takes a file of its own, and a line here.
-var Methods = []Method{}
+var Methods = []Method{
+	autoMethod,
+}

@@ -1,0 +1,93 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Check implements Rule.
+func (p *Reserve) Check(s Subject) error {
+	resources := len(s.Cluster.Resources)
+	keeps := make([]Keep, 0, len(p.Tiers))
+	for _, tier := range p.Tiers {
+		keeps = append(keeps, tier.Keep)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Types)) {
+		rule := p.Types[name]
+		if rule.StayHours <= 0 {
+			return fmt.Errorf("the stay_hours of type %q are not above 0", name)
+		}
+		if rule.Keep != nil {
+			keeps = append(keeps, *rule.Keep)
+		}
+	}
+	switch {
+	case len(p.Prices) != resources || slices.Min(p.Prices) < 0:
+		return fmt.Errorf("it needs a price of 0 or more for each of the %d resources", resources)
+	case len(p.Tiers) == 0 || !slices.IsSortedFunc(p.Tiers, func(a, b Tier) int { return cmp.Compare(a.FromWorth, b.FromWorth) }):
+		return errors.New("it needs one or more tiers, in order of worth")
+	case p.StayHours <= 0 || p.StayPerDeclaredHour < 0 || p.Alignment < 0:
+		return errors.New("stay_hours must be above 0, and stay_per_declared_hour and alignment not below")
+	case p.Large != nil && (len(p.Large.Demand) != resources || slices.Min(p.Large.Demand) < 0 || slices.Max(p.Large.Demand) == 0):
+		return fmt.Errorf("the large shape needs a demand for each of the %d resources", resources)
+	case slices.ContainsFunc(keeps, func(k Keep) bool { return k.FreeShare < 0 || k.LargeSlots < 0 || k.LargeSlots > 1e9 }):
+		return errors.New("a level to keep is out of range")
+	}
+	return nil
+}
+
+// Describe implements Rule.
+func (p *Reserve) Describe(s Subject) string {
+	var text strings.Builder
+	text.WriteString("Where it is scarce, an hour of one unit is worth:\n")
+	for j, resource := range s.Cluster.Resources {
+		fmt.Fprintf(&text, "  %s: %.3g\n", resource, p.Prices[j])
+	}
+	text.WriteString("\nA request's worth is its price over that of its resources. One that fits is admitted:\n")
+	for i := range s.Types {
+		r := &s.Types[i]
+		keep := p.KeepFor(r)
+		if p.Large == nil || r.RevenuePerHour() >= p.Large.PricePerHour {
+			keep.LargeSlots = 0
+		}
+		fmt.Fprintf(&text, "  %s (worth %.2f): %s\n", r.Type.Text, p.Worth(r), p.condition(keep))
+	}
+	for i, tier := range p.Tiers {
+		if i == 0 || tier.Keep != p.Tiers[i-1].Keep {
+			fmt.Fprintf(&text, "  another type, from worth %.2f: %s\n", tier.FromWorth, p.condition(tier.Keep))
+		}
+	}
+	if p.StayPerDeclaredHour > 0 && p.StayExponent > 0 {
+		fmt.Fprintf(&text, "A request that declares a lifetime must leave more or less than that, by its length to the power %.2g.\n", p.StayExponent)
+	}
+	fmt.Fprintf(&text, "\nPlacement is %s.\n", p.Placement)
+	if p.Large != nil && p.Large.Spare {
+		fmt.Fprintf(&text, "It passes over a node where it would break a place for %s (%s), if another need not.\n",
+			p.Large.Name, p.Large.Demand.Describe(s.Cluster.Resources))
+	}
+	if p.Alignment > 0 {
+		text.WriteString("Among the fullest nodes it prefers one whose requests will end at about the same time.\n")
+	}
+	return text.String()
+}
+
+func (p *Reserve) condition(keep Keep) string {
+	var parts []string
+	switch share := min(keep.FreeShare, p.MaxFreeShare); {
+	case share >= 1:
+		return "never"
+	case share > 0:
+		parts = append(parts, fmt.Sprintf("it leaves %.3g%% of the cluster free", 100*share))
+	}
+	if p.Large != nil && keep.slots() > 0 {
+		parts = append(parts, fmt.Sprintf("it takes none of the last %d places for %s", keep.slots(), p.Large.Name))
+	}
+	if len(parts) == 0 {
+		return "always"
+	}
+	return "if " + strings.Join(parts, ", and ")
+}
