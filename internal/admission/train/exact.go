@@ -1,0 +1,43 @@
+package train
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/usher/usher/internal/admission/mdp"
+	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/fault"
+)
+
+const (
+	longRunAverage = "average"
+	discounted     = "discounted"
+)
+
+var exactMethod = Method{
+	Name:     "exact",
+	Summary:  "the optimal table, by dynamic programming; for a few nodes, and assumes exponential lifetimes",
+	Variants: []string{longRunAverage, discounted},
+	Budget:   1, // it simulates nothing
+	Train:    trainExact,
+}
+
+func trainExact(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error) {
+	goal := mdp.Goal{Discount: cmp.Or(o.Discount, 1)}
+	switch {
+	case o.Variant == discounted:
+		goal.Discount = cmp.Or(o.Discount, PaperDiscount)
+	case o.Variant == longRunAverage && goal.Discount != 1:
+		return nil, fault.Usage("the long-run average has no discount", "leave out the discount, or use --variant "+discounted)
+	}
+	space, err := mdp.New(s, o.Placement)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := space.Solve(ctx, goal, o.Progress)
+	if err != nil {
+		return nil, err
+	}
+	return space.Table(plan), nil
+}
