@@ -35,7 +35,10 @@ func (c *climb) from(ctx context.Context, k knobs) (knobs, scores) {
 	turns := []struct {
 		knob  knob
 		rungs int
-	}{{freeShare, 2}, {steepness, 1}, {stayExponent, 1}, {allSlots, 1}, {cheapSlots, 2}, {freeShare, 1}, {freeShare, 4}, {cheapSlots, 1}}
+	}{
+		{freeShare, 1}, {freeShare, 2}, {steepness, 1}, {stayExponent, 1}, {allSlots, 1},
+		{cheapSlots, 2}, {balance, 1}, {alignment, 1}, {freeShare, 4}, {cheapSlots, 1},
+	}
 	for moved := true; moved; {
 		moved = false
 		for _, turn := range turns {

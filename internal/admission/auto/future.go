@@ -116,16 +116,20 @@ func drawFutures(o *forecast.Outlook, e *engine.Engine, classes []forecast.Class
 	)
 	spec := e.Fleet().Spec()
 	node := spec.LargestNode()
-	var stayHours, widthNodes, load float64
+	var stayHours, widthNodes, load, offered float64
 	for _, c := range classes {
 		width := float64(c.Request.Count) * c.Request.Demand.LargestShare(node)
 		stayHours, widthNodes, load = stayHours+c.Offered*width*c.StayHours, widthNodes+c.Offered*width*width, load+c.Offered*width
+		offered += c.Offered
 	}
 	stay := max(cluster.FromHours(stayHours/load), 1)
 	horizon, brief := min(staysAhead*stay, limit), max(stay/briefPerStay, 1)
 
 	wanted := float64(budget / (trialsPerTuning * minFutures))
-	events := o.ArrivalsPerHour() * horizon.Hours() // each has two events, and merging drops about half
+	// A thin sample shows how many arrivals merging leaves; each of those has two events.
+	thinning := min(2000/(o.ArrivalsPerHour()*horizon.Hours()), 1)
+	sample := (&miniature{share: thinning}).draw(o, horizon, brief, seed.Named("sample").Random())
+	events := 2 * (float64(len(sample.arrivals))/thinning + offered)
 	share := min(max(wanted/events, max(minNodes, nodesPerWidth*widthNodes/load)/float64(spec.Nodes())), 1)
 	m := shrink(e, share)
 	if excess := events * m.share / (3 * wanted); excess > 1 {

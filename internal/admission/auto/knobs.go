@@ -17,6 +17,8 @@ const (
 	stayExponent             // how much more a longer stay must leave
 	cheapSlots               // slots for the large shape that the cheapest tier must leave
 	allSlots                 // and that anything smaller must leave
+	balance                  // how far placement keeps what is left of a node in proportion
+	alignment                // and seats together what ends together
 	knobCount
 )
 
@@ -27,6 +29,8 @@ var ladders = [knobCount][]float64{
 	stayExponent: {0, 0.3, 0.6, 1},
 	cheapSlots:   {0, 1, 2, 4, 8},
 	allSlots:     {0, 0.6, 1.2, 2, 3.5},
+	balance:      {0, 4, 12},
+	alignment:    {0, 0.3, 0.8},
 }
 
 // knobs holds the rung of each ladder.
@@ -38,7 +42,7 @@ func (k knobs) value(which knob) float64 { return ladders[which][k[which]] }
 // leave a tenth of the cluster free, and one that pays nearly as much must leave less.
 func (p *profile) priorKnobs() knobs {
 	const halfPricePressure = 0.33
-	k := knobs{steepness: 2, stayExponent: 1}
+	k := knobs{steepness: 2, stayExponent: 1, balance: 1, alignment: 1}
 	want := 0.1 * min(p.cheapPressure/halfPricePressure, 1)
 	for ladders[freeShare][k[freeShare]+1] <= want*1.2 {
 		k[freeShare]++
@@ -53,6 +57,10 @@ func (p *profile) matters(which knob, k knobs) bool {
 		return p.base.Large != nil
 	case cheapSlots:
 		return p.base.Large != nil && p.cheapPressure > 0
+	case balance:
+		return p.canBalance()
+	case alignment:
+		return p.declares && p.base.Seating.SpareSlots
 	case freeShare:
 		return p.cheapPressure > 0
 	case steepness:
@@ -62,13 +70,32 @@ func (p *profile) matters(which knob, k knobs) bool {
 	}
 }
 
+// canBalance reports whether placement is ours to choose, and there are resources to trade off.
+func (p *profile) canBalance() bool {
+	resources := 0
+	for _, amount := range p.base.Seating.Mix {
+		if amount > 0 {
+			resources++
+		}
+	}
+	return resources > 1
+}
+
 // hasChoice reports whether any setting of the knobs differs from admit-all.
-func (p *profile) hasChoice() bool { return p.cheapPressure > 0 || p.base.Large != nil }
+func (p *profile) hasChoice() bool {
+	return p.cheapPressure > 0 || p.base.Large != nil || p.canBalance()
+}
 
 // reserve returns the policy that k gives a cluster of that many nodes.
 func (p *profile) reserve(k knobs, nodes int) *policy.Reserve {
 	r := p.base
 	r.Tiers, r.StayExponent = slices.Clone(r.Tiers), k.value(stayExponent)
+	if p.matters(balance, k) {
+		r.Seating.Balance = k.value(balance)
+	}
+	if p.matters(alignment, k) {
+		r.Seating.Alignment = k.value(alignment)
+	}
 	// The swings in demand that slots must absorb grow as the root of the cluster's size.
 	slots := max(math.Sqrt(float64(nodes)/64), 0.85)
 	for i := range r.Tiers {

@@ -3,6 +3,7 @@ package auto
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
@@ -97,6 +98,7 @@ func (l *Learner) tune(ctx context.Context, o *forecast.Outlook, e *engine.Engin
 	}
 	p.base.MaxFreeShare = maxFreeShare
 	_, p.base.StayPerDeclaredHour = o.Lifetimes.PerDeclaredHour()
+	p.declares = slices.ContainsFunc(classes, func(c forecast.Class) bool { return c.Request.DeclaredLifetime > 0 })
 	if l.tunings == 0 {
 		l.knobs = p.priorKnobs()
 	}

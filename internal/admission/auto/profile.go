@@ -22,6 +22,8 @@ type profile struct {
 	pressure []float64
 	// cheapPressure is that of the cheapest tenth of the demand.
 	cheapPressure float64
+	// declares is true where some of the demand declares its lifetimes.
+	declares bool
 }
 
 // A ranked class has its worth, and its load in money: what the room it asks for is worth.
@@ -57,8 +59,8 @@ func newProfile(spec *cluster.Spec, placement place.Rule, classes []forecast.Cla
 	p.cutTiers(all)
 	p.noteStays(all)
 	p.base.Large = largeShape(spec, all)
-	if p.base.Large != nil {
-		p.base.Large.Spare = placement == place.MostUtilised
+	if placement == place.MostUtilised {
+		p.base.Seating = seating(spec, all)
 	}
 	return p
 }
@@ -181,4 +183,30 @@ func largeShape(spec *cluster.Spec, all []ranked) *policy.LargeShape {
 		}
 	}
 	return best
+}
+
+// seating returns the demand's mix of resources, scaled to fill the largest node.
+func seating(spec *cluster.Spec, all []ranked) policy.Seating {
+	const briefPerStay = 12
+	mix := make([]float64, len(spec.Resources))
+	var stayHours, load, nodes float64
+	for _, c := range all {
+		stayHours, load = stayHours+c.load*c.StayHours, load+c.load
+		for j, amount := range c.Request.Demand {
+			mix[j] += c.Offered * float64(c.Request.Count) * amount.Float()
+		}
+	}
+	for j, capacity := range spec.LargestNode() {
+		if capacity > 0 {
+			nodes = max(nodes, mix[j]/capacity.Float())
+		}
+	}
+	for j := range mix {
+		mix[j] /= nodes
+		// A resource that some nodes lack cannot be part of every node's blend.
+		if slices.ContainsFunc(spec.Pools, func(p cluster.Pool) bool { return p.Capacity[j] == 0 }) {
+			mix[j] = 0
+		}
+	}
+	return policy.Seating{SpareSlots: true, Mix: mix, BriefHours: stayHours / load / briefPerStay}
 }

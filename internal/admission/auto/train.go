@@ -40,6 +40,7 @@ func Train(ctx context.Context, s *workload.Scenario, opts Options) *policy.Rese
 	if p == nil || !p.hasChoice() {
 		return nil
 	}
+	p.declares, p.base.StayPerDeclaredHour = workload.Declares(s.Types), stayPerDeclaredHour(s.Types)
 	t := &trainer{Options: opts, seed: opts.Seed, scenario: s.Coarsened(s.Stay() / 32)}
 	const climbRuns = 4
 	small, large := t.trial(smallNodes, 0.002), t.trial(largeNodes, 0.009)
@@ -85,6 +86,21 @@ func classesOf(s *workload.Scenario) []forecast.Class {
 		}
 	}
 	return classes
+}
+
+// stayPerDeclaredHour is half the share of their declared lifetimes that requests run. Where none
+// declares, it is 0: a frozen policy should not act on what it was never tuned for.
+func stayPerDeclaredHour(types []workload.Type) float64 {
+	var ran, declared float64
+	for i := range types {
+		if t := &types[i]; t.Overstatement > 0 {
+			ran, declared = ran+t.Offered(), declared+t.Offered()*t.Overstatement
+		}
+	}
+	if declared == 0 {
+		return 0
+	}
+	return ran / declared / 2
 }
 
 type trainer struct {

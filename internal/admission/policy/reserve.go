@@ -16,6 +16,7 @@ import (
 // see Levi and Radovanović, and Xie, Gurvich and Küçükyavuz.
 type Reserve struct {
 	Placement place.Rule `json:"placement"`
+	Seating   Seating    `json:"seating"`
 	// Prices are what a unit of each resource is worth for an hour, where it is scarce.
 	Prices []float64 `json:"prices"`
 	// Tiers are in order of worth. A request is in the last that starts at or below its own.
@@ -29,8 +30,6 @@ type Reserve struct {
 	StayExponent float64 `json:"stay_exponent"`
 	// StayPerDeclaredHour turns a declared lifetime into a stay; 0 ignores declarations.
 	StayPerDeclaredHour float64 `json:"stay_per_declared_hour"`
-	// Alignment is how much utilisation placement gives up to seat together what ends together.
-	Alignment float64 `json:"alignment"`
 	// MaxFreeShare caps every Keep.FreeShare: a cluster with more free than that admits all.
 	MaxFreeShare float64 `json:"max_free_share"`
 }
@@ -60,8 +59,6 @@ type LargeShape struct {
 	Demand cluster.Vector `json:"demand"`
 	// A request that pays PricePerHour or more may always take a slot.
 	PricePerHour float64 `json:"price_per_hour"`
-	// Spare has placement pass over a node whose slot would break, where another's would not.
-	Spare bool `json:"spare"`
 }
 
 // TypeRule is what is known of one type.
@@ -97,15 +94,30 @@ func (p *Reserve) TierOf(worth float64) int {
 
 // New is the policy's Factory.
 func (p *Reserve) New() Policy {
-	return &reserving{Reserve: p, both: make(cluster.Vector, len(p.Prices))}
+	working := &reserving{Reserve: p, both: make(cluster.Vector, len(p.Prices)), perMix: make([]float64, len(p.Seating.Mix))}
+	for j, amount := range p.Seating.Mix {
+		if amount > 0 {
+			working.perMix[j] = 1 / (amount * float64(cluster.Unit))
+		}
+	}
+	if p.Seating.Alignment == 0 {
+		return working
+	}
+	working.ends = []nodeEnds{}
+	return aligning{working}
 }
 
 // reserving is a Reserve at work.
 type reserving struct {
 	*Reserve
-	byType []boundType    // by the type's index
-	both   cluster.Vector // scratch: a demand and the large shape together
-	seat   [1]place.Seat  // scratch
+	byType []boundType // by the type's index
+	perMix []float64   // 1 over each amount of the mix
+	ends   []nodeEnds  // by node; nil unless it aligns
+
+	// Scratch space.
+	both       cluster.Vector // a demand and the large shape together
+	seat       [1]place.Seat
+	candidates []place.NodeID
 }
 
 type boundType struct {
@@ -121,28 +133,6 @@ func (p *reserving) Needs() Needs {
 	return needs
 }
 
-func (p *reserving) Place(s *State, r *cluster.Request) place.NodeID {
-	first := s.Fleet.Find(r.Demand, r.Selector, s.LastNode)
-	if first == place.None || p.Large == nil || !p.Large.Spare || !p.breaksSlot(s, r, first) {
-		return first
-	}
-	for j, amount := range r.Demand {
-		p.both[j] = amount + p.Large.Demand[j]
-	}
-	if other := s.Fleet.Find(p.both, r.Selector, s.LastNode); other != place.None && !p.breaksSlot(s, r, other) {
-		return other
-	}
-	return first
-}
-
-func (p *reserving) breaksSlot(s *State, r *cluster.Request, id place.NodeID) bool {
-	if !s.Fleet.Room(id).Covers(p.Large.Demand) {
-		return false
-	}
-	p.seat[0] = s.Fleet.SeatOn(id, r.Demand)
-	return s.Fleet.SlotsLost(0, p.seat[:], r.Demand) > 0
-}
-
 func (p *reserving) Admit(s *State, r *cluster.Request, seats []place.Seat) bool {
 	keep := p.keepFor(r)
 	return shortResource(s, r, keep.FreeShare) < 0 && !p.takesKeptSlot(s, r, seats, keep)
@@ -154,7 +144,9 @@ func (p *Reserve) KeepFor(r *cluster.Request) Keep {
 	return p.keep(r, &rule)
 }
 
-func (p *reserving) keepFor(r *cluster.Request) Keep {
+func (p *reserving) keepFor(r *cluster.Request) Keep { return p.keep(r, p.typeOf(r)) }
+
+func (p *reserving) typeOf(r *cluster.Request) *boundType {
 	for r.Type.Index >= len(p.byType) {
 		p.byType = append(p.byType, boundType{})
 	}
@@ -162,7 +154,7 @@ func (p *reserving) keepFor(r *cluster.Request) Keep {
 	if rule.stayFactor == 0 {
 		*rule = p.bind(r.Type.Text)
 	}
-	return p.keep(r, rule)
+	return rule
 }
 
 func (p *Reserve) bind(typeName string) boundType {

@@ -30,8 +30,10 @@ func (p *Reserve) Check(s Subject) error {
 		return fmt.Errorf("it needs a price of 0 or more for each of the %d resources", resources)
 	case len(p.Tiers) == 0 || !slices.IsSortedFunc(p.Tiers, func(a, b Tier) int { return cmp.Compare(a.FromWorth, b.FromWorth) }):
 		return errors.New("it needs one or more tiers, in order of worth")
-	case p.StayHours <= 0 || p.StayPerDeclaredHour < 0 || p.Alignment < 0:
-		return errors.New("stay_hours must be above 0, and stay_per_declared_hour and alignment not below")
+	case p.StayHours <= 0 || p.StayPerDeclaredHour < 0 || p.Seating.Alignment < 0 || p.Seating.Balance < 0:
+		return errors.New("stay_hours must be above 0, and stay_per_declared_hour, alignment and balance not below")
+	case len(p.Seating.Mix) != 0 && len(p.Seating.Mix) != resources:
+		return fmt.Errorf("the mix needs an amount for each of the %d resources", resources)
 	case p.Large != nil && (len(p.Large.Demand) != resources || slices.Min(p.Large.Demand) < 0 || slices.Max(p.Large.Demand) == 0):
 		return fmt.Errorf("the large shape needs a demand for each of the %d resources", resources)
 	case slices.ContainsFunc(keeps, func(k Keep) bool { return k.FreeShare < 0 || k.LargeSlots < 0 || k.LargeSlots > 1e9 }):
@@ -65,11 +67,14 @@ func (p *Reserve) Describe(s Subject) string {
 		fmt.Fprintf(&text, "A request that declares a lifetime must leave more or less than that, by its length to the power %.2g.\n", p.StayExponent)
 	}
 	fmt.Fprintf(&text, "\nPlacement is %s.\n", p.Placement)
-	if p.Large != nil && p.Large.Spare {
+	if p.Large != nil && p.Seating.SpareSlots {
 		fmt.Fprintf(&text, "It passes over a node where it would break a place for %s (%s), if another need not.\n",
 			p.Large.Name, p.Large.Demand.Describe(s.Cluster.Resources))
 	}
-	if p.Alignment > 0 {
+	if p.Seating.Balance > 0 {
+		text.WriteString("Among the fullest nodes it prefers one where the resources left over stay in proportion to the demand.\n")
+	}
+	if p.Seating.Alignment > 0 {
 		text.WriteString("Among the fullest nodes it prefers one whose requests will end at about the same time.\n")
 	}
 	return text.String()

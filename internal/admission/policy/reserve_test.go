@@ -19,7 +19,7 @@ func TestReserve(t *testing.T) {
 	reserve := &policy.Reserve{
 		Prices: []float64{0.1}, StayHours: 4, StayExponent: 1, StayPerDeclaredHour: 0.5, MaxFreeShare: 0.5,
 		Tiers: []policy.Tier{{Keep: policy.Keep{FreeShare: 0.2, LargeSlots: 1}, For: "dear"}, {FromWorth: 1.3, Keep: policy.Keep{LargeSlots: 1}}},
-		Large: &policy.LargeShape{Name: "large", Demand: cpu(5), PricePerHour: 0.9, Spare: true},
+		Large: &policy.LargeShape{Name: "large", Demand: cpu(5), PricePerHour: 0.9}, Seating: policy.Seating{SpareSlots: true},
 		Types: map[string]policy.TypeRule{"brief": {StayHours: 1}, "lasting": {StayHours: 40}, "favoured": {StayHours: 4, Keep: &policy.Keep{}, Worth: 0.85}},
 	}
 	for _, test := range []struct {
