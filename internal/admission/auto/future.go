@@ -83,14 +83,14 @@ func shrink(e *engine.Engine, share float64) *miniature {
 	return m
 }
 
-// draw returns a future of the miniature. Lifetimes below brief are merged: most requests are
-// brief but hold little room, so a few that last that long stand in for them at the same load.
-func (m *miniature) draw(o *forecast.Outlook, horizon, brief cluster.Millis, random *rand.Rand) *future {
+// draw returns a future of the miniature at load times the recent arrivals. Lifetimes below brief are
+// merged: most requests are brief but hold little room, so a few that last that long stand in for them at the same load.
+func (m *miniature) draw(o *forecast.Outlook, horizon, brief cluster.Millis, load float64, random *rand.Rand) *future {
 	f := &future{spec: m.spec, from: o.Now, to: o.Now + horizon}
 	for _, r := range m.running {
 		f.residents = append(f.residents, sim.Resident{Running: r, End: r.Start + o.Lifetimes.Draw(r.Request, o.Now-r.Start, random)})
 	}
-	drawn := o.Resample(horizon, m.share, random)
+	drawn := o.Resample(horizon, m.share*load, random)
 	f.arrivals = drawn[:0]
 	for _, a := range drawn {
 		if a.Lifetime >= brief || cluster.Millis(random.Int64N(int64(brief))) < a.Lifetime {
@@ -105,6 +105,10 @@ const (
 	trialsPerTuning        = 18
 	minFutures, maxFutures = 4, 24
 )
+
+// Demand drifts more than resampling shows. Were all futures as busy as the past, a level that
+// leaves the cluster idle in a lull would look harmless; so they differ in load.
+var loads = [minFutures]float64{1.05, 0.95, 1.2, 0.8}
 
 // drawFutures sizes the futures so that the budget pays for trialsPerTuning policies on them.
 func drawFutures(o *forecast.Outlook, e *engine.Engine, classes []forecast.Class, limit cluster.Millis, budget int, seed numeric.Seed) []*future {
@@ -128,16 +132,16 @@ func drawFutures(o *forecast.Outlook, e *engine.Engine, classes []forecast.Class
 	wanted := float64(budget / (trialsPerTuning * minFutures))
 	// A thin sample shows how many arrivals merging leaves; each of those has two events.
 	thinning := min(2000/(o.ArrivalsPerHour()*horizon.Hours()), 1)
-	sample := (&miniature{share: thinning}).draw(o, horizon, brief, seed.Named("sample").Random())
+	sample := (&miniature{share: thinning}).draw(o, horizon, brief, 1, seed.Named("sample").Random())
 	events := 2 * (float64(len(sample.arrivals))/thinning + offered)
 	share := min(max(wanted/events, max(minNodes, nodesPerWidth*widthNodes/load)/float64(spec.Nodes())), 1)
 	m := shrink(e, share)
 	if excess := events * m.share / (3 * wanted); excess > 1 {
 		horizon = max(cluster.Millis(float64(horizon)/excess), 1)
 	}
-	first := m.draw(o, horizon, brief, seed.Child(0).Random())
+	first := m.draw(o, horizon, brief, loads[0], seed.Child(0).Random())
 	futures := make([]*future, min(max(budget/(trialsPerTuning*first.events()), minFutures), maxFutures))
 	futures[0] = first
-	parallel.For(len(futures)-1, func(i int) { futures[i+1] = m.draw(o, horizon, brief, seed.Child(i+1).Random()) })
+	parallel.For(len(futures)-1, func(i int) { futures[i+1] = m.draw(o, horizon, brief, loads[(i+1)%len(loads)], seed.Child(i+1).Random()) })
 	return futures
 }

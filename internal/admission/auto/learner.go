@@ -89,8 +89,9 @@ func (l *Learner) tune(ctx context.Context, o *forecast.Outlook, e *engine.Engin
 	budget := min(l.credit, maxBudget)
 	l.credit -= eventsPerRecord * l.history.Len()
 	admitAll, spec := policy.AdmitAll{Placement: l.placement}, e.Fleet().Spec()
-	// Looking further ahead than the history is long would rest on guessed tails.
-	limit := max(o.Age, cluster.Day)
+	// Looking further ahead than the history is long rests on guessed tails; but a young
+	// cluster is still filling with long requests, and a short look would miss that.
+	limit := max(o.Age, 3*cluster.Day)
 	classes := o.Classes(limit)
 	p := newProfile(spec, l.placement, classes)
 	if p == nil || !p.hasChoice() {
@@ -119,7 +120,7 @@ func (l *Learner) tune(ctx context.Context, o *forecast.Outlook, e *engine.Engin
 	l.knobs, best = search.from(ctx, l.knobs)
 	// Futures beyond the number that the history is long only repeat it, and add no evidence.
 	independent := max(float64(o.Span())/float64(futures[0].to-futures[0].from), minFutures)
-	if !best.beats(score(admitAll.New), 2*math.Sqrt(max(float64(len(futures))/independent, 1))) {
+	if !best.beats(score(admitAll.New), 1.5*math.Sqrt(max(float64(len(futures))/independent, 1))) {
 		return admitAll
 	}
 	return p.reserve(l.knobs, spec.Nodes()).New()
