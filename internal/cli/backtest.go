@@ -5,26 +5,22 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/usher/usher/internal/admission/auto"
 	"github.com/usher/usher/internal/admission/backtest"
-	"github.com/usher/usher/internal/admission/config"
 	"github.com/usher/usher/internal/admission/example"
-	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/report"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
-	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/progress"
 	"github.com/usher/usher/internal/safefile"
 )
 
 type backtestFlags struct {
-	trace                      traceFlags
-	cluster, decisions, report string
-	policy, placement          string
-	nodes                      int
-	seed                       uint64
-	explain                    []string
-	knownLifetimes, json       bool
+	policyFlags
+	trace                              traceFlags
+	cluster, policy, decisions, report string
+	nodes                              int
+	explain                            []string
 }
 
 func newBacktestCommand() *cobra.Command {
@@ -49,15 +45,12 @@ TRACE is a file, "-" for standard input, or "example" for a generated VM cloud.`
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.cluster, "cluster", "", "the cluster's `FILE`: YAML, or the output of kubectl get nodes -o json")
-	flags.StringVar(&f.policy, "policy", "auto", "the `POLICY` to test: auto, admit-all or a policy file")
-	flags.StringVar(&f.placement, "placement", place.MostUtilised.String(), "the policy's placement `RULE`: most-utilised, first-fit, round-robin or least-utilised")
 	flags.IntVar(&f.nodes, "nodes", 0, "resize a one-pool cluster to `N` nodes")
-	flags.Uint64Var(&f.seed, "seed", 1, "the `SEED` of the policy's tuning and of the interval")
-	flags.BoolVar(&f.knownLifetimes, "known-lifetimes", false, "let the policy see each lifetime at arrival")
 	flags.StringVar(&f.decisions, "decisions", "", "write every decision to this CSV `FILE`")
 	flags.StringVar(&f.report, "report", "", "write charts to this HTML `FILE`")
 	flags.StringArrayVar(&f.explain, "explain", nil, "say why the request with this `ID` was admitted or rejected (repeatable)")
-	jsonFlag(cmd, &f.json)
+	policyFlag(cmd, &f.policy)
+	f.register(cmd)
 	f.trace.register(cmd)
 	return cmd
 }
@@ -112,46 +105,59 @@ func (f *backtestFlags) inputs(tracePath string) []string {
 }
 
 func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *safefile.File) (*backtest.Result, error) {
-	var placement place.Rule
-	if err := placement.UnmarshalText([]byte(f.placement)); err != nil {
-		return nil, fault.Usage(err.Error(), "")
+	if err := checkPlacement(cmd, f.policy); err != nil {
+		return nil, err
 	}
 	var (
-		scenario *workload.Scenario
-		trace    *workload.Trace
-		options  backtest.Options
+		chosen choice
+		trace  *workload.Trace
 	)
-	err := interruptible(cmd.Context(), func() (err error) {
-		if scenario, err = f.loadCluster(cmd, tracePath); err != nil {
+	err := interruptible(cmd.Context(), func() error {
+		scenario, err := f.loadCluster(cmd, tracePath)
+		if err != nil {
 			return err
 		}
-		if options, err = resolveBacktestPolicy(f.policy, scenario, placement, numeric.Seed(f.seed)); err != nil {
+		if chosen, err = f.choose(cmd, f.policy, scenario); err != nil {
 			return err
 		}
-		if isExample(tracePath) {
-			trace = example.Trace(scenario, example.Seed)
-			return nil
-		}
-		trace, err = f.trace.read(cmd, tracePath, scenario)
+		trace, err = f.readTrace(cmd, tracePath, chosen)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if f.knownLifetimes {
-		trace.DeclareLifetimes()
-	}
 
 	line := progress.New(cmd.ErrOrStderr(), "replaying")
 	defer line.Done()
-	options.Name, options.Seed, options.Explain, options.Progress = f.policy, numeric.Seed(f.seed), f.explain, line.Share
-	if f.policy == "admit-all" && placement != place.MostUtilised {
-		options.Name = placement.String()
+	options := backtest.Options{Name: chosen.name, Seed: f.seed, Explain: f.explain, Progress: line.Share}
+	if chosen.rule != nil {
+		options.Policy = chosen.rule.New
+	} else {
+		options.Learner = auto.NewLearner(chosen.scenario.Types, f.placement, f.seed)
 	}
 	if decisions != nil {
 		options.Decisions = decisions
 	}
-	return backtest.Run(cmd.Context(), trace, scenario.Cluster, options)
+	return backtest.Run(cmd.Context(), trace, chosen.scenario.Cluster, options)
+}
+
+// readTrace reads the trace for the chosen policy, and checks that a policy file knows its requests.
+func (f *backtestFlags) readTrace(cmd *cobra.Command, path string, chosen choice) (trace *workload.Trace, err error) {
+	if isExample(path) {
+		trace = example.Trace(chosen.scenario, example.Seed)
+	} else if trace, err = f.trace.read(cmd, path, chosen.scenario); err != nil {
+		return nil, err
+	}
+	if f.knownLifetimes {
+		trace.DeclareLifetimes()
+	}
+	if chosen.file != nil {
+		if err := chosen.file.FitTrace(trace); err != nil {
+			return nil, err
+		}
+		printNotices(cmd, chosen.file.TraceNotices(trace))
+	}
+	return trace, nil
 }
 
 func isExample(tracePath string) bool {
@@ -165,12 +171,9 @@ func (f *backtestFlags) loadCluster(cmd *cobra.Command, tracePath string) (*work
 	case f.cluster == "-" && tracePath == "-":
 		return nil, fault.Usage("the trace and the cluster cannot both come from standard input", "save one of them to a file")
 	case f.cluster != "":
-		loaded, notices, err := config.LoadWithNotices(f.cluster)
+		loaded, err := readScenario(cmd, f.cluster)
 		if err != nil {
 			return nil, err
-		}
-		for _, notice := range notices {
-			cmd.PrintErrln(notice)
 		}
 		scenario = loaded
 	case !isExample(tracePath):

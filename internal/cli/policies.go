@@ -1,24 +1,148 @@
 package cli
 
 import (
-	"fmt"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
 
-	"github.com/usher/usher/internal/admission/auto"
-	"github.com/usher/usher/internal/admission/backtest"
+	"github.com/spf13/cobra"
+
 	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/policyfile"
+	"github.com/usher/usher/internal/admission/spelling"
+	"github.com/usher/usher/internal/admission/train"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/progress"
 )
 
-// resolveBacktestPolicy turns --policy into Options with a Policy or a Learner.
-func resolveBacktestPolicy(name string, scenario *workload.Scenario, placement place.Rule, seed numeric.Seed) (backtest.Options, error) {
-	if name == "admit-all" {
-		return backtest.Options{Policy: policy.AdmitAll{Placement: placement}.New}, nil
+// The policies that need no file.
+const (
+	admitAll   = "admit-all"
+	autoPolicy = "auto"
+)
+
+// policyFlags steer a policy, for every command that runs one.
+type policyFlags struct {
+	placement            place.Rule
+	seed                 numeric.Seed
+	knownLifetimes, json bool
+}
+
+func (f *policyFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.TextVar(&f.placement, "placement", place.MostUtilised, "the policy's placement `RULE`: "+strings.Join(place.RuleNames(), ", "))
+	flags.Uint64Var((*uint64)(&f.seed), "seed", 1, "the `SEED` of all that is random")
+	flags.BoolVar(&f.knownLifetimes, "known-lifetimes", false, "let the policy see each lifetime at arrival")
+	jsonFlag(cmd, &f.json)
+}
+
+// policyFlag adds --policy to a command.
+func policyFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVar(name, "policy", autoPolicy, "the `POLICY` to run: auto, admit-all or a file from usher train")
+}
+
+// A choice is a policy that the user named.
+type choice struct {
+	name string           // for reports
+	rule policy.Rule      // nil for auto, until it is trained
+	file *policyfile.File // nil unless it came from one
+	// scenario has its resources in the order that the rule expects.
+	scenario *workload.Scenario
+}
+
+func baseline(s *workload.Scenario) choice {
+	return choice{name: admitAll, rule: &policy.AdmitAll{}, scenario: s}
+}
+
+func isFile(policyName string) bool { return policyName != admitAll && policyName != autoPolicy }
+
+// checkPlacement refuses a --placement that none of the policies would follow.
+func checkPlacement(cmd *cobra.Command, names ...string) error {
+	if cmd.Flags().Changed("placement") && !slices.Contains(names, admitAll) && !slices.Contains(names, autoPolicy) {
+		return fault.Usage("a policy file brings its own placement", "drop --placement here, and give it to usher train")
 	}
-	if name == "auto" {
-		return backtest.Options{Learner: auto.NewLearner(scenario.Types, placement, seed)}, nil
+	return nil
+}
+
+// choose finds the policy of that name, and checks that it fits the scenario.
+func (f *policyFlags) choose(cmd *cobra.Command, name string, s *workload.Scenario) (choice, error) {
+	c := choice{name: name, scenario: s}
+	if name == admitAll {
+		if c.rule = (&policy.AdmitAll{Placement: f.placement}); f.placement != place.MostUtilised {
+			c.name = f.placement.String()
+		}
 	}
-	return backtest.Options{}, fault.Usage(fmt.Sprintf("the policy %q is not available yet", name), "use --policy admit-all")
+	if !isFile(name) {
+		return c, nil
+	}
+	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) && name != "-" {
+		fix := "use auto, admit-all or a file that usher train wrote"
+		if slices.Contains(train.Names(), name) {
+			fix = "write one first: usher train SCENARIO --method " + name + " --out FILE"
+		}
+		return c, fault.Usage("there is no policy "+spelling.Quote(name), fix)
+	}
+	var err error
+	if c.file, err = readPolicyFile(cmd, name); err != nil {
+		return c, err
+	}
+	c.rule = c.file.Rule
+	c.scenario, err = c.file.Fit(s)
+	return c, err
+}
+
+func readPolicyFile(cmd *cobra.Command, path string) (*policyfile.File, error) {
+	var file *policyfile.File
+	err := interruptible(cmd.Context(), func() (err error) {
+		file, err = policyfile.Load(path)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// lineUp returns admit-all and then the other policies named, each once and frozen.
+// It trains auto only when all the files are known to fit.
+func (f *policyFlags) lineUp(cmd *cobra.Command, s *workload.Scenario, names ...string) ([]choice, error) {
+	if err := checkPlacement(cmd, names...); err != nil {
+		return nil, err
+	}
+	policies := []choice{baseline(s)}
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			continue
+		}
+		c, err := f.choose(cmd, name, s)
+		if err != nil {
+			return nil, err
+		}
+		if c.file != nil {
+			printNotices(cmd, c.file.ScenarioNotices(c.scenario))
+		}
+		if c.name != admitAll {
+			policies = append(policies, c)
+		}
+	}
+	if i := slices.IndexFunc(policies, func(c choice) bool { return c.rule == nil }); i >= 0 {
+		trained, err := runTraining(cmd, s, train.Job{Method: autoPolicy, Options: train.Options{Placement: f.placement, Seed: f.seed}})
+		if err != nil {
+			return nil, err
+		}
+		policies[i].rule = trained.Rule
+	}
+	return policies, cmd.Context().Err()
+}
+
+func runTraining(cmd *cobra.Command, s *workload.Scenario, job train.Job) (*train.Result, error) {
+	line := progress.New(cmd.ErrOrStderr(), "training "+job.Method)
+	defer line.Done()
+	job.Progress = line.Share
+	return train.Run(cmd.Context(), s, job)
 }

@@ -36,9 +36,12 @@ func newRootCommand() *cobra.Command {
 		root.Version = build.Main.Version
 	}
 	root.AddCommand(newBacktestCommand())
+	root.AddCommand(newCompareCommand())
 	root.AddCommand(newConvertCommand())
+	root.AddCommand(newExplainCommand())
 	root.AddCommand(newInitCommand())
 	root.AddCommand(newSimulateCommand())
+	root.AddCommand(newTrainCommand())
 	return root
 }
 
@@ -93,6 +96,20 @@ func printJSON[T any](w io.Writer, result T) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(result)
+}
+
+// A printable result has a form for the terminal and one for scripts.
+type printable[T any] interface {
+	Text() string
+	JSON() T
+}
+
+func printResult[T any](w io.Writer, result printable[T], asJSON bool) error {
+	if asJSON {
+		return printJSON(w, result.JSON())
+	}
+	_, err := fmt.Fprint(w, result.Text())
+	return err
 }
 
 // interruptible waits for work that cannot watch ctx, such as reading a pipe, or for Ctrl-C.

@@ -31,6 +31,9 @@ type Options struct {
 	Accuracy float64
 	// MaxEvents caps the events of each policy.
 	MaxEvents int64
+	// Views, if set, has for each policy the scenario with its resources in the order that
+	// the policy expects. They must differ in nothing else.
+	Views []*workload.Scenario
 	// Progress, if set, is called often and from several goroutines.
 	Progress func(Progress)
 }
@@ -89,7 +92,11 @@ func Compare(ctx context.Context, s *workload.Scenario, policies []policy.Factor
 		halfWidth, results := c.HalfWidth(), make([]replication, batch*len(policies))
 		parallel.For(len(results), func(k int) {
 			seed := opts.Seed.Named("evaluation").Child(c.Replications + k/len(policies))
-			results[k] = c.replicate(ctx, policies[k%len(policies)], seed, func(more int64) {
+			view := s
+			if opts.Views != nil {
+				view = opts.Views[k%len(policies)]
+			}
+			results[k] = c.replicate(ctx, view, policies[k%len(policies)], seed, func(more int64) {
 				if total := events.Add(more); opts.Progress != nil {
 					opts.Progress(Progress{total, halfWidth, c.Accuracy})
 				}
@@ -134,11 +141,11 @@ type replication struct {
 }
 
 // replicate runs one policy on one seed, in slices short enough to notice cancellation.
-func (c *Comparison) replicate(ctx context.Context, factory policy.Factory, seed numeric.Seed, handled func(events int64)) replication {
+func (c *Comparison) replicate(ctx context.Context, s *workload.Scenario, factory policy.Factory, seed numeric.Seed, handled func(events int64)) replication {
 	if ctx.Err() != nil {
 		return replication{}
 	}
-	p, s := &c.Plan, c.Scenario
+	p := &c.Plan
 	tally := Tally{From: p.Prelude + p.WarmUp, To: p.Prelude + p.WarmUp + p.Span, ByType: make([]TypeTally, len(s.Types))}
 	run := NewRun(s.Cluster, factory(), newQuickStart(s.Types, p.preludeMean, p.Prelude, seed))
 	copiesPerEvent := 0.0

@@ -1,0 +1,96 @@
+// Package policyfile stores a trained policy as readable JSON, and checks that it fits where it is used.
+package policyfile
+
+import (
+	"fmt"
+
+	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/numeric"
+)
+
+const (
+	format = "usher-policy"
+	// Version is the newest version of the format, and the one that is written.
+	Version = 1
+	// MaxBytes bounds a file, which the tables of the exact methods can make large.
+	MaxBytes = 128 << 20
+)
+
+// File is the contents of a policy file.
+type File struct {
+	// Name is where the file was read from, for messages.
+	Name string
+	Training
+	// Scenario is what the rule was trained for, less the names of single nodes.
+	Scenario *workload.Scenario
+	Rule     policy.Rule
+}
+
+// Training says how a rule came about.
+type Training struct {
+	Method  string       `json:"method"`
+	Options Options      `json:"options"`
+	Seed    numeric.Seed `json:"seed"`
+	// CutShort is true where Ctrl-C or the time limit ended the training.
+	CutShort bool `json:"cut_short"`
+	// Measured is nil where there was no time to measure.
+	Measured *Measured `json:"measured"`
+}
+
+// Options are the method's. What is left out was the method's to choose.
+type Options struct {
+	Placement place.Rule `json:"placement"`
+	Budget    float64    `json:"budget"`
+	Variant   string     `json:"variant,omitempty"`
+	Features  []string   `json:"features,omitempty"`
+	Discount  float64    `json:"discount,omitempty"`
+	Rank      int        `json:"rank,omitempty"`
+}
+
+// Measured is revenue per node-hour on seeds that training never saw.
+type Measured struct {
+	Revenue      numeric.Interval `json:"revenue_per_node_hour"`
+	AdmitAll     numeric.Interval `json:"admit_all"`
+	OverAdmitAll numeric.Interval `json:"over_admit_all"`
+	UpperBound   float64          `json:"upper_bound"`
+}
+
+// stored is a File as it is written.
+type stored struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	Training
+	TrainedFor storedScenario `json:"trained_for"`
+	Kind       string         `json:"kind"`
+	Rule       policy.Rule    `json:"rule"`
+}
+
+// Subject returns what the rule was trained for, as the rule wants it.
+func (f *File) Subject() policy.Subject {
+	subject := policy.Subject{Cluster: f.Scenario.Cluster}
+	for i := range f.Scenario.Types {
+		subject.Types = append(subject.Types, f.Scenario.Types[i].Request)
+	}
+	return subject
+}
+
+// Kind returns the name that the file gives to its sort of rule.
+func (f *File) Kind() string { return kindOf(f.Rule).name }
+
+// Encode returns the file's bytes. It fails rather than write what Read would refuse.
+func (f *File) Encode() ([]byte, error) {
+	k := kindOf(f.Rule)
+	if k == nil {
+		return nil, fmt.Errorf("a policy file cannot hold a %T", f.Rule)
+	}
+	if err := f.Rule.Check(f.Subject()); err != nil {
+		return nil, fmt.Errorf("method %s gave a faulty rule: %w", f.Method, err)
+	}
+	data, err := layOut(&stored{format, Version, f.Training, store(f.Scenario), k.name, f.Rule})
+	if len(data) > MaxBytes {
+		return nil, fmt.Errorf("the policy takes %d MiB, above the limit of %d; train with --method auto", len(data)>>20, MaxBytes>>20)
+	}
+	return data, err
+}

@@ -1,0 +1,145 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/admission/sim"
+	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/page"
+)
+
+// Comparison is policies side by side. The first is admit-all.
+type Comparison struct {
+	*sim.Comparison
+	Names []string
+}
+
+// ComparisonJSON is what usher compare --json prints. Revenues are per node-hour.
+type ComparisonJSON struct {
+	Policies        []ComparedJSON   `json:"policies"`
+	Differences     []DifferenceJSON `json:"differences"`
+	UpperBound      float64          `json:"upper_bound"`
+	Accuracy        float64          `json:"accuracy"`
+	AccuracyReached bool             `json:"accuracy_reached"`
+	Replications    int              `json:"replications"`
+	Events          int64            `json:"events"`
+}
+
+// ComparedJSON is one policy of a ComparisonJSON.
+type ComparedJSON struct {
+	Policy string `json:"policy"`
+	OutcomeJSON
+	OverAdmitAll numeric.Interval `json:"over_admit_all"`
+}
+
+// DifferenceJSON is what Policy earns more than Over, paired by replication.
+type DifferenceJSON struct {
+	Policy string `json:"policy"`
+	Over   string `json:"over"`
+	numeric.Interval
+}
+
+// JSON returns the result for scripts.
+func (c Comparison) JSON() ComparisonJSON {
+	out := ComparisonJSON{
+		Differences: []DifferenceJSON{}, UpperBound: c.UpperBound, Accuracy: c.Accuracy, AccuracyReached: c.Accurate(),
+		Replications: c.Replications, Events: c.Events(),
+	}
+	for a, name := range c.Names {
+		out.Policies = append(out.Policies, ComparedJSON{name, c.only(a).outcomeJSON(&c.Policies[a]), c.Policies[a].OverFirst})
+		for b, other := range c.Names[:a] {
+			out.Differences = append(out.Differences, DifferenceJSON{name, other, c.Difference(a, b)})
+		}
+	}
+	return out
+}
+
+// only returns the comparison of the i-th policy with admit-all.
+func (c Comparison) only(i int) Simulation {
+	pair := *c.Comparison
+	if pair.Policies = []sim.Outcome{c.Policies[0]}; i > 0 {
+		pair.Policies = append(pair.Policies, c.Policies[i])
+	}
+	return Simulation{Comparison: &pair, Name: c.Names[i]}
+}
+
+// Warnings lists what the user should know before trusting the figures.
+func (c Comparison) Warnings() []string {
+	var warnings []string
+	for i := range c.Names {
+		for _, warning := range c.only(i).Warnings() {
+			if !slices.Contains(warnings, warning) {
+				warnings = append(warnings, warning)
+			}
+		}
+	}
+	return warnings
+}
+
+// Text returns the result for the terminal, the best policy first.
+func (c Comparison) Text() string {
+	ranked := make([]int, len(c.Names))
+	for i := range ranked {
+		ranked[i] = i
+	}
+	slices.SortStableFunc(ranked, func(a, b int) int { return cmp.Compare(c.Policies[b].Revenue.Mean, c.Policies[a].Revenue.Mean) })
+	parts := []string{c.only(ranked[0]).answer(), tableText(c.revenues(ranked))}
+	if len(ranked) > 1 {
+		parts = append(parts, tableText(c.differences(ranked)))
+	}
+	method := fmt.Sprintf("All policies met the same requests, in %s; ± and intervals are at 95%%.\n", formatCountOf(c.Replications, "replication"))
+	return strings.Join(append(parts, tableText(c.rejections(ranked)), method), "\n")
+}
+
+func (c Comparison) revenues(ranked []int) page.Table {
+	table := page.Table{Columns: []page.Column{{Title: "Policy", IsText: true}, {Title: "Revenue per node-hour"}, {Title: "Share of the bound"}}}
+	revenue := c.only(0).revenue
+	for _, i := range ranked {
+		earned, share := c.Policies[i].Revenue, "-"
+		if c.UpperBound > 0 {
+			share = formatShare(earned.Mean / c.UpperBound)
+		}
+		table.Rows = append(table.Rows, []string{formatName(c.Names[i]), revenue(earned.Mean) + " ±" + revenue(earned.HalfWidth()), share})
+	}
+	return table
+}
+
+func (c Comparison) differences(ranked []int) page.Table {
+	table := page.Table{Columns: []page.Column{
+		{Title: "Policy", IsText: true}, {Title: "Over", IsText: true}, {Title: "Difference"}, {Title: "Interval"}, {IsText: true},
+	}}
+	revenue := c.only(0).revenue
+	for k, a := range ranked {
+		for _, b := range ranked[k+1:] {
+			d, remark := c.Difference(a, b), ""
+			if d.Low <= 0 {
+				remark = "no clear difference"
+			}
+			table.Rows = append(table.Rows, []string{
+				formatName(c.Names[a]), formatName(c.Names[b]), "+" + revenue(d.Mean), revenue(d.Low) + " to " + revenue(d.High), remark,
+			})
+		}
+	}
+	return table
+}
+
+func (c Comparison) rejections(ranked []int) page.Table {
+	table := page.Table{Columns: []page.Column{{Title: "Type", IsText: true}}}
+	for _, i := range ranked {
+		table.Columns = append(table.Columns, page.Column{Group: "Rejected", Title: formatName(c.Names[i])})
+	}
+	for t := range c.Scenario.Types {
+		if c.Policies[0].Types[t].Offered == 0 {
+			continue
+		}
+		row := []string{formatName(c.Scenario.Types[t].Name())}
+		for _, i := range ranked {
+			row = append(row, formatShare(c.Policies[i].Types[t].RejectedShare))
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	return table
+}

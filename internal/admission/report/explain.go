@@ -1,0 +1,68 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/policyfile"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/page"
+)
+
+// Explanation says what a policy was trained for, what it earned, and what it does.
+func Explanation(f *policyfile.File) string {
+	s := f.Scenario
+	load, resource := s.LoadFactor()
+	head := fmt.Sprintf("Trained for %s at load factor %.3g, on %s, with\n  %s\n",
+		formatCountOf(s.Cluster.Nodes(), "node"), load, formatName(s.Cluster.Resources[resource]), inert(trainingFlags(&f.Training)))
+	if m := f.Measured; m != nil {
+		head += fmt.Sprintf("On fresh seeds it earned %#.4g ±%.2g per node-hour, and admit-all %#.4g: a difference of %+.3g (95%%: %+.3g to %+.3g).\n",
+			m.Revenue.Mean, m.Revenue.HalfWidth(), m.AdmitAll.Mean, m.OverAdmitAll.Mean, m.OverAdmitAll.Low, m.OverAdmitAll.High)
+		head += fmt.Sprintf("No policy can earn over %#.4g.\n", m.UpperBound)
+	}
+	var rule strings.Builder
+	for line := range strings.Lines(f.Rule.Describe(f.Subject())) {
+		rule.WriteString(inert(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")) + "\n")
+	}
+	return strings.Join([]string{head + verdict(f), tableText(poolTable(s.Cluster)), tableText(typeTable(s)), rule.String()}, "\n")
+}
+
+func poolTable(spec *cluster.Spec) page.Table {
+	table := page.Table{Columns: []page.Column{{Title: "Pool", IsText: true}, {Title: "Nodes"}, {Title: "Each has", IsText: true}}}
+	for i := range spec.Pools {
+		pool := &spec.Pools[i]
+		has := []string{pool.Capacity.Describe(spec.Resources)}
+		for _, j := range pool.Devices {
+			has = append(has, spec.Resources[j]+" as devices")
+		}
+		for _, label := range slices.Sorted(maps.Keys(pool.Labels)) {
+			has = append(has, label+"="+pool.Labels[label])
+		}
+		table.Rows = append(table.Rows, []string{formatName(pool.Name), formatCount(pool.Count), strings.Join(has, "; ")})
+	}
+	return table
+}
+
+func typeTable(s *workload.Scenario) page.Table {
+	table := page.Table{Columns: []page.Column{
+		{Title: "Type", IsText: true}, {Title: "Arrivals an hour"}, {Title: "Mean lifetime"}, {Title: "Price an hour"}, {Title: "Demand", IsText: true},
+	}}
+	for i := range s.Types {
+		t := &s.Types[i]
+		demand := t.Request.Demand.Describe(s.Cluster.Resources)
+		if t.Request.Count > 1 {
+			demand = fmt.Sprintf("%d copies of %s", t.Request.Count, demand)
+		}
+		if t.Request.Selector != nil {
+			demand += ", on " + t.Request.Selector.String()
+		}
+		table.Rows = append(table.Rows, []string{
+			formatName(t.Name()), fmt.Sprintf("%.6g", t.ArrivalsPerHour), formatHours(t.Lifetime.Mean.Hours()),
+			fmt.Sprintf("%.6g", t.Request.PricePerHour), demand,
+		})
+	}
+	return table
+}
