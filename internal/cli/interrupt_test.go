@@ -4,8 +4,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/usher/usher/internal/admission/policyfile"
 )
 
 func TestCtrlCLeavesNoFile(t *testing.T) {
@@ -38,5 +42,30 @@ func TestCtrlCLeavesNoFile(t *testing.T) {
 	left, _ := os.ReadDir(dir)
 	if cmd.ProcessState.ExitCode() != 1 || stderr.String() != "usher: interrupted\n" || len(left) > 0 {
 		t.Errorf("%v, printed %q and left %v", cmd.ProcessState, &stderr, left)
+	}
+}
+
+func TestCtrlCKeepsTheBestPolicySoFar(t *testing.T) {
+	dir := t.TempDir()
+	var stdout, stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), "usher", "train", "reference", "--load", "1.4", "--budget", "1e12", "--out", "policy.json", "--json")
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &stdout, &stderr
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	// The output is begun just before the scenario is read, and training follows at once.
+	for begun := []os.DirEntry(nil); len(begun) == 0; begun, _ = os.ReadDir(dir) {
+		time.Sleep(10 * time.Millisecond)
+	}
+	time.Sleep(time.Second)
+	if err := cmd.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Wait(); err != nil || !strings.Contains(stdout.String(), `"cut_short": true`) {
+		t.Fatalf("%v, and printed %s%s", err, &stdout, &stderr)
+	}
+	file, err := policyfile.Load(filepath.Join(dir, "policy.json"))
+	if left, _ := os.ReadDir(dir); err != nil || !file.CutShort || len(left) != 1 {
+		t.Errorf("left %v: %+v, %v", left, file, err)
 	}
 }

@@ -125,7 +125,7 @@ func firstFew(shapes []string) string {
 }
 
 func (f *File) fitRequest(known map[string]*workload.Type, r *cluster.Request, whose string) error {
-	const fix = "train again for these types, or with --method auto, whose rule decides for any request"
+	const fix = "its rule goes by type, so use the types that usher explain lists, or train again on a scenario that has them all"
 	name := spelling.Quote(r.Type.Text)
 	switch t := known[r.Type.Text]; {
 	case t == nil:

@@ -12,6 +12,7 @@ import (
 var kinds = []kind{
 	{name: "admit-all", rule: &policy.AdmitAll{}, general: true},
 	{name: "reserve", rule: &policy.Reserve{}, general: true},
+	{name: "table", rule: &policy.Table{}},
 }
 
 type kind struct {

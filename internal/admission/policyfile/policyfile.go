@@ -42,7 +42,7 @@ type Training struct {
 // Options are the method's. What is left out was the method's to choose.
 type Options struct {
 	Placement place.Rule `json:"placement"`
-	Budget    float64    `json:"budget"`
+	Budget    float64    `json:"budget,omitempty"`
 	Variant   string     `json:"variant,omitempty"`
 	Features  []string   `json:"features,omitempty"`
 	Discount  float64    `json:"discount,omitempty"`

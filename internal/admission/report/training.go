@@ -90,5 +90,8 @@ func trainingFlags(t *policyfile.Training) string {
 	if o.Rank != 0 {
 		flags += " --rank " + strconv.Itoa(o.Rank)
 	}
-	return fmt.Sprintf("%s --placement %s --budget %v --seed %d", flags, o.Placement, o.Budget, t.Seed)
+	if o.Budget != 0 {
+		flags += fmt.Sprintf(" --budget %v", o.Budget)
+	}
+	return fmt.Sprintf("%s --placement %s --seed %d", flags, o.Placement, t.Seed)
 }

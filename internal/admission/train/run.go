@@ -73,6 +73,9 @@ func Run(ctx context.Context, s *workload.Scenario, job Job) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if method.Budget <= 1 {
+		job.Budget = 0 // the method simulates nothing
+	}
 	return &Result{Job: job, Rule: rule, CutShort: ctx.Err() != nil}, nil
 }
 
