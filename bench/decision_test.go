@@ -20,7 +20,7 @@ const (
 	decisionsPerTurn  = 100_000
 )
 
-// A churn is a full cluster under admit-all. Each turn's arrivals and departures are found
+// A churn is a full cluster under a policy. Each turn's arrivals and departures are found
 // beforehand on a twin engine, so that the timing leaves out the draws and the heap.
 type churn struct {
 	stream       workload.Stream
@@ -36,19 +36,24 @@ type round struct {
 	arrivals [decisionsPerRound]workload.Arrival
 }
 
-func newChurn(scenario *workload.Scenario) *churn {
-	// One mean lifetime for all, at the same load, fills 100,000 nodes in bearable time.
-	arrivalsPerHour := 0.0
+// quickChurn gives all types one mean lifetime, at the same load, and so fills 100,000 nodes in bearable time.
+func quickChurn(scenario *workload.Scenario) *churn {
 	for i := range scenario.Types {
 		t := &scenario.Types[i]
 		t.ArrivalsPerHour, t.Lifetime.Mean = t.Offered(), cluster.Hour
-		arrivalsPerHour += t.ArrivalsPerHour
+	}
+	return newChurn(scenario, policy.AdmitAll{}.New, 3)
+}
+
+func newChurn(scenario *workload.Scenario, factory policy.Factory, warmUpHours float64) *churn {
+	arrivalsPerHour := 0.0
+	for i := range scenario.Types {
+		arrivalsPerHour += scenario.Types[i].ArrivalsPerHour
 	}
 	c := &churn{
 		stream: workload.NewPoisson(scenario.Types, 1),
-		twin:   engine.New(scenario.Cluster, policy.AdmitAll{}), engine: engine.New(scenario.Cluster, policy.AdmitAll{}),
+		twin:   engine.New(scenario.Cluster, factory()), engine: engine.New(scenario.Cluster, factory()),
 	}
-	const warmUpHours = 3
 	for range 1 + int(warmUpHours*arrivalsPerHour/decisionsPerTurn) {
 		c.prepare()
 		c.play()
@@ -124,7 +129,7 @@ func BenchmarkDecisionAgainstClusterSize(b *testing.B) {
 				if shapes == "continuous" {
 					smallCloud, largeCloud = continuousShapes(smallCloud), continuousShapes(largeCloud)
 				}
-				small, large := newChurn(smallCloud), newChurn(largeCloud)
+				small, large := quickChurn(smallCloud), quickChurn(largeCloud)
 				cost := takeTurns(b, small.prepare, small.play, large.prepare, large.play)
 				smallCost, largeCost := cost[1]*small.decidingShare(), cost[3]*large.decidingShare()
 				b.ReportMetric(smallCost, "ns/800-nodes")

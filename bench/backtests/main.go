@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/usher/usher/internal/admission/workload"
 )
 
 const shared = "../shared"
@@ -39,8 +41,12 @@ func main() {
 	run("go", "build", "-o", b.file("usher"), "./cmd/usher")
 	run("go", "build", "-C", shared+"/referee", "-o", b.file("referee"), ".")
 
-	azure := b.azure()
-	fmt.Fprintln(os.Stdout, "| Trace | Nodes | auto | Best fixed rule in hindsight | Nearly-full rule | auto's time over the search's | auto's memory |\n| --- | --- | --- | --- | --- | --- | --- |")
+	// A child's peak memory counts its parent's, so this comes before any trace is read here.
+	_, first := b.auto(packedAzure, 400)
+	fmt.Fprintf(os.Stdout, "On the Azure trace auto takes %.0f s of one core and %d MB.\n\n", first.seconds, first.megabytes)
+
+	azure := b.rewritten(packedAzure, "Azure", func(*workload.Trace) {})
+	fmt.Fprintln(os.Stdout, "| Trace | Nodes | auto | Best fixed rule in hindsight | Nearly-full rule | auto's time over the search's |\n| --- | --- | --- | --- | --- | --- |")
 	b.againstHindsight(azure, 400)
 	b.againstHindsight(azure, 800)
 	b.againstHindsight(b.withTiers(azure, *seed), 400)
@@ -55,9 +61,8 @@ func main() {
 	b.againstAdmitAll(b.swf("swf-nasa/NASA-iPSC-1993-3.1-cln.swf.gz"), 64)
 	b.againstAdmitAll(alibaba, 2, 3, 4, 5, 6, 7, 8)
 
-	_, whole := b.auto(azure, 400)
 	_, tenth := b.auto(b.firstTenth(azure), 400)
-	fmt.Fprintf(os.Stdout, "\nThe whole Azure trace takes %.1f times as long as its first tenth.\n", whole.seconds/tenth.seconds)
+	fmt.Fprintf(os.Stdout, "\nThe whole Azure trace takes %.1f times as long as its first tenth.\n", first.seconds/tenth.seconds)
 }
 
 func (b bench) file(name string) string { return filepath.Join(b.dir, name) }
@@ -82,8 +87,8 @@ func (b bench) againstHindsight(t trace, nodes int) {
 	_, ours := b.auto(t, nodes)
 	audit, theirs := runJSON(b.file("referee"), "audit", "-trace", t.path, "-decisions", b.file("decisions.csv"),
 		"-nodes", strconv.Itoa(nodes), "-capacity", t.capacity, "-hindsight")
-	fmt.Fprintf(os.Stdout, "| %s | %d | %s | %s | %s | %.2f | %d MB |\n", t.name, nodes, audit.gain(audit.Revenue), audit.gain(audit.Hindsight),
-		audit.gain(ninetyPercentRule(t, nodes)), ours.seconds/theirs.seconds, ours.megabytes)
+	fmt.Fprintf(os.Stdout, "| %s | %d | %s | %s | %s | %.2f |\n", t.name, nodes, audit.gain(audit.Revenue), audit.gain(audit.Hindsight),
+		audit.gain(ninetyPercentRule(t, nodes)), ours.seconds/theirs.seconds)
 }
 
 func (b bench) againstAdmitAll(t trace, sizes ...int) {

@@ -21,6 +21,10 @@ import (
 	"github.com/usher/usher/internal/numeric"
 )
 
+var packedAzure = trace{
+	"Azure", shared + "/data/azure-vm/trace.csv.gz", shared + "/data/azure-vm/cluster.yaml", "cpu=48,memory=192", []string{"-spot"},
+}
+
 var alibaba = trace{
 	"Alibaba GPU", shared + "/data/alibaba-gpu-2023/trace.csv", shared + "/data/alibaba-gpu-2023/cluster.yaml",
 	"cpu=96,memory=384,gpu=8", []string{"BE-0gpu", "BE-1gpu"},
@@ -44,11 +48,6 @@ func (b bench) rewritten(t trace, name string, change func(*workload.Trace)) tra
 	check(ingest.Write(file, rows))
 	check(file.Close())
 	return t
-}
-
-func (b bench) azure() trace {
-	dir := shared + "/data/azure-vm/"
-	return b.rewritten(trace{"", dir + "trace.csv.gz", dir + "cluster.yaml", "cpu=48,memory=192", []string{"-spot"}}, "Azure", func(*workload.Trace) {})
 }
 
 func (b bench) firstTenth(t trace) trace {

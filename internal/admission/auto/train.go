@@ -3,6 +3,7 @@ package auto
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/usher/usher/internal/admission/forecast"
 	"github.com/usher/usher/internal/admission/place"
@@ -14,7 +15,7 @@ import (
 )
 
 // DefaultBudget is the simulated events that Train may spend.
-const DefaultBudget = 300_000_000
+const DefaultBudget = 240_000_000
 
 // Options steers Train.
 type Options struct {
@@ -46,6 +47,9 @@ func Train(ctx context.Context, s *workload.Scenario, opts Options) *policy.Rese
 	small, large := t.trial(smallNodes, 0.002), t.trial(largeNodes, 0.009)
 	nodes, twoSizes := small.Scenario.Cluster.Nodes(), 2*large.Scenario.Cluster.Nodes() > 3*small.Scenario.Cluster.Nodes()
 	admitAll := policy.AdmitAll{Placement: opts.Placement}
+	if t.losesNothing(ctx, large, admitAll) {
+		return nil
+	}
 
 	seed := t.nextSeed()
 	search := climb{profile: p, trials: int(0.15 * t.Budget / (climbRuns * small.Events())), score: func(k knobs) scores {
@@ -130,6 +134,22 @@ func (t *trainer) trial(nodes int, share float64) sim.Trial {
 			return trial
 		}
 	}
+}
+
+// losesNothing reports whether p rejects so little revenue that no policy could earn noticeably more.
+func (t *trainer) losesNothing(ctx context.Context, trial sim.Trial, p policy.Policy) bool {
+	const runs, noticeableShare = 2, 0.0005
+	seed := t.nextSeed()
+	lostShares := t.run(trial, runs, func(run int) float64 {
+		var lost, offered float64
+		for i, row := range trial.Tally(ctx, p, seed.Child(run)).ByType {
+			kind := &trial.Scenario.Types[i]
+			each := kind.Request.RevenuePerHour() * kind.Lifetime.Mean.Hours()
+			lost, offered = lost+each*float64(row.Offered-row.Admitted), offered+each*float64(row.Offered)
+		}
+		return lost / max(offered, math.SmallestNonzeroFloat64)
+	})
+	return slices.Max(lostShares) < noticeableShare
 }
 
 // scores runs one policy on the first children of seed.

@@ -46,11 +46,16 @@ func (t Trial) Start(p policy.Policy, seed numeric.Seed) *Run {
 
 // Revenue returns what p earns per node-hour in one run. It means nothing once ctx is done.
 func (t Trial) Revenue(ctx context.Context, p policy.Policy, seed numeric.Seed) float64 {
+	return t.Tally(ctx, p, seed).Revenue() / t.Span.Hours() / float64(t.Scenario.Cluster.Nodes())
+}
+
+// Tally returns what happens under p in one run. It means nothing once ctx is done.
+func (t Trial) Tally(ctx context.Context, p policy.Policy, seed numeric.Seed) *Tally {
 	const eventsPerSlice = 200_000
 	run, tally := t.Start(p, seed), Tally{From: t.Settled(), To: t.Settled() + t.Span}
 	step := tally.To/cluster.Millis(t.Events()/eventsPerSlice+1) + 1
 	for now := cluster.Millis(0); now < tally.To && ctx.Err() == nil; now += step {
 		run.Until(min(now+step, tally.To), &tally)
 	}
-	return tally.Revenue() / t.Span.Hours() / float64(t.Scenario.Cluster.Nodes())
+	return &tally
 }
