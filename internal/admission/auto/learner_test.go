@@ -97,7 +97,8 @@ func TestLearnerRefusesNothingWhileThereIsRoom(t *testing.T) {
 // Odd traces: free requests, empty demands, no time passing, no lifetimes, gangs.
 func TestLearnerCopesWithDegenerateTraces(t *testing.T) {
 	spec := reference(t, 2, 1).Cluster
-	rapid.Check(t, func(rt *rapid.T) {
+	// Each case spends the learner's whole first credit, so there are few.
+	for seed := range 16 {
 		trace, now := &workload.Trace{Resources: spec.Resources}, cluster.Millis(0)
 		kinds := rapid.SliceOfN(rapid.Custom(func(rt *rapid.T) workload.Row {
 			amount := rapid.SampledFrom([]cluster.Amount{0, 1, cluster.Unit, 20 * cluster.Unit, 100 * cluster.Unit})
@@ -107,7 +108,7 @@ func TestLearnerCopesWithDegenerateTraces(t *testing.T) {
 				Demand: rapid.SliceOfN(amount, 3, 3).Draw(rt, "demand"), DeclaredLifetime: span.Draw(rt, "declared"),
 				PricePerHour: rapid.SampledFrom([]float64{0, 1e-9, 1, 1e9}).Draw(rt, "price"),
 			}}
-		}), 1, 4).Draw(rt, "kinds")
+		}), 1, 4).Example(seed)
 		for i := range 110 {
 			row := kinds[i%len(kinds)]
 			now += row.Arrival
@@ -115,7 +116,7 @@ func TestLearnerCopesWithDegenerateTraces(t *testing.T) {
 			trace.Rows = append(trace.Rows, row)
 		}
 		if result, decisions := learn(t, trace, spec, nil); len(decisions) != 110 || !(result.Revenue >= 0) {
-			rt.Errorf("%d decisions earn %v", len(decisions), result.Revenue)
+			t.Errorf("seed %d: %d decisions earn %v", seed, len(decisions), result.Revenue)
 		}
-	})
+	}
 }
