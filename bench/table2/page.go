@@ -11,9 +11,9 @@ const notRun = "not run"
 const pageText = `# The paper's Table 2
 
 Revenue per node-hour on the reference cloud of Feldman et al., "Using Approximate Dynamic Programming
-to Optimize Admission Control in Cloud Computing Environment". Each policy is [trained](train.md) with its
-method's defaults, and then [simulated](simulate.md) on seeds that training never saw; ± gives the 95%%
-interval. This command writes the page and its chart:
+to Optimize Admission Control in Cloud Computing Environment". Each policy is [trained](train.md) by its
+method's default variant, and then [simulated](simulate.md) on seeds that training never saw; ± gives the
+95%% interval. This command writes the page and its chart:
 
 %s
 ![Measured and published revenue of each policy in the nine scenarios](table2.svg)
@@ -51,15 +51,15 @@ func (cells results) commands() string {
 			}
 		}
 	}
-	text := "```sh\n"
+	var lines []string
 	for _, s := range used {
-		text += "go run ./bench/table2" + s.flags()
+		line := "go run ./bench/table2" + s.flags()
 		if len(used) > 1 {
-			text += " -cells FOLDER -methods " + strings.Join(columns[s], ",")
+			line += " -cells FOLDER -methods " + strings.Join(columns[s], ",")
 		}
-		text += "\n"
+		lines = append(lines, line)
 	}
-	return text + "```\n"
+	return "```sh\n" + strings.Join(lines, "\n") + "\n```\n"
 }
 
 func (s settings) flags() string {

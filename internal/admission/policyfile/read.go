@@ -67,9 +67,10 @@ func read(file *textfile.File) (*File, error) {
 // readKind reads no more than every version of the format will have.
 func readKind(name string, data []byte) (*kind, error) {
 	var head struct {
-		Format, Kind string
-		Version      int
-		Rule         present
+		Format  string  `json:"format"`
+		Version int     `json:"version"`
+		Kind    string  `json:"kind"`
+		Rule    present `json:"rule"`
 	}
 	notPolicy := fault.At(name, 0, "is not a policy file", "name a file that usher train wrote")
 	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
@@ -106,7 +107,8 @@ func undecodable(name string, data []byte, err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		offset = int(syntax.Offset)
 	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		cause, offset = fmt.Sprintf("%s cannot be this %.40s", spelling.Quote(mismatch.Field), mismatch.Value), int(mismatch.Offset)
+		field := strings.TrimPrefix(mismatch.Field, "Training.") // which is embedded, and no key of the file
+		cause, offset = fmt.Sprintf("%q cannot be this %.40s", field, mismatch.Value), int(mismatch.Offset)
 	} else if field, ok := strings.CutPrefix(cause, "unknown field "); ok {
 		offset = bytes.Index(data, []byte(field+":"))
 	}
