@@ -42,9 +42,9 @@ func convert(cmd *cobra.Command, path, clusterPath string, flags *traceFlags) (e
 			_, _ = fmt.Fprintln(cmd.ErrOrStderr(), notice) // a lost notice must not lose the result
 		}
 	}
-	trace, err := flags.read(cmd, path, scenario)
+	trace, summary, err := flags.readWithSummary(cmd, path, scenario)
 	if err != nil {
 		return err
 	}
-	return ingest.Write(cmd.OutOrStdout(), trace)
+	return ingest.WriteAsRead(cmd.OutOrStdout(), trace, summary)
 }

@@ -31,18 +31,23 @@ func (f *traceFlags) register(cmd *cobra.Command) {
 
 // read reads the trace at path and tells the user what was skipped or ignored.
 func (f *traceFlags) read(cmd *cobra.Command, path string, scenario *workload.Scenario) (*workload.Trace, error) {
+	trace, _, err := f.readWithSummary(cmd, path, scenario)
+	return trace, err
+}
+
+func (f *traceFlags) readWithSummary(cmd *cobra.Command, path string, scenario *workload.Scenario) (*workload.Trace, ingest.Summary, error) {
 	options, err := f.options()
 	if err != nil {
-		return nil, err
+		return nil, ingest.Summary{}, err
 	}
 	trace, summary, err := ingest.Read(cmd.Context(), path, scenario, options)
 	if err != nil {
-		return nil, err
+		return nil, summary, err
 	}
 	for _, line := range summary.Lines() {
 		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), line) // a lost notice must not lose the result
 	}
-	return trace, nil
+	return trace, summary, nil
 }
 
 func (f *traceFlags) options() (ingest.Options, error) {

@@ -96,6 +96,7 @@ func (b *builder) finish() (*workload.Trace, error) {
 	if b.priced && b.pricedByShare {
 		b.notice("some requests have no price, and pay their largest share of a node an hour; fill in the prices, or price their types")
 	}
+	b.summary.overridesCount = b.overridesCount
 	order := b.replayOrder()
 	if err := b.interrupted(); err != nil {
 		return nil, err

@@ -58,6 +58,7 @@ type shapes struct {
 	known     map[string]*workload.Type
 
 	priced, pricedByShare bool // of any row
+	overridesCount        bool // a row has one copy, though its type has, or may have, more
 
 	byCells   map[string]*shape
 	demands   map[string]cluster.Vector
@@ -113,9 +114,13 @@ func (s *shapes) newShape(a ask) (*shape, error) {
 		return nil, err
 	}
 	request := cluster.Request{Demand: s.shared(a.demand), Count: a.count, Patience: a.patience, Selector: selector}
+	known := s.known[a.typeName]
+	if a.count == 1 && (known != nil && known.Request.Count > 1 || s.cluster == nil && a.typeName != "") {
+		s.overridesCount = true
+	}
 	if a.typeName == "" {
 		a.typeName = s.derivedName(request.Demand, a.count)
-	} else if known := s.known[a.typeName]; known != nil {
+	} else if known != nil {
 		if request.Count == 0 {
 			request.Count = known.Request.Count
 		}

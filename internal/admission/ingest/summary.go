@@ -15,6 +15,8 @@ type Summary struct {
 	Notices []string
 	// Skipped counts the rows that are not requests, in order of first sight.
 	Skipped []Skip
+
+	overridesCount bool
 }
 
 // Skip counts the rows skipped for one reason.

@@ -20,8 +20,12 @@ type output struct {
 
 // Write writes the trace as usher's CSV, with times in seconds and only the optional
 // columns that some row needs.
-func Write(w io.Writer, trace *workload.Trace) error {
-	columns := outputs(trace)
+func Write(w io.Writer, trace *workload.Trace) error { return WriteAsRead(w, trace, Summary{}) }
+
+// WriteAsRead is Write for a trace that came with that summary. It keeps counts of 1 where,
+// without them, the rows would take the count of their type.
+func WriteAsRead(w io.Writer, trace *workload.Trace, summary Summary) error {
+	columns := outputs(trace, summary.overridesCount)
 	cells := make([]string, len(columns))
 	for i, column := range columns {
 		cells[i] = csvcell.Escape(column.heading)
@@ -38,7 +42,7 @@ func Write(w io.Writer, trace *workload.Trace) error {
 	return writer.Error()
 }
 
-func outputs(trace *workload.Trace) []output {
+func outputs(trace *workload.Trace, keepCounts bool) []output {
 	columns := []output{
 		{"id", func(row *workload.Row) string { return csvcell.Escape(row.ID) }},
 		{"arrival", func(row *workload.Row) string { return seconds(row.Arrival) }},
@@ -58,7 +62,11 @@ func outputs(trace *workload.Trace) []output {
 		columns = append(columns, output{resource, func(row *workload.Row) string { return row.Request.Demand[j].String() }})
 	}
 	optional("customer", "", func(row *workload.Row) string { return nameCell(row.Request.Customer) })
-	optional("count", "1", func(row *workload.Row) string { return strconv.Itoa(row.Request.Count) })
+	usualCount := "1"
+	if keepCounts {
+		usualCount = ""
+	}
+	optional("count", usualCount, func(row *workload.Row) string { return strconv.Itoa(row.Request.Count) })
 	optional("declared_lifetime", "", func(row *workload.Row) string { return secondsOrEmpty(row.Request.DeclaredLifetime) })
 	optional("patience", "", func(row *workload.Row) string { return secondsOrEmpty(row.Request.Patience) })
 	optional("selector", "", func(row *workload.Row) string { return csvcell.Escape(row.Request.Selector.String()) })

@@ -1,0 +1,34 @@
+package ingest_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/usher/usher/internal/admission/ingest"
+)
+
+func TestACountOfOneStillOverridesItsTypeOnceWritten(t *testing.T) {
+	const gangs = smallCluster + "types: [{name: gang, demand: {cpu: 1}, count: 3}]"
+	for text, want := range map[string]int{
+		"id,arrival,lifetime,type,cpu,memory,count\na,0,1,gang,1,1,1\n": 1,
+		"id,arrival,lifetime,type,cpu,memory\na,0,1,gang,1,1\n":         3,
+	} {
+		for _, cluster := range []string{gangs, ""} {
+			trace, summary, err := ingest.ReadFrom(t.Context(), "f", strings.NewReader(text), scenarioOf(t, cluster), ingest.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			var out strings.Builder
+			if err := ingest.WriteAsRead(&out, trace, summary); err != nil {
+				t.Fatal(err)
+			}
+			again, _, err := ingest.ReadFrom(t.Context(), "f", strings.NewReader(out.String()), scenarioOf(t, gangs), ingest.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := again.Rows[0].Request.Count; got != want {
+				t.Errorf("%q reads back with a count of %d, want %d", out.String(), got, want)
+			}
+		}
+	}
+}
