@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -169,4 +170,15 @@ func (r *csvReader) instant(c *column, cells []string) (instant cluster.Millis, 
 // spellsDate reports whether text, which is no number, has the parts of a date.
 func spellsDate(text string) bool {
 	return strings.Count(text, ".")+strings.Count(text, " ") > 1 || len(text) >= len("31Jan2024") && strings.ContainsAny(text, "TJFMASOND")
+}
+
+// shareTimeUnit gives instants with no unit that of the others, since they come from one clock.
+func (r *csvReader) shareTimeUnit() {
+	unit := cmp.Or(r.arrival.unit, r.start.unit, r.end.unit)
+	for _, c := range []*column{r.arrival, r.start, r.end} {
+		if c.present() && c.unit == "" && unit != "" {
+			c.unit = unit
+			r.trace.notice(c.field + " is read in " + unit + ", like the other times; if it differs, pass --map " + c.field + "=COLUMN:UNIT")
+		}
+	}
 }

@@ -158,6 +158,7 @@ func (r *csvReader) checkUnits(t *table) error {
 			return unknown(c, "ms, s, h or d")
 		}
 	}
+	r.shareTimeUnit()
 	for _, c := range r.amounts {
 		if _, err := units.Amount(c.field, "0"+c.unit, units.Up); err != nil {
 			return unknown(c, "m for cpu, or Mi or B for a size,")

@@ -32,3 +32,13 @@ func TestACountOfOneStillOverridesItsTypeOnceWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestTimeColumnsShareTheUnitThatOneOfThemNames(t *testing.T) {
+	const want = "id,arrival,lifetime,type,cpu\na,1,9,1cpu,1\n"
+	tell(t, []story{
+		{name: "arrival", text: "id,made,end,cpu\na,1000,10000,1\n", opts: mapped("arrival=made:ms"), want: want, says: []string{"end is read in ms"}},
+		{name: "start", text: "id,start,stop,cpu\na,1000,10000,1\n", opts: mapped("arrival=start:ms,end=stop"), want: want},
+		{name: "end", text: "id,arrival,end (ms),cpu\na,1000,10000,1\n", want: want, says: []string{"arrival is read in ms"}},
+		{name: "each its own", text: "id,arrival (s),end (ms),cpu\na,1,10000,1\n", want: want},
+	})
+}
