@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/kubelist"
 	"github.com/usher/usher/internal/admission/spelling"
-	"github.com/usher/usher/internal/admission/units"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
 )
@@ -100,48 +98,6 @@ func (b *binder) missing(field, otherwise string) {
 	b.fail(fmt.Sprintf("missing column %q (the header has %s)", field, spelling.List(b.header)), fix)
 }
 
-// fileResources picks the resources where no cluster names them: those in --map and the
-// usual ones or, with no --map, any other column that holds only amounts.
-func (b *binder) fileResources() []string {
-	var resources []string
-	for _, e := range b.in.mapping {
-		if spelling.Index(csvFields, e.field) < 0 {
-			resources = append(resources, e.field)
-			b.bind(e.field)
-		}
-	}
-	for i, heading := range b.header {
-		name, _ := cutBracket(heading)
-		if b.used[i] || name == "" || spelling.Index(csvFields, name) >= 0 || spelling.Index(resources, name) >= 0 {
-			continue
-		}
-		if usual := spelling.Index(usualResources, name); usual >= 0 {
-			resources = append(resources, usualResources[usual])
-		} else if len(b.in.mapping) == 0 && len(resources) <= cluster.MaxResources && b.holdsAmounts(name, i) {
-			resources = append(resources, name)
-		}
-	}
-	if len(resources) > cluster.MaxResources {
-		b.fail(fmt.Sprintf("over %d columns look like resources", cluster.MaxResources), "choose some with --cluster or --map")
-		return nil
-	}
-	return resources
-}
-
-func (b *binder) holdsAmounts(resource string, index int) bool {
-	seen := map[string]bool{"": true}
-	for _, cells := range b.sample {
-		if text := cells[index]; !seen[text] {
-			seen[text] = true
-			plain, _ := cmp.Or(units.MarkOf(text), units.Point).Plain(text, "") // on a fault it is empty, and no amount
-			if _, err := units.Amount(resource, plain, units.Up); err != nil {
-				return false
-			}
-		}
-	}
-	return len(seen) > 1
-}
-
 // bindColumns matches the header to the fields and resources.
 func (r *csvReader) bindColumns(b *binder) error {
 	r.id, r.arrival, r.lifetime = b.bind("id"), b.bind("arrival"), b.bind("lifetime")
@@ -155,6 +111,7 @@ func (r *csvReader) bindColumns(b *binder) error {
 	r.declared, r.patience, r.selector = b.bind("declared_lifetime"), b.bind("patience"), b.bind("selector")
 	if r.trace.cluster == nil {
 		r.trace.resources = b.fileResources()
+		r.noteGuessedResources(b)
 	} else if err := b.in.mapping.only(slices.Concat(csvFields, r.trace.resources)...); err != nil {
 		return err
 	}
@@ -195,12 +152,7 @@ func (r *csvReader) noteUnused(b *binder) {
 	if len(unused) == 0 {
 		return
 	}
-	parts := []string{"ignored columns: " + spelling.List(unused)}
-	for _, c := range []*column{r.price, r.typeName, r.customer, r.count, r.declared, r.patience, r.selector} {
-		if closest := spelling.Closest(unused, c.field); !c.present() && closest != "" {
-			parts = append(parts, fmt.Sprintf("if %s is the %s, pass --map %q", spelling.Quote(closest), c.field, c.field+"="+closest))
-		}
-	}
+	parts := append([]string{"ignored columns: " + spelling.List(unused)}, r.likelyFields(unused)...)
 	if r.trace.cluster != nil {
 		for _, resource := range usualResources {
 			if spelling.Index(unused, resource) >= 0 && spelling.Index(r.trace.resources, resource) < 0 {
@@ -209,4 +161,15 @@ func (r *csvReader) noteUnused(b *binder) {
 		}
 	}
 	r.trace.notice(strings.Join(parts, "; "))
+}
+
+// likelyFields suggests a --map for each absent field that one of the headings resembles.
+func (r *csvReader) likelyFields(headings []string) []string {
+	var hints []string
+	for _, c := range []*column{r.price, r.typeName, r.customer, r.count, r.declared, r.patience, r.selector} {
+		if closest := spelling.Closest(headings, c.field); !c.present() && closest != "" {
+			hints = append(hints, fmt.Sprintf("if %s is the %s, pass --map %q", spelling.Quote(closest), c.field, c.field+"="+closest))
+		}
+	}
+	return hints
 }

@@ -42,3 +42,16 @@ func TestTimeColumnsShareTheUnitThatOneOfThemNames(t *testing.T) {
 		{name: "each its own", text: "id,arrival (s),end (ms),cpu\na,1,10000,1\n", want: want},
 	})
 }
+
+func TestWithNoClusterAFieldDoesNotPassForAResourceUnnoticed(t *testing.T) {
+	const text = "id,arrival,lifetime,cpu,price\na,0,1,1,3\n"
+	tell(t, []story{
+		{
+			name: "in the header", text: text, want: "id,arrival,lifetime,type,cpu,price\na,0,1,1cpu-3price,1,3\n",
+			says: []string{"read as resources: price", `--map "price_per_hour=price"`},
+		},
+		{name: "shortened in the map", text: text, opts: mapped("price=price"), fault: []string{`did you mean "price_per_hour"`}},
+		{name: "misspelt in the map", text: text, opts: mapped("cuont=price"), fault: []string{`did you mean "count"`}},
+		{name: "a resource in the map", text: text, opts: mapped("seats=price"), want: "id,arrival,lifetime,type,seats,cpu\na,0,1,3seats-1cpu,3,1\n"},
+	})
+}
