@@ -51,7 +51,7 @@ func readCSV(in *input, trace *builder) error {
 		return err
 	}
 	settleMarks(t, sample, append([]*column{r.arrival, r.lifetime, r.start, r.end, r.declared, r.price, r.count, r.patience}, r.amounts...))
-	if err := r.checkSerialDates(sample); err != nil {
+	if err := r.checkNumericDates(sample); err != nil {
 		return err
 	}
 	r.calendar = t.calendar(sample, r.arrival.index, r.start.index, r.end.index)

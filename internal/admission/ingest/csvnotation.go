@@ -173,25 +173,3 @@ func (r *csvReader) checkUnits(t *table) error {
 	}
 	return nil
 }
-
-// checkSerialDates looks for a spreadsheet's dates saved as day numbers, which would pass
-// for seconds. With an end column that would shrink every lifetime, so the user must choose.
-func (r *csvReader) checkSerialDates(sample [][]string) error {
-	const year2000, year2050 = 36526 * cluster.Second, 54789 * cluster.Second
-	if r.arrival.unit != "" || len(sample) == 0 {
-		return nil
-	}
-	for _, cells := range sample {
-		for _, text := range []string{r.arrival.cell(cells), cmp.Or(r.end.optional(cells), r.arrival.cell(cells))} {
-			if day, _ := r.arrival.duration(text); day < year2000 || day > year2050 { // a fault reads as 0
-				return nil
-			}
-		}
-	}
-	const fix = "give the unit of each time column, as in --map arrival=COLUMN:d for days or :s for seconds"
-	if r.end.present() {
-		return fault.At(r.table.in.name, r.table.line+1, "arrival "+spelling.Quote(r.arrival.cell(sample[0]))+" may be a spreadsheet's day number, or seconds", fix)
-	}
-	r.trace.notice("arrivals are read as seconds; if they are a spreadsheet's day numbers, " + fix)
-	return nil
-}
