@@ -115,8 +115,26 @@ func (b *builder) finish() (*workload.Trace, error) {
 		*row = workload.Row{ID: e.id, Arrival: e.arrival, Lifetime: e.lifetime, Request: *e.shape.named(trace)}
 		row.Request.DeclaredLifetime = e.declared
 	}
+	b.noteLookalikeTypes(trace.Types.All())
 	trace.Dated = b.dated || trace.Rows[0].Arrival >= earliestDate
 	return trace, nil
+}
+
+// noteLookalikeTypes names the trace's types that miss one of the cluster's by their spelling alone.
+func (b *builder) noteLookalikeTypes(names []*cluster.Name) {
+	if len(b.types) == 0 {
+		return
+	}
+	byFolded := map[string]string{}
+	for _, name := range names[:len(b.types)] {
+		byFolded[spelling.Fold(name.Text)] = name.Text
+	}
+	for _, name := range names[len(b.types):] {
+		if known, found := byFolded[spelling.Fold(name.Text)]; found {
+			b.notice("type " + spelling.Quote(name.Text) + " is not the cluster file's " + spelling.Quote(known) +
+				", and takes neither its price nor its demand; spell the two alike")
+		}
+	}
 }
 
 // checkIDs finds a repeat with a table of row numbers, a tenth the size of a map of ids.
