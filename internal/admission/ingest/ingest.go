@@ -4,6 +4,7 @@ package ingest
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -27,6 +28,9 @@ var formats = []format{
 	sacctFormat,
 	csvFormat,
 }
+
+// formatsByTool are other names that Options.From takes.
+var formatsByTool = map[string]string{"slurm": "sacct", "kubectl": "pods", "kubernetes": "pods", "k8s": "pods"}
 
 // A format is one kind of history file.
 type format struct {
@@ -137,8 +141,10 @@ func returnAsNewline(r rune) rune {
 }
 
 func (in *input) format() (format, error) {
+	name := spelling.Fold(in.From)
+	name = cmp.Or(formatsByTool[name], name)
 	for _, f := range formats {
-		if in.From == "" && f.detect(in) || spelling.Fold(in.From) == f.name {
+		if in.From == "" && f.detect(in) || name == f.name {
 			return f, nil
 		}
 	}

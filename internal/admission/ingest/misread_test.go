@@ -74,3 +74,12 @@ func TestATypeSpeltUnlikeTheClustersIsPointedOut(t *testing.T) {
 		want: "id,arrival,lifetime,type,price_per_hour,cpu,memory\na,0,1,Web,0.25,2,1\n", says: []string{`type "Web" is not the cluster file's "web"`},
 	}})
 }
+
+func TestFromTakesTheNameOfTheToolThatWroteTheFile(t *testing.T) {
+	for from, want := range map[string]string{"Slurm": "sacct", "kubectl": "pods", "kubernetes": "pods", "k8s": "pods"} {
+		_, summary, _ := ingest.ReadFrom(t.Context(), "f", strings.NewReader(header), nil, ingest.Options{From: from})
+		if summary.Format != want {
+			t.Errorf("--from %s chose %q, want %s", from, summary.Format, want)
+		}
+	}
+}
