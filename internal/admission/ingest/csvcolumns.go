@@ -130,7 +130,7 @@ func (r *csvReader) requireColumns(b *binder) {
 	case !r.lifetime.present() && !r.end.present():
 		b.missing("lifetime", " or end=COLUMN")
 	case !r.id.present() && len(b.in.mapping) == 0:
-		b.missing("id", "")
+		b.missing("id", "; with any other --map, such as --map arrival=arrival, the rows are numbered")
 	case len(r.amounts) == 0 && !r.typeName.present():
 		b.missing("cpu", "")
 	}

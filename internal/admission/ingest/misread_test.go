@@ -83,3 +83,11 @@ func TestFromTakesTheNameOfTheToolThatWroteTheFile(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileWithNoIDsIsToldHowToNumberItsRows(t *testing.T) {
+	const text = "arrival,lifetime,cpu\n0,1,1\n"
+	tell(t, []story{
+		{name: "told", text: text, fault: []string{`missing column "id"`, "--map arrival=arrival"}},
+		{name: "numbered", text: text, opts: mapped("arrival=arrival"), want: "id,arrival,lifetime,type,cpu\nrow-1,0,1,1cpu,1\n"},
+	})
+}
