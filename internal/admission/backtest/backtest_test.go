@@ -186,3 +186,17 @@ func TestCancelStopsTheReplay(t *testing.T) {
 		t.Errorf("error %v after %d reports of progress", err, reports)
 	}
 }
+
+func TestCancelStopsTheReplayAtTheNextWideRequest(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	trace := &workload.Trace{}
+	for hour := range 10 {
+		add(trace, float64(hour), 1, "wide", 1, 1).Count = 1000
+	}
+	var decided int
+	options := backtest.Options{Policy: func() policy.Policy { return watcher{saw: func() { decided++; cancel() }} }}
+	if _, err := backtest.Run(ctx, trace, nodes(1, 1000), options); !errors.Is(err, context.Canceled) || decided != 1 {
+		t.Errorf("error %v after %d decisions", err, decided)
+	}
+}

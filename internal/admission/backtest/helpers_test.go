@@ -62,3 +62,14 @@ func run(t testing.TB, trace *workload.Trace, spec *cluster.Spec, options backte
 	}
 	return result
 }
+
+// watcher admits all, and tells of each decision.
+type watcher struct {
+	policy.AdmitAll
+	saw func()
+}
+
+func (w watcher) Admit(*policy.State, *cluster.Request, []place.Seat) bool {
+	w.saw()
+	return true
+}

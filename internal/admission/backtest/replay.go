@@ -8,8 +8,9 @@ import (
 	"github.com/usher/usher/internal/admission/workload"
 )
 
-// rowsPerCheck is how often a replay looks for Ctrl-C and reports progress.
-const rowsPerCheck = 256
+// copiesPerCheck is how often a replay looks for Ctrl-C and reports progress. It counts
+// copies, since one wide request is as much work as many rows.
+const copiesPerCheck = 256
 
 // A replay drives one engine through the trace. It keeps a byte a row, from which the
 // accounts are drawn up afterwards.
@@ -38,10 +39,11 @@ func newReplay(trace *workload.Trace, spec *cluster.Spec, learner Learner) *repl
 }
 
 func (r *replay) run(ctx context.Context) error {
-	rows, period := r.trace.Rows, 0
+	rows, period, copies := r.trace.Rows, 0, copiesPerCheck
 	var decision engine.Decision
 	for i := range rows {
-		if i%rowsPerCheck == 0 {
+		if copies += rows[i].Request.Count; copies >= copiesPerCheck {
+			copies = 0
 			if err := ctx.Err(); err != nil {
 				return err
 			}
