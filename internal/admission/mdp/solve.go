@@ -2,6 +2,7 @@ package mdp
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -38,12 +39,12 @@ func (x *Space) Solve(ctx context.Context, goal Goal, progress func(share float6
 	plan, values := x.AdmitAll(), make([]float64, x.Len())
 	for round := range mostRounds {
 		err := x.newChain(plan, -math.Log(goal.Discount)).solve(ctx, values, tolerance)
-		if err != nil && ctx.Err() == nil {
+		if errors.Is(err, errUnsettled) {
 			return nil, err
 		}
-		if err != nil || !x.Improve(plan, values, goal.ChooseNodes) {
+		if ctx.Err() != nil || !x.Improve(plan, values, goal.ChooseNodes) {
 			progress(1)
-			return plan, nil
+			return plan, nil //nolint:nilerr // cancellation keeps the best so far
 		}
 		progress(1 - math.Pow(0.7, float64(round+1))) // it seldom takes ten rounds
 	}

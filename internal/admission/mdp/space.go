@@ -149,7 +149,7 @@ func (x *Space) listStates(count int) {
 		}
 	}
 	number(runs)
-	for s := 0; s < len(x.states); s++ {
+	for s := 0; s < len(x.states); s++ { //nolint:intrange // the list grows as it is walked
 		var departures []Move
 		for i, t := range x.Types {
 			var seatings []seating

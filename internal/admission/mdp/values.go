@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -21,6 +22,7 @@ type chain struct {
 	up, down [][]Move  // by state, to higher and to lower states
 	leaving  []float64 // by state, β plus the rates of its moves
 	reward   []float64
+	pivots   []float64
 	anchor   float64 // c
 }
 
@@ -45,6 +47,7 @@ func (x *Space) newChain(plan Plan, decayPerHour float64) *chain {
 			c.leaving[s] += m.PerHour
 		}
 	}
+	c.factorise()
 	return c
 }
 
@@ -71,16 +74,33 @@ func (c *chain) apply(out, v []float64) {
 	})
 }
 
-// precondition solves the equations roughly, by a Gauss-Seidel sweep each way.
+// factorise finds the pivots of an incomplete LU factorisation. Every move changes the number of
+// requests by one, so the rest of the factors is the moves themselves.
+func (c *chain) factorise() {
+	c.pivots = slices.Clone(c.leaving)
+	c.pivots[0] += c.anchor
+	for s := range c.pivots {
+		// Rounding must not take a pivot to zero.
+		c.pivots[s] = max(c.pivots[s], 1e-9*c.leaving[s])
+		for _, up := range c.up[s] {
+			for _, back := range c.down[up.To] {
+				if int(back.To) == s {
+					c.pivots[up.To] -= up.PerHour * back.PerHour / c.pivots[s]
+				}
+			}
+		}
+	}
+}
+
+// precondition solves the equations roughly, by a sweep each way. It is exact for a line of states,
+// such as a brief type runs up and down, and those are what makes the equations stiff.
 func (c *chain) precondition(out, right []float64) {
-	out[0] = right[0] / (c.leaving[0] + c.anchor)
-	for s := 1; s < len(out); s++ {
-		out[s] = (right[s] + flow(c.down[s], out) - c.anchor*out[0]) / c.leaving[s]
+	for s := range out {
+		out[s] = (right[s] + flow(c.down[s], out)) / c.pivots[s]
 	}
-	for s := len(out) - 1; s > 0; s-- {
-		out[s] += flow(c.up[s], out) / c.leaving[s]
+	for s := range slices.Backward(out) {
+		out[s] += flow(c.up[s], out) / c.pivots[s]
 	}
-	out[0] += flow(c.up[0], out) / (c.leaving[0] + c.anchor)
 }
 
 var errUnsettled = errors.New("the values of the states do not settle; the rates and lifetimes may be too far apart")

@@ -13,6 +13,7 @@ var kinds = []kind{
 	{name: "admit-all", rule: &policy.AdmitAll{}, general: true},
 	{name: "reserve", rule: &policy.Reserve{}, general: true},
 	{name: "table", rule: &policy.Table{}},
+	{name: "threshold", rule: &policy.Threshold{}},
 }
 
 type kind struct {

@@ -3,5 +3,7 @@ package train
 // Methods lists the ways to train. A new one takes a file of its own, and a line here.
 var Methods = []Method{
 	exactMethod,
+	valueIterationMethod,
+	thresholdMethod,
 	autoMethod,
 }
