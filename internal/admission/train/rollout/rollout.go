@@ -45,8 +45,8 @@ var (
 // Train returns the rule, or the latest so far once ctx is done.
 func Train(ctx context.Context, s *workload.Scenario, o Options) *policy.Threshold {
 	l := newLab(ctx, s, o)
-	// The room worth keeping grows as the swings in demand do, with the root of the size.
-	growth := math.Sqrt(float64(s.Cluster.Nodes()) / float64(l.nodes()))
+	// The room worth keeping grows as the logarithm of the size, as in trunk reservation under overload.
+	growth := math.Log1p(float64(s.Cluster.Nodes())) / math.Log1p(float64(l.nodes()))
 	ranks := candidateRanks(l.nodes())
 	if o.Rank > 0 {
 		ranks = []int{min(max(int(math.Round(float64(o.Rank)/growth)), 1), l.nodes())}
