@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -69,6 +70,9 @@ func (f *backtestFlags) run(cmd *cobra.Command, tracePath string) (err error) {
 		}
 		defer page.Discard()
 	}
+	if f.json && (decisions != nil && decisions.IsStdout() || page != nil && page.IsStdout()) {
+		return fault.Usage("--json prints one object and nothing else", "write --decisions and --report to files")
+	}
 	result, err := f.replay(cmd, tracePath, decisions)
 	if err != nil {
 		return err
@@ -86,7 +90,7 @@ func (f *backtestFlags) run(cmd *cobra.Command, tracePath string) (err error) {
 		if err := file.Commit(); err != nil {
 			return err
 		}
-		if file.IsStdout() && !f.json {
+		if file.IsStdout() {
 			out = cmd.ErrOrStderr()
 		}
 	}
@@ -125,6 +129,12 @@ func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *
 	})
 	if err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(trace.Rows, func(row workload.Row) bool { return row.Request.Patience > 0 }) {
+		cmd.PrintErrln("notice: requests do not wait, so their patience is ignored")
+	}
+	if slices.ContainsFunc(chosen.scenario.Types, func(t workload.Type) bool { return t.MaxRejectedShare < 1 }) {
+		cmd.PrintErrln("notice: no policy keeps to max_rejected_share; check the rejected shares against it")
 	}
 
 	line := progress.New(cmd.ErrOrStderr(), "replaying")

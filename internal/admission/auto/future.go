@@ -25,8 +25,24 @@ type future struct {
 	from, to  cluster.Millis
 }
 
+// copies counts those that arrive, since each is seated by itself.
+func (f *future) copies() int {
+	copies := 0
+	for _, a := range f.arrivals {
+		copies += a.Request.Count
+	}
+	return copies
+}
+
 // events is about what one replay of the future costs.
-func (f *future) events() int { return 2*(len(f.arrivals)+len(f.residents)) + f.spec.Nodes() + 500 }
+func (f *future) events() int {
+	const setUp = 500
+	seated := 0
+	for _, r := range f.residents {
+		seated += len(r.Seats)
+	}
+	return 2*(f.copies()+seated) + f.spec.Nodes() + setUp
+}
 
 // revenue returns what p earns from the future's arrivals.
 func (f *future) revenue(p policy.Policy) float64 {
@@ -124,7 +140,7 @@ func drawFutures(o *forecast.Outlook, e *engine.Engine, classes []forecast.Class
 	for _, c := range classes {
 		width := float64(c.Request.Count) * c.Request.Demand.LargestShare(node)
 		stayHours, widthNodes, load = stayHours+c.Offered*width*c.StayHours, widthNodes+c.Offered*width*width, load+c.Offered*width
-		offered += c.Offered
+		offered += c.Offered * float64(c.Request.Count)
 	}
 	stay := max(cluster.FromHours(stayHours/load), 1)
 	horizon, brief := min(staysAhead*stay, limit), max(stay/briefPerStay, 1)
@@ -133,7 +149,7 @@ func drawFutures(o *forecast.Outlook, e *engine.Engine, classes []forecast.Class
 	// A thin sample shows how many arrivals merging leaves; each of those has two events.
 	thinning := min(2000/(o.ArrivalsPerHour()*horizon.Hours()), 1)
 	sample := (&miniature{share: thinning}).draw(o, horizon, brief, 1, seed.Named("sample").Random())
-	events := 2 * (float64(len(sample.arrivals))/thinning + offered)
+	events := 2 * (float64(sample.copies())/thinning + offered)
 	share := min(max(wanted/events, max(minNodes, nodesPerWidth*widthNodes/load)/float64(spec.Nodes())), 1)
 	m := shrink(e, share)
 	if excess := events * m.share / (3 * wanted); excess > 1 {

@@ -62,7 +62,10 @@ func (l *Learner) Arrived(now cluster.Millis, d *engine.Decision, lease engine.L
 	if l.history.Len() == 0 {
 		l.history.Assume(now, l.types, l.seed.Named("prior"))
 	}
-	l.history.Arrived(now, d.Request, lease)
+	// What could never run tells nothing of the load, and would be costly to simulate.
+	if d.Verdict != engine.TooLarge {
+		l.history.Arrived(now, d.Request, lease)
+	}
 	l.scarce = l.scarce || d.Verdict == engine.NoRoom
 	l.credit = min(l.credit+creditPerArrival, firstCredit)
 }
@@ -106,14 +109,22 @@ func (l *Learner) tune(ctx context.Context, o *forecast.Outlook, e *engine.Engin
 	l.tunings++
 
 	futures := drawFutures(o, e, classes, limit, budget, l.seed.Child(l.tunings))
+	eventsPerTrial := 0
+	for _, f := range futures {
+		eventsPerTrial += f.events()
+	}
 	score := func(factory policy.Factory) scores {
-		l.credit -= len(futures) * futures[0].events()
+		l.credit -= eventsPerTrial
 		revenues := make(scores, len(futures))
-		parallel.For(len(futures), func(i int) { revenues[i] = futures[i].revenue(factory()) })
+		parallel.For(len(futures), func(i int) {
+			if ctx.Err() == nil {
+				revenues[i] = futures[i].revenue(factory())
+			}
+		})
 		return revenues
 	}
 	search := climb{
-		profile: p, trials: max(budget/(len(futures)*futures[0].events())-2, 2),
+		profile: p, trials: max(budget/eventsPerTrial-2, 2),
 		score: func(k knobs) scores { return score(p.reserve(k, futures[0].spec.Nodes()).New) },
 	}
 	var best scores

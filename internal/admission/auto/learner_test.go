@@ -97,8 +97,8 @@ func TestLearnerRefusesNothingWhileThereIsRoom(t *testing.T) {
 // Odd traces: free requests, empty demands, no time passing, no lifetimes, gangs.
 func TestLearnerCopesWithDegenerateTraces(t *testing.T) {
 	spec := reference(t, 2, 1).Cluster
-	// Each case spends the learner's whole first credit, so there are few.
-	for seed := range 16 {
+	// A case can spend the learner's whole first credit, so there are few.
+	for seed := range 40 {
 		trace, now := &workload.Trace{Resources: spec.Resources}, cluster.Millis(0)
 		kinds := rapid.SliceOfN(rapid.Custom(func(rt *rapid.T) workload.Row {
 			amount := rapid.SampledFrom([]cluster.Amount{0, 1, cluster.Unit, 20 * cluster.Unit, 100 * cluster.Unit})

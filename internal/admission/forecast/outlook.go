@@ -38,6 +38,7 @@ func (o *Outlook) Classes(limit cluster.Millis) []Class {
 		demand   *cluster.Amount // equal demands mostly share their memory; where not, there are more classes
 		price    float64
 		count    int
+		selector *cluster.Selector
 	}
 	type moments struct{ mean, stay cluster.Millis }
 	var classes []Class
@@ -45,7 +46,7 @@ func (o *Outlook) Classes(limit cluster.Millis) []Class {
 	meanPerDeclared, stayPerDeclared := o.Lifetimes.PerDeclaredHour()
 	for _, arrival := range o.window {
 		r := arrival.request
-		k := key{r.Type, &r.Demand[0], r.PricePerHour, r.Count}
+		k := key{r.Type, &r.Demand[0], r.PricePerHour, r.Count, r.Selector}
 		i, found := indexOf[k]
 		if !found {
 			i, indexOf[k] = len(classes), len(classes)

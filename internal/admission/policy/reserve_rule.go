@@ -89,7 +89,7 @@ func (p *Reserve) condition(keep Keep) string {
 		parts = append(parts, fmt.Sprintf("it leaves %.3g%% of the cluster free", 100*share))
 	}
 	if p.Large != nil && keep.slots() > 0 {
-		parts = append(parts, fmt.Sprintf("it takes none of the last %d places for %s", keep.slots(), p.Large.Name))
+		parts = append(parts, fmt.Sprintf("it leaves room for %d × %s, or takes none of that room", keep.slots(), p.Large.Name))
 	}
 	if len(parts) == 0 {
 		return "always"
