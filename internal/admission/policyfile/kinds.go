@@ -13,6 +13,9 @@ var kinds = []kind{
 	{name: "admit-all", rule: &policy.AdmitAll{}, general: true},
 	{name: "reserve", rule: &policy.Reserve{}, general: true},
 	{name: "table", rule: &policy.Table{}},
+	{name: "basis", rule: &policy.Basis{}},
+	{name: "aggregation", rule: &policy.Aggregation{}},
+	{name: "tree", rule: &policy.Tree{}},
 	{name: "threshold", rule: &policy.Threshold{}},
 }
 

@@ -4,6 +4,9 @@ package train
 var Methods = []Method{
 	exactMethod,
 	valueIterationMethod,
+	basisMethod,
+	aggregationMethod,
+	treeMethod,
 	thresholdMethod,
 	autoMethod,
 }

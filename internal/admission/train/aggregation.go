@@ -1,0 +1,21 @@
+package train
+
+import (
+	"context"
+
+	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/train/approx"
+	"github.com/usher/usher/internal/admission/workload"
+)
+
+var aggregationMethod = Method{
+	Name:     "aggregation",
+	Summary:  "the value of a state from several coarse tables, combined by weights",
+	Features: []string{approx.Usage, approx.LeastUtilised, approx.Admissible},
+	Budget:   24_000_000,
+	Train:    trainAggregation,
+}
+
+func trainAggregation(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error) {
+	return approx.Aggregation(ctx, s, o.forApprox()), nil
+}

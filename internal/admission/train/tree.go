@@ -1,0 +1,27 @@
+package train
+
+import (
+	"context"
+
+	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/train/approx"
+	"github.com/usher/usher/internal/admission/workload"
+)
+
+var treeTeachers = []string{approx.BasisTeacher, approx.AggregationTeacher}
+
+var treeMethod = Method{
+	Name:     "tree",
+	Summary:  "a small decision tree, fitted to the decisions of basis or aggregation",
+	Variants: treeTeachers,
+	Budget:   24_000_000,
+	Train:    trainTree,
+}
+
+func trainTree(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error) {
+	teachers := treeTeachers
+	if o.Variant != "" {
+		teachers = []string{o.Variant}
+	}
+	return approx.Tree(ctx, s, o.forApprox(), teachers), nil
+}
