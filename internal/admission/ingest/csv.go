@@ -10,6 +10,7 @@ import (
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/delimited"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -40,11 +41,11 @@ func readCSV(in *input, trace *builder) error {
 		wanted = append(wanted, e.source, column)
 	}
 	t := openTable(in, wanted)
-	for len(t.header) > 0 && t.header[len(t.header)-1] == "" {
-		t.header = t.header[:len(t.header)-1]
+	for len(t.Header) > 0 && t.Header[len(t.Header)-1] == "" {
+		t.Header = t.Header[:len(t.Header)-1]
 	}
-	r, sample := &csvReader{trace: trace, table: t}, t.sample()
-	if err := r.bindColumns(&binder{table: t, sample: sample, used: make([]bool, len(t.header))}); err != nil {
+	r, sample := &csvReader{trace: trace, table: t}, t.Sample()
+	if err := r.bindColumns(&binder{table: t, sample: sample, used: make([]bool, len(t.Header))}); err != nil {
 		return err
 	}
 	if err := r.checkUnits(t); err != nil {
@@ -59,7 +60,7 @@ func readCSV(in *input, trace *builder) error {
 		r.shapeColumns = append(r.shapeColumns, c.index, c.factor)
 	}
 	r.shapeColumns = slices.DeleteFunc(r.shapeColumns, func(index int) bool { return index < 0 })
-	return t.rows(func(cells []string, line int) error { return trace.step(line, r.row(cells, line)) })
+	return t.Rows(func(cells []string, line int) error { return trace.step(line, r.row(cells, line)) })
 }
 
 func (r *csvReader) row(cells []string, line int) error {
@@ -67,9 +68,9 @@ func (r *csvReader) row(cells []string, line int) error {
 		r.trace.skip(reason)
 		return nil
 	}
-	if width := len(r.table.header); len(cells) < width || slices.ContainsFunc(cells[width:], isFilled) {
+	if width := len(r.table.Header); len(cells) < width || slices.ContainsFunc(cells[width:], delimited.IsFilled) {
 		return fault.Usage(fmt.Sprintf("the row has %s but the header has %d", counted(len(cells), "cell"), width),
-			"complete or remove the row, and put quotes around a cell that holds a "+strconv.QuoteRune(r.table.delimiter))
+			"complete or remove the row, and put quotes around a cell that holds a "+strconv.QuoteRune(r.table.Delimiter))
 	}
 	if r.start.present() && r.start.optional(cells) == "" {
 		r.trace.skip(neverRan)
@@ -100,9 +101,9 @@ func (r *csvReader) row(cells []string, line int) error {
 func (r *csvReader) notARequest(cells []string) string {
 	blank := func(c *column) bool { return c.present() && (c.index >= len(cells) || cells[c.index] == "") }
 	switch first := cells[0]; {
-	case r.table.isHeader(cells):
+	case r.table.IsHeader(cells):
 		return repeatedHeader
-	case strings.HasPrefix(first, "#") && !slices.ContainsFunc(cells[1:], isFilled):
+	case strings.HasPrefix(first, "#") && !slices.ContainsFunc(cells[1:], delimited.IsFilled):
 		return "comment"
 	case isTotal(first) && (r.arrival.index == 0 || slices.ContainsFunc([]*column{r.arrival, r.lifetime, r.typeName}, blank)):
 		return "totals"

@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/kubelist"
 	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/delimited"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -30,15 +31,15 @@ type binder struct {
 
 func (b *binder) fail(cause, fix string) {
 	if b.err == nil {
-		b.err = fault.At(b.in.name, b.line, cause, fix)
+		b.err = fault.At(b.in.Name, b.Line, cause, fix)
 	}
 }
 
 // locate returns the column with that heading, and the unit in its brackets, if any.
 func (b *binder) locate(heading string) (index int, unit string) {
 	index = -1
-	for i, cell := range b.header {
-		name, bracket := cutBracket(cell)
+	for i, cell := range b.Header {
+		name, bracket := delimited.CutBracket(cell)
 		if folded := spelling.Fold(heading); folded == "" || spelling.Fold(cell) != folded && spelling.Fold(name) != folded {
 			continue
 		}
@@ -68,7 +69,7 @@ func (b *binder) bind(field string) *column {
 	}
 	c.unit = cmp.Or(unit, c.unit)
 	if !c.present() || isProduct && c.factor < 0 {
-		b.fail("no column is called "+spelling.Quote(first)+", as --map "+field+" says", spelling.Hint(b.header, first))
+		b.fail("no column is called "+spelling.Quote(first)+", as --map "+field+" says", spelling.Hint(b.Header, first))
 	}
 	if isProduct && slices.Contains(csvFields, field) {
 		b.fail("--map "+field+" cannot be a product", "name one column")
@@ -78,7 +79,7 @@ func (b *binder) bind(field string) *column {
 
 func (b *binder) unused() []string {
 	var headings []string
-	for i, heading := range b.header {
+	for i, heading := range b.Header {
 		if !b.used[i] && heading != "" {
 			headings = append(headings, heading)
 		}
@@ -92,10 +93,10 @@ func (b *binder) missing(field, otherwise string) {
 		column = closest
 	}
 	fix := "add it, or name the column that holds it with --map " + field + "=" + column + otherwise
-	if b.matches == 0 && b.line > 0 {
+	if b.Matches == 0 && b.Line > 0 {
 		fix += "; a file with no header needs --columns"
 	}
-	b.fail(fmt.Sprintf("missing column %q (the header has %s)", field, spelling.List(b.header)), fix)
+	b.fail(fmt.Sprintf("missing column %q (the header has %s)", field, spelling.List(b.Header)), fix)
 }
 
 // bindColumns matches the header to the fields and resources.

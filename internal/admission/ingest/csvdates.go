@@ -31,7 +31,7 @@ func (r *csvReader) checkNumericDates(sample [][]string) error {
 	}
 	doubt := spelling.Quote(r.arrival.cell(sample[0])) + " may be " + kind
 	if r.end.present() {
-		return fault.At(r.table.in.name, r.table.line+1, "arrival "+doubt+", or seconds", fix)
+		return fault.At(r.table.in.Name, r.table.Line+1, "arrival "+doubt+", or seconds", fix)
 	}
 	r.trace.notice("arrivals are read as seconds, though " + doubt + "; " + fix)
 	return nil

@@ -112,7 +112,7 @@ func settleMarks(t *table, sample [][]string, columns []*column) {
 	}
 	for _, c := range columns {
 		c.mark = cmp.Or(t.in.Decimal, c.mark, proved)
-		if c.mark == 0 && t.delimiter == ',' && !hasComma(sample, c) {
+		if c.mark == 0 && t.Delimiter == ',' && !hasComma(sample, c) {
 			c.mark = units.Point
 		}
 	}
@@ -147,7 +147,7 @@ func hoursPerPrice(unit string) (float64, bool) {
 // checkUnits tries each column's unit before any row is read.
 func (r *csvReader) checkUnits(t *table) error {
 	unknown := func(c *column, examples string) error {
-		return fault.At(t.in.name, t.line, "unknown unit "+spelling.Quote(c.unit)+" for "+c.field,
+		return fault.At(t.in.Name, t.Line, "unknown unit "+spelling.Quote(c.unit)+" for "+c.field,
 			"give one such as "+examples+" with --map "+c.field+"=COLUMN:UNIT")
 	}
 	for _, c := range []*column{r.arrival, r.start, r.end, r.lifetime, r.declared, r.patience} {

@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/delimited"
 )
 
 // fileResources picks the resources where no cluster names them: those in --map and the
@@ -24,8 +25,8 @@ func (b *binder) fileResources() []string {
 			b.bind(e.field)
 		}
 	}
-	for i, heading := range b.header {
-		name, _ := cutBracket(heading)
+	for i, heading := range b.Header {
+		name, _ := delimited.CutBracket(heading)
 		if b.used[i] || name == "" || spelling.Index(csvFields, name) >= 0 || spelling.Index(resources, name) >= 0 {
 			continue
 		}

@@ -2,21 +2,16 @@
 package ingest
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"time"
 
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
-
 	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/units"
 	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/delimited"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/textfile"
 )
@@ -59,15 +54,10 @@ type Options struct {
 	Zone      *time.Location // of times that name none; nil is UTC
 }
 
-// maxLineBytes bounds a row, and is also how much of a file shows its format and notation.
-const maxLineBytes = 1 << 20
-
 // input is a file that is about to be read.
 type input struct {
 	Options
-	name    string
-	text    *bufio.Reader
-	head    []byte // the first maxLineBytes
+	*delimited.Input
 	mapping mapping
 }
 
@@ -114,30 +104,11 @@ func newInput(file *textfile.File, opts Options) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := bufio.NewReaderSize(file, maxLineBytes)
-	head, err := text.Peek(maxLineBytes)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
+	text, err := delimited.NewInput(file, "give a trace with a header and a row for each request")
+	if err != nil {
 		return nil, err
-	case len(bytes.TrimSpace(head)) == 0:
-		return nil, fault.At(file.Name, 0, "is empty", "give a trace with a header and a row for each request")
-	case bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0:
-		return nil, fault.At(file.Name, 1, "is not text: it may be a workbook, an archive or UTF-16 with no byte-order mark",
-			"save it as CSV in UTF-8, plain or gzip")
 	}
-	head = bytes.Clone(head)
-	if bytes.IndexByte(head, '\n') < 0 { // a spreadsheet's "CSV (Macintosh)" ends lines with \r
-		head = bytes.ReplaceAll(head, []byte{'\r'}, []byte{'\n'})
-		text = bufio.NewReaderSize(transform.NewReader(text, runes.Map(returnAsNewline)), maxLineBytes)
-	}
-	return &input{Options: opts, name: file.Name, text: text, head: head, mapping: mapping}, nil
-}
-
-func returnAsNewline(r rune) rune {
-	if r == '\r' {
-		return '\n'
-	}
-	return r
+	return &input{Options: opts, Input: text, mapping: mapping}, nil
 }
 
 func (in *input) format() (format, error) {

@@ -14,7 +14,7 @@ import (
 )
 
 // podsFormat is the output of kubectl get pods -o json.
-var podsFormat = format{name: "pods", detect: func(in *input) bool { return kubelist.Detect(in.head) }, read: readPods}
+var podsFormat = format{name: "pods", detect: func(in *input) bool { return kubelist.Detect(in.Head) }, read: readPods}
 
 type podsReader struct {
 	trace                    *builder
@@ -31,7 +31,7 @@ func readPods(in *input, trace *builder) error {
 	if trace.cluster == nil {
 		trace.resources = []string{"cpu", "memory"}
 	}
-	return kubelist.Each(in.name, in.text, func(pod *kubelist.Pod, line int) error { return trace.step(line, r.pod(pod, line)) })
+	return kubelist.Each(in.Name, in.Text, func(pod *kubelist.Pod, line int) error { return trace.step(line, r.pod(pod, line)) })
 }
 
 func (r *podsReader) pod(pod *kubelist.Pod, line int) error {

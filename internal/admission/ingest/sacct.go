@@ -32,11 +32,11 @@ func detectSacct(in *input) bool {
 		return false
 	}
 	t := openTable(in, sacctHeadings)
-	if spelling.Index(t.header, "arrival") >= 0 {
+	if spelling.Index(t.Header, "arrival") >= 0 {
 		return false
 	}
-	return spelling.Index(t.header, "JobID") >= 0 || spelling.Index(t.header, "JobIDRaw") >= 0 ||
-		sacctJobLine.Match(in.head) || sacctInColumn.Match(in.head[:min(len(in.head), 4096)])
+	return spelling.Index(t.Header, "JobID") >= 0 || spelling.Index(t.Header, "JobIDRaw") >= 0 ||
+		sacctJobLine.Match(in.Head) || sacctInColumn.Match(in.Head[:min(len(in.Head), 4096)])
 }
 
 type sacctReader struct {
@@ -53,28 +53,28 @@ func readSacct(in *input, trace *builder) error {
 		return err
 	}
 	t := openTable(in, sacctHeadings)
-	t.unquoted = t.delimiter == '|' && !bytes.HasPrefix(in.head[t.offset:], []byte{'"'}) // only a spreadsheet quotes a job id
+	t.Unquoted = t.Delimiter == '|' && !bytes.HasPrefix(in.Head[t.Offset:], []byte{'"'}) // only a spreadsheet quotes a job id
 	switch {
-	case sacctInColumn.Match(in.head[:min(len(in.head), 4096)]):
-		return fault.At(in.name, 1, "this is sacct's fixed-width output, which cuts values short", "add -P, as in "+sacctCommand)
-	case t.matches == 0 && t.line > 0:
-		return fault.At(in.name, 1, "this sacct output has no header", "name its fields with --columns JobID,Submit,..., as you gave them to --format")
+	case sacctInColumn.Match(in.Head[:min(len(in.Head), 4096)]):
+		return fault.At(in.Name, 1, "this is sacct's fixed-width output, which cuts values short", "add -P, as in "+sacctCommand)
+	case t.Matches == 0 && t.Line > 0:
+		return fault.At(in.Name, 1, "this sacct output has no header", "name its fields with --columns JobID,Submit,..., as you gave them to --format")
 	}
-	if first, _, _ := bytes.Cut(bytes.TrimSpace(in.head), []byte{'\n'}); t.line == 0 && bytes.Count(first, []byte{'|'}) == len(t.header) &&
+	if first, _, _ := bytes.Cut(bytes.TrimSpace(in.Head), []byte{'\n'}); t.Line == 0 && bytes.Count(first, []byte{'|'}) == len(t.Header) &&
 		bytes.HasSuffix(bytes.TrimSpace(first), []byte{'|'}) {
-		t.header = append(t.header, "") // sacct -p ends each line with a bar
+		t.Header = append(t.Header, "") // sacct -p ends each line with a bar
 	}
 	columns, err := findSacctColumns(t)
 	if err != nil {
 		return err
 	}
 	r := &sacctReader{sacctColumns: columns, trace: trace, table: t, runs: map[string]int{}, seen: map[string]bool{}}
-	r.calendar = t.calendar(t.sample(), r.submit.index, r.start.index, r.end.index)
-	return t.rows(func(cells []string, line int) error { return trace.step(line, r.job(cells, line)) })
+	r.calendar = t.calendar(t.Sample(), r.submit.index, r.start.index, r.end.index)
+	return t.Rows(func(cells []string, line int) error { return trace.step(line, r.job(cells, line)) })
 }
 
 func (r *sacctReader) job(cells []string, line int) error {
-	if r.table.isHeader(cells) {
+	if r.table.IsHeader(cells) {
 		r.trace.skip(repeatedHeader)
 		return nil
 	}

@@ -27,7 +27,7 @@ func findSacctColumns(t *table) (sacctColumns, error) {
 	// first returns the column with the first of the headings that the file has.
 	first := func(headings ...string) *column {
 		for _, heading := range headings {
-			if i := spelling.Index(t.header, heading); i >= 0 && heading != "" {
+			if i := spelling.Index(t.Header, heading); i >= 0 && heading != "" {
 				return &column{field: heading, index: i, mark: units.Point}
 			}
 		}
@@ -47,7 +47,7 @@ func findSacctColumns(t *table) (sacctColumns, error) {
 	for _, e := range t.in.mapping {
 		chosen := first(e.source)
 		if !chosen.present() {
-			return c, fault.At(t.in.name, t.line, "no column is called "+spelling.Quote(e.source)+", as --map "+e.field+" says", spelling.Hint(t.header, e.source))
+			return c, fault.At(t.in.Name, t.Line, "no column is called "+spelling.Quote(e.source)+", as --map "+e.field+" says", spelling.Hint(t.Header, e.source))
 		}
 		if spelling.Fold(e.field) == "type" {
 			c.kind = chosen
@@ -60,13 +60,13 @@ func findSacctColumns(t *table) (sacctColumns, error) {
 			c.shapeColumns = append(c.shapeColumns, shaping.index)
 		}
 	}
-	for i, heading := range t.header {
+	for i, heading := range t.Header {
 		if spelling.Index(sacctFreeText, heading) >= 0 {
 			c.freeText = append(c.freeText, i)
 		}
 	}
 	if missing := c.missing(); missing != "" {
-		return c, fault.At(t.in.name, t.line, "missing column "+missing, "export with "+sacctCommand+"; for other CSV, use --map arrival=COLUMN")
+		return c, fault.At(t.in.Name, t.Line, "missing column "+missing, "export with "+sacctCommand+"; for other CSV, use --map arrival=COLUMN")
 	}
 	return c, nil
 }
@@ -90,12 +90,12 @@ func (c *sacctColumns) missing() string {
 // leaves dates in the date columns and numbers in the number columns.
 func (c *sacctColumns) aligned(cells []string, t *table) ([]string, error) {
 	const mostToShare = 32
-	surplus := len(cells) - len(t.header)
+	surplus := len(cells) - len(t.Header)
 	if surplus == 0 {
 		return cells, nil
 	}
 	rejoin := func(cells []string, column, extra int) []string {
-		return slices.Concat(cells[:column], []string{strings.Join(cells[column:column+extra+1], string(t.delimiter))}, cells[column+extra+1:])
+		return slices.Concat(cells[:column], []string{strings.Join(cells[column:column+extra+1], string(t.Delimiter))}, cells[column+extra+1:])
 	}
 	for _, other := range c.freeText {
 		for inFirst := 0; inFirst <= min(surplus, mostToShare); inFirst++ {
@@ -104,7 +104,7 @@ func (c *sacctColumns) aligned(cells []string, t *table) ([]string, error) {
 			}
 		}
 	}
-	return nil, fault.Usage(fmt.Sprintf("the row has %s but there are %d columns", counted(len(cells), "field"), len(t.header)),
+	return nil, fault.Usage(fmt.Sprintf("the row has %s but there are %d columns", counted(len(cells), "field"), len(t.Header)),
 		"check --columns, and leave out fields that may hold a line break or the delimiter, such as SubmitLine")
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/delimited"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -40,7 +41,7 @@ func swfCells(line string) []string {
 // detectSWF looks at the first job: numbers alone, all 18 or under a header of comments.
 func detectSWF(in *input) bool {
 	commented := false
-	for line := range bytes.Lines(in.head) {
+	for line := range bytes.Lines(in.Head) {
 		if cells := swfCells(string(line)); len(cells) > 0 {
 			return strings.Trim(strings.Join(cells, ""), "0123456789.-") == "" && (len(cells) >= swfFields || commented && len(cells) > 1)
 		}
@@ -94,7 +95,7 @@ func readSWF(in *input, trace *builder) (err error) {
 		return err
 	}
 	r.shapeColumns = []int{swfAllocated, swfRequested, swfMemoryKiB, r.customer.field, cmp.Or(r.kind.field, swfAllocated)}
-	return eachLine(in.name, in.text, 0, func(row string, line int) error {
+	return delimited.EachLine(in.Name, in.Text, 0, func(row string, line int) error {
 		return trace.step(line, r.job(swfCells(row), line))
 	})
 }
