@@ -49,7 +49,7 @@ func (p *Reserve) Describe(s Subject) string {
 	for j, resource := range s.Cluster.Resources {
 		fmt.Fprintf(&text, "  %s: %.3g\n", resource, p.Prices[j])
 	}
-	text.WriteString("\nA request's worth is its price over that of its resources. One that fits is admitted:\n")
+	text.WriteString("\nA request's worth is its price over that of its resources. One that fits is:\n")
 	for i := range s.Types {
 		r := &s.Types[i]
 		keep := p.KeepFor(r)
@@ -83,16 +83,16 @@ func (p *Reserve) Describe(s Subject) string {
 func (p *Reserve) condition(keep Keep) string {
 	var parts []string
 	switch share := min(keep.FreeShare, p.MaxFreeShare); {
-	case share >= 1:
-		return "never"
+	case share >= 0.995:
+		return "always refused"
 	case share > 0:
-		parts = append(parts, fmt.Sprintf("it leaves %.3g%% of the cluster free", 100*share))
+		parts = append(parts, fmt.Sprintf("leave under %.2g%% of the cluster free", 100*share))
 	}
 	if p.Large != nil && keep.slots() > 0 {
-		parts = append(parts, fmt.Sprintf("it leaves room for %d × %s, or takes none of that room", keep.slots(), p.Large.Name))
+		parts = append(parts, fmt.Sprintf("cut the places for %s below %d", p.Large.Name, keep.slots()))
 	}
 	if len(parts) == 0 {
-		return "always"
+		return "always admitted"
 	}
-	return "if " + strings.Join(parts, ", and ")
+	return "refused if it would " + strings.Join(parts, ", or ")
 }
