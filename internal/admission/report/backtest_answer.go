@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/usher/usher/internal/admission/backtest"
+	"github.com/usher/usher/internal/page"
 )
 
 const baselineName = "admit-all"
@@ -87,7 +88,7 @@ func TooLargeWarning(r *backtest.Result) string {
 	if r.TooLargeExample == nil {
 		return ""
 	}
-	return inert(fmt.Sprintf("Warning: %s (%s) would not fit even the empty cluster. The first is %s: %s.",
+	return page.Inert(fmt.Sprintf("Warning: %s (%s) would not fit even the empty cluster. The first is %s: %s.",
 		formatCountOf(r.TooLarge, "request"), formatShare(float64(r.TooLarge)/float64(r.Requests)),
 		formatName(r.TooLargeExample.ID), r.TooLargeExample.Reason))
 }

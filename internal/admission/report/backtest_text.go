@@ -19,13 +19,13 @@ func BacktestText(w io.Writer, r *backtest.Result) error {
 	}
 	if r.Requests > 0 {
 		t := backtestTables{r}
-		blocks = append(blocks, tableText(t.totals()), tableText(t.resources())+strandedMeaning+"\n")
+		blocks = append(blocks, page.TableText(t.totals()), page.TableText(t.resources())+strandedMeaning+"\n")
 		for _, table := range []page.Table{
 			t.groups("Type", r.Types, textGroupRows), t.groups("Customer", r.Customers, textGroupRows),
 			t.reasons(textReasonTypes), t.explained(),
 		} {
 			if len(table.Rows) > 0 {
-				blocks = append(blocks, tableText(table))
+				blocks = append(blocks, page.TableText(table))
 			}
 		}
 	}

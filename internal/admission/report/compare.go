@@ -86,12 +86,12 @@ func (c Comparison) Text() string {
 		ranked[i] = i
 	}
 	slices.SortStableFunc(ranked, func(a, b int) int { return cmp.Compare(c.Policies[b].Revenue.Mean, c.Policies[a].Revenue.Mean) })
-	parts := []string{c.only(ranked[0]).answer(), tableText(c.revenues(ranked))}
+	parts := []string{c.only(ranked[0]).answer(), page.TableText(c.revenues(ranked))}
 	if len(ranked) > 1 {
-		parts = append(parts, tableText(c.differences(ranked)))
+		parts = append(parts, page.TableText(c.differences(ranked)))
 	}
 	method := fmt.Sprintf("All policies met the same requests, in %s; ± and intervals are at 95%%.\n", formatCountOf(c.Replications, "replication"))
-	return strings.Join(append(parts, tableText(c.rejections(ranked)), method), "\n")
+	return strings.Join(append(parts, page.TableText(c.rejections(ranked)), method), "\n")
 }
 
 func (c Comparison) revenues(ranked []int) page.Table {

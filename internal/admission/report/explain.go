@@ -17,7 +17,7 @@ func Explanation(f *policyfile.File) string {
 	s := f.Scenario
 	load, resource := s.LoadFactor()
 	head := fmt.Sprintf("Trained for %s at load factor %.3g, on %s, with\n  %s\n",
-		formatCountOf(s.Cluster.Nodes(), "node"), load, formatName(s.Cluster.Resources[resource]), inert(trainingFlags(&f.Training)))
+		formatCountOf(s.Cluster.Nodes(), "node"), load, formatName(s.Cluster.Resources[resource]), page.Inert(trainingFlags(&f.Training)))
 	if m := f.Measured; m != nil {
 		head += fmt.Sprintf("On fresh seeds it earned %#.4g ±%.2g per node-hour, and admit-all %#.4g: a difference of %+.3g (95%%: %+.3g to %+.3g).\n",
 			m.Revenue.Mean, m.Revenue.HalfWidth(), m.AdmitAll.Mean, m.OverAdmitAll.Mean, m.OverAdmitAll.Low, m.OverAdmitAll.High)
@@ -25,9 +25,9 @@ func Explanation(f *policyfile.File) string {
 	}
 	var rule strings.Builder
 	for line := range strings.Lines(f.Rule.Describe(f.Subject())) {
-		rule.WriteString(inert(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")) + "\n")
+		rule.WriteString(page.Inert(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")) + "\n")
 	}
-	return strings.Join([]string{head + verdict(f), tableText(poolTable(s.Cluster)), tableText(typeTable(s)), rule.String()}, "\n")
+	return strings.Join([]string{head + verdict(f), page.TableText(poolTable(s.Cluster)), page.TableText(typeTable(s)), rule.String()}, "\n")
 }
 
 func poolTable(spec *cluster.Spec) page.Table {

@@ -4,12 +4,12 @@ package report
 import (
 	"fmt"
 	"math"
-	"strings"
-	"unicode"
 
 	"github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/usher/usher/internal/page"
 )
 
 const maxNameWidth = 40
@@ -76,14 +76,4 @@ func formatHours(hours float64) string {
 }
 
 // formatName shortens a user's name to fit a table.
-func formatName(name string) string { return text.Snip(inert(name), maxNameWidth, "…") }
-
-// inert keeps a user's text from steering the terminal.
-func inert(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, s)
-}
+func formatName(name string) string { return text.Snip(page.Inert(name), maxNameWidth, "…") }

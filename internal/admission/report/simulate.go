@@ -25,7 +25,7 @@ func (s Simulation) Text() string {
 	method := fmt.Sprintf("%s of %s each, after %s of warm-up; %s events in all.\n",
 		formatCountOf(s.Replications, "replication"), formatHours(s.Plan.Span.Hours()),
 		formatHours(s.Plan.WarmUp.Hours()), formatCount(int(s.Events())))
-	return strings.Join([]string{s.answer(), tableText(s.totals()), tableText(s.types()), tableText(s.resources()), method}, "\n")
+	return strings.Join([]string{s.answer(), page.TableText(s.totals()), page.TableText(s.types()), page.TableText(s.resources()), method}, "\n")
 }
 
 func (s Simulation) answer() string {
@@ -53,7 +53,7 @@ func (s Simulation) answer() string {
 		binds = "The resources that bind are " + strings.Join(binding, ", ") + "."
 	}
 	return fmt.Sprintf("%s.\n%s at load factor %.3g, on %s. %s\n", answer,
-		formatCountOf(s.Scenario.Cluster.Nodes(), "node"), load, formatName(s.Scenario.Cluster.Resources[resource]), inert(binds))
+		formatCountOf(s.Scenario.Cluster.Nodes(), "node"), load, formatName(s.Scenario.Cluster.Resources[resource]), page.Inert(binds))
 }
 
 // binding lists the resources that limit the upper bound.
@@ -161,7 +161,7 @@ func (s Simulation) Warnings() []string {
 			formatHours(s.Plan.WantedWarmUp.Hours()), formatHours(s.Plan.WarmUp.Hours())))
 	}
 	for i, why := range s.TooLarge() {
-		warnings = append(warnings, fmt.Sprintf("Type %s is always rejected: %s.", formatName(s.Scenario.Types[i].Name()), inert(why)))
+		warnings = append(warnings, fmt.Sprintf("Type %s is always rejected: %s.", formatName(s.Scenario.Types[i].Name()), page.Inert(why)))
 	}
 	for i, outcome := range s.chosen().Types {
 		if t := &s.Scenario.Types[i]; outcome.RejectedShare > t.MaxRejectedShare {

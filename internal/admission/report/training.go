@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/policyfile"
 	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/page"
 )
 
 // TrainingJSON is what usher train --json prints. Revenues are per node-hour,
@@ -46,11 +47,11 @@ func (t Training) JSON() TrainingJSON {
 func (t Training) Text() string {
 	var parts []string
 	if s := t.Simulation; s != nil {
-		parts = append(parts, s.answer(), tableText(s.types()))
+		parts = append(parts, s.answer(), page.TableText(s.types()))
 	}
 	last := verdict(t.File)
 	if t.File.Name != "-" {
-		last += fmt.Sprintf("Wrote %s; usher explain puts it into words.\n", inert(t.File.Name))
+		last += fmt.Sprintf("Wrote %s; usher explain puts it into words.\n", page.Inert(t.File.Name))
 	}
 	return strings.Join(append(parts, last), "\n")
 }

@@ -1,17 +1,16 @@
-package report
+package page
 
 import (
 	"strings"
+	"unicode"
 
 	"github.com/jedib0t/go-pretty/v6/text"
-
-	"github.com/usher/usher/internal/page"
 )
 
 const columnGap = "  "
 
-// tableText lays out for the terminal the same table that a page shows.
-func tableText(t page.Table) string {
+// TableText lays out for the terminal the same table that a page shows.
+func TableText(t Table) string {
 	titles, widths := make([]string, len(t.Columns)), make([]int, len(t.Columns))
 	for i, column := range t.Columns {
 		titles[i] = column.Title
@@ -19,7 +18,7 @@ func tableText(t page.Table) string {
 	rows := append([][]string{titles}, t.Rows...)
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], text.StringWidthWithoutEscSequences(inert(cell)))
+			widths[i] = max(widths[i], text.StringWidthWithoutEscSequences(Inert(cell)))
 		}
 	}
 
@@ -35,7 +34,7 @@ func tableText(t page.Table) string {
 			if t.Columns[i].IsText {
 				align = text.AlignLeft
 			}
-			cells[i] = align.Apply(inert(cell), widths[i])
+			cells[i] = align.Apply(Inert(cell), widths[i])
 		}
 		writeLine(cells)
 	}
@@ -43,7 +42,7 @@ func tableText(t page.Table) string {
 }
 
 // groupCells centres each group's name in a rule over its columns, and widens them where it must.
-func groupCells(spans []page.Span, widths []int) []string {
+func groupCells(spans []Span, widths []int) []string {
 	var cells []string
 	for _, span := range spans {
 		width := len(columnGap) * (span.Columns - 1)
@@ -62,4 +61,14 @@ func groupCells(spans []page.Span, widths []int) []string {
 		widths = widths[span.Columns:]
 	}
 	return cells
+}
+
+// Inert keeps a user's text from steering the terminal.
+func Inert(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
 }
