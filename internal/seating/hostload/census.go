@@ -8,29 +8,30 @@ import (
 
 // The census's costs are in reads of an open file, which take some 10 µs each.
 const (
-	readsPerSec   = 200
-	mostReads     = 1500 // that can be saved up
-	firstReads    = 20_000
-	openCost      = 2
-	mostWatched   = 512
-	newestTasks   = 16
-	idleUntilDrop = 5 // counts that find a watched task asleep
+	watchReadsPerSec = 100
+	sweepReadsPerSec = 60
+	savingsSec       = 10 // how long a budget can be saved up
+	firstSweepReads  = 20_000
+	openCost         = 2
+	mostWatched      = 512
+	newestTasks      = 16
+	idleUntilDrop    = 5 // counts that find a watched task asleep
 )
 
 // census counts the tasks that run or wait on some of a machine's cores, which the kernel does not.
 // It watches the few tasks that were runnable of late. Only when they fall short of the machine's
 // own count does it look for more: among the newest tasks, and then by a sweep over all of them.
-// A budget bounds its cost on any machine; when that is spent, the last count stands.
+// Budgets bound its cost on any machine; when they are spent, the last count stands.
 type census struct {
-	files     *kernelFiles
-	mine      map[int]bool
-	quota     *quota
-	watched   map[string]*task // by id
-	newestID  int
-	processes []string // that the sweep has yet to visit
-	threads   []string
-	credit    float64
-	last      tally
+	files                    *kernelFiles
+	mine                     map[int]bool
+	quota                    *quota
+	watched                  map[string]*task // by id
+	newestID                 int
+	processes                []string // that the sweep has yet to visit
+	threads                  []string
+	watchCredit, sweepCredit float64 // apart, so that neither starves the other
+	last                     tally
 }
 
 type task struct {
@@ -51,11 +52,12 @@ func newCensus(files *kernelFiles, mine map[int]bool, quota *quota) *census {
 
 // take counts, given how many tasks are runnable on the whole machine.
 func (c *census) take(elapsedSec float64, runnable int) tally {
-	c.credit = min(c.credit+elapsedSec*readsPerSec, mostReads)
+	c.watchCredit = min(c.watchCredit+elapsedSec*watchReadsPerSec, savingsSec*watchReadsPerSec)
+	c.sweepCredit = min(c.sweepCredit+elapsedSec*sweepReadsPerSec, savingsSec*sweepReadsPerSec)
 	if elapsedSec == 0 {
-		c.credit = firstReads
+		c.watchCredit, c.sweepCredit = savingsSec*watchReadsPerSec, firstSweepReads
 	}
-	if c.credit <= 0 {
+	if c.watchCredit <= 0 {
 		return c.last
 	}
 	missing := runnable - c.recheck()
@@ -63,27 +65,31 @@ func (c *census) take(elapsedSec float64, runnable int) tally {
 		missing = mostWatched // the machine's count leaves out throttled tasks
 	}
 	if missing > 0 {
-		missing -= c.visitNewest()
-	}
-	// Half of the savings stay back, so that a long sweep does not stop the rechecks.
-	for restarted := false; missing > 0 && c.credit > mostReads/2; {
-		switch {
-		case len(c.threads) > 0:
-			missing -= c.visit(pop(&c.threads))
-		case len(c.processes) > 0:
-			if id := pop(&c.processes); id[0] >= '0' && id[0] <= '9' {
-				c.threads = c.files.list("/proc/" + id + "/task")
-				c.credit -= openCost
-			}
-		case restarted:
-			missing = 0
-		default:
-			c.processes, restarted = c.files.list("/proc"), true
-			c.credit -= float64(len(c.processes)) / 8
-		}
+		c.sweep(missing - c.visitNewest())
 	}
 	c.last = c.count()
 	return c.last
+}
+
+// sweep goes on from where it stopped, until it has found that many runnable tasks.
+func (c *census) sweep(missing int) {
+	for restarted := false; missing > 0 && c.sweepCredit > 0; {
+		switch {
+		case len(c.threads) > 0:
+			missing -= c.visit(pop(&c.threads))
+			c.sweepCredit -= openCost
+		case len(c.processes) > 0:
+			if id := pop(&c.processes); id[0] >= '0' && id[0] <= '9' {
+				c.threads = c.files.list("/proc/" + id + "/task")
+				c.sweepCredit -= openCost
+			}
+		case restarted:
+			return
+		default:
+			c.processes, restarted = c.files.list("/proc"), true
+			c.sweepCredit -= float64(len(c.processes)) / 8
+		}
+	}
 }
 
 // pop takes from the end, where the youngest are.
@@ -97,7 +103,7 @@ func pop(ids *[]string) string {
 // recheck returns how many of the watched tasks are runnable.
 func (c *census) recheck() (runnable int) {
 	for id, t := range c.watched {
-		c.credit--
+		c.watchCredit--
 		stat := c.files.read(t.statPath)
 		if core, ok := runnableOn(stat); ok {
 			t.core, t.asleepFor = core, 0
@@ -117,6 +123,7 @@ func (c *census) visitNewest() (found int) {
 	newest := int(min(fields[4], 1<<30))
 	for id := newest; id > max(c.newestID, newest-newestTasks); id-- {
 		found += c.visit(strconv.Itoa(id))
+		c.watchCredit -= openCost
 	}
 	c.newestID = newest
 	return found
@@ -127,7 +134,6 @@ func (c *census) visit(id string) int {
 	if c.watched[id] != nil || len(c.watched) >= mostWatched {
 		return 0
 	}
-	c.credit -= openCost
 	dir := "/proc/" + id + "/task/" + id // any thread has one, though /proc lists only processes
 	t := &task{statPath: dir + "/stat"}
 	var ok bool

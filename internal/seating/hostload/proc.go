@@ -14,7 +14,7 @@ import (
 
 // newProcSampler reads Linux's /proc and /sys under root.
 func newProcSampler(root string, now func() time.Time) (*Sampler, error) {
-	files := &kernelFiles{root: root, open: map[string]*os.File{}, buffer: make([]byte, 16<<10)}
+	files := newKernelFiles(root)
 	groups := findCgroups(files)
 	cpu, cpuErr := newProcessor(files, groups)
 	memory, memoryErr := newMemory(files, groups)
@@ -43,6 +43,10 @@ type kernelFiles struct {
 	root   string
 	open   map[string]*os.File // nil for a file that is known to be missing
 	buffer []byte
+}
+
+func newKernelFiles(root string) *kernelFiles {
+	return &kernelFiles{root: root, open: map[string]*os.File{}, buffer: make([]byte, 16<<10)}
 }
 
 // read keeps the file open for the next time.
