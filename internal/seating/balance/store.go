@@ -69,3 +69,8 @@ func (s *stored) check() error {
 	}
 	return s.Index.Check()
 }
+
+// Restart forgets all that Save leaves out, so that the clock may start again.
+func (b *Balancer) Restart() {
+	b.hosts, b.inFlight, b.finishes = map[string]*host{}, map[ID]*decision{}, rate{}
+}
