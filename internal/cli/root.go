@@ -35,11 +35,16 @@ func newRootCommand() *cobra.Command {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
 	}
+	root.AddCommand(newAgentCommand())
 	root.AddCommand(newBacktestCommand())
 	root.AddCommand(newCompareCommand())
 	root.AddCommand(newConvertCommand())
+	root.AddCommand(newExperimentCommand())
 	root.AddCommand(newExplainCommand())
+	root.AddCommand(newHostsCommand())
 	root.AddCommand(newInitCommand())
+	root.AddCommand(newRunCommand())
+	root.AddCommand(newLoadCommand())
 	root.AddCommand(newSimulateCommand())
 	root.AddCommand(newTrainCommand())
 	return root
@@ -54,6 +59,9 @@ func Main() int {
 	root, started := newRootCommand(), false
 	noteStart(root, &started)
 	cmd, err := root.ExecuteContextC(ctx)
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
 	switch {
 	case err == nil:
 		return exitSuccess

@@ -5,10 +5,10 @@ import (
 	"runtime"
 )
 
-const (
-	calibrationSteps = 200_000
-	usualStepSec     = 4e-9 // on a server core of about 3 GHz
-)
+// UsualStepSec is what a step of Compute takes at a Speed of 1: on a server core of about 3 GHz.
+const UsualStepSec = 4e-9
+
+const calibrationSteps = 200_000
 
 // Speed returns how fast one core computes, about 1 for a usual one. It takes a few milliseconds,
 // and goes by the thread's own processor time, so that waiting for a busy core does not count.
@@ -26,10 +26,10 @@ func Speed() float64 {
 	if math.IsInf(fastest, 1) {
 		return 1 // the clock is too coarse to tell
 	}
-	return calibrationSteps * usualStepSec / fastest
+	return calibrationSteps * UsualStepSec / fastest
 }
 
-// Compute does a fixed amount of arithmetic: a step takes some 4 ns at a Speed of 1.
+// Compute does a fixed amount of arithmetic.
 //
 //go:noinline
 func Compute(steps int) uint64 {
