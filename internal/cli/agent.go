@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/seating/agent"
+	"github.com/usher/usher/internal/seating/wire"
+)
+
+func newAgentCommand() *cobra.Command {
+	var speaks string
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "agent",
+		Short: "Sample this host's load (usher run starts agents itself)",
+		Long: "Agent samples this host's load ten times a second. Started by hand, it prints what it would\n" +
+			"report, as a line of JSON twice a second, until Ctrl-C.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case speaks == wire.Protocol:
+				return nil
+			case speaks != "":
+				return exitStatus(exitFailure)
+			case timeout > 0:
+				return agent.ServeStdio(cmd.Context(), timeout)
+			}
+			lines := json.NewEncoder(cmd.OutOrStdout())
+			return agent.Watch(cmd.Context(), nil, func(r wire.Report) error {
+				return lines.Encode(newLoadJSON(r.Cores, r.MemoryBytes, r.Speed, r.Window.Now()))
+			})
+		},
+	}
+	cmd.Flags().StringVar(&speaks, "speaks", "", "exit with 0 if this is the agent's protocol")
+	cmd.Flags().DurationVar(&timeout, "serve", 0, "serve a helper on standard input and output, until it is silent for this long")
+	cmd.Flags().Lookup("speaks").Hidden = true
+	cmd.Flags().Lookup("serve").Hidden = true
+	return cmd
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/seating/balance"
+	"github.com/usher/usher/internal/seating/dispatcher"
+	"github.com/usher/usher/internal/seating/each"
+	"github.com/usher/usher/internal/seating/job"
+)
+
+// exitSomeFailed is what xargs exits with when a job fails.
+const exitSomeFailed = 123
+
+// An exitStatus is an error that is only an exit code, such as a job's own.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+type runFlags struct {
+	poolFlags
+	env    []string
+	isEach bool
+	joblog string
+	batch  each.Batch
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARGUMENT...]",
+		Short: "Run a command on the host that will finish it first",
+		Long: "Run runs a command on whichever host will finish it first, in the same working directory, with its\n" +
+			"streams, signals and exit code passed through. No shell reads the arguments.\n" +
+			"With no hosts file, it runs the command here.",
+		Example: "  usher run --hosts hosts.txt -- make test\n" +
+			"  usher run --send src --fetch build/app -- make -C src\n" +
+			"  ls *.wav | usher run --each -- flac {}",
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false) // flags after the command are the command's
+	f.poolFlags.add(flags)
+	flags.StringArrayVar(&f.env, "env", nil, "pass on the variable `NAME`, or set NAME=VALUE (repeatable)")
+	flags.StringArrayVar(&f.batch.Send, "send", nil, "run in a scratch directory that holds a copy of `PATH` (repeatable)")
+	flags.StringArrayVar(&f.batch.Fetch, "fetch", nil, "run in a scratch directory, and bring `PATH` back from it (repeatable)")
+	flags.BoolVar(&f.batch.Explain, "explain", false, "say why the host won, on standard error")
+	flags.BoolVar(&f.isEach, "each", false, "run one job for each line of standard input, with the line in place of {}")
+	flags.IntVarP(&f.batch.Jobs, "jobs", "j", 0, "with --each, run `N` jobs at once in all (default: one for each core of each host)")
+	flags.BoolVarP(&f.batch.KeepOrder, "keep-order", "k", false, "with --each, print output in the order of the input")
+	flags.BoolVarP(&f.batch.Null, "null", "0", false, "with --each, items end in a zero byte, as from find -print0")
+	flags.StringVar(&f.joblog, "joblog", "", "with --each, write a line for each job to `FILE`")
+	return cmd
+}
+
+func (f *runFlags) check(cmd *cobra.Command, command []string) error {
+	if len(command) == 0 {
+		return fault.Usage("there is no command to run", "put one after --, as in: usher run -- make test")
+	}
+	for _, name := range []string{"jobs", "keep-order", "null", "joblog"} {
+		if cmd.Flags().Changed(name) && !f.isEach {
+			return fault.Usage("--"+name+" is for batches", "add --each")
+		}
+	}
+	if cmd.Flags().Changed("jobs") && (f.batch.Jobs < 1 || f.batch.Jobs > each.MaxJobs) {
+		return fault.Usage(fmt.Sprintf("--jobs must be from 1 to %d", each.MaxJobs), "leave it out for one job a core")
+	}
+	if f.isEach && f.hostsFile == "-" {
+		return fault.Usage("--each reads its items from standard input", "give --hosts a file")
+	}
+	return nil
+}
+
+func (f *runFlags) run(cmd *cobra.Command, command []string) error {
+	if err := f.check(cmd, command); err != nil {
+		return err
+	}
+	pool, err := f.pool(cmd)
+	if err != nil {
+		return err
+	}
+	j, err := job.New(command, f.env)
+	if err != nil {
+		return err
+	}
+	if f.isEach {
+		return f.runEach(cmd, pool, j)
+	}
+	if err := j.SetFiles(f.batch.Send, f.batch.Fetch); err != nil {
+		return err
+	}
+	if f.hostsFile != "" || j.HostDirectory() == "" {
+		return f.runOne(cmd, pool, j)
+	}
+	if f.batch.Explain {
+		notice(cmd)("there is no hosts file, so the job runs here")
+	}
+	failure := j.Become()
+	notice(cmd)(failure.Error())
+	return exitStatus(failure.Code())
+}
+
+func (f *runFlags) runOne(cmd *cobra.Command, pool dispatcher.Pool, j *job.Job) error {
+	client, err := dispatcher.NewClient(pool, notice(cmd))
+	if err != nil {
+		return err
+	}
+	ctx, signals := catchSignals(cmd)
+	seat, err := client.Seat(ctx, dispatcher.Need{Command: balance.CommandKey(j.Command), Directory: j.HostDirectory()})
+	if ending := signals.Ending(); ending != 0 {
+		return dieOf(ending)
+	}
+	if err != nil {
+		return err
+	}
+	if f.batch.Explain {
+		notice(cmd)(seat.Why)
+	}
+	forwarded, stop := signals.Listen()
+	defer stop()
+	exit, err := j.Run(seat, forwarded)
+	if err != nil {
+		notice(cmd)(err.Error())
+	}
+	if exit.Signal != 0 && exit.Signal == signals.Ending() {
+		return dieOf(exit.Signal)
+	}
+	return exitStatus(exit.Code)
+}
+
+func (f *runFlags) runEach(cmd *cobra.Command, pool dispatcher.Pool, template *job.Job) error {
+	f.batch.Template = *template
+	if f.joblog != "" {
+		log, err := each.CreateLog(f.joblog, "-", f.hostsFile, f.sshConfig)
+		if err != nil {
+			return err
+		}
+		f.batch.Log = log
+	}
+	ctx, signals := catchSignals(cmd)
+	tally, err := f.batch.Run(ctx, pool, signals)
+	switch {
+	case signals.Ending() != 0:
+		return dieOf(signals.Ending())
+	case errors.Is(err, syscall.EPIPE):
+		return exitStatus(job.KilledBy(syscall.SIGPIPE).Code)
+	case tally.Failed > 0:
+		notice(cmd)(fmt.Sprintf("%d of %d jobs failed", tally.Failed, tally.Ended))
+		if err == nil {
+			return exitStatus(exitSomeFailed)
+		}
+	}
+	return err
+}
+
+// catchSignals takes over from Main, which may have caught one already.
+func catchSignals(cmd *cobra.Command) (context.Context, *job.Signals) {
+	early := cmd.Context()
+	ctx, signals := job.CatchSignals(early)
+	if early.Err() != nil {
+		return early, signals
+	}
+	return ctx, signals
+}
+
+func dieOf(signal syscall.Signal) error {
+	job.DieOf(signal)
+	return exitStatus(job.KilledBy(signal).Code)
+}
+
+func notice(cmd *cobra.Command) func(string) {
+	return func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "usher:", text) }
+}

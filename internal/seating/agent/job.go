@@ -1,0 +1,175 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/usher/usher/internal/seating/launch"
+	"github.com/usher/usher/internal/seating/transfer"
+	"github.com/usher/usher/internal/seating/wire"
+)
+
+// A job is an accepted offer.
+type job struct {
+	*wire.Job
+	directory string
+	isScratch bool
+	report    func(wire.Usage) // only the first call counts
+	cleanup   sync.WaitGroup   // of the process group, which may outlast the last status
+}
+
+// serveJob answers one offer, and runs the job if its client then asks.
+func serveJob(stream net.Conn, report func(wire.Usage)) {
+	defer stream.Close()
+	offer, err := wire.Receive[wire.Offer](stream)
+	if err != nil {
+		return
+	}
+	j := &job{directory: offer.Directory, isScratch: offer.Directory == ""}
+	if err := j.prepareDirectory(); err != nil {
+		_ = wire.Send(stream, wire.Answer{Refusal: err.Error()})
+		return
+	}
+	var once sync.Once
+	j.report = func(usage wire.Usage) {
+		usage.Job = offer.Job
+		once.Do(func() { report(usage) })
+	}
+	defer j.removeScratch()
+	defer j.report(wire.Usage{})
+	if wire.Send(stream, wire.Answer{}) != nil {
+		return
+	}
+	if j.Job, err = wire.AcceptJob(stream); err != nil {
+		return
+	}
+
+	runtime.LockOSThread() // see processAttributes
+	defer runtime.UnlockOSThread()
+	status := j.run()
+	status.Complete = true
+	j.removeScratch()
+	_, _, _ = j.Stdio.Close(), j.Stderr.Close(), j.Files.Close()
+	_ = wire.Send(j.Control, status)
+	<-j.CloseChan() // the client hangs up first, so that it loses nothing that is on its way
+	j.cleanup.Wait()
+}
+
+func (j *job) prepareDirectory() (err error) {
+	if j.isScratch {
+		if j.directory, err = os.MkdirTemp("", "usher-job-"); err != nil {
+			return fmt.Errorf("cannot make a scratch directory: %w", err)
+		}
+		return nil
+	}
+	switch err := unix.Access(j.directory+"/.", unix.X_OK); {
+	case errors.Is(err, unix.ENOENT):
+		return fmt.Errorf("lacks the directory %s", j.directory)
+	case err != nil:
+		return fmt.Errorf("cannot enter %s: %w", j.directory, err)
+	}
+	return nil
+}
+
+func (j *job) removeScratch() {
+	if j.isScratch {
+		transfer.RemoveAll(j.directory)
+	}
+}
+
+func (j *job) run() wire.Status {
+	if j.isScratch {
+		if err := transfer.Unpack(j.Files, j.directory, []string{"."}); err != nil {
+			return wire.Status{Code: 1, Problem: "receiving files: " + err.Error()}
+		}
+	}
+	// The spec follows the files, so a job never starts on half of them.
+	spec, err := wire.Receive[wire.Spec](j.Control)
+	if err != nil || len(spec.Command) == 0 {
+		return wire.Status{Code: 1, Problem: "received no command"}
+	}
+	process, err := start(spec, j.directory)
+	if failure, ok := errors.AsType[*launch.Failure](err); ok {
+		return wire.Status{Code: failure.Code(), Problem: failure.Error()}
+	} else if err != nil {
+		return wire.Status{Code: 1, Problem: err.Error()}
+	}
+	status := j.attend(process)
+	if err := j.sendBack(spec.Fetch); err != nil {
+		status.Problem = err.Error()
+	}
+	return status
+}
+
+// attend connects a process to its client, until it has exited and its output is sent.
+func (j *job) attend(p *process) wire.Status {
+	defer p.closePipes()
+	go func() {
+		_, _ = io.Copy(p.stdin, j.Stdio)
+		_ = p.stdin.Close()
+	}()
+	var output sync.WaitGroup
+	output.Go(func() { _, _ = io.Copy(j.Stdio, p.stdout); _ = j.Stdio.Close() })
+	output.Go(func() { _, _ = io.Copy(j.Stderr, p.stderr) })
+
+	exited, drained := make(chan struct{}), make(chan struct{})
+	interrupted := make(chan struct{})
+	go p.obey(j.Control, sync.OnceFunc(func() { close(interrupted) }))
+	j.cleanup.Go(func() { j.guard(p, interrupted, exited, drained) })
+
+	status, usage := p.wait()
+	close(exited)
+	j.report(usage)
+	_ = wire.Send(j.Control, status)
+	output.Wait()
+	close(drained)
+	return status
+}
+
+// guard ends the process group if the client is lost, or once an interrupted job's first process
+// has exited. A job that ends by itself may leave processes behind, as it could anywhere.
+func (j *job) guard(p *process, interrupted, exited, drained <-chan struct{}) {
+	select {
+	case <-j.CloseChan():
+	case <-interrupted:
+	case <-drained:
+	}
+	select {
+	case <-interrupted:
+		select {
+		case <-exited:
+		case <-j.CloseChan():
+		}
+	default:
+		if !j.IsClosed() {
+			return
+		}
+	}
+	p.endGroup()
+	select {
+	case <-drained:
+	case <-j.CloseChan():
+		p.closePipes() // a process that left the group may hold them
+	}
+}
+
+func (j *job) sendBack(patterns []string) error {
+	if len(patterns) == 0 {
+		return nil
+	}
+	names, missing := transfer.Find(j.directory, patterns)
+	if err := transfer.Pack(j.Files, j.directory, names); err != nil {
+		return fmt.Errorf("fetching files: %w", err)
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("the job left nothing to fetch at %q", missing)
+	}
+	return nil
+}

@@ -1,0 +1,225 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"github.com/usher/usher/internal/seating/balance"
+	"github.com/usher/usher/internal/seating/remote"
+	"github.com/usher/usher/internal/seating/wire"
+)
+
+const (
+	silentAfter = 2 * time.Second // four reports
+	firstRetry  = time.Second
+	lastRetry   = time.Minute
+)
+
+type linkKey struct {
+	name, configDigest string
+	timeout            time.Duration
+}
+
+// A link keeps a session with one host's agent.
+type link struct {
+	host  remote.Host
+	name  string // in the model
+	retry chan struct{}
+	close context.CancelFunc
+
+	ssh          remote.SSH // the latest client's, whose keys are the likeliest to work
+	isSuperseded bool       // by a link made after the ssh config changed
+	users        int
+	usedAt       time.Time
+
+	session  *yamux.Session // nil while it is down
+	report   wire.Report
+	heardAt  time.Time // of the last report, or when the link was made
+	missedAt time.Time // when it last left an offer unanswered
+	failedAt time.Time
+	failure  error
+	toldAt   map[string]time.Time  // when each list of hosts last had a notice of this outage
+	jobs     map[balance.ID]string // in flight, with their batch
+}
+
+// modelName tells apart hosts that have the same name in different ssh configs.
+func modelName(host remote.Host, ssh remote.SSH) string {
+	if host.Name == remote.Local || ssh.Config == "" {
+		return host.Name
+	}
+	return host.Name + " in " + ssh.Config
+}
+
+// use returns the pool's links, making those that are new. They stay until release.
+// The caller of either holds the mutex.
+func (h *helper) use(pool Pool) (links []*link, release func()) {
+	for _, host := range pool.Hosts {
+		key := linkKey{modelName(host, pool.SSH), pool.ConfigDigest, pool.SSH.Timeout}
+		if host.Name == remote.Local {
+			key.configDigest = ""
+		}
+		l := h.links[key]
+		if l == nil {
+			l = h.newLink(key, host)
+		}
+		l.ssh, l.isSuperseded = pool.SSH, false
+		l.users++
+		links = append(links, l)
+	}
+	return links, func() {
+		for _, l := range links {
+			l.users, l.usedAt = l.users-1, time.Now()
+		}
+	}
+}
+
+func (h *helper) newLink(key linkKey, host remote.Host) *link {
+	for otherKey, other := range h.links {
+		if otherKey.name == key.name && otherKey.configDigest != key.configDigest {
+			other.isSuperseded = true
+		}
+	}
+	ctx, cancel := context.WithCancel(h.life)
+	l := &link{
+		host: host, name: key.name, retry: make(chan struct{}, 1), close: cancel,
+		heardAt: time.Now(), toldAt: map[string]time.Time{}, jobs: map[balance.ID]string{},
+	}
+	h.links[key] = l
+	h.linking.Go(func() { h.maintain(ctx, l) })
+	return l
+}
+
+func (h *helper) dropUnusedLinks(idle time.Duration) {
+	for key, l := range h.links {
+		if l.users == 0 && (l.isSuperseded || time.Since(l.usedAt) >= idle) {
+			l.close()
+			delete(h.links, key)
+		}
+	}
+}
+
+// maintain connects, and connects again after each failure, ever more slowly unless it is asked to.
+func (h *helper) maintain(ctx context.Context, l *link) {
+	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, lastRetry) {
+		h.mutex.Lock()
+		ssh := l.ssh
+		h.mutex.Unlock()
+		began := time.Now()
+		agent, err := remote.Dial(ctx, ssh, l.host, h.program)
+		if err == nil {
+			err = h.listen(ctx, l, agent.Session, ssh.Timeout)
+			h.linking.Go(agent.Wait)
+		}
+		h.fail(l, err)
+		if time.Since(began) > lastRetry {
+			pause = firstRetry
+		}
+		select {
+		case <-ctx.Done():
+		case <-l.retry:
+		case <-time.After(pause):
+		}
+	}
+}
+
+// listen takes in an agent's reports until the session ends, and says why it did.
+func (h *helper) listen(ctx context.Context, l *link, session *yamux.Session, timeout time.Duration) error {
+	defer session.Close()
+	defer context.AfterFunc(ctx, func() { _ = session.Close() })()
+	reports, err := session.Open()
+	for err == nil {
+		var report wire.Report
+		if report, err = wire.Receive[wire.Report](reports); err == nil {
+			h.hear(l, session, report)
+		}
+	}
+	_ = session.Close()
+	if _, cause := session.Accept(); errors.Is(cause, yamux.ErrKeepAliveTimeout) {
+		return fmt.Errorf("no answer in %v", timeout)
+	}
+	return errors.New("the connection was lost")
+}
+
+func (h *helper) hear(l *link, session *yamux.Session, report wire.Report) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	l.session, l.report, l.heardAt, l.failure = session, report, time.Now(), nil
+	clear(l.toldAt)
+	now := h.nowSec()
+	if !l.isSuperseded {
+		h.balancer.Report(now, l.name, balance.Report{
+			Cores: report.Cores, MemoryBytes: report.MemoryBytes, Speed: report.Speed, Window: report.Window,
+		})
+	}
+	for _, usage := range report.Ended {
+		id := balance.ID(usage.Job)
+		if _, isInFlight := l.jobs[id]; !isInFlight || !usage.Started {
+			h.abandon(l, id)
+			continue
+		}
+		delete(l.jobs, id)
+		h.balancer.Finished(now, id, balance.Outcome{
+			Seconds: usage.Seconds, CPUSeconds: usage.CPUSeconds, Failed: usage.Failed,
+			DiskBytes: usage.DiskBytes, PeakMemoryBytes: usage.PeakMemoryBytes,
+		})
+		h.hasLearned = true
+	}
+	h.wake()
+}
+
+func (h *helper) abandon(l *link, id balance.ID) {
+	if _, isInFlight := l.jobs[id]; isInFlight {
+		delete(l.jobs, id)
+		h.balancer.Abandoned(id)
+		h.wake()
+	}
+}
+
+func (h *helper) fail(l *link, failure error) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	l.session, l.failure, l.failedAt = nil, failure, time.Now()
+	for id := range l.jobs {
+		h.abandon(l, id)
+	}
+	select {
+	case <-l.retry: // whoever asked has their answer now
+	default:
+	}
+	h.wake()
+}
+
+// health also says what is wrong, if anything is.
+func (l *link) health() (Health, string) {
+	switch {
+	case l.failure != nil:
+		return Unreachable, l.failure.Error()
+	case l.session == nil || time.Since(l.heardAt) > silentAfter || l.missedAt.After(l.heardAt):
+		return Silent, "it does not answer"
+	}
+	return Up, ""
+}
+
+// isConnecting is true while a new link deserves to be waited for.
+func (l *link) isConnecting() bool {
+	return l.session == nil && l.failure == nil && time.Since(l.heardAt) < silentAfter
+}
+
+// mayRecover is false once the link has failed since the given time. If it failed before, it is tried now.
+func (l *link) mayRecover(since time.Time) bool {
+	if l.failure == nil {
+		return true
+	}
+	if l.failedAt.After(since) {
+		return false
+	}
+	select {
+	case l.retry <- struct{}{}:
+	default:
+	}
+	return true
+}

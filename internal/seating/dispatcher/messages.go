@@ -1,0 +1,80 @@
+// Package dispatcher is the helper on the user's machine, and its client. The helper holds the
+// sessions with the agents, counts the jobs in flight, chooses hosts and owns the model file.
+package dispatcher
+
+import (
+	"github.com/usher/usher/internal/seating/loadindex"
+	"github.com/usher/usher/internal/seating/remote"
+)
+
+// Pool is the hosts that a client may use, and how it reaches them.
+type Pool struct {
+	Hosts        []remote.Host
+	SSH          remote.SSH
+	ConfigDigest string // of the ssh config: when it changes, a name may mean another machine
+}
+
+// Need is what a job asks of a host.
+type Need struct {
+	Command   string // from balance.CommandKey
+	Directory string // empty for a scratch directory
+	Batch     string // shared by the jobs of one batch
+	OnePerCPU bool   // a host runs no more of the batch than it has cores
+}
+
+// HostStatus is how the helper sees a host.
+type HostStatus struct {
+	Name        string
+	Health      Health
+	Problem     string
+	Cores       float64
+	MemoryBytes int64
+	Speed       float64
+	Load        loadindex.Sample
+	Index       float64
+	Jobs        int
+}
+
+// Health says whether a host is offered jobs.
+type Health string
+
+// The states of health.
+const (
+	Up          Health = "up"
+	Silent      Health = "silent" // connected or connecting, but not heard from lately
+	Unreachable Health = "unreachable"
+)
+
+type verb int
+
+const (
+	seatVerb verb = iota
+	statusVerb
+	stopVerb
+)
+
+// A request opens each connection. Helpers and clients of different builds meet, so its fields
+// and a reply's may be added to but not changed.
+type request struct {
+	Verb    verb
+	Program stamp
+	Pool    Pool
+	Need    Need
+}
+
+// A stamp tells one program file from another without reading it.
+type stamp struct {
+	Path         string
+	Bytes        int64
+	ModifiedNano int64
+}
+
+// A reply with a notice is followed by another. After one with a host, the job's session begins.
+type reply struct {
+	Notice  string
+	Failure string
+	Host    string
+	Why     string
+	Hosts   []HostStatus
+	Jobs    int // that a stopping helper still attends
+}

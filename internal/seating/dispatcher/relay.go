@@ -1,0 +1,85 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"github.com/usher/usher/internal/seating/wire"
+)
+
+const (
+	offerTimeout      = 2 * time.Second
+	roundTripsToStart = 2 // the offer and its answer, then the command and its status
+)
+
+// propose makes an offer, and gives up on it soon. The stream is nil unless the agent accepts.
+func propose(session *yamux.Session, offer wire.Offer) (net.Conn, wire.Answer, error) {
+	type outcome struct {
+		stream net.Conn
+		answer wire.Answer
+		err    error
+	}
+	// Even opening a stream can block, once a hung host's pipe is full.
+	outcomes, gaveUp := make(chan outcome), make(chan struct{})
+	go func() {
+		var o outcome
+		if o.stream, o.err = session.Open(); o.err == nil {
+			if o.err = wire.Send(o.stream, offer); o.err == nil {
+				o.answer, o.err = wire.Receive[wire.Answer](o.stream)
+			}
+			if o.err != nil || o.answer.Refusal != "" {
+				_ = o.stream.Close()
+				o.stream = nil
+			}
+		}
+		select {
+		case outcomes <- o:
+		case <-gaveUp:
+			if o.stream != nil {
+				_ = o.stream.Close()
+			}
+		}
+	}()
+	select {
+	case o := <-outcomes:
+		return o.stream, o.answer, o.err
+	case <-time.After(offerTimeout):
+		close(gaveUp)
+		return nil, wire.Answer{}, os.ErrDeadlineExceeded
+	}
+}
+
+// splice passes bytes both ways between a client and an agent, until the client leaves.
+func splice(client, agent net.Conn) {
+	go func() {
+		_, _ = io.Copy(client, agent)
+		_ = client.Close()
+		_, _ = io.Copy(io.Discard, agent) // an agent that cannot write would never see the end
+	}()
+	_, _ = io.Copy(agent, client)
+	_ = agent.Close()
+}
+
+// watchForHangUp returns a context that ends if a client leaves while it should be waiting in silence.
+func watchForHangUp(ctx context.Context, client net.Conn) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if _, err := client.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+			cancel()
+		}
+	}()
+	return ctx, func() {
+		_ = client.SetReadDeadline(time.Now())
+		<-done
+		_ = client.SetReadDeadline(time.Time{})
+		cancel()
+	}
+}

@@ -1,0 +1,225 @@
+package dispatcher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/usher/usher/internal/seating/balance"
+	"github.com/usher/usher/internal/seating/remote"
+	"github.com/usher/usher/internal/seating/wire"
+)
+
+const (
+	remindAfter = 10 * time.Minute
+	maxMisses   = 3
+)
+
+// A search is one job's quest for a host. Its methods run with the helper's mutex held,
+// and let go of it whenever they wait.
+type search struct {
+	*helper
+	request
+	client   net.Conn
+	since    time.Time
+	links    []*link // in the order of the pool's hosts
+	refusals map[*link]string
+	misses   map[*link]int
+}
+
+// seat finds a host for a client's job, and then joins the two.
+func (h *helper) seat(client net.Conn, r request) {
+	ctx, stopWatching := watchForHangUp(h.serving, client)
+	h.mutex.Lock()
+	s := &search{helper: h, request: r, client: client, since: time.Now(), refusals: map[*link]string{}, misses: map[*link]int{}}
+	var release func()
+	s.links, release = h.use(r.Pool)
+	stream, answer, err := s.run(ctx)
+	if err == nil {
+		h.jobs++
+	}
+	h.mutex.Unlock()
+	isCancelled := ctx.Err() != nil
+	stopWatching()
+
+	switch {
+	case err == nil:
+		_ = wire.Send(client, answer)
+		splice(client, stream)
+		h.count(&h.jobs, -1)
+	case !isCancelled:
+		_ = wire.Send(client, reply{Failure: err.Error()})
+	}
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	release()
+}
+
+func (s *search) run(ctx context.Context) (net.Conn, reply, error) {
+	for ctx.Err() == nil {
+		if slices.ContainsFunc(s.links, (*link).isConnecting) {
+			s.await(ctx)
+			continue
+		}
+		free, hasHope := s.survey()
+		if !hasHope {
+			s.tell(s.takeWarning())
+			return nil, reply{}, s.failure()
+		}
+		if notices := s.notices(len(free) > 0); len(notices) > 0 {
+			s.tell(notices)
+			continue
+		}
+		if len(free) == 0 {
+			s.await(ctx)
+			continue
+		}
+		l, choice := s.choose(free)
+		if stream := s.offer(l, choice.ID); stream != nil {
+			return stream, reply{Host: l.host.Name, Why: s.why(choice)}, nil
+		}
+	}
+	return nil, reply{}, ctx.Err()
+}
+
+// survey returns the hosts that could take the job now, and whether any could later.
+func (s *search) survey() (free []*link, hasHope bool) {
+	var troubled []*link
+	for i, l := range s.links {
+		switch health, _ := l.health(); {
+		case s.refusals[l] != "":
+		case health != Up:
+			troubled = append(troubled, l)
+		case s.hasSlot(l, s.Pool.Hosts[i].Slots):
+			free, hasHope = append(free, l), true
+		default:
+			hasHope = true
+		}
+	}
+	if !hasHope {
+		for _, l := range troubled {
+			hasHope = l.mayRecover(s.since) || hasHope
+		}
+	}
+	return free, hasHope
+}
+
+func (s *search) hasSlot(l *link, slots int) bool {
+	if slots == 0 && s.Need.OnePerCPU {
+		slots = max(1, int(math.Ceil(l.report.Cores)))
+	}
+	if slots == 0 || s.Need.Batch == "" {
+		return true
+	}
+	for _, batch := range l.jobs {
+		if batch == s.Need.Batch {
+			slots--
+		}
+	}
+	return slots > 0
+}
+
+func (s *search) choose(free []*link) (*link, balance.Choice) {
+	names := make([]string, len(free))
+	for i, l := range free {
+		names[i] = l.name
+	}
+	job := balance.Job{Origin: remote.Local, Command: s.Need.Command, Batch: s.Need.Batch != ""}
+	choice := s.balancer.Choose(s.nowSec(), job, names)
+	l := free[slices.Index(names, choice.Host)]
+	l.jobs[choice.ID] = s.Need.Batch
+
+	choice.Host = l.host.Name // from here on, it is for the user to read
+	for i := range choice.Candidates {
+		choice.Candidates[i].Host = free[i].host.Name
+	}
+	return l, choice
+}
+
+// offer returns the stream to an agent that has accepted the job, or nil.
+func (s *search) offer(l *link, id balance.ID) net.Conn {
+	session, began := l.session, time.Now()
+	s.mutex.Unlock()
+	stream, answer, err := propose(session, wire.Offer{Job: uint64(id), Directory: s.Need.Directory})
+	s.mutex.Lock()
+	switch {
+	case err != nil:
+		l.missedAt = time.Now()
+		// A host that reports but never answers, as one does whose shared disk hangs, gets few chances.
+		if s.misses[l]++; s.misses[l] == maxMisses {
+			s.refusals[l] = "does not answer offers; its disk may be hung"
+		}
+	case answer.Refusal != "":
+		s.refusals[l] = answer.Refusal
+	default:
+		s.balancer.NoteSendCost(l.name, roundTripsToStart*time.Since(began).Seconds())
+		return stream
+	}
+	s.abandon(l, id)
+	return nil
+}
+
+// notices returns what the user has yet to be told. An outage is told once, not with every job.
+func (s *search) notices(hasChoice bool) []string {
+	notices := s.takeWarning()
+	for _, l := range s.links {
+		health, problem := l.health()
+		if health == Up || health == Unreachable && !hasChoice {
+			continue // if all fail, the error says why
+		}
+		if list := fmt.Sprint(s.Pool.Hosts); time.Since(l.toldAt[list]) > remindAfter {
+			l.toldAt[list] = time.Now()
+			notices = append(notices, fmt.Sprintf("passing over %s for now: %s", l.host.Name, problem))
+		}
+	}
+	return notices
+}
+
+func (h *helper) takeWarning() (notices []string) {
+	if h.warning != "" {
+		notices, h.warning = []string{h.warning}, ""
+	}
+	return notices
+}
+
+func (s *search) tell(notices []string) {
+	s.mutex.Unlock()
+	defer s.mutex.Lock()
+	for _, notice := range notices {
+		_ = wire.Send(s.client, reply{Notice: notice})
+	}
+}
+
+// passedOver has a line for each host that was out of the running.
+func (s *search) passedOver() (lines []string) {
+	for _, l := range s.links {
+		if _, problem := l.health(); problem != "" {
+			lines = append(lines, fmt.Sprintf("  %s: %s", l.host.Name, problem))
+		} else if refusal := s.refusals[l]; refusal != "" {
+			lines = append(lines, fmt.Sprintf("  %s: %s", l.host.Name, refusal))
+		}
+	}
+	return lines
+}
+
+func (s *search) failure() error {
+	lines := append([]string{"no host can run the job"}, s.passedOver()...)
+	if len(s.refusals) > 0 && s.Need.Directory != "" {
+		lines = append(lines, "Where there is no shared disk, move the files with --send and --fetch.")
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
+
+func (s *search) why(choice balance.Choice) string {
+	lines := []string{choice.Why()}
+	for _, c := range choice.Candidates {
+		lines = append(lines, fmt.Sprintf("  %s: index %.2f, %d in flight, expected to take %.3g s, chance %.0f%%",
+			c.Host, c.Index, c.InFlight, c.ExpectedSec, 100*c.Probability))
+	}
+	return strings.Join(append(lines, s.passedOver()...), "\n")
+}

@@ -1,0 +1,128 @@
+package each
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/usher/usher/internal/csvcell"
+	"github.com/usher/usher/internal/progress"
+	"github.com/usher/usher/internal/seating/launch"
+)
+
+// logHeader is GNU parallel's, so that scripts for its job log read this one.
+const logHeader = "Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\n"
+
+// A printer writes out each job's output in one piece.
+type printer struct {
+	*Batch
+	ended     chan *task
+	unprinted chan struct{} // a semaphore
+	started   atomic.Int64
+	halt      func()
+	line      *progress.Line
+	terminal  sync.Mutex // keeps notices out of a job's output
+
+	tally Tally
+	err   error // the first failure to write
+}
+
+func newPrinter(b *Batch, halt func()) *printer {
+	return &printer{
+		Batch: b, halt: halt, line: progress.New(b.Template.Stderr, "usher"),
+		ended: make(chan *task, MaxJobs), unprinted: make(chan struct{}, MaxJobs),
+	}
+}
+
+func (p *printer) run() {
+	defer p.line.Done()
+	p.log(logHeader)
+	waiting, next := map[int]*task{}, 1
+	for ticks := time.Tick(time.Second); ; p.showProgress() {
+		select {
+		case <-ticks:
+		case t, more := <-p.ended:
+			if !more {
+				return
+			}
+			p.record(t)
+			if !p.KeepOrder {
+				p.print(t)
+				continue
+			}
+			for waiting[t.number] = t; waiting[next] != nil; next++ {
+				p.print(waiting[next])
+				delete(waiting, next)
+			}
+		}
+	}
+}
+
+func (p *printer) showProgress() {
+	p.terminal.Lock()
+	defer p.terminal.Unlock()
+	running := int(p.started.Load()) - p.tally.Ended
+	p.line.Status(fmt.Sprintf("%d done, %d failed, %d running", p.tally.Ended-p.tally.Failed, p.tally.Failed, running))
+}
+
+// record logs a job as soon as it ends, so that the log is true even if usher is killed.
+func (p *printer) record(t *task) {
+	p.tally.Ended++
+	if t.exit.Code != 0 {
+		p.tally.Failed++
+	}
+	p.log(fmt.Sprintf("%d\t%s\t%.3f\t%.3f\t0\t%d\t%d\t%d\t%s\n", t.number, t.host, float64(t.began.UnixMilli())/1000,
+		t.took.Seconds(), t.stdout.size(), t.exit.Code, int(t.exit.Signal), csvcell.Escape(oneLine(t.Command))))
+}
+
+func (p *printer) log(row string) {
+	if p.Log != nil {
+		_, err := io.WriteString(p.Log, row)
+		p.check(err)
+	}
+}
+
+func (p *printer) print(t *task) {
+	p.terminal.Lock()
+	defer p.terminal.Unlock()
+	p.line.Done()
+	if p.Explain && t.why != "" {
+		fmt.Fprintf(p.Template.Stderr, "usher: job %d: %s\n", t.number, t.why)
+	}
+	p.check(t.stdout.drain(p.Template.Stdout))
+	p.check(t.stderr.drain(p.Template.Stderr))
+	if t.err != nil {
+		fmt.Fprintf(p.Template.Stderr, "usher: job %d (%.80s): %v\n", t.number, oneLine(t.Command), t.err)
+	}
+	<-p.unprinted
+}
+
+// check halts the batch on a failure to write, as after "| head".
+func (p *printer) check(err error) {
+	if err != nil {
+		p.err = cmp.Or(p.err, err)
+		p.halt()
+	}
+}
+
+func (p *printer) notice(text string) {
+	p.terminal.Lock()
+	defer p.terminal.Unlock()
+	p.line.Done()
+	fmt.Fprintln(p.Template.Stderr, "usher:", text)
+}
+
+var controls = strings.NewReplacer("\n", `'$'\n''`, "\r", `'$'\r''`, "\t", `'$'\t''`)
+
+// oneLine writes a command on one line, as bash would take it.
+func oneLine(command []string) string {
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = controls.Replace(launch.Quote(word))
+	}
+	return strings.Join(words, " ")
+}

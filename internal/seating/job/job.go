@@ -1,0 +1,120 @@
+// Package job is the client's side of a job: it carries the streams, signals and files.
+package job
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/usher/usher/internal/seating/dispatcher"
+	"github.com/usher/usher/internal/seating/wire"
+)
+
+const (
+	drainTimeout    = 3 * time.Second // for an interrupted job's output, in case nobody is reading it
+	maxQueuedOrders = 64              // later ones are dropped
+)
+
+// Job is a command, with what surrounds it.
+type Job struct {
+	Command     []string
+	Directory   string   // absolute
+	Env         []string // NAME=VALUE
+	Umask       int
+	Send, Fetch []string // relative to Directory; with either, the job runs in a scratch directory
+
+	Stdin          io.Reader // nil for none
+	Stdout, Stderr io.Writer
+	MergeOutput    bool // all output goes to Stdout, in the order written
+}
+
+// Exit is how a job ended.
+type Exit struct {
+	Code   int            // 128 + the signal's number, if one killed it
+	Signal syscall.Signal // that killed it, or 0
+}
+
+// KilledBy is the exit of a job that a signal killed.
+func KilledBy(signal syscall.Signal) Exit { return Exit{Code: 128 + int(signal), Signal: signal} }
+
+// HostDirectory is the directory that a host must have, or empty if any host will do.
+func (j *Job) HostDirectory() string {
+	if len(j.Send)+len(j.Fetch) > 0 {
+		return ""
+	}
+	return j.Directory
+}
+
+// A run is a job under way.
+type run struct {
+	*Job
+	session *wire.Job
+	host    string
+	orders  chan wire.Order
+
+	mutex    sync.Mutex
+	problems []error
+}
+
+// Run runs the job in its seat, once, and passes signals to it. A second signal to end it gives
+// up on it, and the agent then kills it. With an error, the exit code is never 0.
+func (j *Job) Run(seat *dispatcher.Seat, signals <-chan syscall.Signal) (Exit, error) {
+	defer seat.Close()
+	session, err := wire.OpenJob(seat)
+	if err != nil {
+		return Exit{Code: 1}, fmt.Errorf("lost %s before the job started", seat.Host)
+	}
+	defer session.Close()
+	r := &run{Job: j, session: session, host: seat.Host, orders: make(chan wire.Order, maxQueuedOrders)}
+	started, exited, done := make(chan struct{}), make(chan struct{}), make(chan Exit, 1)
+	go func() { done <- r.see(started, exited) }()
+
+	exit := r.forward(signals, started, exited, done)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if len(r.problems) > 0 && exit.Code == 0 {
+		exit.Code = 1
+	}
+	return exit, errors.Join(r.problems...)
+}
+
+// forward passes signals on until the job is done, or is given up.
+func (r *run) forward(signals <-chan syscall.Signal, started, exited <-chan struct{}, done <-chan Exit) Exit {
+	var ending syscall.Signal
+	var endingExited <-chan struct{}
+	var overdue <-chan time.Time
+	for {
+		select {
+		case exit := <-done:
+			return exit
+		case <-endingExited:
+			endingExited, overdue = nil, time.After(drainTimeout)
+		case <-overdue:
+			return KilledBy(ending)
+		case signal := <-signals:
+			if wire.Ends(signal) {
+				if ending != 0 || !isClosed(started) {
+					return KilledBy(signal)
+				}
+				ending, endingExited = signal, exited
+			}
+			if isClosed(started) {
+				r.order(wire.Order{Signal: unix.SignalName(signal)})
+			}
+		}
+	}
+}
+
+func isClosed(channel <-chan struct{}) bool {
+	select {
+	case <-channel:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,116 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/usher/usher/internal/seating/remote"
+	"github.com/usher/usher/internal/seating/transfer"
+	"github.com/usher/usher/internal/seating/wire"
+)
+
+// see sees the job through, from its files going out to its files coming back.
+func (r *run) see(started, exited chan<- struct{}) Exit {
+	if err := r.start(started); err != nil {
+		r.note(err)
+		return Exit{Code: 1}
+	}
+	go r.sendOrders()
+	go func() {
+		if r.Stdin != nil {
+			_, _ = io.Copy(r.session.Stdio, r.Stdin)
+		}
+		_ = r.session.Stdio.Close()
+	}()
+	var incoming sync.WaitGroup
+	incoming.Go(func() { r.relay(r.Stdout, r.session.Stdio, wire.Order{CloseStdout: true}) })
+	incoming.Go(func() { r.relay(r.Stderr, r.session.Stderr, wire.Order{CloseStderr: true}) })
+	if len(r.Fetch) > 0 {
+		incoming.Go(func() {
+			if err := transfer.Unpack(r.session.Files, r.Directory, r.Fetch); err != nil {
+				r.note(fmt.Errorf("fetching files from %s: %w", r.host, err))
+			}
+		})
+	}
+
+	status, err := wire.Receive[wire.Status](r.session.Control)
+	close(exited)
+	if err == nil && !status.Complete {
+		status, err = wire.Receive[wire.Status](r.session.Control)
+	}
+	incoming.Wait()
+	if err != nil {
+		r.note(fmt.Errorf("lost %s while the job was running; it may have done some or all of its work, and was not run again", r.host))
+		return Exit{Code: 1}
+	}
+	if status.Problem != "" {
+		r.note(fmt.Errorf("on %s: %s", r.host, status.Problem))
+	}
+	if signal := unix.SignalNum(status.Signal); signal != 0 {
+		return KilledBy(signal)
+	}
+	return Exit{Code: status.Code}
+}
+
+func (r *run) start(started chan<- struct{}) error {
+	if r.HostDirectory() == "" {
+		if err := transfer.Pack(r.session.Files, r.Directory, r.Send); err != nil {
+			return fmt.Errorf("sending files to %s: %w; the job was not started", r.host, err)
+		}
+		_ = r.session.Files.Close()
+	}
+	spec := wire.Spec{Command: r.Command, Umask: r.Umask, MergeOutput: r.MergeOutput, Fetch: r.Fetch}
+	if r.host == remote.Local {
+		spec.Env, spec.OnlyEnv = os.Environ(), true
+	}
+	spec.Env = append(append(spec.Env, r.Env...), hostVariable(r.host))
+	_ = wire.Send(r.session.Control, spec) // a failure shows as the loss of the host
+	close(started)
+	return nil
+}
+
+func hostVariable(host string) string { return "USHER_HOST=" + host }
+
+// relay copies output. If it cannot be written, the job finds its own end closed, as it would here.
+func (r *run) relay(to io.Writer, from io.Reader, closeIt wire.Order) {
+	_, err := io.Copy(to, from)
+	if err == nil {
+		return
+	}
+	if !errors.Is(err, syscall.EPIPE) {
+		r.note(fmt.Errorf("the job's output was cut short: %w", err))
+	}
+	r.order(closeIt)
+	_, _ = io.Copy(io.Discard, from)
+}
+
+// order does not wait, since a hung host may never take the order.
+func (r *run) order(order wire.Order) {
+	select {
+	case r.orders <- order:
+	default:
+	}
+}
+
+func (r *run) sendOrders() {
+	for {
+		select {
+		case order := <-r.orders:
+			_ = wire.Send(r.session.Control, order)
+		case <-r.session.CloseChan():
+			return
+		}
+	}
+}
+
+func (r *run) note(problem error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.problems = append(r.problems, problem)
+}

@@ -1,0 +1,108 @@
+// Package remote reaches hosts through the user's own OpenSSH client.
+package remote
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/textfile"
+)
+
+// Local is the name of this machine.
+const Local = ":"
+
+const (
+	maxHosts = 1000
+	maxSlots = 100_000
+)
+
+var (
+	comment     = regexp.MustCompile(`(^|\s)#.*`)
+	slotsPrefix = regexp.MustCompile(`^(\d+)/(.*)$`)
+	// A destination holds nothing that an option or a shell, as in ProxyCommand, could take for its own.
+	destination = regexp.MustCompile(`^(ssh://)?([\pL\pN_][\pL\pM\pN_.+@%\\-]*@)?[\pL\pN_:\[][\pL\pM\pN_.+:%\[\]-]*/?$`)
+	withPort    = regexp.MustCompile(`^([^:]+|.*\]):\d+$`)
+)
+
+// Host is one line of a hosts file.
+type Host struct {
+	Name  string // as the file spells it
+	Slots int    // how many jobs of a batch it runs at once; 0 where the file does not say
+}
+
+// destination is the name as ssh takes it, which GNU parallel's host:port is not.
+func (h Host) destination() string {
+	if withPort.MatchString(h.Name) {
+		return "ssh://" + h.Name
+	}
+	return h.Name
+}
+
+// ReadHosts reads the hosts file at path.
+func ReadHosts(path string) ([]Host, error) {
+	file, err := textfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return ParseHosts(file.Name, file)
+}
+
+// ParseHosts reads one destination a line. A host that is repeated counts once.
+func ParseHosts(name string, text io.Reader) ([]Host, error) {
+	var hosts []Host
+	slots := map[string]int{}
+	lines, number := bufio.NewScanner(text), 0
+	for lines.Scan() {
+		number++
+		line := strings.TrimSpace(lines.Text())
+		if line = strings.TrimSpace(comment.ReplaceAllString(line, "")); line == "" {
+			continue
+		}
+		host, err := parseHost(line)
+		if err != nil {
+			return nil, textfile.Locate(err, name, number, "")
+		}
+		switch earlier, repeated := slots[host.Name]; {
+		case repeated && earlier != host.Slots:
+			return nil, fault.At(name, number, host.Name+" is listed twice, with different numbers of jobs", "keep one of the lines")
+		case repeated:
+			continue
+		case len(hosts) == maxHosts:
+			return nil, fault.At(name, number, fmt.Sprintf("lists over %d hosts", maxHosts), "list fewer")
+		}
+		hosts, slots[host.Name] = append(hosts, host), host.Slots
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, fault.At(name, number+1, "the line is over 64 KiB long", "write one SSH destination a line")
+	case err != nil:
+		return nil, err
+	case len(hosts) == 0:
+		return nil, fault.At(name, 0, "lists no hosts", "write one SSH destination a line, or : for this machine")
+	}
+	return hosts, nil
+}
+
+func parseHost(line string) (Host, error) {
+	host := Host{Name: line}
+	if parts := slotsPrefix.FindStringSubmatch(line); parts != nil {
+		slots, err := strconv.Atoi(parts[1])
+		if err != nil || slots < 1 || slots > maxSlots {
+			return host, fault.Usage(fmt.Sprintf("%.60q gives a number of jobs outside 1 to %d", line, maxSlots),
+				"mend the number, or put # before the line")
+		}
+		host = Host{Name: parts[2], Slots: slots}
+	}
+	if !destination.MatchString(host.Name) {
+		return host, fault.Usage(fmt.Sprintf("%.60q is not an SSH destination", line),
+			"write one host, user@host or ssh://user@host:port a line, and put options in your ssh config")
+	}
+	return host, nil
+}

@@ -1,0 +1,121 @@
+package remote
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/usher/usher/internal/seating/launch"
+)
+
+const connectTimeout = 10 * time.Second
+
+// SSH is how a client would run ssh itself. The helper outlives clients, so each brings its own.
+type SSH struct {
+	Program   string // empty if there is none on the client's PATH
+	Config    string // an absolute path, or empty for the user's own
+	Directory string
+	Env       []string
+	Timeout   time.Duration // of silence, after which a host counts as lost
+}
+
+// command runs a POSIX shell script of one line on a host, whatever the login shell there.
+func (s SSH) command(ctx context.Context, host Host, script string) (*exec.Cmd, error) {
+	if s.Program == "" {
+		return nil, errors.New("there is no ssh on the PATH; install the OpenSSH client")
+	}
+	args := []string{"-T"}
+	for _, option := range []string{
+		"BatchMode=yes",    // nobody is there to answer a prompt
+		"ControlMaster=no", // use a shared connection that the user has opened, but own none
+		"ClearAllForwardings=yes",
+		"RemoteCommand=none",
+		fmt.Sprintf("ConnectTimeout=%.0f", connectTimeout.Seconds()),
+		fmt.Sprintf("ServerAliveInterval=%.0f", s.Timeout.Seconds()), // ends an ssh that its helper left behind
+	} {
+		args = append(args, "-o", option)
+	}
+	if s.Config != "" {
+		args = append(args, "-F", s.Config)
+	}
+	args = append(args, "--", host.destination(), "exec sh -c "+launch.Quote(script))
+	cmd := exec.CommandContext(ctx, s.Program, args...) //nolint:gosec // the user's own ssh
+	cmd.Env, cmd.WaitDelay = s.Env, time.Second
+	if _, err := os.Stat(s.Directory); err == nil {
+		cmd.Dir = s.Directory // a config may hold relative paths
+	}
+	return cmd, nil
+}
+
+// Program is a build of usher.
+type Program struct {
+	Path   string
+	Digest string
+}
+
+// Identify reads the program at path.
+func Identify(path string) (Program, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Program{}, err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return Program{Path: path, Digest: hex.EncodeToString(hash.Sum(nil)[:8])}, err
+}
+
+// installFolder is where Setup puts copies, in a shell's words.
+const installFolder = `"$HOME"/.local/share/usher`
+
+func (p Program) installedPath() string { return installFolder + "/usher-" + p.Digest }
+
+// A tail keeps the end of what a program printed.
+type tail struct {
+	mutex sync.Mutex
+	text  []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	const keptBytes = 4 << 10
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.text = append(t.text, p...)
+	t.text = t.text[max(0, len(t.text)-keptBytes):]
+	return len(p), nil
+}
+
+// lastLine is where ssh gives its reason.
+func (t *tail) lastLine() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	text := strings.TrimSpace(string(t.text))
+	return strings.Map(func(r rune) rune {
+		if r < ' ' || r == 0x7f {
+			return -1
+		}
+		return r
+	}, text[strings.LastIndexByte(text, '\n')+1:])
+}
+
+// explain turns a failure into the words of the program that failed, with a fix where one is known.
+func (t *tail) explain(err error) error {
+	line := strings.TrimSuffix(t.lastLine(), ".")
+	switch {
+	case line == "":
+		return err
+	case strings.Contains(line, "Host key verification failed"):
+		return errors.New(line + "; connect once with ssh to check its key")
+	case strings.Contains(line, "Permission denied ("):
+		return errors.New(line + "; usher cannot ask for a password, so load a key with ssh-add")
+	}
+	return errors.New(line)
+}

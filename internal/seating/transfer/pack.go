@@ -1,0 +1,109 @@
+// Package transfer moves files to and from a job, as tar archives.
+package transfer
+
+import (
+	"archive/tar"
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Pack archives the named files and folders, which lie under directory. A name that is a symbolic
+// link is followed; links inside a folder stay links. Sockets, pipes and devices are left out.
+func Pack(w io.Writer, directory string, names []string) error {
+	buffered := bufio.NewWriterSize(w, 128<<10)
+	archive := tar.NewWriter(buffered)
+	for _, name := range names {
+		info, err := os.Stat(filepath.Join(directory, name))
+		if err != nil {
+			return err
+		}
+		if err := add(archive, directory, name, info); err != nil {
+			return err
+		}
+	}
+	return errors.Join(archive.Close(), buffered.Flush())
+}
+
+func add(archive *tar.Writer, directory, name string, info fs.FileInfo) (err error) {
+	path := filepath.Join(directory, name)
+	// PAX keeps the fractions of a second, which make compares.
+	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatPAX}
+	switch info.Mode().Type() {
+	case 0:
+		header.Typeflag, header.Size = tar.TypeReg, info.Size()
+		return addFile(archive, header, path)
+	case fs.ModeSymlink:
+		header.Typeflag = tar.TypeSymlink
+		if header.Linkname, err = os.Readlink(path); err != nil {
+			return err
+		}
+		return archive.WriteHeader(header)
+	case fs.ModeDir:
+		header.Typeflag = tar.TypeDir
+		if err := archive.WriteHeader(header); err != nil {
+			return err
+		}
+		return addContents(archive, directory, name)
+	default:
+		return nil
+	}
+}
+
+func addContents(archive *tar.Writer, directory, folder string) error {
+	entries, err := os.ReadDir(filepath.Join(directory, folder))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		if err := add(archive, directory, filepath.Join(folder, entry.Name()), info); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func addFile(archive *tar.Writer, header *tar.Header, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	if _, err := io.CopyN(archive, file, header.Size); err != nil {
+		return fmt.Errorf("%s: %w", header.Name, err)
+	}
+	return nil
+}
+
+// Find returns what each pattern names under directory: itself if that exists, else its matches.
+func Find(directory string, patterns []string) (names, missing []string) {
+	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(directory)
+	for _, pattern := range patterns {
+		if _, err := os.Stat(filepath.Join(directory, pattern)); err == nil {
+			names = append(names, pattern)
+			continue
+		}
+		matches, _ := filepath.Glob(filepath.Join(literal, pattern)) // a malformed pattern matches nothing
+		if len(matches) == 0 {
+			missing = append(missing, pattern)
+		}
+		for _, match := range matches {
+			if name, err := filepath.Rel(directory, match); err == nil {
+				names = append(names, name)
+			}
+		}
+	}
+	return names, missing
+}

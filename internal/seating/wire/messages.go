@@ -1,0 +1,67 @@
+package wire
+
+import (
+	"syscall"
+
+	"github.com/usher/usher/internal/seating/loadindex"
+)
+
+// Report is an agent's news: its host's load, and the jobs that ended since the last report.
+type Report struct {
+	Cores       float64
+	MemoryBytes int64
+	Speed       float64
+	Window      loadindex.Window
+	Ended       []Usage
+}
+
+// Usage is what a job took. An agent reports one for every offer that it accepted.
+type Usage struct {
+	Job             uint64
+	Started         bool
+	Failed          bool
+	Seconds         float64
+	CPUSeconds      float64
+	DiskBytes       int64
+	PeakMemoryBytes int64
+}
+
+// Offer asks an agent whether it can run a job. It starts nothing, so that a host that does not
+// answer can be passed over safely.
+type Offer struct {
+	Job       uint64
+	Directory string // empty for a scratch directory
+}
+
+// Answer accepts an Offer, unless it holds a refusal.
+type Answer struct{ Refusal string }
+
+// Spec starts a job.
+type Spec struct {
+	Command     []string
+	Env         []string // NAME=VALUE, over the agent's own
+	OnlyEnv     bool     // instead of the agent's own
+	Umask       int
+	MergeOutput bool // standard error goes down standard output's pipe, which keeps their order
+	Fetch       []string
+}
+
+// Order is a client's word to a running job.
+type Order struct {
+	Signal      string // by name, since the numbers differ between systems
+	CloseStdout bool
+	CloseStderr bool
+}
+
+// Status is sent when a job's first process exits, and again when all its output and files are sent.
+type Status struct {
+	Complete bool
+	Code     int
+	Signal   string // that killed it, if one did
+	Problem  string // with starting it or with its files
+}
+
+// Ends reports whether a signal asks a job to end.
+func Ends(signal syscall.Signal) bool {
+	return signal == syscall.SIGINT || signal == syscall.SIGTERM || signal == syscall.SIGHUP || signal == syscall.SIGQUIT
+}

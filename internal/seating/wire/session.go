@@ -1,0 +1,87 @@
+package wire
+
+import (
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/hashicorp/yamux"
+)
+
+const (
+	// A stream's window is all that is held for a reader that has stalled.
+	jobWindowBytes  = 1 << 20
+	hostWindowBytes = 2 << 20
+
+	heartbeatEvery = time.Second
+	forever        = 100 * 365 * 24 * time.Hour
+)
+
+// HostConfig is for the session between the helper and an agent.
+// Either side ends it when a heartbeat goes unanswered for the timeout.
+func HostConfig(timeout time.Duration) *yamux.Config {
+	return &yamux.Config{
+		AcceptBacklog:          256,
+		EnableKeepAlive:        true,
+		KeepAliveInterval:      heartbeatEvery,
+		ConnectionWriteTimeout: timeout,
+		MaxStreamWindowSize:    hostWindowBytes,
+		LogOutput:              io.Discard,
+	}
+}
+
+// jobConfig has no timeouts: a client may be suspended for as long as its user likes.
+func jobConfig() *yamux.Config {
+	config := HostConfig(forever)
+	config.EnableKeepAlive, config.MaxStreamWindowSize = false, jobWindowBytes
+	return config
+}
+
+// Job is one end of a job's session. Each stream has its own flow control, so a signal gets past
+// output that nobody reads. Closing a stream ends only this side's writing.
+type Job struct {
+	*yamux.Session
+	Control net.Conn // a Spec and Orders one way, Statuses the other
+	Stdio   net.Conn // standard input one way, standard output the other
+	Stderr  net.Conn
+	Files   net.Conn // a tar archive each way, if the job has a scratch directory
+}
+
+// OpenJob makes the client's end.
+func OpenJob(conn io.ReadWriteCloser) (*Job, error) {
+	session, err := yamux.Client(conn, jobConfig())
+	if err != nil {
+		return nil, err
+	}
+	return newJob(session, session.Open)
+}
+
+// AcceptJob makes the agent's end.
+func AcceptJob(conn io.ReadWriteCloser) (*Job, error) {
+	session, err := yamux.Server(conn, jobConfig())
+	if err != nil {
+		return nil, err
+	}
+	return newJob(session, session.Accept)
+}
+
+func newJob(session *yamux.Session, next func() (net.Conn, error)) (job *Job, err error) {
+	job = &Job{Session: session}
+	for _, stream := range []*net.Conn{&job.Control, &job.Stdio, &job.Stderr, &job.Files} {
+		if *stream, err = next(); err != nil {
+			return nil, errors.Join(err, session.Close())
+		}
+	}
+	return job, nil
+}
+
+// Pipes joins two one-way pipes into a connection.
+type Pipes struct {
+	io.Reader
+	io.Writer
+	Ends [2]io.Closer
+}
+
+// Close closes both ends.
+func (p Pipes) Close() error { return errors.Join(p.Ends[0].Close(), p.Ends[1].Close()) }
