@@ -71,6 +71,9 @@ func run(o options) error {
 		}
 	}
 	fmt.Fprintf(os.Stdout, "\n| Measure | Result (95%% interval) | Target | Met |\n| --- | --- | --- | --- |\n%s\n", strings.Join(r.verdicts, "\n"))
+	for _, note := range r.notes {
+		fmt.Fprintf(os.Stdout, "\n%s\n", note)
+	}
 	return nil
 }
 
@@ -131,7 +134,7 @@ func (r *rig) takeTurns(title string, names []string, finalists int, measure fun
 }
 
 func interval(i numeric.Interval, decimals int) string {
-	return fmt.Sprintf("%.*f (%.*f to %.*f)", decimals, i.Mean, decimals, i.Low, decimals, i.High)
+	return fmt.Sprintf("%.*f (%.*f to %.*f)", decimals, i.Mean, decimals, max(i.Low, 0), decimals, i.High)
 }
 
 // judge notes whether a result is at most its target.

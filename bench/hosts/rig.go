@@ -27,6 +27,7 @@ type rig struct {
 	masters  []*exec.Cmd
 	speed    float64
 	verdicts []string
+	notes    []string
 }
 
 func (r *rig) file(name string) string { return filepath.Join(r.dir, name) }
@@ -150,14 +151,18 @@ func (s setting) flags() []string {
 	return flags
 }
 
+func (s setting) name() string {
+	name := "parallel " + strings.Join(s.flags(), " ")
+	if s.unshared {
+		name += ", unshared"
+	}
+	return name
+}
+
 func sideNames(usher string, settings []setting) []string {
 	names := []string{usher}
 	for _, s := range settings {
-		name := "parallel " + strings.Join(s.flags(), " ")
-		if s.unshared {
-			name += ", unshared"
-		}
-		names = append(names, name)
+		names = append(names, s.name())
 	}
 	return names
 }

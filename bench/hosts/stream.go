@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"os"
 	"time"
 
@@ -20,7 +19,7 @@ import (
 const leadIn = time.Second
 
 var streamSettings = []setting{
-	{jobs: 1}, {jobs: 2}, {jobs: 4}, {jobs: 2, load: 1}, {jobs: 2, load: 2}, {jobs: 4, load: 2}, {jobs: 2, unshared: true},
+	{jobs: 1}, {jobs: 2}, {jobs: 4}, {jobs: 2, load: 1}, {jobs: 2, load: 2}, {jobs: 4, load: 3}, {jobs: 2, unshared: true},
 }
 
 // streams measures completion time under uneven load, and what the agents cost meanwhile.
@@ -81,6 +80,7 @@ func (r *rig) streamToParallel(ctx context.Context, s setting, round int) (float
 		overdue := time.AfterFunc(max(r.stream, 5*time.Second), kill)
 		err = errors.Join(lines.Close(), cmd.Wait())
 		if !overdue.Stop() {
+			r.notes = append(r.notes, fmt.Sprintf("`%s` was cut short in round %d, so its figure is too low.", s.name(), round+1))
 			return true, ctx.Err()
 		}
 		return false, err
@@ -106,9 +106,6 @@ func (r *rig) play(ctx context.Context, round int, submit func(context.Context, 
 	cutShort, err := drain()
 	if err != nil {
 		return 0, err
-	}
-	if cutShort {
-		log.Print("cut short, so this figure is too low:")
 	}
 	for i, job := range stream {
 		end := time.Now()
