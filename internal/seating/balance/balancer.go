@@ -50,12 +50,12 @@ type Balancer struct {
 	policies       map[string]policy // by origin
 	referenceSpeed float64           // the first that was reported
 
-	random   *rand.Rand
-	hosts    map[string]*host
-	inFlight map[ID]*decision
-	lastID   ID
-	finishes rate
-	options  []option // Choose's scratch space
+	random              *rand.Rand
+	hosts               map[string]*host
+	inFlight            map[ID]*decision
+	lastID              ID
+	endedJobs, endedSec rate
+	options             []option // Choose's scratch space
 }
 
 // New returns a balancer that knows only its prior.
@@ -119,7 +119,8 @@ func (b *Balancer) Finished(nowSec float64, id ID, outcome Outcome) {
 	delete(b.inFlight, id)
 	d.sender.remove(nowSec, d)
 	d.endSec = nowSec
-	b.finishes.count(nowSec)
+	b.endedJobs.add(nowSec, 1)
+	b.endedSec.add(nowSec, numeric.Clamp(nowSec-d.startSec, 0, maxSeconds))
 	if !outcome.Failed && outcome.Seconds > 0 && outcome.Seconds < maxSeconds {
 		b.learn(d, outcome)
 	}
@@ -135,26 +136,6 @@ func (b *Balancer) Abandoned(id ID) {
 	delete(b.inFlight, id)
 	d.sender.remove(d.host.reportSec, d)
 	d.host.critic.drop(d)
-}
-
-func (b *Balancer) learn(d *decision, outcome Outcome) {
-	run := loadindex.Run{
-		Situation: d.situation, Seconds: max(outcome.Seconds, minSeconds), CPUSeconds: numeric.Clamp(outcome.CPUSeconds, 0, maxSeconds),
-		DiskBytes: float64(max(0, outcome.DiskBytes)), MemoryBytes: float64(max(0, outcome.PeakMemoryBytes)),
-	}
-	size := b.index.Measure(d.job.Command, &run)
-	if !b.Options.FreezeIndex {
-		b.index.Compare(d.job.Command, &run)
-	}
-	if b.Options.FreezePolicy || !d.familiar {
-		return
-	}
-	// The job ran once, so its time at home is an estimate: the origin's index times the command's history.
-	tookSec := max(run.Seconds, d.endSec-d.startSec) / size
-	feedback := G(d.localSec/tookSec) - G(d.localSec/d.expectedSec)
-	for _, c := range d.host.critic.share(d) {
-		c.decision.policy.reinforce(c.decision.gradient, c.share*feedback)
-	}
 }
 
 const (

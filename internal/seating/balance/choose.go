@@ -1,7 +1,6 @@
 package balance
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -23,6 +22,7 @@ type Candidate struct {
 	Host         string
 	Index        float64 // the job's expected time there, over its time on the idle reference host
 	InFlight     int     // before this job
+	CoresTaken   bool    // by those jobs, all of them
 	ReportAgeSec float64
 	SendSec      float64
 	ExpectedSec  float64 // sending included; a guess for a command that has not run before
@@ -40,7 +40,7 @@ func (b *Balancer) Choose(nowSec float64, job Job, candidates []string) Choice {
 		options = append(options, b.assess(nowSec, b.host(name), job.Origin, &profile))
 	}
 	b.options = options
-	describe(options, job, &profile, b.rivalsPerSec(nowSec))
+	describe(options, job, &profile, b.traffic(nowSec))
 	p := b.policy(job.Origin)
 	probabilities := p.probabilities(options)
 	if b.Options.Greedy {
@@ -51,13 +51,16 @@ func (b *Balancer) Choose(nowSec float64, job Job, candidates []string) Choice {
 	b.lastID++
 	choice := Choice{ID: b.lastID, Host: candidates[picked], Candidates: make([]Candidate, len(options))}
 	d := &decision{
-		job: job, host: options[picked].host, situation: options[picked].situation, usage: profile.Usage(), threads: profile.Threads,
+		job: job, host: options[picked].host, reportSec: nowSec - options[picked].ageSec, sendSec: options[picked].sendSec, usage: profile.Usage(), threads: profile.Threads,
 		startSec: nowSec, endSec: math.Inf(1), typicalSec: max(minSeconds, options[picked].seconds), familiar: b.index.Commands[job.Command] != nil,
-		policy: p, gradient: p.gradient(options, probabilities, picked),
+		policy: p,
+	}
+	if !b.Options.FreezePolicy && !b.Options.Greedy {
+		d.gradient = p.gradient(options, probabilities, picked)
 	}
 	for i := range options {
 		o := &options[i]
-		choice.Candidates[i] = Candidate{candidates[i], o.index, o.jobs, o.ageSec, o.sendSec, o.seconds, probabilities[i]}
+		choice.Candidates[i] = Candidate{candidates[i], o.index, o.jobs, o.taken, o.ageSec, o.sendSec, o.seconds, probabilities[i]}
 		d.expectedSec += probabilities[i] * o.seconds
 	}
 	d.localSec = d.expectedSec // the yardstick, where the origin cannot run the job
@@ -75,25 +78,32 @@ func (b *Balancer) launch(d *decision) {
 		d.host.senders[name].echo.Prefill(loadindex.Sample{}, loadindex.Sample{})
 	}
 	d.sender = d.host.senders[name]
+	d.view = d.sender.view(d.host)
 	d.sender.add(d.startSec, d)
 	d.host.critic.decisions = append(d.host.critic.decisions, d)
 	b.inFlight[b.lastID] = d
 }
 
-// rivalsPerSec estimates how fast other origins start jobs that this one cannot see.
-// Jobs start as fast as they end, and every end is broadcast.
-func (b *Balancer) rivalsPerSec(nowSec float64) float64 {
-	if !b.Options.Distributed {
-		return 0
-	}
-	return b.finishes.at(nowSec) * (1 - 1/float64(max(1, len(b.policies))))
+// traffic is what an origin knows of the other jobs.
+type traffic struct {
+	jobs         float64 // in flight on all hosts
+	unseenPerSec float64 // that start where it cannot count them
 }
 
-// quickest shares the probability among the open options of the least expected time.
+// traffic comes from the broadcasts where origins are distributed: jobs start as fast as they end,
+// and by Little's law the seconds of running that end each second are the jobs in flight.
+func (b *Balancer) traffic(nowSec float64) traffic {
+	if !b.Options.Distributed {
+		return traffic{jobs: float64(len(b.inFlight))}
+	}
+	return traffic{b.endedSec.at(nowSec), b.endedJobs.at(nowSec) * (1 - 1/float64(max(1, len(b.policies))))}
+}
+
+// quickest shares the probability among the options of the least expected time.
 func quickest(options []option) []float64 {
 	scores := make([]float64, len(options))
 	for i := range options {
-		scores[i] = -1e9 * math.Log(options[i].seconds)
+		scores[i], options[i].closed = -1e9*math.Log(options[i].seconds), false
 	}
 	return softmax(scores, options)
 }
@@ -108,36 +118,4 @@ func draw(probabilities []float64, uniform float64) (picked int) {
 		}
 	}
 	return picked
-}
-
-// Why says in a sentence why the host won.
-func (c Choice) Why() string {
-	var won, rival *Candidate
-	for i := range c.Candidates {
-		if other := &c.Candidates[i]; other.Host == c.Host {
-			won = other
-		} else if rival == nil || other.ExpectedSec < rival.ExpectedSec {
-			rival = other
-		}
-	}
-	switch {
-	case won == nil:
-		return "no host was available"
-	case rival == nil:
-		return c.Host + " was the only host available"
-	}
-	indices := fmt.Sprintf("load index %.2f against %.2f", won.Index, rival.Index)
-	switch ratio := won.ExpectedSec / rival.ExpectedSec; {
-	case ratio < 0.98 && won.Index >= rival.Index:
-		return fmt.Sprintf("%s is cheaper to send to than %s (%.2f s against %.2f s), which outweighs its %s", c.Host, rival.Host, won.SendSec, rival.SendSec, indices)
-	case ratio < 0.98:
-		return fmt.Sprintf("%s should finish it %.0f%% sooner than the next best, %s (%s)", c.Host, 100*(1-ratio), rival.Host, indices)
-	case rival.Probability == 0 && rival.InFlight > 0:
-		return fmt.Sprintf("%s has a core to spare, while jobs in flight have all of %s's (%s)", c.Host, rival.Host, indices)
-	case ratio < 1.02:
-		return fmt.Sprintf("%s and %s are about level (%s), and %s was drawn with probability %.2f", c.Host, rival.Host, indices, c.Host, won.Probability)
-	default:
-		return fmt.Sprintf("%s looks %.0f%% slower than %s (%s), but was drawn with probability %.2f, so that jobs spread out and every host stays measured",
-			c.Host, 100*(ratio-1), rival.Host, indices, won.Probability)
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/seating/loadindex"
 )
 
@@ -16,12 +17,15 @@ func G(speedUp float64) float64 { return 1 - math.Exp(2/(speedUp+1)-1) }
 
 // decision is a choice of host, kept while feedback may still be due to it.
 type decision struct {
-	job       Job
-	host      *host
-	sender    *sender
-	situation loadindex.Situation
-	usage     loadindex.Usage
-	threads   float64
+	job     Job
+	host    *host
+	sender  *sender
+	usage   loadindex.Usage
+	threads float64
+
+	view      loadindex.Host // as the origin saw it
+	reportSec float64        // when the report behind that was taken
+	sendSec   float64
 
 	startSec, endSec float64 // its temporal scope; the end is +Inf while the job runs
 	typicalSec       float64 // the time expected on the chosen host
@@ -47,20 +51,14 @@ type credit struct {
 	share    float64
 }
 
-var AgeMode = 0
-
-// share divides the feedback of a job that has just ended among the decisions whose jobs ran beside it,
-// its own included, in proportion to their eligibility exp(−age / typical run time).
+// share divides the feedback of a job that has just ended among the decisions whose jobs ran beside it, its own
+// included, in proportion to their eligibility exp(−age / typical run time). The age is the time between the two decisions.
 func (c *critic) share(ended *decision) []credit {
 	var credits []credit
 	sum := 0.0
 	for _, d := range c.decisions {
 		if d == ended || d.endSec > ended.startSec && d.startSec < ended.endSec {
-			age := ended.endSec - d.startSec
-			if AgeMode == 1 {
-				age = math.Abs(ended.startSec - d.startSec)
-			}
-			eligibility := math.Exp(-min(50, max(0, age)/d.typicalSec))
+			eligibility := math.Exp(-math.Abs(ended.startSec-d.startSec) / d.typicalSec)
 			credits, sum = append(credits, credit{d, eligibility}), sum+eligibility
 		}
 	}
@@ -68,6 +66,19 @@ func (c *critic) share(ended *decision) []credit {
 		credits[i].share /= sum
 	}
 	return credits
+}
+
+// unforeseen returns the mean load, while a job ran, of the jobs that its origin could not count when it chose.
+func (c *critic) unforeseen(ended *decision) (usage loadindex.Usage) {
+	later := false
+	for _, d := range c.decisions {
+		if later || d.sender != ended.sender && d.startSec+d.sendSec > ended.reportSec {
+			overlapSec := min(d.endSec, ended.endSec) - max(d.startSec, ended.startSec)
+			usage = usage.Plus(d.usage, numeric.Clamp(overlapSec/(ended.endSec-ended.startSec), 0, 1))
+		}
+		later = later || d == ended
+	}
+	return usage
 }
 
 // forget drops the decisions whose jobs ended before any that is still running began.

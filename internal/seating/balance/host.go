@@ -137,10 +137,10 @@ func (b *Balancer) assess(nowSec float64, h *host, origin string, job *loadindex
 	return o
 }
 
-// rate is a count of events a second, over about the last minute.
+// rate is an amount a second, over about the last minute.
 type rate struct{ perSec, atSec float64 }
 
-func (r *rate) count(nowSec float64) { r.perSec, r.atSec = r.at(nowSec)+1.0/60, nowSec }
+func (r *rate) add(nowSec, amount float64) { r.perSec, r.atSec = r.at(nowSec)+amount/60, nowSec }
 
 func (r *rate) at(nowSec float64) float64 {
 	if nowSec > r.atSec {

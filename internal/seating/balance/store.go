@@ -72,5 +72,5 @@ func (s *stored) check() error {
 
 // Restart forgets all that Save leaves out, so that the clock may start again.
 func (b *Balancer) Restart() {
-	b.hosts, b.inFlight, b.finishes = map[string]*host{}, map[ID]*decision{}, rate{}
+	b.hosts, b.inFlight, b.endedJobs, b.endedSec = map[string]*host{}, map[ID]*decision{}, rate{}, rate{}
 }

@@ -9,7 +9,15 @@ import (
 	"github.com/usher/usher/internal/numeric"
 )
 
-var T = map[string]float64{"lj": 0.1, "qj": 0.1, "slope": 0.2, "home": 0.95, "alpha": 0.2, "k": 3}
+// The baselines' settings, from a grid search over the standard scenarios on seeds that are not reported.
+const (
+	loadScatter    = 0.5
+	queueScatter   = 0.45
+	spareCoreSlope = 0.7
+	homeDiscount   = 0.7
+	latencyStep    = 0.03
+	latencyPower   = 1.5
+)
 
 // rule is a policy that learns nothing.
 type rule struct {
@@ -77,23 +85,23 @@ func (r *rule) local(j *job) int { return j.origin }
 func (r *rule) byCapacity(*job) int { return int(r.capacities.Rand()) }
 
 func (r *rule) leastLoad(j *job) int {
-	return r.least(T["lj"], func(host int) float64 {
+	return r.least(loadScatter, func(host int) float64 {
 		return (r.sensors[host].loadAverage + r.unseen(j, host) + 1) / float64(r.Hosts[host].Cores)
 	})
 }
 
-// delay is the queue over the speed. A queue shorter than the cores counts for little, and staying at home saves the sending.
+// delay is the queue over the speed. A queue shorter than the cores counts for less, and staying at home saves the sending.
 func (r *rule) delay(j *job, host int) float64 {
 	perCore := (r.sensors[host].tasks + r.unseen(j, host) + 1) / float64(r.Hosts[host].Cores)
-	delay := max(perCore, 1+T["slope"]*(perCore-1)) / r.sensors[host].speed
+	delay := max(perCore, 1+spareCoreSlope*(perCore-1)) / r.sensors[host].speed
 	if host == j.origin {
-		return T["home"] * delay
+		return homeDiscount * delay
 	}
 	return delay
 }
 
 func (r *rule) shortestQueue(j *job) int {
-	return r.least(T["qj"], func(host int) float64 { return r.delay(j, host) })
+	return r.least(queueScatter, func(host int) float64 { return r.delay(j, host) })
 }
 
 func (r *rule) twoChoices(j *job) int {
@@ -118,50 +126,4 @@ func (r *rule) oracle(j *job) int {
 		}
 	}
 	return best
-}
-
-// tracker sends jobs where they have lately been quick, as a proxy does with its servers. It hears of every
-// job's end, and keeps for each host a moving average of the logarithm of time over the command's usual time.
-type tracker struct {
-	rule
-	slowness []float64
-	usual    map[string]float64 // the logarithm of each command's time
-	inFlight [][]float64        // by origin and host
-}
-
-func newTracker(seed numeric.Seed) policy {
-	return &tracker{rule: rule{random: seed.Random()}, usual: map[string]float64{}}
-}
-
-func (t *tracker) start(w *world) {
-	t.world, t.inFlight = w, make([][]float64, len(w.Hosts))
-	for origin := range t.inFlight {
-		t.inFlight[origin] = make([]float64, len(w.Hosts))
-	}
-	if t.slowness == nil {
-		t.slowness = make([]float64, len(w.Hosts))
-	}
-}
-
-func (t *tracker) choose(j *job) int {
-	weights := make([]float64, len(t.Hosts))
-	for host, h := range t.Hosts {
-		cores := float64(h.Cores)
-		weights[host] = cores * t.sensors[host].speed * math.Pow(math.Exp(t.slowness[host])*(1+t.inFlight[j.origin][host]/cores), -T["k"])
-	}
-	host := int(distuv.NewCategorical(weights, t.random).Rand())
-	t.inFlight[j.origin][host]++
-	return host
-}
-
-func (t *tracker) finished(ended *task) {
-	t.inFlight[ended.origin][ended.host]--
-	took := math.Log(ended.endSec - ended.submitSec)
-	usual, known := t.usual[ended.command]
-	if !known {
-		t.usual[ended.command] = took
-		return
-	}
-	t.usual[ended.command] += 0.02 * (took - usual)
-	t.slowness[ended.host] += T["alpha"] * (took - usual - t.slowness[ended.host])
 }

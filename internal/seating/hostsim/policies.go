@@ -21,7 +21,7 @@ var policies = []struct {
 	{"usher-untrained", false, learnerOf(balance.Options{})},
 	{"usher-prior-index", true, learnerOf(balance.Options{FreezeIndex: true})},
 	{"usher-prior-policy", true, learnerOf(balance.Options{FreezePolicy: true})},
-	{"usher-greedy", true, learnerOf(balance.Options{FreezePolicy: true, Greedy: true})},
+	{"usher-greedy", true, learnerOf(balance.Options{Greedy: true})},
 }
 
 // Policies names the baselines, the oracle, usher, and usher with a part switched off.

@@ -37,10 +37,10 @@ func (p *Profile) Usage() Usage {
 
 // Run is a measured run of a command.
 type Run struct {
-	Situation   Situation `json:"situation"` // as it started
+	Situation   Situation `json:"situation"` // as it started, with the jobs that joined it
 	Seconds     float64   `json:"seconds"`
-	CPUSeconds  float64   `json:"-"`
-	DiskBytes   float64   `json:"-"`
+	CPUSeconds  float64   `json:"cpu_seconds"`
+	DiskBytes   float64   `json:"disk_bytes"`
 	MemoryBytes float64   `json:"-"`
 }
 
@@ -56,6 +56,8 @@ type Command struct {
 	MemoryBytes float64 `json:"memory_bytes"`
 	// Tilt is the comparator's correction to the logarithm of each measured share.
 	Tilt [Resources]float64 `json:"tilt"`
+	// Follow is how far a run's time follows its size, as an exponent from 0 to 1.
+	Follow float64 `json:"follow"`
 	// Scatter is the mean square of the comparator's error: high where runs differ in size.
 	Scatter float64 `json:"scatter"`
 	Recent  []Run   `json:"recent"`
@@ -78,8 +80,7 @@ func (c *Command) profile() Profile {
 }
 
 // measure folds a run into the averages, given how much its host stretched each resource.
-// It returns the run's size over the command's usual one, as far as its CPU time and disk traffic tell.
-func (c *Command) measure(run *Run, stretch [Resources]float64) (size float64) {
+func (c *Command) measure(run *Run, speed float64, stretch [Resources]float64) {
 	c.Runs++
 	step := 1 / float64(min(c.Runs, commandMemoryRuns))
 	// Contention hides threads and never invents them, so the count rises at once and falls slowly.
@@ -87,7 +88,7 @@ func (c *Command) measure(run *Run, stretch [Resources]float64) (size float64) {
 	c.Threads = max(threads, c.Threads+(threads-c.Threads)/commandMemoryRuns)
 	c.MemoryBytes += step * (run.MemoryBytes - c.MemoryBytes)
 
-	cpu, disk := run.CPUSeconds*run.Situation.Speed, run.DiskBytes/referenceDiskBytesPerSec
+	cpu, disk := run.CPUSeconds*speed, run.DiskBytes/referenceDiskBytesPerSec
 	rest := run.Seconds/stretch[Memory] - cpu/c.Threads*stretch[CPU] - disk*stretch[Disk]
 	c.CPUSeconds += step * (cpu - c.CPUSeconds)
 	c.DiskSeconds += step * (disk - c.DiskSeconds)
@@ -95,7 +96,11 @@ func (c *Command) measure(run *Run, stretch [Resources]float64) (size float64) {
 
 	profile := c.profile()
 	c.Seconds += step * (run.Seconds/mix(&profile.Shares, &stretch) - c.Seconds)
-	unmeasured := c.Seconds/100 + 1e-9
+}
+
+// size returns a run's size over the command's usual one, as far as its CPU time and disk traffic tell.
+func (c *Command) size(run *Run, speed float64) float64 {
+	cpu, disk, unmeasured := run.CPUSeconds*speed, run.DiskBytes/referenceDiskBytesPerSec, c.Seconds/100+1e-9
 	return (cpu/c.Threads + disk + unmeasured) / (c.CPUSeconds/c.Threads + c.DiskSeconds + unmeasured)
 }
 

@@ -3,22 +3,24 @@ package loadindex
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/usher/usher/internal/numeric"
 )
 
 // Steps of gradient descent. A host's and a command's own weights are few and see few pairs, so they move faster.
-var (
-	NetworkRate = 0.004
-	TraitRate   = 0.02
-	TiltRate    = 0.03
-	// TraitFade draws every host back towards the prior at each run, so that one that was judged slow,
-	// and has been shunned since, is tried again.
-	TraitFade = 1e-4
+const (
+	networkRate = 0.004
+	traitRate   = 0.02
+	commandRate = 0.03
 )
 
 const (
 	maxError     = 0.5  // a pair that is further out counts as if it were this far (Huber's loss)
 	usualScatter = 0.25 // a command whose pairs scatter more than this teaches less
+
+	calibrationPairs = 150  // that a host's calibrated speed is worth
+	maxPairs         = 4000 // beyond which a host's steps shrink no further
 )
 
 // Compare trains the index on the pairs that a measured run makes with the last few of the same command.
@@ -34,10 +36,18 @@ func (m *Model) Compare(command string, run *Run) {
 		c.Recent = append(c.Recent[:0], c.Recent[1:]...)
 	}
 	c.Recent = append(c.Recent, *run)
+	m.forgive()
+}
+
+// forgive draws the hosts that have long had no job back towards the prior.
+// One that was judged slow would otherwise never get the chance to show that it no longer is.
+func (m *Model) forgive() {
+	keep := 1 - 0.02/float64(len(m.Hosts))
 	for _, traits := range m.Hosts {
-		for r := range Resources {
-			traits.Bias[r] *= 1 - TraitFade
-			traits.Gain[r] *= 1 - TraitFade
+		if m.Runs-traits.LastUsed > 25*len(m.Hosts) {
+			traits.Pace, traits.Pairs = traits.Pace*keep, traits.Pairs*keep
+			floats.Scale(keep, traits.Bias[:])
+			floats.Scale(keep, traits.Gain[:])
 		}
 	}
 }
@@ -74,25 +84,40 @@ func (m *Model) compare(c *Command, a, b *Situation) (difference float64, by slo
 	return difference, by
 }
 
+// train takes one step on a pair of runs. Everyday runs differ in size, which says nothing
+// of their hosts, so what their CPU time and disk traffic explain is taken out first.
 func (m *Model) train(c *Command, a, b *Run) {
 	difference, by := m.compare(c, &a.Situation, &b.Situation)
-	miss := math.Log(a.Seconds/b.Seconds) - difference
+	larger := math.Log(c.size(a, m.speed(&a.Situation)) / c.size(b, m.speed(&b.Situation)))
+	miss := math.Log(a.Seconds/b.Seconds) - c.Follow*larger - difference
 	c.Scatter += (miss*miss - c.Scatter) / commandMemoryRuns
 	pull := numeric.Clamp(miss, -maxError, maxError) * usualScatter / max(usualScatter, c.Scatter)
+	// Sizes differ by chance, so a host whose runs always seem the larger is slower than its calibration says.
+	slower := numeric.Clamp(larger, -maxError, maxError) * c.profile().Shares[CPU]
 
-	climb(m.Weights, by.weights, NetworkRate*pull)
-	climb(c.Tilt[:], by.tilt[:], TiltRate*pull)
+	climb(m.Weights, by.weights, networkRate*pull)
+	climb(c.Tilt[:], by.tilt[:], commandRate*pull)
+	c.Follow = numeric.Clamp(c.Follow+commandRate*pull*larger/(1+larger*larger), 0, 1)
 	for side, run := range [2]*Run{a, b} {
-		traits := m.Hosts[run.Situation.Host]
-		if traits == nil {
-			makeRoom(m.Hosts, MaxHosts, func(t *Traits) int { return t.LastUsed })
-			traits = &Traits{}
-			m.Hosts[run.Situation.Host] = traits
+		traits := m.traits(run.Situation.Host)
+		if a.Situation.Host != b.Situation.Host {
+			traits.Pairs = min(traits.Pairs+1, maxPairs)
+			traits.Pace = numeric.Clamp(traits.Pace-float64(1-2*side)*slower/(traits.Pairs+calibrationPairs), -maxWeight, maxWeight)
 		}
-		traits.LastUsed = m.Runs
-		climb(traits.Bias[:], by.traits[side].Bias[:], TraitRate*pull)
-		climb(traits.Gain[:], by.traits[side].Gain[:], TraitRate*pull)
+		step := traitRate * pull / math.Sqrt(1+traits.Pairs/100)
+		climb(traits.Bias[:], by.traits[side].Bias[:], step)
+		climb(traits.Gain[:], by.traits[side].Gain[:], step)
 	}
+}
+
+// traits returns a host's own weights, for training.
+func (m *Model) traits(host string) *Traits {
+	if m.Hosts[host] == nil {
+		makeRoom(m.Hosts, MaxHosts, func(t *Traits) int { return t.LastUsed })
+		m.Hosts[host] = &Traits{}
+	}
+	m.Hosts[host].LastUsed = m.Runs
+	return m.Hosts[host]
 }
 
 func climb(weights, gradient []float64, step float64) {

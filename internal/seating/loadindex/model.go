@@ -3,6 +3,7 @@ package loadindex
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/usher/usher/internal/numeric"
 )
@@ -20,9 +21,9 @@ var network = numeric.Network{Inputs: inputs, Hidden: 6, Outputs: int(Resources)
 // The index F is a job's expected time over its time on an idle reference host:
 //
 //	F = stretch[Memory] × (Σ share[r] × stretch[r] + share of waiting)
-//	ln stretch[r] = Bias[r] + (1 + Gain[r]) × crowding[r] + network(inputs)[r], less ln speed for the CPU
+//	ln stretch[r] = Bias[r] + (1 + Gain[r]) × crowding[r] + network(inputs)[r], less ln speed + Pace for the CPU
 //
-// Bias and Gain are the host's own. The hosts share the network, so that a new one starts from what the others taught.
+// Pace, Bias and Gain are the host's own. The hosts share the network, so that a new one starts from what the others taught.
 type Model struct {
 	Weights  []float64           `json:"weights"`
 	Hosts    map[string]*Traits  `json:"hosts"`
@@ -32,8 +33,10 @@ type Model struct {
 
 // Traits are the part of the index function that is one host's own.
 type Traits struct {
+	Pace     float64            `json:"pace"` // the logarithm of its true speed over the calibrated one
 	Bias     [Resources]float64 `json:"bias"`
 	Gain     [Resources]float64 `json:"gain"`
+	Pairs    float64            `json:"pairs"` // that it has been in, up to a limit
 	LastUsed int                `json:"last_used"`
 }
 
@@ -62,11 +65,19 @@ func (m *Model) stretch(s *Situation) (stretch [Resources]float64) {
 	if traits == nil {
 		traits = &Traits{}
 	}
+	stretch[CPU] -= traits.Pace
 	for r, correction := range stretch {
 		stretch[r] = math.Exp(numeric.Clamp(correction+traits.Bias[r]+(1+traits.Gain[r])*s.Crowding[r], -20, 20))
 	}
 	stretch[CPU] /= s.Speed
 	return stretch
+}
+
+func (m *Model) speed(s *Situation) float64 {
+	if traits := m.Hosts[s.Host]; traits != nil {
+		return s.Speed * math.Exp(traits.Pace)
+	}
+	return s.Speed
 }
 
 // Measure notes what a run of a command used, and returns its size over the command's usual one.
@@ -75,11 +86,13 @@ func (m *Model) Measure(command string, run *Run) (size float64) {
 	c := m.Commands[command]
 	if c == nil {
 		makeRoom(m.Commands, MaxCommands, func(c *Command) int { return c.LastUsed })
-		c = &Command{Threads: 1, Scatter: usualScatter}
+		c = &Command{Threads: 1, Follow: 0.8, Scatter: usualScatter}
 		m.Commands[command] = c
 	}
 	c.LastUsed = m.Runs
-	return c.measure(run, m.stretch(&run.Situation))
+	speed := m.speed(&run.Situation)
+	c.measure(run, speed, m.stretch(&run.Situation))
+	return math.Pow(c.size(run, speed), c.Follow)
 }
 
 // makeRoom drops the entry that has gone unused for longest from a map that has reached its limit.
@@ -111,7 +124,7 @@ func (m *Model) Check() error {
 		return errors.New("the index's weights are out of range")
 	}
 	for _, t := range m.Hosts {
-		if t == nil || !numeric.Within(-maxWeight, maxWeight, append(t.Bias[:], t.Gain[:]...)...) {
+		if t == nil || !numeric.Within(0, maxPairs, t.Pairs) || !numeric.Within(-maxWeight, maxWeight, slices.Concat(t.Bias[:], t.Gain[:], []float64{t.Pace})...) {
 			return errors.New("a host's weights are out of range")
 		}
 	}
@@ -126,11 +139,12 @@ func (m *Model) Check() error {
 func (c *Command) sound() bool {
 	for _, run := range c.Recent {
 		s := &run.Situation
-		if !numeric.Within(1e-9, maxAmount, run.Seconds, s.Speed) || !numeric.Within(-1, 1, s.Inputs[:]...) || !numeric.Within(0, 100, s.Crowding[:]...) {
+		if !numeric.Within(1e-9, maxAmount, run.Seconds, s.Speed) || !numeric.Within(0, maxAmount, run.CPUSeconds, run.DiskBytes) ||
+			!numeric.Within(-1, 1, s.Inputs[:]...) || !numeric.Within(0, 100, s.Crowding[:]...) {
 			return false
 		}
 	}
-	return c.Runs > 0 && c.Runs < math.MaxInt/2 && len(c.Recent) <= keptRuns && c.Threads >= 1 &&
+	return c.Runs > 0 && c.Runs < math.MaxInt/2 && len(c.Recent) <= keptRuns && c.Threads >= 1 && numeric.Within(0, 1, c.Follow) &&
 		numeric.Within(-maxWeight, maxWeight, c.Tilt[:]...) && numeric.Within(1/maxAmount, maxAmount, c.Seconds) &&
 		numeric.Within(0, maxAmount, c.CPUSeconds, c.DiskSeconds, math.Abs(c.RestSeconds), c.Threads, c.MemoryBytes, c.Scatter)
 }

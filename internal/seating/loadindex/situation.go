@@ -87,9 +87,12 @@ func Situate(h *Host, job *Profile) Situation {
 	s.Crowding[Disk] = math.Log(1 + disk)
 	s.Crowding[Network] = math.Log(1 + network)
 	s.Crowding[Memory] = numeric.Clamp(2*(memory-0.9), 0, 1.5) + min(1, load[MemoryPressure])
+	for r, x := range s.Crowding {
+		s.Crowding[r] = max(0, x) // rounding may leave Known a hair below 0
+	}
 	s.Inputs = [inputs]float64{
 		squash(perCore - 1), min(1, load[CPUPressure]), squash(now[RunQueue] - h.Window[1][RunQueue]), squash(now[RunQueue] - past[RunQueue]),
-		squash(disk), squash(load[DiskPressure]), squash(now[DiskBusy] - past[DiskBusy]),
+		squash(disk), -math.Log(1-0.99*min(1, now[DiskPressure])) / 5, squash(now[DiskBusy] - past[DiskBusy]),
 		squash(network), squash(now[NetworkBusy] - past[NetworkBusy]),
 		squash(2 * (memory - 0.7)), min(1, load[MemoryPressure]),
 		squash(h.Speed - 1), squash(job.Seconds/30 - 1), 1 - 1/job.Threads,
