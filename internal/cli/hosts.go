@@ -137,6 +137,9 @@ func (f *poolFlags) setup(cmd *cobra.Command) error {
 		})
 	}
 	work.Wait()
+	if client, err := dispatcher.NewClient(pool, notice(cmd)); err == nil {
+		client.Retry(cmd.Context())
+	}
 	if err := cmd.Context().Err(); err != nil || failed == 0 {
 		return err
 	}

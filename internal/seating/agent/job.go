@@ -119,45 +119,39 @@ func (j *job) attend(p *process) wire.Status {
 	output.Go(func() { _, _ = io.Copy(j.Stdio, p.stdout); _ = j.Stdio.Close() })
 	output.Go(func() { _, _ = io.Copy(j.Stderr, p.stderr) })
 
-	exited, drained := make(chan struct{}), make(chan struct{})
-	interrupted := make(chan struct{})
+	interrupted, exited, finished := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	go p.obey(j.Control, sync.OnceFunc(func() { close(interrupted) }))
-	j.cleanup.Go(func() { j.guard(p, interrupted, exited, drained) })
+	j.cleanup.Go(func() { j.guard(p, interrupted, exited, finished) })
 
 	status, usage := p.wait()
 	close(exited)
 	j.report(usage)
 	_ = wire.Send(j.Control, status)
 	output.Wait()
-	close(drained)
+	if !j.IsClosed() {
+		close(finished)
+	}
 	return status
 }
 
 // guard ends the process group if the client is lost, or once an interrupted job's first process
-// has exited. A job that ends by itself may leave processes behind, as it could anywhere.
-func (j *job) guard(p *process, interrupted, exited, drained <-chan struct{}) {
+// has exited. A job that finishes by itself may leave processes behind, as it could anywhere.
+func (j *job) guard(p *process, interrupted, exited, finished <-chan struct{}) {
+	lost := j.CloseChan()
 	select {
-	case <-j.CloseChan():
+	case <-lost:
 	case <-interrupted:
-	case <-drained:
+	}
+	if wire.IsClosed(finished) && !wire.IsClosed(interrupted) {
+		return
 	}
 	select {
-	case <-interrupted:
-		select {
-		case <-exited:
-		case <-j.CloseChan():
-		}
-	default:
-		if !j.IsClosed() {
-			return
-		}
+	case <-lost:
+	case <-exited:
 	}
 	p.endGroup()
-	select {
-	case <-drained:
-	case <-j.CloseChan():
-		p.closePipes() // a process that left the group may hold them
-	}
+	<-lost
+	p.closePipes() // a process that left the group may hold them
 }
 
 func (j *job) sendBack(patterns []string) error {

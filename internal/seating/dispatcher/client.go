@@ -72,6 +72,14 @@ func (c *Client) Status(ctx context.Context) ([]HostStatus, error) {
 	return answer.Hosts, conn.Close()
 }
 
+// Retry has a helper that is running try again the hosts that are down.
+func (c *Client) Retry(ctx context.Context) {
+	if conn, err := net.Dial("unix", c.paths.socket); err == nil {
+		defer conn.Close()
+		_, _ = c.exchange(ctx, conn, request{Verb: statusVerb})
+	}
+}
+
 // Stop has the helper save its model and take no more jobs. If none is running, it waits until the
 // helper and its agents are gone; else it returns their number, and the helper exits after them.
 func (c *Client) Stop(ctx context.Context) (wasRunning bool, jobs int, err error) {

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	silentAfter = 2 * time.Second // four reports
-	firstRetry  = time.Second
-	lastRetry   = time.Minute
+	firstRetry = time.Second
+	lastRetry  = 30 * time.Second
+	loginRetry = 10 * time.Minute // servers ban those who keep failing to log in
 )
 
 type linkKey struct {
@@ -115,7 +115,9 @@ func (h *helper) maintain(ctx context.Context, l *link) {
 			h.linking.Go(agent.Wait)
 		}
 		h.fail(l, err)
-		if time.Since(began) > lastRetry {
+		if errors.Is(err, remote.ErrLogin) {
+			pause = loginRetry
+		} else if time.Since(began) > lastRetry {
 			pause = firstRetry
 		}
 		select {
@@ -191,35 +193,4 @@ func (h *helper) fail(l *link, failure error) {
 	default:
 	}
 	h.wake()
-}
-
-// health also says what is wrong, if anything is.
-func (l *link) health() (Health, string) {
-	switch {
-	case l.failure != nil:
-		return Unreachable, l.failure.Error()
-	case l.session == nil || time.Since(l.heardAt) > silentAfter || l.missedAt.After(l.heardAt):
-		return Silent, "it does not answer"
-	}
-	return Up, ""
-}
-
-// isConnecting is true while a new link deserves to be waited for.
-func (l *link) isConnecting() bool {
-	return l.session == nil && l.failure == nil && time.Since(l.heardAt) < silentAfter
-}
-
-// mayRecover is false once the link has failed since the given time. If it failed before, it is tried now.
-func (l *link) mayRecover(since time.Time) bool {
-	if l.failure == nil {
-		return true
-	}
-	if l.failedAt.After(since) {
-		return false
-	}
-	select {
-	case l.retry <- struct{}{}:
-	default:
-	}
-	return true
 }

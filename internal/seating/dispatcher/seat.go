@@ -2,12 +2,10 @@ package dispatcher
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"net"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/usher/usher/internal/seating/balance"
@@ -15,10 +13,7 @@ import (
 	"github.com/usher/usher/internal/seating/wire"
 )
 
-const (
-	remindAfter = 10 * time.Minute
-	maxMisses   = 3
-)
+const maxMisses = 3
 
 // A search is one job's quest for a host. Its methods run with the helper's mutex held,
 // and let go of it whenever they wait.
@@ -27,6 +22,7 @@ type search struct {
 	request
 	client   net.Conn
 	since    time.Time
+	list     string  // of the hosts, which tells one hosts file from another
 	links    []*link // in the order of the pool's hosts
 	refusals map[*link]string
 	misses   map[*link]int
@@ -36,7 +32,10 @@ type search struct {
 func (h *helper) seat(client net.Conn, r request) {
 	ctx, stopWatching := watchForHangUp(h.serving, client)
 	h.mutex.Lock()
-	s := &search{helper: h, request: r, client: client, since: time.Now(), refusals: map[*link]string{}, misses: map[*link]int{}}
+	s := &search{
+		helper: h, request: r, client: client, since: time.Now(), list: fmt.Sprint(r.Pool.Hosts),
+		refusals: map[*link]string{}, misses: map[*link]int{},
+	}
 	var release func()
 	s.links, release = h.use(r.Pool)
 	stream, answer, err := s.run(ctx)
@@ -71,7 +70,7 @@ func (s *search) run(ctx context.Context) (net.Conn, reply, error) {
 			s.tell(s.takeWarning())
 			return nil, reply{}, s.failure()
 		}
-		if notices := s.notices(len(free) > 0); len(notices) > 0 {
+		if notices := s.notices(); len(notices) > 0 {
 			s.tell(notices)
 			continue
 		}
@@ -162,64 +161,4 @@ func (s *search) offer(l *link, id balance.ID) net.Conn {
 	}
 	s.abandon(l, id)
 	return nil
-}
-
-// notices returns what the user has yet to be told. An outage is told once, not with every job.
-func (s *search) notices(hasChoice bool) []string {
-	notices := s.takeWarning()
-	for _, l := range s.links {
-		health, problem := l.health()
-		if health == Up || health == Unreachable && !hasChoice {
-			continue // if all fail, the error says why
-		}
-		if list := fmt.Sprint(s.Pool.Hosts); time.Since(l.toldAt[list]) > remindAfter {
-			l.toldAt[list] = time.Now()
-			notices = append(notices, fmt.Sprintf("passing over %s for now: %s", l.host.Name, problem))
-		}
-	}
-	return notices
-}
-
-func (h *helper) takeWarning() (notices []string) {
-	if h.warning != "" {
-		notices, h.warning = []string{h.warning}, ""
-	}
-	return notices
-}
-
-func (s *search) tell(notices []string) {
-	s.mutex.Unlock()
-	defer s.mutex.Lock()
-	for _, notice := range notices {
-		_ = wire.Send(s.client, reply{Notice: notice})
-	}
-}
-
-// passedOver has a line for each host that was out of the running.
-func (s *search) passedOver() (lines []string) {
-	for _, l := range s.links {
-		if _, problem := l.health(); problem != "" {
-			lines = append(lines, fmt.Sprintf("  %s: %s", l.host.Name, problem))
-		} else if refusal := s.refusals[l]; refusal != "" {
-			lines = append(lines, fmt.Sprintf("  %s: %s", l.host.Name, refusal))
-		}
-	}
-	return lines
-}
-
-func (s *search) failure() error {
-	lines := append([]string{"no host can run the job"}, s.passedOver()...)
-	if len(s.refusals) > 0 && s.Need.Directory != "" {
-		lines = append(lines, "Where there is no shared disk, move the files with --send and --fetch.")
-	}
-	return errors.New(strings.Join(lines, "\n"))
-}
-
-func (s *search) why(choice balance.Choice) string {
-	lines := []string{choice.Why()}
-	for _, c := range choice.Candidates {
-		lines = append(lines, fmt.Sprintf("  %s: index %.2f, %d in flight, expected to take %.3g s, chance %.0f%%",
-			c.Host, c.Index, c.InFlight, c.ExpectedSec, 100*c.Probability))
-	}
-	return strings.Join(append(lines, s.passedOver()...), "\n")
 }

@@ -98,23 +98,14 @@ func (r *run) forward(signals <-chan syscall.Signal, started, exited <-chan stru
 			return KilledBy(ending)
 		case signal := <-signals:
 			if wire.Ends(signal) {
-				if ending != 0 || !isClosed(started) {
+				if ending != 0 || !wire.IsClosed(started) {
 					return KilledBy(signal)
 				}
 				ending, endingExited = signal, exited
 			}
-			if isClosed(started) {
+			if wire.IsClosed(started) {
 				r.order(wire.Order{Signal: unix.SignalName(signal)})
 			}
 		}
-	}
-}
-
-func isClosed(channel <-chan struct{}) bool {
-	select {
-	case <-channel:
-		return true
-	default:
-		return false
 	}
 }

@@ -38,7 +38,7 @@ type Host struct {
 
 // destination is the name as ssh takes it, which GNU parallel's host:port is not.
 func (h Host) destination() string {
-	if withPort.MatchString(h.Name) {
+	if withPort.MatchString(h.Name) && !strings.HasPrefix(h.Name, "ssh://") {
 		return "ssh://" + h.Name
 	}
 	return h.Name

@@ -18,6 +18,9 @@ import (
 
 const connectTimeout = 10 * time.Second
 
+// ErrLogin marks a failure that waiting will not mend.
+var ErrLogin = errors.New("cannot log in")
+
 // SSH is how a client would run ssh itself. The helper outlives clients, so each brings its own.
 type SSH struct {
 	Program   string // empty if there is none on the client's PATH
@@ -93,11 +96,15 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// lastLine is where ssh gives its reason.
-func (t *tail) lastLine() string {
+func (t *tail) String() string {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	text := strings.TrimSpace(string(t.text))
+	return string(t.text)
+}
+
+// lastLine is where ssh gives its reason.
+func (t *tail) lastLine() string {
+	text := strings.TrimSpace(t.String())
 	return strings.Map(func(r rune) rune {
 		if r < ' ' || r == 0x7f {
 			return -1
@@ -109,13 +116,13 @@ func (t *tail) lastLine() string {
 // explain turns a failure into the words of the program that failed, with a fix where one is known.
 func (t *tail) explain(err error) error {
 	line := strings.TrimSuffix(t.lastLine(), ".")
-	switch {
+	switch text := t.String(); {
 	case line == "":
 		return err
 	case strings.Contains(line, "Host key verification failed"):
-		return errors.New(line + "; connect once with ssh to check its key")
-	case strings.Contains(line, "Permission denied ("):
-		return errors.New(line + "; usher cannot ask for a password, so load a key with ssh-add")
+		return fmt.Errorf("%w: %s; connect once with ssh to check its key", ErrLogin, line)
+	case strings.Contains(text, "Permission denied ("), strings.Contains(text, "Too many authentication failures"):
+		return fmt.Errorf("%w: %s; usher cannot ask for a password, so load a key with ssh-add", ErrLogin, line)
 	}
 	return errors.New(line)
 }

@@ -21,6 +21,8 @@ type Host struct {
 	Core int
 	Port int
 	Home string // the HOME of its sessions
+	// Login is a shell command that runs before each session's own, from the next Start.
+	Login string
 
 	sshd, keys string
 	mark       string // in the environment of its sessions, which finds them even as orphans
@@ -72,10 +74,15 @@ func (h *Host) Start() error {
 }
 
 func (h *Host) config() string {
+	login := "none"
+	if h.Login != "" {
+		login = h.Login + `; eval "$SSH_ORIGINAL_COMMAND"`
+	}
 	return fmt.Sprintf(`ListenAddress 127.0.0.1:%d
 HostKey %q
 AuthorizedKeysFile %q
 SetEnv %q %s
+ForceCommand %s
 PidFile none
 StrictModes no
 UsePAM no
@@ -84,7 +91,7 @@ KbdInteractiveAuthentication no
 PermitUserRC no
 MaxStartups 200
 MaxSessions 200
-`, h.Port, filepath.Join(h.keys, "host_key"), filepath.Join(h.keys, "user_key.pub"), "HOME="+h.Home, h.mark)
+`, h.Port, filepath.Join(h.keys, "host_key"), filepath.Join(h.keys, "user_key.pub"), "HOME="+h.Home, h.mark, login)
 }
 
 // Hang stops every process of the host. Its port still accepts connections, but nothing answers.

@@ -85,3 +85,13 @@ type Pipes struct {
 
 // Close closes both ends.
 func (p Pipes) Close() error { return errors.Join(p.Ends[0].Close(), p.Ends[1].Close()) }
+
+// IsClosed reports whether a channel that marks an event has been closed.
+func IsClosed(event <-chan struct{}) bool {
+	select {
+	case <-event:
+		return true
+	default:
+		return false
+	}
+}

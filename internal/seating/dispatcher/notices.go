@@ -1,0 +1,84 @@
+package dispatcher
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/usher/usher/internal/seating/balance"
+	"github.com/usher/usher/internal/seating/wire"
+)
+
+const (
+	remindAfter = 10 * time.Minute
+	quietWait   = 4 * time.Second // for a slow connection, where there is no other host
+)
+
+// notices returns what the user has yet to be told. An outage is told once, not with every job.
+func (s *search) notices() []string {
+	notices := s.takeWarning()
+	hasChoice := slices.ContainsFunc(s.links, func(l *link) bool {
+		health, _ := l.health()
+		return health == Up && s.refusals[l] == ""
+	})
+	for _, l := range s.links {
+		switch health, problem := l.health(); {
+		case health == Up || time.Since(l.toldAt[s.list]) < remindAfter:
+			continue
+		case hasChoice:
+			notices = append(notices, fmt.Sprintf("passing over %s for now: %s", l.host.Name, problem))
+		case health == Silent && time.Since(s.since) > quietWait:
+			notices = append(notices, fmt.Sprintf("waiting for %s: %s", l.host.Name, problem))
+		default:
+			continue // if all fail, the error says why
+		}
+		l.toldAt[s.list] = time.Now()
+	}
+	return notices
+}
+
+func (h *helper) takeWarning() (notices []string) {
+	if h.warning != "" {
+		notices, h.warning = []string{h.warning}, ""
+	}
+	return notices
+}
+
+func (s *search) tell(notices []string) {
+	s.mutex.Unlock()
+	defer s.mutex.Lock()
+	for _, notice := range notices {
+		_ = wire.Send(s.client, reply{Notice: notice})
+	}
+}
+
+// passedOver has a line for each host that was out of the running.
+func (s *search) passedOver() (lines []string) {
+	for _, l := range s.links {
+		if _, problem := l.health(); problem != "" {
+			lines = append(lines, fmt.Sprintf("  %s: %s", l.host.Name, problem))
+		} else if refusal := s.refusals[l]; refusal != "" {
+			lines = append(lines, fmt.Sprintf("  %s: %s", l.host.Name, refusal))
+		}
+	}
+	return lines
+}
+
+func (s *search) failure() error {
+	lines := append([]string{"no host can run the job"}, s.passedOver()...)
+	if len(s.refusals) > 0 && s.Need.Directory != "" {
+		lines = append(lines, "Where there is no shared disk, move the files with --send and --fetch.")
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
+
+func (s *search) why(choice balance.Choice) string {
+	lines := []string{choice.Why()}
+	for _, c := range choice.Candidates {
+		lines = append(lines, fmt.Sprintf("  %s: index %.2f, %d in flight, expected to take %.3g s, chance %.0f%%",
+			c.Host, c.Index, c.InFlight, c.ExpectedSec, 100*c.Probability))
+	}
+	return strings.Join(append(lines, s.passedOver()...), "\n")
+}

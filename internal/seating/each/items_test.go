@@ -1,0 +1,28 @@
+package each
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/usher/usher/internal/fault"
+)
+
+func TestAnOverlongItemStopsTheBatch(t *testing.T) {
+	err := scanItems(strings.NewReader("a\n"+strings.Repeat("b", maxItemBytes+1)), false, func(string) bool { return true })
+	if !fault.IsInput(err) || !strings.HasPrefix(err.Error(), "standard input:2:") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzNullEndedItems(f *testing.F) {
+	f.Add("a\r\n\x00\x00\xff")
+	f.Fuzz(func(t *testing.T, input string) {
+		var got []string
+		err := scanItems(strings.NewReader(input), true, func(item string) bool { got = append(got, item); return true })
+		want := slices.DeleteFunc(strings.Split(input, "\x00"), func(item string) bool { return item == "" })
+		if len(input) < maxItemBytes && (err != nil || !slices.Equal(got, want)) {
+			t.Fatalf("got %q, %v", got, err)
+		}
+	})
+}
