@@ -42,11 +42,11 @@ func newRunCommand() *cobra.Command {
 		Example: "  usher run --hosts hosts.txt -- make test\n" +
 			"  usher run --send src --fetch build/app -- make -C src\n" +
 			"  ls *.wav | usher run --each -- flac {}",
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
+		RunE: f.run,
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // flags after the command are the command's
-	f.poolFlags.add(flags)
+	f.add(flags)
 	flags.StringArrayVar(&f.env, "env", nil, "pass on the variable `NAME`, or set NAME=VALUE (repeatable)")
 	flags.StringArrayVar(&f.batch.Send, "send", nil, "run in a scratch directory that holds a copy of `PATH` (repeatable)")
 	flags.StringArrayVar(&f.batch.Fetch, "fetch", nil, "run in a scratch directory, and bring `PATH` back from it (repeatable)")

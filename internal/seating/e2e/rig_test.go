@@ -173,18 +173,18 @@ type hostStatus struct {
 	Load                  struct{ Cores float64 }
 }
 
-func (r *rig) status(flags ...string) []hostStatus {
+func (r *rig) status() []hostStatus {
 	r.t.Helper()
 	var answer struct{ Hosts []hostStatus }
-	must(r.t, json.Unmarshal([]byte(r.usher(r.on("hosts --json", flags...)...).stdout), &answer))
+	must(r.t, json.Unmarshal([]byte(r.usher(r.on("hosts --json")...).stdout), &answer))
 	return answer.Hosts
 }
 
 // warm waits until every host is up, which on a busy machine may take longer than usher waits.
-func (r *rig) warm(flags ...string) {
+func (r *rig) warm() {
 	r.t.Helper()
 	eventually(r.t, "all hosts are up", func() bool {
-		return !slices.ContainsFunc(r.status(flags...), func(h hostStatus) bool { return h.Health != "up" })
+		return !slices.ContainsFunc(r.status(), func(h hostStatus) bool { return h.Health != "up" })
 	})
 }
 

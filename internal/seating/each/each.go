@@ -125,7 +125,7 @@ func (s *starter) start(ctx context.Context, number int, item string) error {
 		t.exit, t.began = job.Exit{Code: 1}, time.Now()
 		s.out.started.Add(1)
 		s.out.ended <- t
-		return nil
+		return nil //nolint:nilerr // this job has failed, and the batch goes on
 	}
 	if s.Jobs > 0 && !take(ctx, s.slots) {
 		return ctx.Err()

@@ -38,7 +38,7 @@ func (h *Host) Processes() []int {
 			add(pid)
 		}
 	}
-	for i := 0; i < len(pids); i++ {
+	for i := 0; i < len(pids); i++ { //nolint:intrange // pids grows
 		for _, child := range children[pids[i]] {
 			add(child)
 		}
