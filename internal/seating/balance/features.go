@@ -12,6 +12,7 @@ type features struct {
 	closed bool    // it is not to be drawn
 	excess float64 // of its cost over the water level, or 0 if it is below
 	room   float64 // for unseen jobs, before it reaches the water level
+	gain   float64 // of the scorer
 	inputs [policyInputs]float64
 }
 
@@ -42,6 +43,8 @@ func describe(options []option, job Job, profile *loadindex.Profile, others traf
 	for i := range options {
 		o := &options[i]
 		o.excess, o.room = max(0, costs[i]-level), 0.3+max(0, level-costs[i])*depths[i]
+		// Among many unseen jobs a point of score moves much of the traffic. Without them it is worth only 2.5% of a job's time.
+		o.gain = 1 + 3/(1+unseenJobs)
 		// A job shares a core with one of the sender's own only where that is best, never by chance.
 		o.closed = o.excess > farExcess || spare && o.taken && costs[i] > least
 		if !o.closed {

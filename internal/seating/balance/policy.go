@@ -24,7 +24,7 @@ var scorer = numeric.Network{Inputs: policyInputs, Hidden: 3, Outputs: 1}
 // policy holds one origin's weights: the scorer's and, last, the logarithm of its sharpness over the prior's.
 // A host's probability is the softmax of
 //
-//	score = ln room − sharpness × excess + scorer(inputs)
+//	score = ln room − sharpness × excess + gain × scorer(inputs)
 type policy []float64
 
 func (b *Balancer) policy(origin string) policy {
@@ -45,7 +45,7 @@ func (p policy) probabilities(options []option) []float64 {
 	for i := range options {
 		if o := &options[i]; !o.closed {
 			scorer.Forward(p[:len(p)-1], o.inputs[:], scores[i:])
-			scores[i] += math.Log(o.room) - sharpness*o.excess
+			scores[i] = o.gain*scores[i] + math.Log(o.room) - sharpness*o.excess
 		}
 	}
 	return softmax(scores, options)
@@ -82,7 +82,7 @@ func (p policy) gradient(options []option, probabilities []float64, picked int) 
 			miss++
 		}
 		if o := &options[i]; !o.closed {
-			scorer.Backward(p[:last], o.inputs[:], []float64{miss}, gradient[:last])
+			scorer.Backward(p[:last], o.inputs[:], []float64{miss * o.gain}, gradient[:last])
 			gradient[last] -= miss * sharpness * o.excess
 		}
 	}

@@ -150,7 +150,8 @@ func (w *whatIf) completionSec(m *machine, j *job, host int, limitSec float64) f
 		return math.Inf(1)
 	}
 	future := *m
-	future.tasks, future.sensor = append(w.tasks[:0], m.tasks...), nil
+	w.tasks = append(w.tasks[:0], m.tasks...)
+	future.tasks, future.sensor = w.tasks, nil
 	future.accept(j, host)
 	w.tasks = future.tasks
 	for w.ended = w.ended[:0]; future.next(m.nowSec+limitSec, &w.ended); w.ended = w.ended[:0] {

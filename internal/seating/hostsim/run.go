@@ -17,6 +17,14 @@ type JobResult struct {
 	Seconds            float64 // from submission to completion
 }
 
+// MeanSec returns the jobs' mean completion time.
+func MeanSec(jobs []JobResult) (mean float64) {
+	for _, j := range jobs {
+		mean += j.Seconds / float64(len(jobs))
+	}
+	return mean
+}
+
 // Run simulates a scenario under one of the Policies, and returns the measured jobs in order of submission.
 // A seed gives the same jobs and background under every policy. One that learns first trains on others.
 func Run(ctx context.Context, s Scenario, policyName string, seed numeric.Seed) ([]JobResult, error) {
