@@ -23,7 +23,7 @@ const (
 )
 
 var (
-	comment     = regexp.MustCompile(`(^|\s)#.*`)
+	comment     = regexp.MustCompile(`(^|\s)#[^\r]*`) // a lone CR must not hide the hosts after it
 	slotsPrefix = regexp.MustCompile(`^(\d+)/(.*)$`)
 	// A destination holds nothing that an option or a shell, as in ProxyCommand, could take for its own.
 	destination = regexp.MustCompile(`^(ssh://)?([\pL\pN_][\pL\pM\pN_.+@%\\-]*@)?[\pL\pN_:\[][\pL\pM\pN_.+:%\[\]-]*/?$`)

@@ -41,6 +41,7 @@ func TestBadHostsFiles(t *testing.T) {
 		"ssh -p 22 a":                  "put options in your ssh config",
 		"a,b":                          "not an SSH destination",
 		"a;id":                         "not an SSH destination",
+		"a # note\rb":                  "not an SSH destination",
 		"0/a":                          "number of jobs",
 		"2/a\n3/a":                     "hosts:2: a is listed twice",
 		"# none\n":                     "lists no hosts",
