@@ -113,7 +113,9 @@ func (j *job) attend(p *process) wire.Status {
 	defer p.closePipes()
 	go func() {
 		_, _ = io.Copy(p.stdin, j.Stdio)
-		_ = p.stdin.Close()
+		if !j.IsClosed() { // input that a lost client cut short must not pass for the whole
+			_ = p.stdin.Close()
+		}
 	}()
 	var output sync.WaitGroup
 	output.Go(func() { _, _ = io.Copy(j.Stdio, p.stdout); _ = j.Stdio.Close() })
