@@ -139,7 +139,7 @@ func (c *Client) dial(ctx context.Context) (net.Conn, error) {
 		if err == nil || time.Now().After(deadline) {
 			return conn, err
 		}
-		started, err := spawn(c.program.Path, c.paths)
+		started, err := c.spawn()
 		if err != nil {
 			return nil, err
 		}

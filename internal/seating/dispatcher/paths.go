@@ -8,20 +8,38 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 const maxSocketPathBytes = 100 // the kernel's limit is 108 on Linux and 104 on macOS
 
 // paths are where the helper keeps its files.
-type paths struct{ state, model, lock, log, socket string }
+type paths struct {
+	state, model, lock, log, socket string
+	homeProblem                     error // why they are in the spare folder, if they are
+}
 
 // findPaths makes the private folders that the paths need.
 func findPaths() (paths, error) {
+	state, homeProblem := makeStateFolder()
+	if homeProblem != nil {
+		state = spareFolder()
+	}
+	p := pathsIn(state)
+	p.homeProblem = homeProblem
+	if filepath.Dir(p.socket) == spareFolder() {
+		return p, makePrivate(spareFolder(), os.Lstat) // anyone could have put a link there
+	}
+	return p, nil
+}
+
+func makeStateFolder() (string, error) {
 	base := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(base) {
 		home, err := os.UserHomeDir()
 		if err != nil {
-			return paths{}, fmt.Errorf("%w; set it, or XDG_STATE_HOME", err)
+			return "", err
 		}
 		base = filepath.Join(home, ".local", "state")
 	}
@@ -29,15 +47,13 @@ func findPaths() (paths, error) {
 	if err == nil {
 		err = makePrivate(state, os.Stat)
 	}
-	if err != nil {
-		return paths{}, fmt.Errorf("%w; point XDG_STATE_HOME at a folder that you can write to", err)
+	if err == nil && unix.Access(state, unix.W_OK) != nil {
+		err = errors.New(state + " is read-only")
 	}
-	p := pathsIn(state)
-	if folder := filepath.Dir(p.socket); folder != state {
-		err = makePrivate(folder, os.Lstat) // anyone could have put a link there
-	}
-	return p, err
+	return state, err
 }
+
+func spareFolder() string { return fmt.Sprintf("/tmp/usher-%d", os.Getuid()) }
 
 func pathsIn(state string) paths {
 	// Machines that share a home each need a helper of their own.
@@ -47,7 +63,7 @@ func pathsIn(state string) paths {
 	stem := filepath.Join(state, name)
 	p := paths{state: state, model: filepath.Join(state, "model.json"), lock: stem + ".lock", log: stem + ".log", socket: stem + ".sock"}
 	if len(p.socket) > maxSocketPathBytes {
-		p.socket = fmt.Sprintf("/tmp/usher-%d/%s.sock", os.Getuid(), name)
+		p.socket = filepath.Join(spareFolder(), name+".sock")
 	}
 	return p
 }

@@ -21,7 +21,8 @@ const DefaultHostTimeout = 20 * time.Second
 func DefaultHostsFile() (path string, exists bool) {
 	folder := os.Getenv("XDG_CONFIG_HOME")
 	if !filepath.IsAbs(folder) {
-		folder = filepath.Join(os.Getenv("HOME"), ".config")
+		// Never relative: without a HOME, the working directory must not name the hosts.
+		folder = filepath.Join("/", os.Getenv("HOME"), ".config")
 	}
 	path = filepath.Join(folder, "usher", "hosts")
 	_, err := os.Lstat(path)
@@ -42,7 +43,7 @@ func NewPool(hostsFile, sshConfig string, hostTimeout time.Duration) (pool Pool,
 	var config []byte
 	switch sshConfig {
 	case "":
-		config, _ = os.ReadFile(filepath.Join(os.Getenv("HOME"), ".ssh", "config"))
+		config, _ = os.ReadFile(filepath.Join("/", os.Getenv("HOME"), ".ssh", "config"))
 	case "none": // as ssh takes it
 		pool.SSH.Config = os.DevNull
 	default:

@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -17,7 +18,8 @@ const (
 
 // spawn starts a helper, unless another process holds the lock. Since the socket listens before
 // the helper runs, nobody has to wait for it to be ready.
-func spawn(program string, p paths) (started bool, err error) {
+func (c *Client) spawn() (started bool, err error) {
+	p := c.paths
 	lock, err := os.OpenFile(p.lock, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return false, err
@@ -47,13 +49,16 @@ func spawn(program string, p paths) (started bool, err error) {
 	defer log.Close()
 
 	withholdDescriptors()
-	helper := exec.Command(program, "hosts", "helper", p.state) //nolint:gosec // this program
+	helper := exec.Command(c.program.Path, "hosts", "helper", p.state) //nolint:gosec // this program
 	helper.Dir, helper.Stderr, helper.ExtraFiles = "/", log, []*os.File{lock, socket}
 	helper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := helper.Start(); err != nil {
 		return false, err
 	}
 	go func() { _ = helper.Wait() }()
+	if p.homeProblem != nil {
+		c.notice(fmt.Sprintf("%v, so what is learned is kept in %s; point XDG_STATE_HOME at a lasting folder", p.homeProblem, p.state))
+	}
 	return true, nil
 }
 
