@@ -1,6 +1,9 @@
 package dispatcher
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const silentAfter = 2 * time.Second // four reports
 
@@ -15,9 +18,18 @@ func (l *link) health() (Health, string) {
 	return Up, ""
 }
 
-// isConnecting is true while a new link deserves to be waited for.
-func (l *link) isConnecting() bool {
-	return l.session == nil && l.failure == nil && time.Since(l.heardAt) < silentAfter
+// areConnecting is true while a new link deserves to be waited for. Where even the quickest login was
+// slow, the others get as long again, or the first host to answer would take every waiting job.
+func areConnecting(links []*link) bool {
+	var quickest time.Duration
+	for _, l := range links {
+		if l.session != nil && (quickest == 0 || l.loginTook < quickest) {
+			quickest = l.loginTook
+		}
+	}
+	return slices.ContainsFunc(links, func(l *link) bool {
+		return l.session == nil && l.failure == nil && time.Since(l.heardAt) < max(silentAfter, 2*quickest)
+	})
 }
 
 // mayRecover is false once the link has failed since the given time. If it failed before, it is tried now.

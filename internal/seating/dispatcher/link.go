@@ -36,14 +36,16 @@ type link struct {
 	users        int
 	usedAt       time.Time
 
-	session  *yamux.Session // nil while it is down
-	report   wire.Report
-	heardAt  time.Time // of the last report, or when the link was made
-	missedAt time.Time // when it last left an offer unanswered
-	failedAt time.Time
-	failure  error
-	toldAt   map[string]time.Time  // when each list of hosts last had a notice of this outage
-	jobs     map[balance.ID]string // in flight, with their batch
+	session   *yamux.Session // nil while it is down
+	report    wire.Report
+	heardAt   time.Time // of the last report, or when the link was made
+	missedAt  time.Time // when it last left an offer unanswered
+	dialedAt  time.Time
+	loginTook time.Duration // from then to the first report
+	failedAt  time.Time
+	failure   error
+	toldAt    map[string]time.Time  // when each list of hosts last had a notice of this outage
+	jobs      map[balance.ID]string // in flight, with their batch
 }
 
 // modelName tells apart hosts that have the same name in different ssh configs.
@@ -106,9 +108,9 @@ func (h *helper) dropUnusedLinks(idle time.Duration) {
 func (h *helper) maintain(ctx context.Context, l *link) {
 	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, lastRetry) {
 		h.mutex.Lock()
-		ssh := l.ssh
+		ssh, began := l.ssh, time.Now()
+		l.dialedAt = began
 		h.mutex.Unlock()
-		began := time.Now()
 		agent, err := remote.Dial(ctx, ssh, l.host, h.program)
 		if err == nil {
 			err = h.listen(ctx, l, agent.Session, ssh.Timeout)
@@ -149,6 +151,9 @@ func (h *helper) listen(ctx context.Context, l *link, session *yamux.Session, ti
 func (h *helper) hear(l *link, session *yamux.Session, report wire.Report) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
+	if l.session == nil {
+		l.loginTook = time.Since(l.dialedAt)
+	}
 	l.session, l.report, l.heardAt, l.failure = session, report, time.Now(), nil
 	clear(l.toldAt)
 	now := h.nowSec()

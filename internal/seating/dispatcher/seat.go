@@ -61,7 +61,7 @@ func (h *helper) seat(client net.Conn, r request) {
 
 func (s *search) run(ctx context.Context) (net.Conn, reply, error) {
 	for ctx.Err() == nil {
-		if slices.ContainsFunc(s.links, (*link).isConnecting) {
+		if areConnecting(s.links) {
 			s.await(ctx)
 			continue
 		}
