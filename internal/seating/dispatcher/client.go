@@ -74,7 +74,7 @@ func (c *Client) Status(ctx context.Context) ([]HostStatus, error) {
 
 // Retry has a helper that is running try again the hosts that are down.
 func (c *Client) Retry(ctx context.Context) {
-	if conn, err := net.Dial("unix", c.paths.socket); err == nil {
+	if conn, err := c.connect(); err == nil {
 		defer conn.Close()
 		_, _ = c.exchange(ctx, conn, request{Verb: statusVerb})
 	}
@@ -83,7 +83,7 @@ func (c *Client) Retry(ctx context.Context) {
 // Stop has the helper save its model and take no more jobs. If none is running, it waits until the
 // helper and its agents are gone; else it returns their number, and the helper exits after them.
 func (c *Client) Stop(ctx context.Context) (wasRunning bool, jobs int, err error) {
-	conn, dialErr := net.Dial("unix", c.paths.socket)
+	conn, dialErr := c.connect()
 	if dialErr == nil {
 		defer conn.Close()
 		var answer reply
@@ -111,6 +111,9 @@ func (c *Client) ask(ctx context.Context, r request) (net.Conn, reply, error) {
 		if ctx.Err() != nil {
 			return nil, reply{}, ctx.Err()
 		}
+		if errors.Is(err, errHelperSilent) {
+			return nil, reply{}, err
+		}
 		if answer.Failure != "" {
 			return nil, reply{}, errors.New(answer.Failure)
 		}
@@ -126,16 +129,18 @@ func (c *Client) exchange(ctx context.Context, conn net.Conn, r request) (reply,
 	}
 	for {
 		answer, err := wire.Receive[reply](conn)
-		if err != nil || answer.Notice == "" {
+		if err != nil || answer.Notice == "" && !answer.Pending {
 			return answer, errors.Join(err, ctx.Err())
 		}
-		c.notice(answer.Notice)
+		if !answer.Pending {
+			c.notice(answer.Notice)
+		}
 	}
 }
 
 func (c *Client) dial(ctx context.Context) (net.Conn, error) {
 	for deadline := time.Now().Add(dialTimeout); ctx.Err() == nil; {
-		conn, err := net.Dial("unix", c.paths.socket)
+		conn, err := c.connect()
 		if err == nil || time.Now().After(deadline) {
 			return conn, err
 		}

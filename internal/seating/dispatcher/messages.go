@@ -69,8 +69,9 @@ type stamp struct {
 	ModifiedNano int64
 }
 
-// A reply with a notice is followed by another. After one with a host, the job's session begins.
+// A reply that is pending, or has a notice, is followed by another. After one with a host, the job's session begins.
 type reply struct {
+	Pending bool // only a sign of life
 	Notice  string
 	Failure string
 	Host    string

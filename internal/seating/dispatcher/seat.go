@@ -22,6 +22,7 @@ type search struct {
 	request
 	client   net.Conn
 	since    time.Time
+	pulsedAt time.Time
 	list     string  // of the hosts, which tells one hosts file from another
 	links    []*link // in the order of the pool's hosts
 	refusals map[*link]string
@@ -33,7 +34,7 @@ func (h *helper) seat(client net.Conn, r request) {
 	ctx, stopWatching := watchForHangUp(h.serving, client)
 	h.mutex.Lock()
 	s := &search{
-		helper: h, request: r, client: client, since: time.Now(), list: fmt.Sprint(r.Pool.Hosts),
+		helper: h, request: r, client: client, since: time.Now(), pulsedAt: time.Now(), list: fmt.Sprint(r.Pool.Hosts),
 		refusals: map[*link]string{}, misses: map[*link]int{},
 	}
 	var release func()
@@ -61,6 +62,7 @@ func (h *helper) seat(client net.Conn, r request) {
 
 func (s *search) run(ctx context.Context) (net.Conn, reply, error) {
 	for ctx.Err() == nil {
+		s.pulse()
 		if areConnecting(s.links) {
 			s.await(ctx)
 			continue

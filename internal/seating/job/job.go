@@ -72,6 +72,7 @@ func (j *Job) Run(seat *dispatcher.Seat, signals <-chan syscall.Signal) (Exit, e
 	defer session.Close()
 	r := &run{Job: j, session: session, host: seat.Host, orders: make(chan wire.Order, maxQueuedOrders)}
 	started, exited, done := make(chan struct{}), make(chan struct{}), make(chan Exit, 1)
+	go r.ping()
 	go func() { done <- r.see(started, exited) }()
 
 	exit := r.forward(signals, started, exited, done)

@@ -7,9 +7,11 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/usher/usher/internal/seating/dispatcher"
 	"github.com/usher/usher/internal/seating/remote"
 	"github.com/usher/usher/internal/seating/transfer"
 	"github.com/usher/usher/internal/seating/wire"
@@ -103,6 +105,18 @@ func (r *run) sendOrders() {
 		select {
 		case order := <-r.orders:
 			_ = wire.Send(r.session.Control, order)
+		case <-r.session.CloseChan():
+			return
+		}
+	}
+}
+
+// ping draws signs of life from a quiet job's agent, without which the seat would be given up.
+func (r *run) ping() {
+	for {
+		select {
+		case <-time.After(dispatcher.PulseEvery):
+			_, _ = r.session.Ping()
 		case <-r.session.CloseChan():
 			return
 		}
