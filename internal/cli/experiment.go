@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/progress"
 	"github.com/usher/usher/internal/safefile"
 	"github.com/usher/usher/internal/seating/experiment"
 	"github.com/usher/usher/internal/seating/hostload"
 	"github.com/usher/usher/internal/seating/hostsim"
+	"github.com/usher/usher/internal/spelling"
 )
 
 type experimentFlags struct {

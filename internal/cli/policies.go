@@ -12,12 +12,12 @@ import (
 	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/policy"
 	"github.com/usher/usher/internal/admission/policyfile"
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/train"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/progress"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // The policies that need no file.

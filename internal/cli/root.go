@@ -27,7 +27,7 @@ const (
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "usher",
-		Short:         "Make a full cluster earn more, by learning whom to admit",
+		Short:         "Make a full cluster earn more and finish sooner, by learning whom to admit and where to seat them",
 		Example:       "  usher backtest example",
 		SilenceErrors: true,
 		SilenceUsage:  true,

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 const maxTitleLines = 100

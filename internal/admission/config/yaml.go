@@ -10,9 +10,9 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/units"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 	"github.com/usher/usher/internal/textfile"
 )
 

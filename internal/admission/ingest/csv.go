@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/units"
 	"github.com/usher/usher/internal/delimited"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 const csvName = "csv"

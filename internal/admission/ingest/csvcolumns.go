@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/kubelist"
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/delimited"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 var (

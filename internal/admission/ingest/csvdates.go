@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // checkNumericDates looks for dates saved as bare numbers, which would pass for seconds.

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/units"
 	"github.com/usher/usher/internal/csvcell"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // A column says where a field is, and how its cells are written.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/units"
 	"github.com/usher/usher/internal/delimited"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // fileResources picks the resources where no cluster names them: those in --map and the

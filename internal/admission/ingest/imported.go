@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // want adds to the demand of an imported row. With no cluster, a resource is added when

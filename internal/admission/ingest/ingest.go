@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/units"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/delimited"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 	"github.com/usher/usher/internal/textfile"
 )
 

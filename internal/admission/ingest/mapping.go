@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // mapping is --map: where in the user's file each of usher's fields is.

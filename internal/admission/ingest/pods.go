@@ -8,9 +8,9 @@ import (
 
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/kubelist"
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/units"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // podsFormat is the output of kubectl get pods -o json.

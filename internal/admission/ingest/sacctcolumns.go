@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/units"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // sacctFreeText lists the fields in which users may type the delimiter; sacct does not quote it.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 	"github.com/usher/usher/internal/textfile"
 )
 

@@ -8,8 +8,8 @@ import (
 	"unicode"
 
 	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // storedScenario is what a rule was trained for. Amounts are in the order of Resources.

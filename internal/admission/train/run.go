@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/policy"
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // eventsPerCoreSecond is a cautious guess, by which a time limit becomes a budget.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/spelling"
+	"github.com/usher/usher/internal/spelling"
 )
 
 const bytesPerGiB = 1 << 30

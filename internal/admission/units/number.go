@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // Rounding says which way a value goes that falls between two that can be held.

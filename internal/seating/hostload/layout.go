@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/spelling"
 	"github.com/usher/usher/internal/delimited"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // A layout is one format of load file.

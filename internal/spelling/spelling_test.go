@@ -3,7 +3,7 @@ package spelling_test
 import (
 	"testing"
 
-	"github.com/usher/usher/internal/admission/spelling"
+	"github.com/usher/usher/internal/spelling"
 )
 
 func TestClosestFindsSlipsButNotStrangers(t *testing.T) {
