@@ -14,15 +14,14 @@ import (
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/page"
 	"github.com/usher/usher/internal/seating/hostload"
-	"github.com/usher/usher/internal/seating/launch"
 	"github.com/usher/usher/internal/seating/remote"
 )
 
 // Fleet is a set of real hosts. It reaches them as a user does, through the usher and ssh programs.
 type Fleet struct {
-	program   remote.Program
-	hosts     []remote.Host
-	sshConfig string
+	program remote.Program
+	hosts   []remote.Host
+	ssh     remote.SSH
 }
 
 // Capacity is what a host says of itself.
@@ -33,7 +32,7 @@ type Capacity struct {
 
 // NewFleet reads a hosts file. The program is a build of usher; the ssh config may be "".
 func NewFleet(program, hostsFile, sshConfig string) (f *Fleet, err error) {
-	f = &Fleet{}
+	f = &Fleet{ssh: remote.SSH{Program: "ssh", Timeout: 5 * time.Second}}
 	if f.hosts, err = remote.ReadHosts(hostsFile); err != nil {
 		return nil, err
 	}
@@ -41,7 +40,7 @@ func NewFleet(program, hostsFile, sshConfig string) (f *Fleet, err error) {
 		return nil, fault.At(hostsFile, 0, "lists one host, which leaves nothing to balance", "list two or more")
 	}
 	if sshConfig != "" {
-		if f.sshConfig, err = filepath.Abs(sshConfig); err != nil {
+		if f.ssh.Config, err = filepath.Abs(sshConfig); err != nil {
 			return nil, err
 		}
 	}
@@ -49,29 +48,15 @@ func NewFleet(program, hostsFile, sshConfig string) (f *Fleet, err error) {
 	return f, err
 }
 
-// script is a shell's line that runs usher with the line's own arguments, wherever a host keeps it.
-func (f *Fleet) script() string {
-	return fmt.Sprintf(`for usher in "$HOME"/.local/share/usher/usher-%s %s usher; do command -v "$usher" >/dev/null && exec "$usher" "$@"; done; `+
-		`echo "usher is not installed there; run: usher hosts setup" >&2; exit 127`, f.program.Digest, launch.Quote(f.program.Path))
-}
-
 // direct runs usher on a host behind the balancer's back. The arguments must need no quoting.
-func (f *Fleet) direct(ctx context.Context, host int, args ...string) *exec.Cmd {
-	name, destination := f.program.Path, f.hosts[host].Name
-	if destination != remote.Local {
-		if strings.Count(destination, ":") == 1 && !strings.HasPrefix(destination, "ssh://") || strings.Contains(destination, "]:") {
-			destination = "ssh://" + strings.TrimPrefix(destination, "ssh://") // it has a port
-		}
-		line := "exec sh -c " + launch.Quote(f.script()) + " usher " + strings.Join(args, " ")
-		name, args = "ssh", []string{"-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10", "-o", "ServerAliveInterval=5",
-			"-o", "ControlMaster=no", "-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none", "--", destination, line}
-		if f.sshConfig != "" {
-			args = append([]string{"-F", f.sshConfig}, args...)
-		}
+func (f *Fleet) direct(ctx context.Context, host int, args ...string) (cmd *exec.Cmd, err error) {
+	if f.hosts[host].Name == remote.Local {
+		cmd = exec.CommandContext(ctx, f.program.Path, args...) //nolint:gosec // this program
+	} else if cmd, err = f.ssh.Command(ctx, f.hosts[host], "set -- "+strings.Join(args, " ")+"; "+f.program.Script()); err != nil {
+		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, name, args...) //nolint:gosec // the user's own ssh, or this program
 	cmd.Stderr, cmd.WaitDelay = &bytes.Buffer{}, time.Second
-	return cmd
+	return cmd, nil
 }
 
 // failure puts a command's own last words in place of its exit code.
@@ -89,7 +74,10 @@ func lastLine(text string) string {
 }
 
 func (f *Fleet) capacity(ctx context.Context, host int) (c Capacity, err error) {
-	cmd := f.direct(ctx, host, "load", "capacity")
+	cmd, err := f.direct(ctx, host, "load", "capacity")
+	if err != nil {
+		return c, err
+	}
 	out, err := cmd.Output()
 	if err == nil {
 		err = json.Unmarshal([]byte(lastLine(string(out))), &c)
@@ -112,7 +100,11 @@ func (f *Fleet) StartLoad(ctx context.Context, host int, series *hostload.Series
 	var csv bytes.Buffer
 	_ = series.Write(&csv) // a buffer takes all
 	ctx, cancel := context.WithCancel(ctx)
-	cmd := f.direct(ctx, host, "load", "replay", "-", "--tethered", fmt.Sprintf("--for=%.0fs", atMost.Seconds()))
+	cmd, err := f.direct(ctx, host, "load", "replay", "-", "--tethered", fmt.Sprintf("--for=%.0fs", atMost.Seconds()))
+	if err != nil {
+		cancel()
+		return nil, err
+	}
 	beats := make(pulse, 1)
 	cmd.Stdin, cmd.Stdout = &csv, beats
 	ended := make(chan error, 1)
@@ -145,10 +137,10 @@ func (p pulse) Write(text []byte) (int, error) {
 // run hands a job to usher run, with a choice of the hosts in a file.
 func (f *Fleet) run(ctx context.Context, hostsFile string, job ...string) error {
 	args := []string{"run", "--hosts", hostsFile}
-	if f.sshConfig != "" {
-		args = append(args, "--ssh-config", f.sshConfig)
+	if f.ssh.Config != "" {
+		args = append(args, "--ssh-config", f.ssh.Config)
 	}
-	args = append(append(args, "--", "sh", "-c", f.script(), "usher", "load", "job"), job...)
+	args = append(append(args, "--", "sh", "-c", f.program.Script(), "usher", "load", "job"), job...)
 	cmd := exec.CommandContext(ctx, f.program.Path, args...)               //nolint:gosec // this program
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = "/", &bytes.Buffer{}, time.Second // every host has that directory
 	if err := cmd.Run(); err != nil {

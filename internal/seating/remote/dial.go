@@ -13,7 +13,6 @@ import (
 
 	"github.com/hashicorp/yamux"
 
-	"github.com/usher/usher/internal/seating/launch"
 	"github.com/usher/usher/internal/seating/wire"
 )
 
@@ -52,11 +51,11 @@ func agentCommand(ctx context.Context, ssh SSH, host Host, program Program) (*ex
 		cmd.WaitDelay = time.Second
 		return cmd, nil
 	}
-	// The copy of this very build comes first, but any usher that speaks the protocol will do.
-	return ssh.command(ctx, host, fmt.Sprintf(`for usher in %s %s usher; do `+
+	// Any usher that speaks the protocol will do.
+	return ssh.Command(ctx, host, fmt.Sprintf(`for usher in %s; do `+
 		`"$usher" agent --speaks %s </dev/null >/dev/null 2>&1 && exec "$usher" agent --serve %s; done; `+
 		`echo "usher is not installed there, or is another version; run: usher hosts setup" >&2; exit 127`,
-		program.installedPath(), launch.Quote(program.Path), wire.Protocol, timeout))
+		program.places(), wire.Protocol, timeout))
 }
 
 func (a *Agent) start(timeout time.Duration) error {

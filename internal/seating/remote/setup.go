@@ -60,7 +60,7 @@ func Setup(ctx context.Context, ssh SSH, host Host, program Program) (string, er
 func (s SSH) ask(ctx context.Context, host Host, timeout time.Duration, input io.Reader, script string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	cmd, err := s.command(ctx, host, script)
+	cmd, err := s.Command(ctx, host, script)
 	if err != nil {
 		return "", err
 	}

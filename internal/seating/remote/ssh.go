@@ -30,8 +30,8 @@ type SSH struct {
 	Timeout   time.Duration // of silence, after which a host counts as lost
 }
 
-// command runs a POSIX shell script of one line on a host, whatever the login shell there.
-func (s SSH) command(ctx context.Context, host Host, script string) (*exec.Cmd, error) {
+// Command runs a POSIX shell script of one line on a host, whatever the login shell there.
+func (s SSH) Command(ctx context.Context, host Host, script string) (*exec.Cmd, error) {
 	if s.Program == "" {
 		return nil, errors.New("there is no ssh on the PATH; install the OpenSSH client")
 	}
@@ -80,6 +80,15 @@ func Identify(path string) (Program, error) {
 const installFolder = `"$HOME"/.local/share/usher`
 
 func (p Program) installedPath() string { return installFolder + "/usher-" + p.Digest }
+
+// places are where a host may keep usher, in a shell's words. The copy of this very build comes first.
+func (p Program) places() string { return p.installedPath() + " " + launch.Quote(p.Path) + " usher" }
+
+// Script is a shell's line that runs usher with the line's own arguments, wherever a host keeps it.
+func (p Program) Script() string {
+	return `for usher in ` + p.places() + `; do command -v "$usher" >/dev/null && exec "$usher" "$@"; done; ` +
+		`echo "usher is not installed there; run: usher hosts setup" >&2; exit 127`
+}
 
 // A tail keeps the end of what a program printed.
 type tail struct {
