@@ -39,6 +39,7 @@ type helper struct {
 	links       map[linkKey]*link
 	balancer    *balance.Balancer
 	sameProgram map[stamp]bool
+	lines       map[lineKey][]*search // that wait for a core, oldest first
 	clients     int
 	jobs        int
 	lastClient  time.Time
@@ -60,7 +61,7 @@ func Serve(ctx context.Context, state string, idle time.Duration) error {
 	defer stop()
 	h := &helper{
 		paths: pathsIn(state), began: time.Now(), lastClient: time.Now(),
-		deaf: make(chan struct{}), changed: make(chan struct{}), links: map[linkKey]*link{},
+		deaf: make(chan struct{}), changed: make(chan struct{}), links: map[linkKey]*link{}, lines: map[lineKey][]*search{},
 	}
 	own, err := ownStamp()
 	if err != nil {

@@ -76,6 +76,9 @@ func (s *search) failure() error {
 
 func (s *search) why(choice balance.Choice) string {
 	lines := []string{choice.Why()}
+	if s.hasWaited {
+		lines = append(lines, fmt.Sprintf("  it waited %.3g s for a core, which was expected to end it sooner", time.Since(s.since).Seconds()))
+	}
 	for _, c := range choice.Candidates {
 		lines = append(lines, fmt.Sprintf("  %s: index %.2f, %d in flight, expected to take %.3g s, chance %.0f%%",
 			c.Host, c.Index, c.InFlight, c.ExpectedSec, 100*c.Probability))

@@ -20,13 +20,14 @@ const maxMisses = 3
 type search struct {
 	*helper
 	request
-	client   net.Conn
-	since    time.Time
-	pulsedAt time.Time
-	list     string  // of the hosts, which tells one hosts file from another
-	links    []*link // in the order of the pool's hosts
-	refusals map[*link]string
-	misses   map[*link]int
+	client    net.Conn
+	since     time.Time
+	pulsedAt  time.Time
+	list      string  // of the hosts, which tells one hosts file from another
+	links     []*link // in the order of the pool's hosts
+	refusals  map[*link]string
+	misses    map[*link]int
+	hasWaited bool // in line for a core
 }
 
 // seat finds a host for a client's job, and then joins the two.
@@ -61,6 +62,7 @@ func (h *helper) seat(client net.Conn, r request) {
 }
 
 func (s *search) run(ctx context.Context) (net.Conn, reply, error) {
+	defer s.leaveLine()
 	for ctx.Err() == nil {
 		s.pulse()
 		if areConnecting(s.links) {
@@ -76,11 +78,12 @@ func (s *search) run(ctx context.Context) (net.Conn, reply, error) {
 			s.tell(notices)
 			continue
 		}
-		if len(free) == 0 {
+		if len(free) == 0 || s.waitsForCore(free) {
 			s.await(ctx)
 			continue
 		}
 		l, choice := s.choose(free)
+		s.leaveLine()
 		if stream := s.offer(l, choice.ID); stream != nil {
 			return stream, reply{Host: l.host.Name, Why: s.why(choice)}, nil
 		}
@@ -125,13 +128,21 @@ func (s *search) hasSlot(l *link, slots int) bool {
 	return slots > 0
 }
 
-func (s *search) choose(free []*link) (*link, balance.Choice) {
-	names := make([]string, len(free))
-	for i, l := range free {
+func (s *search) job() balance.Job {
+	return balance.Job{Origin: remote.Local, Command: s.Need.Command, Batch: s.Need.Batch != ""}
+}
+
+func namesOf(links []*link) []string {
+	names := make([]string, len(links))
+	for i, l := range links {
 		names[i] = l.name
 	}
-	job := balance.Job{Origin: remote.Local, Command: s.Need.Command, Batch: s.Need.Batch != ""}
-	choice := s.balancer.Choose(s.nowSec(), job, names)
+	return names
+}
+
+func (s *search) choose(free []*link) (*link, balance.Choice) {
+	names := namesOf(free)
+	choice := s.balancer.Choose(s.nowSec(), s.job(), names)
 	l := free[slices.Index(names, choice.Host)]
 	l.jobs[choice.ID] = s.Need.Batch
 
