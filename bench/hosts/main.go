@@ -25,6 +25,7 @@ import (
 )
 
 type options struct {
+	shift                                    bool
 	rounds, loadTasks, batchJobs, dispatches int
 	stream, job                              time.Duration
 	utilisation                              float64
@@ -39,6 +40,7 @@ func main() {
 	flag.DurationVar(&o.job, "job", 300*time.Millisecond, "a job's mean time on an idle core")
 	flag.Float64Var(&o.utilisation, "utilisation", 0.5, "the stream's share of the hosts' capacity")
 	flag.IntVar(&o.loadTasks, "load", 2, "busy processes on the loaded host")
+	flag.BoolVar(&o.shift, "shift", true, "move the load to the other host in mid-round")
 	flag.IntVar(&o.batchJobs, "batch", 14, "jobs in a batch")
 	flag.IntVar(&o.dispatches, "dispatches", 20, "trivial jobs in a round")
 	flag.Uint64Var(&o.seed, "seed", 1, "the seed of the jobs")

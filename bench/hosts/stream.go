@@ -132,7 +132,7 @@ func (r *rig) jobs(round int) []experiment.Job {
 	return stream[:count]
 }
 
-// startLoad loads one host, and from the middle of the stream the other. Each task has a session of its
+// startLoad loads one host and, with -shift, from mid-stream the other. Each task has a session of its
 // own, as each job has, because Linux shares a core first among sessions.
 func (r *rig) startLoad(ctx context.Context, round int) (stop func() error, err error) {
 	const stepSec = 0.1
@@ -147,7 +147,7 @@ func (r *rig) startLoad(ctx context.Context, round int) (stop func() error, err 
 	for task := range 2 * r.loadTasks {
 		host, series := task%2, &hostload.Series{StepSec: stepSec, Points: make([]hostload.Point, int(atMost.Seconds()/stepSec))}
 		for i := range series.Points {
-			if first := float64(i)*stepSec < shiftSec; first == (host == round%2) {
+			if first := !r.shift || float64(i)*stepSec < shiftSec; first == (host == round%2) {
 				series.Points[i][hostload.CPU] = 1
 			}
 		}
