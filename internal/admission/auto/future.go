@@ -158,6 +158,8 @@ func drawFutures(o *forecast.Outlook, e *engine.Engine, classes []forecast.Class
 	first := m.draw(o, horizon, brief, loads[0], seed.Child(0).Random())
 	futures := make([]*future, min(max(budget/(trialsPerTuning*first.events()), minFutures), maxFutures))
 	futures[0] = first
-	parallel.For(len(futures)-1, func(i int) { futures[i+1] = m.draw(o, horizon, brief, loads[(i+1)%len(loads)], seed.Child(i+1).Random()) })
+	parallel.For(len(futures)-1, func(i int) {
+		futures[i+1] = m.draw(o, horizon, brief, loads[(i+1)%len(loads)], seed.Child(i+1).Random())
+	})
 	return futures
 }
