@@ -30,9 +30,6 @@ type Filter struct {
 	timed   bool // lastSec is known
 }
 
-// NewFilter returns an empty filter.
-func NewFilter() *Filter { return &Filter{} }
-
 // Push takes s as the load since the last push. Each tap moves by 1 − exp(−elapsed / its time
 // constant) of the way to s, so the window does not depend on the rate of sampling.
 func (f *Filter) Push(atSec float64, s Sample) {

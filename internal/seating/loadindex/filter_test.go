@@ -22,7 +22,7 @@ func TestFilterFollowsAStepAlikeAtAnyRate(t *testing.T) {
 }
 
 func TestPrefillOutlastsTheFirstSample(t *testing.T) {
-	f := NewFilter()
+	f := &Filter{}
 	f.Prefill(Sample{RunQueue: 2}, Sample{RunQueue: 5})
 	f.Push(1e9, Sample{})
 	if w := f.Window(); w.Now()[RunQueue] != 2 || w[Taps-1][RunQueue] != 5 {
