@@ -2,7 +2,6 @@ package hostload
 
 import (
 	"bytes"
-	"slices"
 	"strconv"
 )
 
@@ -20,7 +19,7 @@ const (
 
 // census counts the tasks that run or wait on some of a machine's cores, which the kernel does not.
 // It watches the few tasks that were runnable of late. Only when they fall short of the machine's
-// own count does it look for more: among the newest tasks, and then by a sweep over all of them.
+// own count does it look for more: among the newest tasks, and then by a sweep over busy processes.
 // Budgets bound its cost on any machine; when they are spent, the last count stands.
 type census struct {
 	files                    *kernelFiles
@@ -28,8 +27,7 @@ type census struct {
 	quota                    *quota
 	watched                  map[string]*task // by id
 	newestID                 int
-	processes                []string // that the sweep has yet to visit
-	threads                  []string
+	lap                      lap
 	watchCredit, sweepCredit float64 // apart, so that neither starves the other
 	last                     tally
 }
@@ -50,10 +48,16 @@ func newCensus(files *kernelFiles, mine map[int]bool, quota *quota) *census {
 	return &census{files: files, mine: mine, quota: quota, watched: map[string]*task{}}
 }
 
-// take counts, given how many tasks are runnable on the whole machine.
-func (c *census) take(elapsedSec float64, runnable int) tally {
+// earn adds to the budgets.
+func (c *census) earn(elapsedSec float64) {
+	c.lap.ageSec += elapsedSec
 	c.watchCredit = min(c.watchCredit+elapsedSec*watchReadsPerSec, savingsSec*watchReadsPerSec)
 	c.sweepCredit = min(c.sweepCredit+elapsedSec*sweepReadsPerSec, savingsSec*sweepReadsPerSec)
+}
+
+// take counts, given how many tasks are runnable on the whole machine.
+func (c *census) take(elapsedSec float64, runnable int) tally {
+	c.earn(elapsedSec)
 	if elapsedSec == 0 {
 		c.watchCredit, c.sweepCredit = savingsSec*watchReadsPerSec, firstSweepReads
 	}
@@ -64,40 +68,12 @@ func (c *census) take(elapsedSec float64, runnable int) tally {
 	if c.quota != nil {
 		missing = mostWatched // the machine's count leaves out throttled tasks
 	}
-	if missing > 0 {
-		c.sweep(missing - c.visitNewest())
+	if missing > 0 && c.watchCredit > watchReadsPerSec { // a storm of forks must leave enough for the next count
+		missing -= c.visitNewest()
 	}
+	c.sweep(missing, runnable)
 	c.last = c.count()
 	return c.last
-}
-
-// sweep goes on from where it stopped, until it has found that many runnable tasks.
-func (c *census) sweep(missing int) {
-	for restarted := false; missing > 0 && c.sweepCredit > 0; {
-		switch {
-		case len(c.threads) > 0:
-			missing -= c.visit(pop(&c.threads))
-			c.sweepCredit -= openCost
-		case len(c.processes) > 0:
-			if id := pop(&c.processes); id[0] >= '0' && id[0] <= '9' {
-				c.threads = c.files.list("/proc/" + id + "/task")
-				c.sweepCredit -= openCost
-			}
-		case restarted:
-			return
-		default:
-			c.processes, restarted = c.files.list("/proc"), true
-			c.sweepCredit -= float64(len(c.processes)) / 8
-		}
-	}
-}
-
-// pop takes from the end, where the youngest are.
-func pop(ids *[]string) string {
-	last := len(*ids) - 1
-	id := (*ids)[last]
-	*ids = slices.Delete(*ids, last, last+1)
-	return id
 }
 
 // recheck returns how many of the watched tasks are runnable.

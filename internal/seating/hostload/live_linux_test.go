@@ -3,6 +3,7 @@ package hostload
 import (
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -51,6 +52,28 @@ func TestSeesFourRealLoopsOnItsCore(t *testing.T) {
 		}
 	}
 	t.Errorf("got %v", got.signals)
+}
+
+func TestALapVisitsABusyProcessAndPassesOverASleepingOne(t *testing.T) {
+	p, _ := pinnedSampler(t)
+	start := func(command ...string) string {
+		cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = cmd.Wait() })
+		return strconv.Itoa(cmd.Process.Pid)
+	}
+	busy, asleep := start("sh", "-c", "while :; do :; done"), start("sleep", "100")
+	for range 100 {
+		time.Sleep(100 * time.Millisecond)
+		p.census.earn(0.1)
+		p.census.startLap(10)
+		if visits := p.census.lap.processes; slices.Contains(visits, busy) && !slices.Contains(visits, asleep) {
+			return
+		}
+	}
+	t.Errorf("the lap visits %v; %s is busy and %s asleep", p.census.lap.processes, busy, asleep)
 }
 
 func TestSpeedIsOfTheOrderOfOne(t *testing.T) {

@@ -90,6 +90,8 @@ func (p *processor) read(elapsedSec float64, into *reading) error {
 		var found tally
 		if elapsedSec == 0 || p.busy >= 0.5/affinity || p.quota != nil {
 			found = p.census.take(elapsedSec, int(runnable))
+		} else {
+			p.census.earn(elapsedSec)
 		}
 		queue, pressure = found.onMyCores/affinity, found.crowdedShare
 		if p.quota != nil {

@@ -134,7 +134,7 @@ func TestCensusKeepsToItsBudget(t *testing.T) {
 	for range 100 {
 		c.take(0.1, 50) // it never finds so many, as in a PID namespace
 	}
-	if visited := 202 - len(c.processes); visited < 100 || visited > 10*sweepReadsPerSec/(2*openCost) {
+	if visited := 202 - len(c.lap.processes); visited < 100 || visited > 10*sweepReadsPerSec/(2*openCost) {
 		t.Errorf("ten seconds paid for %d processes", visited)
 	}
 	for range 200 {
