@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/usher/usher/internal/seating/hostload"
@@ -12,10 +13,11 @@ import (
 const (
 	sampleEvery      = 100 * time.Millisecond
 	samplesPerReport = 5
+	newsworthyQueue  = 0.5 // tasks a core by which the run queue has moved since the last report
 )
 
-// Watch samples this host's load and reports it twice a second, and at once when a job has ended.
-// It goes on until the context ends or a report fails.
+// Watch samples this host's load and reports it twice a second, and at once when a job has ended
+// or the run queue has jumped. It goes on until the context ends or a report fails.
 func Watch(ctx context.Context, ended <-chan wire.Usage, send func(wire.Report) error) error {
 	speed := hostload.Speed() // first, so that its own work is not sampled
 	sampler, err := hostload.NewSampler()
@@ -43,7 +45,8 @@ func Watch(ctx context.Context, ended <-chan wire.Usage, send func(wire.Report) 
 				filter.Prefill(sampler.Averages())
 			}
 			filter.Push(time.Since(began).Seconds(), sample)
-			isDue := samples%samplesPerReport == 0
+			moved := filter.Window().Now()[loadindex.RunQueue] - report.Window.Now()[loadindex.RunQueue]
+			isDue := samples%samplesPerReport == 0 || math.Abs(moved) >= newsworthyQueue
 			if samples++; !isDue {
 				continue
 			}
