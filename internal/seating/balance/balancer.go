@@ -119,6 +119,7 @@ func (b *Balancer) Finished(nowSec float64, id ID, outcome Outcome) {
 	delete(b.inFlight, id)
 	d.sender.remove(nowSec, d)
 	d.endSec = nowSec
+	d.host.noteStay(d)
 	b.endedJobs.add(nowSec, 1)
 	b.endedSec.add(nowSec, numeric.Clamp(nowSec-d.startSec, 0, maxSeconds))
 	if !outcome.Failed && outcome.Seconds > 0 && outcome.Seconds < maxSeconds {

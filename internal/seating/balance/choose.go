@@ -36,8 +36,14 @@ func (b *Balancer) Choose(nowSec float64, job Job, candidates []string) Choice {
 		return Choice{}
 	}
 	profile, options := b.index.Profile(job.Command), b.options[:0]
+	takesTurns := b.takesTurns(job, &profile)
 	for _, name := range candidates {
-		options = append(options, b.assess(nowSec, b.host(name), job.Origin, &profile))
+		o := b.assess(nowSec, b.host(name), job.Origin, &profile)
+		if o.crowds = o.taken && job.Batch; o.taken && takesTurns {
+			t := b.turnOn(nowSec, &o, &profile)
+			o.crowds = t.endSec < t.shareSec
+		}
+		options = append(options, o)
 	}
 	b.options = options
 	describe(options, job, &profile, b.traffic(nowSec))

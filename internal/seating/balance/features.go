@@ -34,7 +34,7 @@ func describe(options []option, job Job, profile *loadindex.Profile, others traf
 		o := &options[i]
 		costs[i] = math.Log(o.seconds) + toll*o.inTheWay(profile) + 0.3*o.ageSec/(o.ageSec+30)
 		depths[i] = max(o.host.Cores, o.situation.Tasks+1)
-		if job.Batch && spare && o.taken {
+		if spare && o.crowds {
 			costs[i] = math.Inf(1)
 		}
 	}

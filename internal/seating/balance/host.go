@@ -15,6 +15,7 @@ type host struct {
 	sends          int
 	senders        map[string]*sender // by origin where origins are distributed; otherwise one, under ""
 	critic         critic
+	stays          []stay // the latest
 }
 
 func (b *Balancer) host(name string) *host {
@@ -115,6 +116,7 @@ type option struct {
 	seconds   float64 // expected, sending included
 	jobs      int     // that the sender has in flight there
 	taken     bool    // they have all its cores
+	crowds    bool    // starting there now is worse than waiting there, or than any free core for a batch
 	features
 }
 

@@ -3,12 +3,13 @@ package balance
 import (
 	"math"
 
+	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/seating/loadindex"
 )
 
 // Only a command that is known to keep a core busy for a while gains from waiting for one.
 const (
-	waitAfterRuns = 3
+	waitAfterRuns = 1
 	waitFromSec   = 0.1
 	waitCPUShare  = 0.7
 	// A job that has run this many times as long as expected may never end, so none waits for it.
@@ -22,46 +23,108 @@ const (
 // and a fast host that is soon free beats a slow one that is free now. waiting counts the runs of
 // the command that are in line, this one included.
 func (b *Balancer) ShouldWait(nowSec float64, job Job, candidates []string, waiting int) bool {
-	command, profile := b.index.Commands[job.Command], b.index.Profile(job.Command)
-	// A batch shows only its next job, and ends sooner with every core at work.
-	if job.Batch || command == nil || command.Runs < waitAfterRuns || profile.Seconds < waitFromSec || profile.Shares[loadindex.CPU] < waitCPUShare {
+	profile := b.index.Profile(job.Command)
+	if !b.takesTurns(job, &profile) {
 		return false
 	}
-	freeSec, shareSec, turnSec, lineSec := math.Inf(1), math.Inf(1), math.Inf(1), math.Inf(1)
+	freeSec, shareSec, turnSec := math.Inf(1), math.Inf(1), math.Inf(1)
+	var turns []turn
 	for _, name := range candidates {
 		o := b.assess(nowSec, b.host(name), job.Origin, &profile)
 		if !o.taken {
 			freeSec = min(freeSec, o.seconds)
 			continue
 		}
-		next, leftSec := o.host.nextToEnd(nowSec)
-		if next == nil {
-			shareSec = min(shareSec, o.seconds)
-			continue
-		}
-		view := next.sender.view(o.host)
-		view.Known = view.Known.Plus(next.usage, -1)
-		situation := loadindex.Situate(&view, &profile)
-		runSec := b.index.Index(&situation, &profile)*profile.Seconds + o.sendSec
-		// Sharing delays the jobs already there by as much as it does this one, for as long as they overlap.
-		shareSec = min(shareSec, o.seconds+(o.seconds-runSec)*min(leftSec/runSec, 1))
-		turnSec = min(turnSec, leftSec+runSec)
-		// Leaving a free host unused also holds up those behind.
-		lineSec = min(lineSec, leftSec+runSec*(1+float64(waiting-1)/float64(o.jobs)))
+		t := b.turnOn(nowSec, &o, &profile)
+		shareSec, turnSec, turns = min(shareSec, t.shareSec), min(turnSec, t.endSec), append(turns, t)
 	}
-	return turnSec < shareSec && lineSec < freeSec
+	if turnSec >= shareSec {
+		return false
+	}
+	// A free host is left unused only if the whole line would be through the busy ones sooner.
+	served := 0.0
+	for _, t := range turns {
+		served += t.servedBy(freeSec)
+	}
+	return served >= float64(waiting)
 }
 
-// nextToEnd returns the running job that is expected to end first, or nil if no end can be foreseen.
-func (h *host) nextToEnd(nowSec float64) (next *decision, leftSec float64) {
-	for _, d := range h.critic.decisions {
-		ageSec := nowSec - d.startSec
-		if !math.IsInf(d.endSec, 1) || !d.familiar || ageSec > overdue*d.typicalSec {
-			continue
-		}
-		if left := max(d.typicalSec-ageSec, lateShare*d.typicalSec); next == nil || left < leftSec {
-			next, leftSec = d, left
+// takesTurns reports whether a job is one that may wait. A batch shows only its next job, and ends sooner
+// with every core at work; and distributed origins cannot keep a line between them.
+func (b *Balancer) takesTurns(job Job, profile *loadindex.Profile) bool {
+	command := b.index.Commands[job.Command]
+	return !job.Batch && !b.Options.Distributed && command != nil && command.Runs >= waitAfterRuns &&
+		profile.Seconds >= waitFromSec && profile.Shares[loadindex.CPU] >= waitCPUShare
+}
+
+// A turn is what a job can expect of a host whose cores the user's jobs have taken.
+type turn struct {
+	leftSec  []float64 // of each job there whose end can be foreseen
+	runSec   float64   // in the place of the first of those to end
+	endSec   float64   // from now, if it waits for that one
+	shareSec float64   // if it starts at once, with the delay to the others
+	busy     float64   // the share of the host that the user's jobs have had of late
+}
+
+func (b *Balancer) turnOn(nowSec float64, o *option, profile *loadindex.Profile) turn {
+	t := turn{endSec: math.Inf(1), shareSec: o.seconds, busy: o.host.busyShare(nowSec)}
+	var next *decision
+	soonestSec := math.Inf(1)
+	for _, d := range o.host.critic.decisions {
+		if leftSec, ok := b.timeLeft(nowSec, d); ok {
+			if t.leftSec = append(t.leftSec, leftSec); leftSec < soonestSec {
+				next, soonestSec = d, leftSec
+			}
 		}
 	}
-	return next, leftSec
+	if next == nil {
+		return t
+	}
+	view := next.sender.view(o.host)
+	view.Known = view.Known.Plus(next.usage, -1)
+	situation := loadindex.Situate(&view, profile)
+	t.runSec = b.index.Index(&situation, profile)*profile.Seconds + o.sendSec
+	// Sharing delays each job on its core by as much as it does this one, for as long as they overlap.
+	t.shareSec += (o.seconds - t.runSec) * min(soonestSec/t.runSec, 1) * max(1, float64(o.jobs)/o.host.Cores)
+	t.endSec = soonestSec + t.runSec
+	return t
+}
+
+// timeLeft returns how long a job is expected to go on, if it is running and its end can be foreseen.
+func (b *Balancer) timeLeft(nowSec float64, d *decision) (leftSec float64, ok bool) {
+	command, usualSec, ageSec := b.index.Commands[d.job.Command], d.typicalSec, nowSec-d.startSec
+	if command == nil || !math.IsInf(d.endSec, 1) {
+		return 0, false
+	}
+	if !d.familiar { // another run has ended since it began
+		usualSec *= command.Seconds / loadindex.Typical().Seconds
+	}
+	return max(usualSec-ageSec, lateShare*usualSec), ageSec <= overdue*usualSec
+}
+
+// servedBy returns how many jobs could take turns here, each at a cost below limitSec. A job costs its
+// own time, and the delay to those that arrive meanwhile, which is that time by the host's busy share.
+func (t *turn) servedBy(limitSec float64) (jobs float64) {
+	for _, leftSec := range t.leftSec {
+		jobs += max(0, math.Floor((limitSec/(1+t.busy)-leftSec)/t.runSec))
+	}
+	return jobs
+}
+
+// A stay is the time that one of the user's jobs spent on a host.
+type stay struct{ startSec, coreSec float64 }
+
+const keptStays = 8
+
+func (h *host) noteStay(d *decision) {
+	h.stays = append(h.stays[max(0, len(h.stays)-keptStays+1):], stay{d.startSec, (d.endSec - d.startSec) * d.usage.Tasks})
+}
+
+// busyShare goes by the last few jobs that ended, so it suits jobs of any length.
+func (h *host) busyShare(nowSec float64) float64 {
+	sinceSec, coreSec := nowSec-minSeconds, 0.0
+	for _, s := range h.stays {
+		sinceSec, coreSec = min(sinceSec, s.startSec), coreSec+s.coreSec
+	}
+	return numeric.Clamp(coreSec/(nowSec-sinceSec)/h.Cores, 0, 1)
 }
