@@ -1,0 +1,65 @@
+package rates
+
+import (
+	"math"
+
+	"github.com/usher/usher/internal/admission/cluster"
+)
+
+// Forecast is the arrivals to expect, as judged at one instant. It never changes.
+type Forecast struct {
+	now    cluster.Millis
+	types  int
+	models []model  // by type
+	events timeline // of all types
+}
+
+// A model is the forecast for one type.
+type model struct {
+	levels [len(spans)]float64
+	season *season
+	growth float64 // in the logarithm of the rate, an hour
+	bursts float64 // arrivals an hour
+	events timeline
+}
+
+// PerHour returns the arrivals an hour that are expected of a type at a time from now on,
+// events included. It is 0 for a type that has not been seen.
+func (f *Forecast) PerHour(typ *cluster.Name, at cluster.Millis) float64 {
+	m := f.model(typ)
+	if m == nil {
+		return 0
+	}
+	ahead := max(at-f.now, 0).Hours()
+	rate := m.level(ahead) * m.season[floorMod(hourOf(at), weekHours)]
+	if m.growth != 0 {
+		rate *= math.Exp(-m.growth * trendHours * math.Expm1(-ahead/trendHours))
+	}
+	if rate += m.bursts; typ.Index >= maxTypes {
+		rate /= float64(f.types - maxTypes)
+	}
+	return rate * f.events.at(at) * m.events.at(at)
+}
+
+func (f *Forecast) model(typ *cluster.Name) *model {
+	if f == nil || len(f.models) == 0 || typ.Index >= f.types {
+		return nil
+	}
+	return &f.models[min(typ.Index, maxTypes)]
+}
+
+// level interpolates between the levels, each of which holds for the middle of its span.
+func (m *model) level(aheadHours float64) float64 {
+	for i := len(spans) - 1; i >= 0; i-- {
+		from := float64(spans[i]) / 2
+		switch {
+		case aheadHours < from:
+		case i == len(spans)-1:
+			return m.levels[i]
+		default:
+			share := (aheadHours - from) / (float64(spans[i+1])/2 - from)
+			return (1-share)*m.levels[i] + share*m.levels[i+1]
+		}
+	}
+	return m.levels[0]
+}
