@@ -1,0 +1,106 @@
+// A chart of hourly values. uPlot is a global, loaded by the page.
+
+import {el} from "./dom.js";
+import {compact, hourMillis, moment, shortDay, timeOfDay} from "./format.js";
+
+/**
+ * Colours are names of CSS variables.
+ * @typedef {{label: string, colour: string, dashed?: boolean, filled?: boolean}} Line
+ * @typedef {{from: number, to: number}} Span in milliseconds
+ * @typedef {{hours: string[], values: (number | null)[][], now?: string, shaded?: Span[]}} Data
+ */
+
+const darkScheme = matchMedia("(prefers-color-scheme: dark)");
+
+/** @type {(name: string, opacity?: string) => () => string} The opacity is two hexadecimal digits. */
+const themed = (name, opacity = "") => () => getComputedStyle(document.documentElement).getPropertyValue(name) + opacity;
+
+/** @type {(millis: number) => string} */
+const tick = (millis) => (timeOfDay(millis) === "00:00" ? shortDay(millis) : timeOfDay(millis));
+
+/** @type {(plot: uPlot, data: Data) => void} Draws the shaded spans and the present, under the lines. */
+function drawMarks(plot, {shaded = [], now}) {
+  const {ctx, bbox} = plot;
+  /** @type {(millis: number) => number} */
+  const x = (millis) => Math.min(Math.max(plot.valToPos(millis, "x", true), bbox.left), bbox.left + bbox.width);
+  ctx.save();
+  ctx.fillStyle = themed("--amber", "44")();
+  for (const {from, to} of shaded) {
+    ctx.fillRect(x(from), bbox.top, x(to) - x(from), bbox.height);
+  }
+  if (now) {
+    ctx.fillStyle = themed("--muted")();
+    ctx.fillRect(x(Date.parse(now)), bbox.top, devicePixelRatio, bbox.height);
+    Object.assign(ctx, {font: `${11 * devicePixelRatio}px system-ui`, textAlign: "center", textBaseline: "bottom"});
+    ctx.fillText("now", x(Date.parse(now)), bbox.top);
+  }
+  ctx.restore();
+}
+
+/**
+ * @param {{lines: Line[], height: number, format: (value: number) => string, gap?: boolean}} options
+ *   gap colours the space between the first two lines by which is ahead.
+ */
+export function hourlyChart({lines, height, format, gap = false}) {
+  const readout = el("p", "readout");
+  const element = el("div", "chart", readout);
+  /** @type {Data} */
+  let data = {hours: [], values: []};
+
+  /** @type {(plot: uPlot) => void} */
+  function showValues({cursor: {idx}}) {
+    const values = lines.flatMap(({label}, i) => {
+      const value = data.values[i]?.[idx ?? -1] ?? null;
+      return value === null ? [] : `${label} ${format(value)}`;
+    });
+    readout.textContent = values.length === 0 ? "" : `${moment(data.hours[idx ?? 0])}: ${values.join(", ")}`;
+  }
+
+  const axis = {stroke: themed("--muted"), grid: {stroke: themed("--rule"), width: 1}, ticks: {show: false}, font: "11px system-ui"};
+  const plot = new uPlot({
+    width: 300,
+    height,
+    ms: 1,
+    padding: [14, 18, 0, 0],
+    legend: {show: false},
+    cursor: {y: false, drag: {x: false}},
+    scales: {
+      x: {range: (_, first, last) => [first - hourMillis / 2, last + hourMillis / 2]},
+      y: {range: (_plot, _low, high) => [0, 1.08 * high || 1]},
+    },
+    axes: [
+      {...axis, size: 24, space: 56, values: (_, ticks) => ticks.map(tick)},
+      {...axis, size: 40, space: 26, values: (_, ticks) => ticks.map(compact)},
+    ],
+    series: [{}, ...lines.map(({colour, dashed, filled}) => ({
+      stroke: themed(colour),
+      fill: filled ? themed(colour, "26") : undefined,
+      dash: dashed ? [4 * devicePixelRatio, 3 * devicePixelRatio] : undefined,
+      width: 1.6,
+      // One or two values make no line to speak of.
+      points: {show: (/** @type {uPlot} */ u, /** @type {number} */ i) => [...u.data[i]].filter((y) => y !== null).length < 3},
+    }))],
+    bands: gap ? [{series: [1, 2], fill: themed("--green", "38")}, {series: [2, 1], fill: themed("--red", "38")}] : [],
+    hooks: {drawAxes: [(u) => drawMarks(u, data)], setCursor: [showValues]},
+  }, [[], ...lines.map(() => [])], element);
+
+  const resizing = new ResizeObserver(() => element.clientWidth > 0 && plot.setSize({width: element.clientWidth, height}));
+  const redraw = () => plot.redraw();
+  resizing.observe(element);
+  darkScheme.addEventListener("change", redraw);
+
+  return {
+    element,
+    /** @param {Data} fresh */
+    show(fresh) {
+      data = fresh;
+      // A value stands for a whole hour, so it is drawn at the middle of it.
+      plot.setData([data.hours.map((hour) => Date.parse(hour) + hourMillis / 2), ...data.values]);
+    },
+    destroy() {
+      resizing.disconnect();
+      darkScheme.removeEventListener("change", redraw);
+      plot.destroy();
+    },
+  };
+}

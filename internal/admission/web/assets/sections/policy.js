@@ -1,0 +1,56 @@
+// The live policy in words, its history, and the operator's hold on it.
+
+import {get, send} from "../api.js";
+import {changer} from "../change.js";
+import {button, card, el, fill, tag} from "../dom.js";
+import {moment} from "../format.js";
+
+/** @import {MakeSection, Policies, Status, Switch} from "../types.js" */
+
+/** @type {(status: Status, pinned: boolean) => string} */
+function learning({learning, training}, pinned) {
+  if (pinned) {
+    return "No other version goes live until it is unpinned.";
+  }
+  if (!learning) {
+    return "The service was started with this policy, and does not retrain.";
+  }
+  const last = training.last_at ? ` Last run, ${moment(training.last_at)}: ${training.last_outcome}` : "";
+  return `It retrains when demand departs from the forecast, and switches only to a version that does better in simulation.${last}`;
+}
+
+/** @type {MakeSection} */
+export function policy(refresh) {
+  const {outcome, change} = changer(refresh);
+  const [title, note, words, actions] = [el("p", "live"), el("p", "note"), el("div", "words"), el("p", "actions")];
+  const history = el("ol", {className: "list", tabIndex: 0, ariaLabel: "History of the policy"});
+
+  /** @type {(version: number) => Promise<void>} */
+  const pin = (version) => change(() => send("PUT", "policy/pin", {version}), `Version ${version} is pinned.`);
+  const unpin = () => change(() => send("DELETE", "policy/pin"), "Unpinned.");
+  const retrain = () => change(() => send("POST", "policy/retrain"), "Retraining has been asked for.");
+  const rollBack = () => confirm("Put the version before this one live, and pin it?") &&
+    change(() => send("POST", "policy/rollback"), "Rolled back.");
+
+  /** @type {(entry: Switch, liveVersion: number) => HTMLElement} */
+  const item = ({version, at, pinned, why}, liveVersion) => el("li", {},
+    el("div", {}, el("b", {}, `Version ${version} `), el("span", "note", `${moment(at)} `), pinned && tag("pinned"), el("p", "note", why)),
+    version !== liveVersion && button("Pin", () => confirm(`Put version ${version} live, and pin it?`) && pin(version), `Pin version ${version}`));
+
+  return {
+    element: card("policy", "Policy", title, words, note, actions, outcome, el("h3", {}, "History"), history),
+    async update({status}) {
+      /** @type {Policies} */
+      const {live, pinned, history: switches} = await get("policy");
+      fill(title, el("b", {}, `Version ${live.version}`), `, ${live.origin} ${moment(live.created_at)} `,
+        pinned && tag("pinned", "strong"), status.shadow && tag("not enforced"), status.training.running && tag("retraining"));
+      fill(words, ...live.words.split("\n").filter(Boolean).map((line) => el("p", line.startsWith(" ") ? "indented" : "", line.trim())));
+      fill(note, learning(status, pinned));
+      fill(actions,
+        pinned ? button("Unpin", unpin, "Pin or unpin") : button(`Pin version ${live.version}`, () => pin(live.version), "Pin or unpin"),
+        switches.some(({version}) => version < live.version) && button("Roll back", rollBack),
+        status.learning && !pinned && button("Retrain now", retrain));
+      fill(history, ...switches.map((entry) => item(entry, live.version)));
+    },
+  };
+}

@@ -1,0 +1,33 @@
+/**
+ * The service's answers, as far as the page reads them. Times are RFC 3339.
+ *
+ * @typedef {Record<string, number>} Amounts
+ * @typedef {{running: boolean, last_at?: string, last_outcome?: string}} Training
+ * @typedef {{now: string, shadow: boolean, nodes: number, open_nodes: number, capacity: Amounts, used: Amounts,
+ *   running: number, waiting: number, revenue_per_hour: number, learning: boolean, training: Training}} Status
+ * @typedef {{name: string, arrivals: number[], forecast: number[], requests: number, refused: number, no_room: number,
+ *   too_large: number, policy_rejected: number, admit_all_rejected: number, last_reason?: string,
+ *   mean_lifetime_seconds?: number}} TypeOverview
+ * @typedef {{status: Status, hours: string[], policy_revenue: number[], admit_all_revenue: number[],
+ *   types: TypeOverview[]}} Overview
+ * @typedef {{name: string, pool: string, state: string, capacity: Amounts, used: Amounts, copies: number,
+ *   load_index?: number}} ClusterNode
+ * @typedef {{nodes: ClusterNode[], next?: string}} NodePage
+ * @typedef {{at: string, version: number, pinned: boolean, why: string}} Switch
+ * @typedef {{live: {version: number, origin: string, created_at: string, why: string, words: string},
+ *   pinned: boolean, history: Switch[]}} Policies
+ * @typedef {{id: string, type?: string, from: string, to: string, factor: number, note?: string}} KnownEvent
+ */
+
+/**
+ * What every section is given at each refresh. It fetches for itself what it alone needs.
+ * @typedef {Overview & {events: KnownEvent[]}} View
+ */
+
+/**
+ * One part of the page. Each module under sections/ exports a function that makes one.
+ * @typedef {{element: HTMLElement, update: (view: View) => void | Promise<void>}} Section
+ * @typedef {(refresh: () => Promise<void>) => Section} MakeSection
+ */
+
+export {};
