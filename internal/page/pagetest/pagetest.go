@@ -6,13 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/log"
-	"github.com/chromedp/cdproto/network"
-	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 )
 
@@ -43,30 +39,13 @@ func Render(t *testing.T, html []byte) Rendered {
 	if err := os.WriteFile(path, html, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	ctx := startBrowser(t)
-	err := chromedp.Listen(ctx, func(event any) {
-		switch e := event.(type) {
-		case *runtime.EventExceptionThrown:
-			t.Errorf("script error: %v", &chromedp.ExceptionError{ExceptionDetails: e.ExceptionDetails})
-		case *log.EventEntryAdded:
-			t.Errorf("the browser logged: %s", e.Entry.Text)
-		case *network.EventRequestWillBeSent:
-			if !strings.HasSuffix(e.Request.URL, "/page.html") && !strings.HasPrefix(e.Request.URL, "data:") {
-				t.Errorf("the page asked for %s", e.Request.URL)
-			}
-		}
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := chromedp.Do(ctx, chromedp.Navigate("file://"+path)); err != nil {
-		t.Fatal(err)
-	}
-	rendered, err := chromedp.Run(ctx, chromedp.Evaluate[Rendered](inspect, chromedp.EvalAwaitPromise))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return rendered
+	return Open(t, "file://"+path).Rendered()
+}
+
+// Rendered returns what the tab shows.
+func (tab *Tab) Rendered() Rendered {
+	tab.t.Helper()
+	return Evaluate[Rendered](tab, inspect)
 }
 
 func startBrowser(t *testing.T) context.Context {
