@@ -93,15 +93,11 @@ func (s *sender) advance(toSec float64, h *host) {
 
 // view returns the host with the sender's jobs moved from its window to its known usage.
 func (s *sender) view(h *host) loadindex.Host {
-	view := h.Host
+	view := h.viewWithoutEnded(s)
 	view.Known = s.usage
 	if h.reported {
 		s.advance(h.reportSec, h)
-		for tap, echo := range s.echo.Window() {
-			for i, x := range echo {
-				view.Window[tap][i] = max(0, view.Window[tap][i]-x)
-			}
-		}
+		view.Window = view.Window.Minus(s.echo.Window())
 	}
 	return view
 }
@@ -126,7 +122,8 @@ func (b *Balancer) assess(nowSec float64, h *host, origin string, job *loadindex
 		view := s.view(h)
 		o.situation, o.jobs, o.taken = loadindex.Situate(&view, job), s.jobs, s.jobs > 0 && s.threads+0.5 > h.Cores
 	} else {
-		o.situation = loadindex.Situate(&h.Host, job)
+		view := h.viewWithoutEnded(s)
+		o.situation = loadindex.Situate(&view, job)
 	}
 	if h.reported && nowSec > h.reportSec {
 		o.ageSec = min(nowSec-h.reportSec, maxSeconds)

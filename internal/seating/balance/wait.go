@@ -3,7 +3,6 @@ package balance
 import (
 	"math"
 
-	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/seating/loadindex"
 )
 
@@ -109,22 +108,4 @@ func (t *turn) servedBy(limitSec float64) (jobs float64) {
 		jobs += max(0, math.Floor((limitSec/(1+t.busy)-leftSec)/t.runSec))
 	}
 	return jobs
-}
-
-// A stay is the time that one of the user's jobs spent on a host.
-type stay struct{ startSec, coreSec float64 }
-
-const keptStays = 8
-
-func (h *host) noteStay(d *decision) {
-	h.stays = append(h.stays[max(0, len(h.stays)-keptStays+1):], stay{d.startSec, (d.endSec - d.startSec) * d.usage.Tasks})
-}
-
-// busyShare goes by the last few jobs that ended, so it suits jobs of any length.
-func (h *host) busyShare(nowSec float64) float64 {
-	sinceSec, coreSec := nowSec-minSeconds, 0.0
-	for _, s := range h.stays {
-		sinceSec, coreSec = min(sinceSec, s.startSec), coreSec+s.coreSec
-	}
-	return numeric.Clamp(coreSec/(nowSec-sinceSec)/h.Cores, 0, 1)
 }

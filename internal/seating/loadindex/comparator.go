@@ -8,12 +8,16 @@ import (
 	"github.com/usher/usher/internal/numeric"
 )
 
-// Steps of gradient descent. A host's and a command's own weights are few and see few pairs, so they move faster.
+// Steps of gradient descent. A command's own weights are few and see few pairs, so they move faster.
 const (
 	networkRate = 0.004
-	traitRate   = 0.02
+	traitRate   = 0.005
 	commandRate = 0.03
 )
+
+// biasRates follow how little is known of a new host. Its processor is calibrated and its link is
+// measured against its own speed, but nothing except its jobs tells how fast its disk is.
+var biasRates = [Resources]float64{CPU: traitRate, Disk: 0.15, Network: traitRate, Memory: traitRate}
 
 const (
 	maxError     = 0.5  // a pair that is further out counts as if it were this far (Huber's loss)
@@ -104,9 +108,10 @@ func (m *Model) train(c *Command, a, b *Run) {
 			traits.Pairs = min(traits.Pairs+1, maxPairs)
 			traits.Pace = numeric.Clamp(traits.Pace-float64(1-2*side)*slower/(traits.Pairs+calibrationPairs), -maxWeight, maxWeight)
 		}
-		step := traitRate * pull / math.Sqrt(1+traits.Pairs/100)
+		step := pull / math.Sqrt(1+traits.Pairs/100)
+		floats.Mul(by.traits[side].Bias[:], biasRates[:])
 		climb(traits.Bias[:], by.traits[side].Bias[:], step)
-		climb(traits.Gain[:], by.traits[side].Gain[:], step)
+		climb(traits.Gain[:], by.traits[side].Gain[:], traitRate*step)
 	}
 }
 

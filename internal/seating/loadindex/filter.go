@@ -21,6 +21,24 @@ type Window [Taps]Sample
 // Now returns the least smoothed reading.
 func (w Window) Now() Sample { return w[0] }
 
+// After returns the window of an idle host once a load has lasted that long.
+func After(seconds float64, load Sample) Window {
+	var f Filter
+	f.Push(0, Sample{})
+	f.Push(seconds, load)
+	return f.window
+}
+
+// Minus returns the window without a part of its load, down to 0.
+func (w Window) Minus(part Window) Window {
+	for tap := range part {
+		for i, x := range &part[tap] {
+			w[tap][i] = max(0, w[tap][i]-x)
+		}
+	}
+	return w
+}
+
 // Filter is a bank of first-order low-pass filters that thins samples into a Window.
 // The zero value is ready to use.
 type Filter struct {

@@ -63,13 +63,22 @@ type Situation struct {
 	Tasks float64 `json:"-"`
 }
 
-// forecast weighs the taps into the prior's guess of the load to come.
-var forecast = [Taps]float64{0.7, 0.15, 0.1, 0.05}
+// The prior's guess of the load to come weighs the taps. A short job meets the load of the moment;
+// a long one outlasts that, and meets more of the usual load.
+var (
+	nearForecast = [Taps]float64{0.7, 0.15, 0.1, 0.05}
+	farForecast  = [Taps]float64{0.45, 0.05, 0.15, 0.35}
+)
+
+// halfwaySec is the length of a job that gets half of each forecast.
+const halfwaySec = 10
 
 // Situate applies the prior, which is fair sharing: n tasks on a resource that serves c take n/c times as long.
 func Situate(h *Host, job *Profile) Situation {
 	var load Sample
-	for tap, weight := range forecast {
+	far := job.Seconds / (job.Seconds + halfwaySec)
+	for tap, near := range nearForecast {
+		weight := near + far*(farForecast[tap]-near)
 		for i, x := range &h.Window[tap] {
 			load[i] += weight * x
 		}
