@@ -25,7 +25,7 @@ import (
 )
 
 type options struct {
-	shift                                    bool
+	shift, quick                             bool
 	rounds, loadTasks, batchJobs, dispatches int
 	stream, job                              time.Duration
 	utilisation                              float64
@@ -35,12 +35,13 @@ type options struct {
 
 func main() {
 	var o options
-	flag.IntVar(&o.rounds, "rounds", 4, "turns for each side, over which intervals are taken")
-	flag.DurationVar(&o.stream, "stream", 8*time.Second, "how long jobs arrive for in a round")
+	flag.IntVar(&o.rounds, "rounds", 8, "turns for each side, over which intervals are taken")
+	flag.DurationVar(&o.stream, "stream", 10*time.Second, "how long jobs arrive for in a round")
 	flag.DurationVar(&o.job, "job", 300*time.Millisecond, "a job's mean time on an idle core")
 	flag.Float64Var(&o.utilisation, "utilisation", 0.5, "the stream's share of the hosts' capacity")
 	flag.IntVar(&o.loadTasks, "load", 2, "busy processes on the loaded host")
-	flag.BoolVar(&o.shift, "shift", true, "move the load to the other host in mid-round")
+	flag.BoolVar(&o.shift, "shift", false, "move the load to the other host in mid-round")
+	flag.BoolVar(&o.quick, "quick", false, "hold the stream against parallel -j1 alone")
 	flag.IntVar(&o.batchJobs, "batch", 14, "jobs in a batch")
 	flag.IntVar(&o.dispatches, "dispatches", 20, "trivial jobs in a round")
 	flag.Uint64Var(&o.seed, "seed", 1, "the seed of the jobs")

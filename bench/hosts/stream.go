@@ -26,12 +26,16 @@ var streamSettings = []setting{
 func (r *rig) streams(ctx context.Context) error {
 	const finalists = 2
 	var agents agentCosts
-	usher, best, err := r.takeTurns("Completion time in a stream, s", sideNames("usher run", streamSettings), finalists, func(side, round int) (float64, error) {
+	settings := streamSettings
+	if r.quick {
+		settings = settings[:1]
+	}
+	usher, best, err := r.takeTurns("Completion time in a stream, s", sideNames("usher run", settings), finalists, func(side, round int) (float64, error) {
 		if err := r.forgetJobs(); err != nil {
 			return 0, err
 		}
 		if side > 0 {
-			return r.streamToParallel(ctx, streamSettings[side-1], round)
+			return r.streamToParallel(ctx, settings[side-1], round)
 		}
 		if err := finish(r.usherRun(ctx, "--", "true")); err != nil {
 			return 0, err
