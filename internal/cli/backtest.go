@@ -143,7 +143,7 @@ func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *
 	if chosen.rule != nil {
 		options.Policy = chosen.rule.New
 	} else {
-		options.Learner = auto.NewLearner(chosen.scenario.Types, f.placement, f.seed)
+		options.Learner = auto.NewLearner(chosen.scenario.Types, f.placement, f.seed).Rehearse(auto.DefaultDelay)
 	}
 	if decisions != nil {
 		options.Decisions = decisions

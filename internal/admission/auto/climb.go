@@ -2,8 +2,10 @@ package auto
 
 import (
 	"context"
+	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -18,6 +20,14 @@ func (s scores) beats(other scores, standardErrors float64) bool {
 	}
 	mean, deviation := stat.MeanStdDev(differences, nil)
 	return mean > standardErrors*deviation/math.Sqrt(float64(len(s)))
+}
+
+// over puts into words how much more s is than other, which it beats.
+func (s scores) over(other scores) string {
+	if share := floats.Sum(s)/floats.Sum(other) - 1; share >= 0.0005 && share < 100 {
+		return fmt.Sprintf("%.1f%% more", 100*share)
+	}
+	return "more"
 }
 
 // A climb turns one knob at a time, and keeps a turn that earns clearly more.

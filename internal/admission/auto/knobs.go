@@ -96,8 +96,7 @@ func (p *profile) reserve(k knobs, nodes int) *policy.Reserve {
 	if p.matters(alignment, k) {
 		r.Seating.Alignment = k.value(alignment)
 	}
-	// The swings in demand that slots must absorb grow as the root of the cluster's size.
-	slots := max(math.Sqrt(float64(nodes)/64), 0.85)
+	slots := slotsPerLevel(nodes)
 	for i := range r.Tiers {
 		cheapness := 0.0
 		if p.pressure[i] > 0 {
@@ -111,3 +110,6 @@ func (p *profile) reserve(k knobs, nodes int) *policy.Reserve {
 	}
 	return &r
 }
+
+// slotsPerLevel grows as the root of the cluster's size, as do the swings in demand that slots must absorb.
+func slotsPerLevel(nodes int) float64 { return max(math.Sqrt(float64(nodes)/64), 0.85) }

@@ -1,8 +1,6 @@
 package auto
 
 import (
-	"context"
-	"math"
 	"slices"
 
 	"github.com/usher/usher/internal/admission/cluster"
@@ -10,9 +8,9 @@ import (
 	"github.com/usher/usher/internal/admission/forecast"
 	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/rates"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/numeric"
-	"github.com/usher/usher/internal/parallel"
 )
 
 const (
@@ -30,38 +28,57 @@ const (
 	eventsPerRecord               = 2 // what reading the history costs
 )
 
-// Learner is `auto` without training: it admits all at first, watches the demand, and retunes
-// at points set by the time and the requests so far. It is never shown a lifetime in advance.
+// Learner is `auto` without training: it admits all at first, watches the demand, and says when
+// to retrain. It is never shown a lifetime in advance. Its methods are quick, and for one goroutine.
 type Learner struct {
-	types     []workload.Type
 	placement place.Rule
 	seed      numeric.Seed
 	history   forecast.History
+	events    []rates.Event
+	present   present
 
-	current policy.Policy
-	knobs   knobs
-	tunings int
-	scarce  bool
-	credit  int // simulated events that tuning may still spend
-	nextAt  cluster.Millis
+	live      plan
+	knobs     *knobs
+	trainings int
+	underWay  bool
+	scarce    bool
+	credit    int // simulated events that training may still spend
+	nextAt    cluster.Millis
 }
 
 // NewLearner returns a learner that starts from what the types say of the demand, if anything.
 func NewLearner(types []workload.Type, placement place.Rule, seed numeric.Seed) *Learner {
-	return &Learner{
-		types: types, placement: placement, seed: seed.Named("tuning"),
-		current: policy.AdmitAll{Placement: placement}, credit: firstCredit, nextAt: -cluster.Forever,
+	l := &Learner{
+		placement: placement, seed: seed.Named("tuning"),
+		live: fixed(policy.AdmitAll{Placement: placement}), credit: firstCredit, nextAt: -cluster.Forever,
 	}
+	l.history.Assume(types, l.seed.Named("prior"))
+	return l
 }
 
-// Policy returns the policy to decide by now.
-func (l *Learner) Policy() policy.Policy { return l.current }
+// Policy returns a fresh instance of the live policy.
+func (l *Learner) Policy() policy.Policy { return l.live[0].rule.New() }
+
+// SetLive says which rule decides now, and so is the one to beat.
+func (l *Learner) SetLive(rule policy.Rule) { l.live = fixed(rule) }
+
+// SetEvents replaces the known events, past and coming.
+func (l *Learner) SetEvents(events []rates.Event) { l.events = slices.Clone(events) }
+
+// Resume records a request that was already running when the learner started.
+func (l *Learner) Resume(start cluster.Millis, r *cluster.Request, lease engine.Lease) {
+	l.history.Resume(start, r, lease)
+}
+
+// Recall sets the demand from before the first arrival, in place of any recalled earlier.
+// The learner keeps past, which the caller must not change afterwards.
+func (l *Learner) Recall(now cluster.Millis, past forecast.Past) {
+	l.history.Recall(now, past)
+	l.nextAt = -cluster.Forever
+}
 
 // Arrived records a decision that has been applied.
 func (l *Learner) Arrived(now cluster.Millis, d *engine.Decision, lease engine.Lease) {
-	if l.history.Len() == 0 {
-		l.history.Assume(now, l.types, l.seed.Named("prior"))
-	}
 	// What could never run tells nothing of the load, and would be costly to simulate.
 	if d.Verdict != engine.TooLarge {
 		l.history.Arrived(now, d.Request, lease)
@@ -73,66 +90,50 @@ func (l *Learner) Arrived(now cluster.Millis, d *engine.Decision, lease engine.L
 // Departed records the end of a lease.
 func (l *Learner) Departed(now cluster.Millis, lease engine.Lease) { l.history.Departed(now, lease) }
 
-// Retune tunes the policy if that is due, and reports whether it did.
-func (l *Learner) Retune(ctx context.Context, now cluster.Millis, e *engine.Engine) bool {
-	l.scarce = l.scarce || e.Fleet().Fullness() >= scarceFullness
-	if !l.scarce || now < l.nextAt || l.credit < minBudget || l.history.Len() < minArrivals {
-		return false
-	}
-	outlook := l.history.Outlook(now)
-	l.nextAt = now + min(max(outlook.Age/5, minInterval), maxInterval)
-	l.current = l.tune(ctx, outlook, e)
-	// Once it admits all again, it waits for a new sign of scarcity.
-	_, admitsAll := l.current.(policy.AdmitAll)
-	l.scarce = !admitsAll
-	return true
+// Prospect copies the history, and returns the function that fits it, for any goroutine.
+func (l *Learner) Prospect(now cluster.Millis) func() *forecast.Prospect {
+	return l.history.Snapshot(now, l.events).Prospect
 }
 
-func (l *Learner) tune(ctx context.Context, o *forecast.Outlook, e *engine.Engine) policy.Policy {
-	budget := min(l.credit, maxBudget)
-	l.credit -= eventsPerRecord * l.history.Len()
-	admitAll, spec := policy.AdmitAll{Placement: l.placement}, e.Fleet().Spec()
-	// Looking further ahead than the history is long rests on guessed tails; but a young
-	// cluster is still filling with long requests, and a short look would miss that.
-	limit := max(o.Age, 3*cluster.Day)
-	classes := o.Classes(limit)
-	p := newProfile(spec, l.placement, classes)
-	if p == nil || !p.hasChoice() {
-		return admitAll
+// Due returns a training if one is called for, and none is under way.
+func (l *Learner) Due(now cluster.Millis, e *engine.Engine) *Training {
+	l.scarce = l.scarce || e.Fleet().Fullness() >= scarceFullness
+	if !l.scarce || now < l.nextAt || l.credit < minBudget {
+		return nil
 	}
-	p.base.MaxFreeShare = maxFreeShare
-	_, p.base.StayPerDeclaredHour = o.Lifetimes.PerDeclaredHour()
-	p.declares = slices.ContainsFunc(classes, func(c forecast.Class) bool { return c.Request.DeclaredLifetime > 0 })
-	if l.tunings == 0 {
-		l.knobs = p.priorKnobs()
-	}
-	l.tunings++
+	return l.begin(now, e, "Capacity is scarce", min(l.credit, maxBudget))
+}
 
-	futures := drawFutures(o, e, classes, limit, budget, l.seed.Child(l.tunings))
-	eventsPerTrial := 0
-	for _, f := range futures {
-		eventsPerTrial += f.events()
+// Force returns a training, unless one is under way or too little has been seen.
+func (l *Learner) Force(now cluster.Millis, e *engine.Engine) *Training {
+	return l.begin(now, e, "An operator asked", maxBudget)
+}
+
+func (l *Learner) begin(now cluster.Millis, e *engine.Engine, cause string, budget int) *Training {
+	if l.underWay || l.history.Len() < minArrivals || l.history.Seen() == 0 {
+		return nil
 	}
-	score := func(factory policy.Factory) scores {
-		l.credit -= eventsPerTrial
-		revenues := make(scores, len(futures))
-		parallel.For(len(futures), func(i int) {
-			if ctx.Err() == nil {
-				revenues[i] = futures[i].revenue(factory())
-			}
-		})
-		return revenues
+	l.underWay = true
+	l.trainings++
+	l.credit -= eventsPerRecord * l.history.Len()
+	l.present.copyFrom(e)
+	return &Training{
+		cause: cause, live: l.live, snapshot: l.history.Snapshot(now, l.events), present: &l.present,
+		placement: l.placement, knobs: l.knobs, budget: budget, seed: l.seed.Child(l.trainings),
 	}
-	search := climb{
-		profile: p, trials: max(budget/eventsPerTrial-2, 2),
-		score: func(k knobs) scores { return score(p.reserve(k, futures[0].spec.Nodes()).New) },
+}
+
+// Finish takes a training's outcome, and its rule, if any, as live. Call it after every Run.
+func (l *Learner) Finish(now cluster.Millis, o Outcome) {
+	l.underWay = false
+	l.credit -= o.spent
+	l.nextAt = now + min(max(o.age/5, minInterval), maxInterval)
+	if o.Err != nil {
+		return
 	}
-	var best scores
-	l.knobs, best = search.from(ctx, l.knobs)
-	// Futures beyond the number that the history is long only repeat it, and add no evidence.
-	independent := max(float64(o.Span())/float64(futures[0].to-futures[0].from), minFutures)
-	if !best.beats(score(admitAll.New), 1.5*math.Sqrt(max(float64(len(futures))/independent, 1))) {
-		return admitAll
+	if l.knobs = o.knobs; o.Rule != nil {
+		l.live = o.plan
 	}
-	return p.reserve(l.knobs, spec.Nodes()).New()
+	// Once it admits all again, it waits for a new sign of scarcity.
+	l.scarce = !l.live.admitsAll()
 }

@@ -43,7 +43,7 @@ func generate(s *workload.Scenario, rows int, seed numeric.Seed) *workload.Trace
 func learn(t testing.TB, trace *workload.Trace, spec *cluster.Spec, types []workload.Type) (*backtest.Result, []string) {
 	t.Helper()
 	var decisions strings.Builder
-	result, err := backtest.Run(t.Context(), trace, spec, backtest.Options{Learner: auto.NewLearner(types, place.MostUtilised, 1), Decisions: &decisions})
+	result, err := backtest.Run(t.Context(), trace, spec, backtest.Options{Learner: auto.NewLearner(types, place.MostUtilised, 1).Rehearse(auto.DefaultDelay), Decisions: &decisions})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -26,8 +26,8 @@ type Learner interface {
 	Arrived(now cluster.Millis, d *engine.Decision, lease engine.Lease)
 	// Departed precedes Release.
 	Departed(now cluster.Millis, lease engine.Lease)
-	// Retune precedes each Decide, after the departures due. It returns true when Policy is new.
-	Retune(ctx context.Context, now cluster.Millis, e *engine.Engine) bool
+	// Retune precedes each Decide, after the departures due. It returns why Policy is new, or "".
+	Retune(ctx context.Context, now cluster.Millis, e *engine.Engine) (why string, err error)
 }
 
 // Options says what to replay. Exactly one of Policy and Learner is set.
@@ -69,7 +69,9 @@ func Run(ctx context.Context, trace *workload.Trace, spec *cluster.Spec, options
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	return compare(chosen, replays[len(replays)-1], &options), nil
+	result := compare(chosen, replays[len(replays)-1], &options)
+	result.Versions = chosen.versions
+	return result, nil
 }
 
 func rowsWithIDs(trace *workload.Trace, ids []string) ([]int, error) {
@@ -88,7 +90,8 @@ func rowsWithIDs(trace *workload.Trace, ids []string) ([]int, error) {
 // frozen is the Learner that learns nothing.
 type frozen struct{ policy policy.Policy }
 
-func (f frozen) Policy() policy.Policy                                     { return f.policy }
-func (frozen) Arrived(cluster.Millis, *engine.Decision, engine.Lease)      {}
-func (frozen) Departed(cluster.Millis, engine.Lease)                       {}
-func (frozen) Retune(context.Context, cluster.Millis, *engine.Engine) bool { return false }
+func (f frozen) Policy() policy.Policy                                { return f.policy }
+func (frozen) Arrived(cluster.Millis, *engine.Decision, engine.Lease) {}
+func (frozen) Departed(cluster.Millis, engine.Lease)                  {}
+
+func (frozen) Retune(context.Context, cluster.Millis, *engine.Engine) (string, error) { return "", nil }

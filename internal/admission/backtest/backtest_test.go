@@ -116,15 +116,21 @@ func (l *diary) Departed(now cluster.Millis, lease engine.Lease) {
 	l.calls = append(l.calls, fmt.Sprintf("%v departed %d", now.Hours(), lease))
 }
 
-func (l *diary) Retune(_ context.Context, now cluster.Millis, e *engine.Engine) bool {
+func (l *diary) Retune(_ context.Context, now cluster.Millis, e *engine.Engine) (string, error) {
 	l.calls = append(l.calls, fmt.Sprintf("%v retune at %v", now.Hours(), e.Fleet().Fullness()))
 	l.policy = priceFloor{price: math.Inf(1)}
-	return now == 4*cluster.Hour
+	if now == 4*cluster.Hour {
+		return "It is four.", nil
+	}
+	return "", nil
 }
 
 func TestLearnerIsToldInOrder(t *testing.T) {
 	learner := &diary{policy: policy.AdmitAll{}}
-	run(t, crowdedOut(), nodes(1, 4), backtest.Options{Learner: learner})
+	result := run(t, crowdedOut(), nodes(1, 4), backtest.Options{Learner: learner})
+	if want := []backtest.Version{{Number: 1, Hours: 4, FirstRequest: crowdedOut().Rows[2].ID, Why: "It is four."}}; !slices.Equal(result.Versions, want) {
+		t.Errorf("the versions are %+v, want %+v", result.Versions, want)
+	}
 	want := []string{
 		"0 retune at 0", "0 admitted as 0",
 		"1 retune at 1", "1 no room as -1",

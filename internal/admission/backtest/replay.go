@@ -22,6 +22,7 @@ type replay struct {
 	departures engine.Departures
 
 	verdicts     []engine.Verdict
+	versions     []Version
 	peakFullness float64
 	stranded     [][]float64 // by resource and period
 
@@ -80,8 +81,14 @@ func (r *replay) departUntil(now cluster.Millis) {
 
 func (r *replay) arrive(ctx context.Context, i int, d *engine.Decision) error {
 	row := &r.trace.Rows[i]
-	if r.learner.Retune(ctx, row.Arrival, r.engine) {
+	why, err := r.learner.Retune(ctx, row.Arrival, r.engine)
+	if err != nil {
+		return err
+	}
+	if why != "" {
 		r.engine.SetPolicy(r.learner.Policy())
+		hours := (row.Arrival - r.trace.Rows[0].Arrival).Hours()
+		r.versions = append(r.versions, Version{Number: len(r.versions) + 1, Hours: hours, FirstRequest: row.ID, Why: why})
 	}
 	r.engine.Decide(row.Arrival, &row.Request, d)
 	r.verdicts[i] = d.Verdict

@@ -23,6 +23,9 @@ type Result struct {
 	Types     []Group `json:"types"`
 	Customers []Group `json:"customers"`
 
+	// Versions are the changes that a learning policy made, in order.
+	Versions []Version `json:"versions,omitempty"`
+
 	TooLargeExample *Explanation  `json:"too_large_example,omitempty"`
 	Explained       []Explanation `json:"explained,omitempty"`
 
@@ -31,6 +34,14 @@ type Result struct {
 	Dated     bool           `json:"-"` // Start counts from the Unix epoch
 	// IsBaseline is true when the policy is admit-all itself, so that there is nothing to compare.
 	IsBaseline bool `json:"-"`
+}
+
+// Version is a policy that went live during the replay.
+type Version struct {
+	Number       int     `json:"version"`
+	Hours        float64 `json:"hours"`         // since the first arrival
+	FirstRequest string  `json:"first_request"` // the id of the first that it decided
+	Why          string  `json:"why"`
 }
 
 // maxListedGroups keeps the JSON small where every request has its own customer.

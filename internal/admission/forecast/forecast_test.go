@@ -38,7 +38,7 @@ func watch(stream workload.Stream, end cluster.Millis) *forecast.Outlook {
 		departures.Push(engine.Departure{At: a.At + a.Lifetime, Lease: lease})
 	}
 	departUntil(end)
-	return history.Outlook(end)
+	return history.Snapshot(end, nil).Outlook()
 }
 
 func within(t *testing.T, what string, got, want, share float64) {
@@ -110,14 +110,14 @@ func TestAssumedTypesGiveWayToRealArrivals(t *testing.T) {
 	var names cluster.Names
 	assumed, actual := typeOf(&names, "assumed", 100, exponential(cluster.Hour)), typeOf(&names, "actual", 0, workload.Lifetime{})
 	var history forecast.History
-	history.Assume(0, []workload.Type{assumed, actual}, 5)
-	within(t, "the assumed rate", history.Outlook(0).ArrivalsPerHour(), 100, 0.05)
+	history.Assume([]workload.Type{assumed, actual}, 5)
+	within(t, "the assumed rate", history.Snapshot(0, nil).Outlook().ArrivalsPerHour(), 100, 0.05)
 	now := cluster.Millis(0)
 	for range history.Len() {
 		now += cluster.Second
 		history.Arrived(now, &actual.Request, engine.NoLease)
 	}
-	if classes := history.Outlook(now).Classes(cluster.Day); len(classes) != 1 || classes[0].Request != &actual.Request {
+	if classes := history.Snapshot(now, nil).Outlook().Classes(cluster.Day); len(classes) != 1 || classes[0].Request != &actual.Request {
 		t.Errorf("the classes are %+v, want only the actual one", classes)
 	}
 }

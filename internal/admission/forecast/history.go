@@ -1,35 +1,41 @@
 package forecast
 
 import (
-	"math"
 	"slices"
 
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
+	"github.com/usher/usher/internal/admission/rates"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/numeric"
 )
 
+// MaxWindow is the most arrivals that are remembered one by one.
+const MaxWindow = 400_000
+
 const (
-	// The window of arrivals is a week, stretched or cut to hold between these many.
+	// The window of arrivals is a week, stretched or cut to hold between minWindow and MaxWindow.
 	windowSpan  = 7 * cluster.Day
 	minWindow   = 2_000
-	maxWindow   = 400_000
 	halfLife    = 28 * cluster.Day // of what is known of lifetimes
 	priorEnds   = 30               // observed ends that a type in the cluster file is worth
 	priorWindow = 5_000            // arrivals drawn from those types, until real ones replace them
 )
 
-// History is what has been seen of the demand: recent arrivals, and how long admitted
-// requests ran. It is told of a lifetime only when that ends. Its zero value is empty.
+// History is what has been seen of the demand: recent arrivals, their counts by the hour, and how
+// long admitted requests ran. It is told of a lifetime only when that ends. Its zero value is empty.
 type History struct {
-	window  []seen
-	dropped int64     // arrivals that have left the window
-	assumed int       // arrivals at the window's start that are drawn, not real
-	running []running // by lease
+	window  pages[seen]
+	running pages[running] // by lease
+	counts  rates.Counts
 	tables  lifeTables
-	start   cluster.Millis
+	start   cluster.Millis // of the first arrival
 	fadedAt cluster.Millis
+
+	// These are replaced whole, never changed, so a Snapshot shares them.
+	assumed    []seen
+	past       Past
+	recalledAt cluster.Millis
 }
 
 type seen struct {
@@ -46,83 +52,78 @@ const (
 type running struct {
 	request *cluster.Request // nil while the lease is unused
 	start   cluster.Millis
-	number  int64 // among all arrivals
+	number  int // in the window, or -1
 }
 
-// Assume gives an empty history a past that ends at now, drawn from the types that have rates.
-func (h *History) Assume(now cluster.Millis, types []workload.Type, seed numeric.Seed) {
+// Assume gives the history a past drawn from the types that have rates. Each real arrival
+// replaces one of those drawn.
+func (h *History) Assume(types []workload.Type, seed numeric.Seed) {
 	types = slices.DeleteFunc(slices.Clone(types), func(t workload.Type) bool { return t.Offered() == 0 })
 	if len(types) == 0 {
 		return
 	}
 	stream, random := workload.NewPoisson(types, seed), seed.Child(1).Random()
-	for range priorWindow {
+	h.assumed = make([]seen, priorWindow)
+	for i := range h.assumed {
 		a := stream.Next()
-		h.window = append(h.window, seen{a.At, a.Lifetime, a.Request})
+		h.assumed[i] = seen{a.At, a.Lifetime, a.Request}
 	}
-	shift := now - h.window[len(h.window)-1].at
-	for i := range h.window {
-		h.window[i].at += shift
-	}
-	h.assumed, h.start, h.fadedAt = len(h.window), h.window[0].at, now
 	for i := range types {
 		for range priorEnds {
-			h.tables.observe(&types[i].Request, types[i].Lifetime.Draw(random), true)
+			h.tables.observe(&types[i].Request, types[i].Lifetime.Draw(random), true, 1)
 		}
 	}
 }
 
 // Arrived records a request, and its lease if it was admitted.
 func (h *History) Arrived(now cluster.Millis, r *cluster.Request, lease engine.Lease) {
-	if len(h.window) == 0 {
+	if h.window.end == 0 {
 		h.start, h.fadedAt = now, now
 	}
 	arrival := seen{now, neverRan, r}
 	if lease != engine.NoLease {
-		for int(lease) >= len(h.running) {
-			h.running = append(h.running, running{})
-		}
-		h.running[lease] = running{r, now, h.dropped + int64(len(h.window))}
+		h.hold(lease, running{r, now, h.window.end})
 		arrival.lifetime = stillRunning
 	}
-	h.window = append(h.window, arrival)
-	if h.assumed > 0 {
-		h.assumed--
-		h.dropOldest()
-	}
-	for len(h.window) > maxWindow || len(h.window) > minWindow && h.window[0].at < now-windowSpan {
-		h.dropOldest()
+	h.window.push(arrival)
+	h.counts.Add(now, r.Type, 1)
+	for outgrown(h.window.len(), now-h.window.get(h.window.first).at) {
+		h.window.dropFirst()
 	}
 }
 
-func (h *History) dropOldest() {
-	h.window = h.window[1:]
-	h.dropped++
+// outgrown reports whether a window should drop its oldest arrival.
+func outgrown(arrivals int, span cluster.Millis) bool {
+	return arrivals > MaxWindow || arrivals > minWindow && span > windowSpan
 }
 
-// Departed records the end of a lease.
-func (h *History) Departed(now cluster.Millis, lease engine.Lease) {
-	r := &h.running[lease]
-	h.tables.observe(r.request, now-r.start, true)
-	if i := r.number - h.dropped; i >= 0 {
-		h.window[i].lifetime = now - r.start
+// Resume records a request that was running before the history began.
+func (h *History) Resume(start cluster.Millis, r *cluster.Request, lease engine.Lease) {
+	h.hold(lease, running{r, start, -1})
+}
+
+func (h *History) hold(lease engine.Lease, r running) {
+	for int(lease) >= h.running.end {
+		h.running.push(running{})
 	}
-	r.request = nil
+	*h.running.edit(int(lease)) = r
 }
 
-// Len returns the number of arrivals in the window.
-func (h *History) Len() int { return len(h.window) }
-
-// Outlook returns the estimates at now. It shares the history's memory, and so holds only
-// until the next arrival or departure.
-func (h *History) Outlook(now cluster.Millis) *Outlook {
-	h.tables.fade(math.Exp2(-float64(now-h.fadedAt) / float64(halfLife)))
-	h.fadedAt = now
-	tables := h.tables.clone()
-	for _, r := range h.running {
-		if r.request != nil {
-			tables.observe(r.request, now-r.start, false)
-		}
+// Departed records the end of a lease, and returns what held it.
+func (h *History) Departed(now cluster.Millis, lease engine.Lease) *cluster.Request {
+	r := h.running.get(int(lease))
+	h.tables.observe(r.request, max(now-r.start, 0), true, 1)
+	if r.number >= h.window.first {
+		h.window.edit(r.number).lifetime = max(now-r.start, 0)
 	}
-	return &Outlook{Now: now, Age: now - h.start, Lifetimes: tables.fit(), window: h.window}
+	*h.running.edit(int(lease)) = running{}
+	return r.request
 }
+
+// Len returns about how many arrivals an Outlook would draw on.
+func (h *History) Len() int {
+	return min(max(h.window.len()+len(h.past.Arrivals), len(h.assumed)), MaxWindow)
+}
+
+// Seen returns how many real arrivals there have been, the recalled ones included.
+func (h *History) Seen() int { return h.window.end + len(h.past.Arrivals) }

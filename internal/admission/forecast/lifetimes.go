@@ -24,16 +24,16 @@ type lifeTables struct {
 	declared lifeTable // of lifetime / declared lifetime × declaredAge
 }
 
-func (t *lifeTables) observe(r *cluster.Request, age cluster.Millis, ended bool) {
-	t.all.observe(age, ended)
+func (t *lifeTables) observe(r *cluster.Request, age cluster.Millis, ended bool, weight float64) {
+	t.all.observe(age, ended, weight)
 	if i := r.Type.Index; i < maxTypes {
 		for i >= len(t.byType) {
 			t.byType = append(t.byType, lifeTable{})
 		}
-		t.byType[i].observe(age, ended)
+		t.byType[i].observe(age, ended, weight)
 	}
 	if r.DeclaredLifetime > 0 {
-		t.declared.observe(rescale(age, r.DeclaredLifetime, declaredAge), ended)
+		t.declared.observe(rescale(age, r.DeclaredLifetime, declaredAge), ended, weight)
 	}
 }
 

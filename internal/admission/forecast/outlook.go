@@ -1,11 +1,8 @@
 package forecast
 
 import (
-	"math/rand/v2"
-	"sort"
-
 	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/rates"
 )
 
 // Outlook is the demand to expect, as judged at one instant.
@@ -13,7 +10,15 @@ type Outlook struct {
 	Now       cluster.Millis
 	Age       cluster.Millis // since the first arrival
 	Lifetimes *Lifetimes
-	window    []seen
+	Events    []rates.Event
+
+	window []seen
+	kinds  []kind // in order of first sight
+	kindOf map[*cluster.Name]*kind
+	usual  Rates   // without the events to come
+	trust  float64 // in usual, against the window's mean: 0 to 1
+	// Arrivals before recalledBefore that were running are known to have run only until recalledAt.
+	recalledBefore, recalledAt cluster.Millis
 }
 
 // Span returns the time that the recent arrivals cover.
@@ -31,7 +36,8 @@ type Class struct {
 	StayHours float64
 }
 
-// Classes groups the recent arrivals, in order of first sight. Lifetimes count up to limit.
+// Classes groups the recent arrivals, in order of first sight, at their recent rates.
+// Lifetimes count up to limit.
 func (o *Outlook) Classes(limit cluster.Millis) []Class {
 	type key struct {
 		typeName *cluster.Name
@@ -72,52 +78,4 @@ func (o *Outlook) Classes(limit cluster.Millis) []Class {
 		classes[i].Offered /= o.Span().Hours()
 	}
 	return classes
-}
-
-// Resample draws the arrivals from Now to Now+horizon, about share of them, by stringing
-// together random stretches of the recent past. That keeps bursts, the mix of shapes and,
-// once a day has been seen, the time of day. Lifetimes that have ended are used as they were;
-// the others are drawn.
-func (o *Outlook) Resample(horizon cluster.Millis, share float64, random *rand.Rand) []workload.Arrival {
-	const stretches = 8
-	var arrivals []workload.Arrival
-	length := max(min(horizon/stretches, o.Span()/4), horizon/1024, 1)
-	length = min(length, o.Span())
-	for at := o.Now; at < o.Now+horizon; at += length {
-		from := o.stretchFor(at, length, random)
-		first := sort.Search(len(o.window), func(i int) bool { return o.window[i].at >= from })
-		for k := 0.0; ; k++ {
-			// One from each run of 1/share arrivals, so that thinning adds little noise.
-			i := first + int((k+random.Float64())/share)
-			if i >= len(o.window) || o.window[i].at >= from+length {
-				break
-			}
-			past := &o.window[i]
-			arrivals = append(arrivals, workload.Arrival{At: past.at - from + at, Lifetime: o.lifetime(past, random), Request: past.request})
-		}
-	}
-	sort.SliceStable(arrivals, func(a, b int) bool { return arrivals[a].At < arrivals[b].At })
-	return arrivals
-}
-
-// stretchFor returns the start of a past stretch that stands in for the one from at.
-func (o *Outlook) stretchFor(at, length cluster.Millis, random *rand.Rand) cluster.Millis {
-	earliest, latest := o.Now-o.Span(), o.Now-length
-	if latest-earliest < cluster.Day {
-		return earliest + cluster.Millis(random.Int64N(int64(latest-earliest+1)))
-	}
-	newest := latest - ((latest-at)%cluster.Day+cluster.Day)%cluster.Day
-	days := (newest-earliest)/cluster.Day + 1
-	return newest - cluster.Day*cluster.Millis(random.Int64N(int64(days)))
-}
-
-func (o *Outlook) lifetime(past *seen, random *rand.Rand) cluster.Millis {
-	switch past.lifetime {
-	case neverRan:
-		return o.Lifetimes.Draw(past.request, 0, random)
-	case stillRunning:
-		return o.Lifetimes.Draw(past.request, o.Now-past.at, random)
-	default:
-		return past.lifetime
-	}
 }

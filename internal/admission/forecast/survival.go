@@ -38,14 +38,14 @@ type lifeTable struct {
 	ends, millis [ageBins]float64
 }
 
-func (t *lifeTable) observe(age cluster.Millis, ended bool) {
+func (t *lifeTable) observe(age cluster.Millis, ended bool, weight float64) {
 	last := binOf(age)
 	for bin := range last {
-		t.millis[bin] += binEnd(bin) - binStart(bin)
+		t.millis[bin] += weight * (binEnd(bin) - binStart(bin))
 	}
-	t.millis[last] += float64(age) - binStart(last)
+	t.millis[last] += weight * (float64(age) - binStart(last))
 	if ended {
-		t.ends[last]++
+		t.ends[last] += weight
 	}
 }
 
