@@ -43,7 +43,7 @@ type Request struct {
 	Verdict, Reason     string
 	Policy              int64 // the version that decided
 
-	// TwinVerdict is that of the rule it is compared with: admit-all or, in shadow mode, the policy.
+	// TwinVerdict is that of the rule it is compared with: admit-all or, after "shadow: ", the policy.
 	TwinVerdict string
 	// HeldUntil is cluster.Forever while it is live. Where only the twin admitted it, it is when
 	// it is taken to leave the twin. Otherwise it is 0.
@@ -114,6 +114,7 @@ type Event struct {
 }
 
 // Tally sums up one type in one hour. It is written whole, replacing the one with its key.
+// Here the twin is always admit-all, and the other figures are the policy's, in shadow mode too.
 type Tally struct {
 	Hour cluster.Millis // the start of the hour; with Type, the key
 	Type string

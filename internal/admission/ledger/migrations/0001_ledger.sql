@@ -1,0 +1,86 @@
+-- One row. Each leader raises the epoch, and each commit checks it.
+CREATE TABLE usher_head (
+	epoch   BIGINT NOT NULL,
+	address TEXT NOT NULL,
+	head    TEXT NOT NULL
+);
+INSERT INTO usher_head VALUES (0, '', '{}');
+
+CREATE TABLE usher_requests (
+	position          BIGINT PRIMARY KEY,
+	id_hash           BIGINT, -- NULL in imported rows
+	id                TEXT NOT NULL,
+	digest            BIGINT NOT NULL,
+	type              TEXT NOT NULL,
+	customer          TEXT NOT NULL,
+	selector          TEXT NOT NULL,
+	copies            BIGINT NOT NULL,
+	declared_lifetime BIGINT NOT NULL,
+	patience          BIGINT NOT NULL,
+	expires_after     BIGINT NOT NULL,
+	fastest           BOOLEAN NOT NULL,
+	arrived           BIGINT NOT NULL,
+	demand            TEXT NOT NULL,
+	price_per_hour    DOUBLE PRECISION NOT NULL,
+	status            TEXT NOT NULL,
+	started           BIGINT NOT NULL,
+	ended             BIGINT NOT NULL,
+	changed           BIGINT NOT NULL,
+	seats             TEXT NOT NULL,
+	verdict           TEXT NOT NULL,
+	reason            TEXT NOT NULL,
+	policy            BIGINT NOT NULL,
+	twin_verdict      TEXT NOT NULL,
+	held_until        BIGINT NOT NULL
+);
+CREATE INDEX usher_requests_by_id ON usher_requests (id_hash) WHERE id_hash IS NOT NULL;
+CREATE INDEX usher_requests_held ON usher_requests (held_until, position) WHERE held_until > 0;
+CREATE INDEX usher_requests_imported ON usher_requests (ended) WHERE id_hash IS NULL;
+
+CREATE TABLE usher_nodes (
+	name  TEXT PRIMARY KEY,
+	state TEXT NOT NULL,
+	added BIGINT NOT NULL,
+	shape TEXT NOT NULL
+);
+
+CREATE TABLE usher_policies (
+	version  BIGINT PRIMARY KEY,
+	position BIGINT NOT NULL,
+	at       BIGINT NOT NULL,
+	origin   TEXT NOT NULL,
+	why      TEXT NOT NULL,
+	file     TEXT NOT NULL
+);
+
+CREATE TABLE usher_switches (
+	position BIGINT PRIMARY KEY,
+	at       BIGINT NOT NULL,
+	version  BIGINT NOT NULL,
+	pinned   BOOLEAN NOT NULL,
+	why      TEXT NOT NULL
+);
+
+CREATE TABLE usher_events (
+	id     TEXT PRIMARY KEY,
+	type   TEXT NOT NULL,
+	starts BIGINT NOT NULL,
+	ends   BIGINT NOT NULL,
+	factor DOUBLE PRECISION NOT NULL,
+	note   TEXT NOT NULL
+);
+
+CREATE TABLE usher_tallies (
+	hour          BIGINT NOT NULL,
+	type          TEXT NOT NULL,
+	arrivals      BIGINT NOT NULL,
+	refused       BIGINT NOT NULL,
+	no_room       BIGINT NOT NULL,
+	too_large     BIGINT NOT NULL,
+	twin_rejected BIGINT NOT NULL,
+	imported      BIGINT NOT NULL,
+	revenue       DOUBLE PRECISION NOT NULL,
+	twin_revenue  DOUBLE PRECISION NOT NULL,
+	forecast      DOUBLE PRECISION NOT NULL,
+	PRIMARY KEY (hour, type)
+);

@@ -1,0 +1,70 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+
+	"github.com/usher/usher/internal/admission/cluster"
+)
+
+// talliesKept is how much longer than requests the tallies stay, so that forecasts see a whole year.
+const talliesKept = 400 * cluster.Day
+
+// prunable takes the time before which a request ended, and the time of the head.
+const prunable = "ended < ? AND held_until <= ? AND status NOT IN ('waiting', 'admitted')"
+
+const (
+	oldestArrivals = "SELECT position, arrived FROM usher_requests WHERE position > ? ORDER BY position LIMIT ?"
+	pruneImported  = "DELETE FROM usher_requests WHERE position IN " +
+		"(SELECT position FROM usher_requests WHERE id_hash IS NULL AND " + prunable + " ORDER BY ended LIMIT ?)"
+)
+
+// Prune is one short step of forgetting; call it again while there is more. It deletes at most limit
+// requests that ended before the given time and are not held. It also deletes the switches, events and
+// versions from before then, but never the latest switch, a version that a switch names or the
+// highest version; and the tallies from over 400 days earlier still.
+func (l *Leader) Prune(ctx context.Context, before cluster.Millis, limit int) (more bool, err error) {
+	limit = max(limit, 1)
+	through, old, err := l.oldArrivals(ctx, before, limit)
+	if err != nil {
+		return false, err
+	}
+	all := []statement{begin, sqlWith(fence, l.epoch),
+		sqlWith("DELETE FROM usher_requests WHERE position > ? AND position <= ? AND "+prunable, l.pruned, through, int64(before), int64(l.at))}
+	l.pruned = through
+	if old == limit {
+		return true, l.exec(ctx, append(all, commit)...)
+	}
+
+	imported := sqlWith(pruneImported, int64(before), int64(l.at), limit-old)
+	hours := sqlWith("DELETE FROM usher_tallies WHERE (hour, type) IN (SELECT hour, type FROM usher_tallies WHERE hour < ? LIMIT ?)",
+		int64(before-talliesKept), limit)
+	imported.affected, hours.affected = new(int64), new(int64)
+	err = l.exec(ctx, append(all, imported, hours,
+		sqlWith("DELETE FROM usher_events WHERE ends < ?", int64(before)),
+		sqlWith("DELETE FROM usher_switches WHERE at < ? AND position < (SELECT max(position) FROM usher_switches)", int64(before)),
+		sqlWith("DELETE FROM usher_policies WHERE at < ? AND version < (SELECT max(version) FROM usher_policies)"+
+			" AND version NOT IN (SELECT version FROM usher_switches)", int64(before)),
+		commit)...)
+	more = int(*imported.affected) == limit-old || int(*hours.affected) == limit
+	if !more {
+		l.pruned = 0
+	}
+	return more, err
+}
+
+// oldArrivals counts the next rows that arrived before the given time, and returns the last one's position.
+// Rows lie in order of arrival, so walking them needs no index, and passes over those still live.
+func (l *Leader) oldArrivals(ctx context.Context, before cluster.Millis, limit int) (through int64, count int, err error) {
+	through = l.pruned
+	seen := 0
+	err = l.query(ctx, sqlWith(oldestArrivals, l.pruned, limit), func(rows *sql.Rows) error {
+		var position, arrived int64
+		err := rows.Scan(&position, &arrived)
+		if seen++; cluster.Millis(arrived) < before {
+			through, count = position, seen
+		}
+		return err
+	})
+	return through, count, err
+}

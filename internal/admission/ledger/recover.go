@@ -1,0 +1,99 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// Snapshot reads what a leader starts from. Its time follows the held requests, not the history.
+func (l *Leader) Snapshot(ctx context.Context) (*Snapshot, error) {
+	// Only the leader writes, so separate queries agree, provided that it still leads after them.
+	s := new(Snapshot)
+	err := l.use(func(session session) error {
+		if err := s.read(ctx, session); err != nil {
+			return err
+		}
+		if err := session.confirm(ctx, l.epoch); err != nil {
+			return err
+		}
+		return session.allowRecovery(ctx, len(s.Held))
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(s.Held, func(a, b *Request) int { return cmp.Compare(a.Position, b.Position) })
+	slices.SortFunc(s.Nodes, func(a, b Node) int { return cmp.Or(cmp.Compare(a.Added, b.Added), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(s.Events, func(a, b Event) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.ID, b.ID)) })
+	return s, nil
+}
+
+func (s *Snapshot) read(ctx context.Context, q querier) error {
+	if err := q.query(ctx, sqlWith("SELECT head, (SELECT coalesce(max(version), 0) FROM usher_policies) FROM usher_head"),
+		into(fromJSON(&s.Head), &s.LastVersion)); err != nil {
+		return err
+	}
+	if err := s.readHeld(ctx, q); err != nil {
+		return err
+	}
+	if err := q.query(ctx, sqlWith(nodes.selectAll), nodes.collect(&s.Nodes)); err != nil {
+		return err
+	}
+	if err := q.query(ctx, sqlWith(events.selectAll), events.collect(&s.Events)); err != nil {
+		return err
+	}
+	latest, err := readSwitches(ctx, q, 1)
+	if err != nil || len(latest) == 0 {
+		return err
+	}
+	s.Switch = &latest[0]
+	s.Policy, err = readPolicy(ctx, q, s.Switch.Version)
+	return err
+}
+
+var heldPage = requests.selectAll + " WHERE (held_until, position) > (?, ?) AND held_until > 0 ORDER BY held_until, position LIMIT ?"
+
+func (s *Snapshot) readHeld(ctx context.Context, q querier) error {
+	until, position := s.Head.At, int64(math.MaxInt64)
+	for {
+		had := len(s.Held)
+		err := q.query(ctx, sqlWith(heldPage, int64(until), position, pageRows), requests.collect(&s.Held))
+		if err != nil || len(s.Held)-had < pageRows {
+			return err
+		}
+		last := s.Held[len(s.Held)-1]
+		until, position = last.HeldUntil, last.Position
+	}
+}
+
+// byHashes[i] looks up 2^i hashes.
+var byHashes = func() (queries [9]string) {
+	for i := range queries {
+		queries[i] = requests.selectAll + " WHERE id_hash IN (" + repeated("?", 1<<i) + ")"
+	}
+	return queries
+}()
+
+// Latest returns the newest row of each id that has one, leaving out imported rows.
+func (l *Leader) Latest(ctx context.Context, ids []string) (map[string]*Request, error) {
+	latest := map[string]*Request{}
+	for chunk := range slices.Chunk(ids, 1<<(len(byHashes)-1)) {
+		size := bits.Len(uint(len(chunk) - 1))
+		hashes := make([]any, 1<<size) // the rest stay NULL, which matches nothing
+		for i, id := range chunk {
+			hashes[i] = hashID(id)
+		}
+		var found []*Request
+		if err := l.query(ctx, sqlWith(byHashes[size], hashes...), requests.collect(&found)); err != nil {
+			return nil, err
+		}
+		for _, r := range found {
+			if other := latest[r.ID]; (other == nil || other.Position < r.Position) && slices.Contains(chunk, r.ID) {
+				latest[r.ID] = r
+			}
+		}
+	}
+	return latest, nil
+}

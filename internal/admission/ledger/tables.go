@@ -1,0 +1,155 @@
+package ledger
+
+import (
+	"database/sql"
+	"strings"
+)
+
+// A table says how one kind of record is stored. Its values and fields are in the order of its columns.
+type table[T any] struct {
+	*layout
+	values func(args []any, record *T) []any // appends them
+	fields func(record *T) []any             // to scan into
+}
+
+// layout is a table's SQL. Parameters are written "?" for both databases.
+type layout struct {
+	name      string
+	width     int // in columns
+	selectAll string
+	inserts   []insert // largest first
+}
+
+type insert struct {
+	rows int
+	sql  string
+}
+
+// newLayout returns a table whose inserts replace the row with the same key, if it is given one.
+func newLayout(name, columns, replacingKey string) *layout {
+	names := strings.Split(columns, ", ")
+	l := &layout{name: name, width: len(names), selectAll: "SELECT " + columns + " FROM " + name}
+	onConflict := ""
+	if replacingKey != "" {
+		onConflict = " ON CONFLICT (" + replacingKey + ") DO UPDATE SET (" + columns + ") = (excluded." + strings.Join(names, ", excluded.") + ")"
+	}
+	// A few fixed sizes, so that each is prepared once.
+	for _, rows := range []int{16, 4, 1} {
+		l.inserts = append(l.inserts, insert{rows,
+			"INSERT INTO " + name + " (" + columns + ") VALUES " + repeated("("+repeated("?", l.width)+")", rows) + onConflict})
+	}
+	return l
+}
+
+func repeated(item string, times int) string { return item + strings.Repeat(", "+item, times-1) }
+
+// insertValues appends the statements that insert the rows whose values are given one after another.
+func (l *layout) insertValues(statements []statement, values []any) []statement {
+	for _, size := range l.inserts {
+		for n := size.rows * l.width; len(values) >= n; values = values[n:] {
+			statements = append(statements, statement{sql: size.sql, args: values[:n]})
+		}
+	}
+	return statements
+}
+
+func (t table[T]) insert(statements []statement, records []T) []statement {
+	values := make([]any, 0, len(records)*t.width)
+	for i := range records {
+		values = t.values(values, &records[i])
+	}
+	return t.insertValues(statements, values)
+}
+
+// collect returns a reader of rows that appends each to records.
+func (t table[T]) collect(records *[]T) func(*sql.Rows) error {
+	return func(rows *sql.Rows) error {
+		var record T
+		err := rows.Scan(t.fields(&record)...)
+		*records = append(*records, record)
+		return err
+	}
+}
+
+const (
+	fixedColumns    = "position, id_hash, id, digest, type, customer, selector, copies, declared_lifetime, patience, expires_after, fastest, arrived"
+	changingColumns = "demand, price_per_hour, status, started, ended, changed, seats, verdict, reason, policy, twin_verdict, held_until"
+	changingWidth   = 12
+)
+
+var updateRequest = "UPDATE usher_requests SET (" + changingColumns + ") = (" + repeated("?", changingWidth) + ") WHERE position = ?"
+
+func changingValues(args []any, r *Request) []any {
+	return append(args, amountsJSON(r.Demand), r.PricePerHour, string(r.Status), int64(r.Start), int64(r.End), r.Changed,
+		seatsJSON(r.Seats), escape(r.Verdict), escape(r.Reason), r.Policy, escape(r.TwinVerdict), int64(r.HeldUntil))
+}
+
+var requests = table[*Request]{
+	newLayout("usher_requests", fixedColumns+", "+changingColumns, ""),
+	func(args []any, record **Request) []any {
+		r := *record
+		var hash any
+		if r.Position >= 0 {
+			hash = hashID(r.ID)
+		}
+		return changingValues(append(args, r.Position, hash, escape(r.ID), r.Digest, escape(r.Type), escape(r.Customer), escape(r.Selector),
+			int64(r.Count), int64(r.DeclaredLifetime), int64(r.Patience), int64(r.ExpiresAfter), r.Fastest, int64(r.Arrival)), r)
+	},
+	func(record **Request) []any {
+		r := new(Request)
+		*record = r
+		return []any{&r.Position, new(any), (*text)(&r.ID), &r.Digest, (*text)(&r.Type), (*text)(&r.Customer), (*text)(&r.Selector),
+			&r.Count, (*int64)(&r.DeclaredLifetime), (*int64)(&r.Patience), (*int64)(&r.ExpiresAfter), &r.Fastest, (*int64)(&r.Arrival),
+			fromJSON(&r.Demand), &r.PricePerHour, (*string)(&r.Status), (*int64)(&r.Start), (*int64)(&r.End), &r.Changed,
+			fromJSON(&r.Seats), (*text)(&r.Verdict), (*text)(&r.Reason), &r.Policy, (*text)(&r.TwinVerdict), (*int64)(&r.HeldUntil)}
+	},
+}
+
+var nodes = table[Node]{
+	newLayout("usher_nodes", "name, state, added, shape", "name"),
+	func(args []any, n *Node) []any {
+		return append(args, escape(n.Name), string(n.State), n.Added, toJSON(n.Shape))
+	},
+	func(n *Node) []any { return []any{(*text)(&n.Name), &n.State, &n.Added, fromJSON(&n.Shape)} },
+}
+
+var policies = table[Policy]{
+	newLayout("usher_policies", "version, position, at, origin, why, file", ""),
+	func(args []any, p *Policy) []any {
+		return append(args, p.Version, p.Position, int64(p.At), escape(p.Origin), escape(p.Why), escape(string(p.File)))
+	},
+	func(p *Policy) []any {
+		return []any{&p.Version, &p.Position, &p.At, (*text)(&p.Origin), (*text)(&p.Why), (*textBytes)(&p.File)}
+	},
+}
+
+var switches = table[Switch]{
+	newLayout("usher_switches", "position, at, version, pinned, why", ""),
+	func(args []any, s *Switch) []any {
+		return append(args, s.Position, int64(s.At), s.Version, s.Pinned, escape(s.Why))
+	},
+	func(s *Switch) []any { return []any{&s.Position, &s.At, &s.Version, &s.Pinned, (*text)(&s.Why)} },
+}
+
+var events = table[Event]{
+	newLayout("usher_events", "id, type, starts, ends, factor, note", "id"),
+	func(args []any, e *Event) []any {
+		return append(args, escape(e.ID), escape(e.Type), int64(e.From), int64(e.To), e.Factor, escape(e.Note))
+	},
+	func(e *Event) []any {
+		return []any{(*text)(&e.ID), (*text)(&e.Type), &e.From, &e.To, &e.Factor, (*text)(&e.Note)}
+	},
+}
+
+var tallies = table[Tally]{
+	newLayout("usher_tallies",
+		"hour, type, arrivals, refused, no_room, too_large, twin_rejected, imported, revenue, twin_revenue, forecast", "hour, type"),
+	func(args []any, t *Tally) []any {
+		return append(args, int64(t.Hour), escape(t.Type), t.Arrivals, t.Refused, t.NoRoom, t.TooLarge, t.TwinRejected, t.Imported,
+			t.Revenue, t.TwinRevenue, t.Forecast)
+	},
+	func(t *Tally) []any {
+		return []any{(*int64)(&t.Hour), (*text)(&t.Type), &t.Arrivals, &t.Refused, &t.NoRoom, &t.TooLarge, &t.TwinRejected, &t.Imported,
+			&t.Revenue, &t.TwinRevenue, &t.Forecast}
+	},
+}
