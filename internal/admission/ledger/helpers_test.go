@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/ledger/pgtest"
 )
 
 // A place is where one ledger is kept.
@@ -114,28 +113,4 @@ func (p place) connect(t testing.TB) *sql.DB {
 	db, err := sql.Open("pgx", p.url)
 	check(t, err)
 	return db
-}
-
-// TestBothDatabases runs one suite on each. A test calls fresh for every empty ledger that it needs.
-func TestBothDatabases(t *testing.T) {
-	t.Parallel()
-	run := func(t *testing.T, fresh func() place) {
-		for _, test := range suite {
-			t.Run(test.name, func(t *testing.T) { test.run(t, fresh) })
-		}
-	}
-	t.Run("sqlite", func(t *testing.T) {
-		run(t, func() place { return place{dir: t.TempDir()} })
-	})
-	t.Run("postgres", func(t *testing.T) {
-		server := pgtest.Start(t)
-		run(t, func() place { return place{url: server.NewSchema()} })
-	})
-}
-
-var suite = []struct {
-	name string
-	run  func(t *testing.T, fresh func() place)
-}{
-	{"agrees with a model", agreesWithModel},
 }

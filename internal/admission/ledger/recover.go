@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"math"
 	"math/bits"
 	"slices"
 )
@@ -53,18 +52,28 @@ func (s *Snapshot) read(ctx context.Context, q querier) error {
 	return err
 }
 
-var heldPage = requests.selectAll + " WHERE (held_until, position) > (?, ?) AND held_until > 0 ORDER BY held_until, position LIMIT ?"
+// SQLite cannot seek to a pair that ends in the row's key, so going on from a row takes two queries.
+var (
+	heldLater     = requests.selectAll + " WHERE held_until > ? AND held_until > 0 ORDER BY held_until, position LIMIT ?"
+	heldAtOneTime = requests.selectAll + " WHERE held_until = ? AND held_until > 0 AND position > ? ORDER BY position LIMIT ?"
+)
 
 func (s *Snapshot) readHeld(ctx context.Context, q querier) error {
-	until, position := s.Head.At, int64(math.MaxInt64)
+	page := sqlWith(heldLater, int64(s.Head.At), pageRows)
 	for {
 		had := len(s.Held)
-		err := q.query(ctx, sqlWith(heldPage, int64(until), position, pageRows), requests.collect(&s.Held))
-		if err != nil || len(s.Held)-had < pageRows {
+		if err := q.query(ctx, page, requests.collect(&s.Held)); err != nil {
 			return err
 		}
-		last := s.Held[len(s.Held)-1]
-		until, position = last.HeldUntil, last.Position
+		switch {
+		case len(s.Held)-had == pageRows:
+			last := s.Held[len(s.Held)-1]
+			page = sqlWith(heldAtOneTime, int64(last.HeldUntil), last.Position, pageRows)
+		case page.sql == heldAtOneTime:
+			page = sqlWith(heldLater, int64(s.Held[len(s.Held)-1].HeldUntil), pageRows)
+		default:
+			return nil
+		}
 	}
 }
 
