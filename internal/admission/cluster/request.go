@@ -45,5 +45,8 @@ func (n *Names) Intern(text string) *Name {
 	return name
 }
 
+// Find returns the Name with that text, or nil.
+func (n *Names) Find(text string) *Name { return n.byText[text] }
+
 // All returns the names by index.
 func (n *Names) All() []*Name { return n.all }

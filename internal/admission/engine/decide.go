@@ -100,3 +100,13 @@ func (e *Engine) Explain(d *Decision) string {
 		return fleet.WhyNoRoom(r)
 	}
 }
+
+// ExplainQuickly is Explain for a driver that explains every decision: in a large cluster
+// it does not look for the node that came closest.
+func (e *Engine) ExplainQuickly(d *Decision) string {
+	const mostToScan = 512
+	if fleet := e.state.Fleet; d.Verdict == NoRoom && len(d.Seats) == 0 && fleet.Len() > mostToScan {
+		return "no open node that it accepts has " + d.Request.Demand.Describe(fleet.Spec().Resources) + " free"
+	}
+	return e.Explain(d)
+}

@@ -23,9 +23,6 @@ func (q *Departures) First() Departure { return q.heap[0] }
 // All returns the departures in no useful order. The caller must not change them.
 func (q *Departures) All() []Departure { return q.heap }
 
-// Clear empties the queue and keeps its memory.
-func (q *Departures) Clear() { q.heap = q.heap[:0] }
-
 // Push adds a departure.
 func (q *Departures) Push(d Departure) {
 	q.heap = append(q.heap, d)

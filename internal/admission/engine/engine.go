@@ -81,6 +81,21 @@ func (e *Engine) AddNode(pool int, name string) place.NodeID {
 	return e.state.Fleet.AddNode(pool, name)
 }
 
+// AddPool adds a pool with no nodes yet, and returns its index.
+func (e *Engine) AddPool(shape cluster.Pool) int {
+	e.version++
+	return e.state.Fleet.AddPool(shape)
+}
+
+// LastNode returns the node that took the latest copy, from which round robin goes on.
+func (e *Engine) LastNode() place.NodeID { return e.state.LastNode }
+
+// SetLastNode restores what LastNode returned before a restart.
+func (e *Engine) SetLastNode(id place.NodeID) {
+	e.version++
+	e.state.LastNode = id
+}
+
 // SetOpen lets a node take new requests, or stops it. What runs there keeps running.
 func (e *Engine) SetOpen(id place.NodeID, open bool) {
 	e.version++

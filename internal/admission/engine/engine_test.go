@@ -128,8 +128,5 @@ func TestDeparturesComeInOrder(t *testing.T) {
 				waiting = waiting[1:]
 			}
 		}
-		if queue.Clear(); queue.Due(cluster.Forever) {
-			t.Fatal("something is due after Clear")
-		}
 	})
 }

@@ -17,7 +17,7 @@ type HourCount struct {
 	Arrivals float64
 }
 
-// PastArrival is one request. Its Lifetime counts only if it Ended.
+// PastArrival is one request. Its Lifetime counts only if it Ended or Outlasted that.
 type PastArrival struct {
 	At, Lifetime cluster.Millis
 	Fate         Fate
@@ -32,6 +32,7 @@ const (
 	NeverRan Fate = iota
 	StillRunning
 	Ended
+	Outlasted // it ran for more than its Lifetime, and its end will never be known
 )
 
 // Recall sets what came before the first arrival, in place of any earlier Past.
@@ -42,7 +43,7 @@ func (a *PastArrival) seen() seen {
 	switch a.Fate {
 	case Ended:
 		return seen{a.At, max(a.Lifetime, 0), a.Request}
-	case StillRunning:
+	case StillRunning, Outlasted:
 		return seen{a.At, stillRunning, a.Request}
 	default:
 		return seen{a.At, neverRan, a.Request}

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"encoding/binary"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -119,18 +118,9 @@ func (s *shapes) newShape(a ask) (*shape, error) {
 		s.overridesCount = true
 	}
 	if a.typeName == "" {
-		a.typeName = s.derivedName(request.Demand, a.count)
+		a.typeName = workload.DerivedName(s.resources, request.Demand, a.count)
 	} else if known != nil {
-		if request.Count == 0 {
-			request.Count = known.Request.Count
-		}
-		if request.Selector == nil {
-			request.Selector = known.Request.Selector
-		}
-		// A type with no price of its own has its share of a node, and the row has its own share.
-		if !a.priced && known.Priced {
-			a.price, a.priced = known.Request.PricePerHour, true
-		}
+		a.price, a.priced = known.Supply(&request, a.price, a.priced)
 	}
 	request.Count = max(request.Count, 1)
 	switch {
@@ -179,29 +169,4 @@ func (s *shapes) shared(demand cluster.Vector) cluster.Vector {
 		s.demands[string(s.key)] = vector
 	}
 	return vector
-}
-
-// derivedName names a type for its demand: "2cpu-4GiB", or "16x1cpu" for 16 copies.
-func (s *shapes) derivedName(demand cluster.Vector, count int) string {
-	const mebibyte, thousandth = cluster.Unit / 1024, cluster.Unit / 1000
-	var parts []string
-	for j, resource := range s.resources {
-		switch amount := demand[j]; {
-		case amount == 0 || resource == "pods" && amount == cluster.Unit:
-		case spelling.Fold(resource) != "memory":
-			parts = append(parts, amount.String()+resource)
-		case amount%thousandth != 0 && amount%mebibyte == 0:
-			parts = append(parts, strconv.FormatInt(int64(amount/mebibyte), 10)+"MiB")
-		default:
-			parts = append(parts, amount.String()+"GiB")
-		}
-	}
-	name := strings.Join(parts, "-")
-	if name == "" {
-		name = "no-demand"
-	}
-	if count > 1 {
-		name = strconv.Itoa(count) + "x" + name
-	}
-	return name
 }

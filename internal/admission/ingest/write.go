@@ -25,24 +25,57 @@ func Write(w io.Writer, trace *workload.Trace) error { return WriteAsRead(w, tra
 // WriteAsRead is Write for a trace that came with that summary. It keeps counts of 1 where,
 // without them, the rows would take the count of their type.
 func WriteAsRead(w io.Writer, trace *workload.Trace, summary Summary) error {
-	columns := outputs(trace, summary.overridesCount)
-	cells := make([]string, len(columns))
-	for i, column := range columns {
-		cells[i] = csvcell.Escape(column.heading)
-	}
-	writer := csv.NewWriter(w)
-	err := writer.Write(cells)
-	for i := 0; i < len(trace.Rows) && err == nil; i++ {
-		for j, column := range columns {
-			cells[j] = column.cell(&trace.Rows[i])
+	writer := newWriter(w, outputs(trace.Resources, summary.overridesCount, func(needs func(*workload.Row) bool) bool {
+		for i := range trace.Rows {
+			if needs(&trace.Rows[i]) {
+				return true
+			}
 		}
-		err = writer.Write(cells)
+		return false
+	}))
+	for i := range trace.Rows {
+		if err := writer.Write(&trace.Rows[i]); err != nil {
+			return err
+		}
 	}
-	writer.Flush()
-	return writer.Error()
+	return writer.Flush()
 }
 
-func outputs(trace *workload.Trace, keepCounts bool) []output {
+// Writer writes usher's CSV a row at a time.
+type Writer struct {
+	out     *csv.Writer
+	columns []output
+	cells   []string
+}
+
+// NewWriter returns a Writer for rows that are not known beforehand, and so with every column.
+func NewWriter(w io.Writer, resources []string) *Writer {
+	return newWriter(w, outputs(resources, true, func(func(*workload.Row) bool) bool { return true }))
+}
+
+func newWriter(w io.Writer, columns []output) *Writer {
+	writer := &Writer{csv.NewWriter(w), columns, make([]string, len(columns))}
+	for i, column := range columns {
+		writer.cells[i] = csvcell.Escape(column.heading)
+	}
+	_ = writer.out.Write(writer.cells) // buffered, so Flush reports any error
+	return writer
+}
+
+func (w *Writer) Write(row *workload.Row) error {
+	for j, column := range w.columns {
+		w.cells[j] = column.cell(row)
+	}
+	return w.out.Write(w.cells)
+}
+
+// Flush writes what is buffered.
+func (w *Writer) Flush() error {
+	w.out.Flush()
+	return w.out.Error()
+}
+
+func outputs(resources []string, keepCounts bool, anyRow func(needs func(*workload.Row) bool) bool) []output {
 	columns := []output{
 		{"id", func(row *workload.Row) string { return csvcell.Escape(row.ID) }},
 		{"arrival", func(row *workload.Row) string { return seconds(row.Arrival) }},
@@ -50,15 +83,12 @@ func outputs(trace *workload.Trace, keepCounts bool) []output {
 		{"type", func(row *workload.Row) string { return nameCell(row.Request.Type) }},
 	}
 	optional := func(heading, usual string, cell func(row *workload.Row) string) {
-		for i := range trace.Rows {
-			if cell(&trace.Rows[i]) != usual {
-				columns = append(columns, output{heading, cell})
-				return
-			}
+		if anyRow(func(row *workload.Row) bool { return cell(row) != usual }) {
+			columns = append(columns, output{heading, cell})
 		}
 	}
 	optional("price_per_hour", "", priceCell)
-	for j, resource := range trace.Resources {
+	for j, resource := range resources {
 		columns = append(columns, output{resource, func(row *workload.Row) string { return row.Request.Demand[j].String() }})
 	}
 	optional("customer", "", func(row *workload.Row) string { return nameCell(row.Request.Customer) })

@@ -131,7 +131,7 @@ func (f *Fleet) reindex(p *pool, slots int) {
 	}
 }
 
-// Spec returns the cluster that the fleet started as.
+// Spec returns the cluster that the fleet started as, and any pools added since. See OpenNodes.
 func (f *Fleet) Spec() *cluster.Spec { return f.spec }
 
 // Len returns the number of nodes, open or not.

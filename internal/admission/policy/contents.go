@@ -35,11 +35,9 @@ type ledger struct {
 // of returns the contents of all the nodes, some of which may have just joined.
 func (l *ledger) of(fleet *place.Fleet) []Contents {
 	for id := len(l.nodes); id < fleet.Len(); id++ {
-		group, pools := id, fleet.Spec().Pools
+		group := id
 		if Folds(l.placement) {
-			for group = 0; &pools[group] != fleet.Pool(place.NodeID(id)); {
-				group++
-			}
+			group = fleet.PoolIndex(place.NodeID(id))
 		}
 		l.nodes = append(l.nodes, Contents{group, make([]int32, l.types)})
 	}

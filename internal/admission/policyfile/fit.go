@@ -32,7 +32,7 @@ func (f *File) Fit(s *workload.Scenario) (*workload.Scenario, error) {
 	known := f.typesByName()
 	for i := range s.Types {
 		// A type that only gives a price leaves its demand to the trace.
-		if t := &s.Types[i]; t.ArrivalsPerHour > 0 && !f.general() {
+		if t := &s.Types[i]; t.ArrivalsPerHour > 0 && !f.General() {
 			if err := f.fitRequest(known, &t.Request, "this scenario"); err != nil {
 				return nil, err
 			}
@@ -43,7 +43,7 @@ func (f *File) Fit(s *workload.Scenario) (*workload.Scenario, error) {
 
 // FitTrace checks that the rule knows the requests of a trace, read for the scenario that Fit returned.
 func (f *File) FitTrace(trace *workload.Trace) error {
-	if f.general() {
+	if f.General() {
 		return nil
 	}
 	known := f.typesByName()
@@ -55,7 +55,8 @@ func (f *File) FitTrace(trace *workload.Trace) error {
 	return nil
 }
 
-func (f *File) general() bool { return kindOf(f.Rule).general }
+// General reports whether the rule decides for any request on any nodes, and not just for those that it was trained for.
+func (f *File) General() bool { return kindOf(f.Rule).general }
 
 func (f *File) misfit(trainedFor, found, fix string) error {
 	return fault.At(f.Name, 0, "was trained for "+trainedFor+", but "+found, fix)
@@ -89,7 +90,7 @@ func (f *File) fitNodes(spec *cluster.Spec) error {
 			return f.misfit(fmt.Sprintf("%d nodes of %s", want[shape], shape), fmt.Sprintf("this cluster has %d", have[shape]), retrain)
 		}
 	}
-	if !f.general() && !slices.EqualFunc(trained.Pools, spec.Pools, f.samePool) {
+	if !f.General() && !slices.EqualFunc(trained.Pools, spec.Pools, f.samePool) {
 		return f.misfit("these nodes", "its rule goes by pool, and this cluster's pools have another order, split or labels",
 			"list the pools as usher explain shows them, or "+retrain)
 	}

@@ -1,0 +1,198 @@
+package service
+
+import (
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/spelling"
+)
+
+const (
+	// otherType takes the unnamed shapes that come once the types have reached their limit.
+	otherType = "other"
+	// Unnamed shapes may take only so many of the types, lest they crowd out named ones.
+	maxDerivedTypes = MaxTypes / 2
+	maxCustomers    = 65_536
+	maxShared       = 65_536
+)
+
+// A catalog turns names into the numbers that the engine uses, and lets equal requests share
+// their memory. All that it keeps is bounded. It is safe for concurrent use.
+type catalog struct {
+	resources []string
+	largest   cluster.Vector
+	known     map[string]*workload.Type
+
+	mutex            sync.Mutex
+	types, customers cluster.Names
+	examples         []*cluster.Request // by type, the first of each
+	demands          map[string]*demand
+	selectors        map[string]*cluster.Selector
+	requests         map[requestKey]*cluster.Request
+}
+
+// A demand is the same amounts for the engine and for the ledger. It is never changed.
+type demand struct {
+	vector cluster.Vector
+	byName ledger.Amounts
+}
+
+type requestKey struct {
+	typeName, customer *cluster.Name
+	demand             *demand
+	selector           *cluster.Selector
+	pricePerHour       float64
+	count              int
+	declared, patience cluster.Millis
+}
+
+func newCatalog(s *workload.Scenario) *catalog {
+	c := &catalog{
+		resources: s.Cluster.Resources, largest: s.Cluster.LargestNode(), known: map[string]*workload.Type{},
+		demands: map[string]*demand{}, selectors: map[string]*cluster.Selector{}, requests: map[requestKey]*cluster.Request{},
+	}
+	for i := range s.Types {
+		c.known[s.Types[i].Name()] = &s.Types[i]
+		c.types.Intern(s.Types[i].Name())
+	}
+	return c
+}
+
+// overlay returns base, or zeros where that is nil, with the given amounts in place of its own.
+func (c *catalog) overlay(base cluster.Vector, amounts ledger.Amounts) (cluster.Vector, error) {
+	vector := make(cluster.Vector, len(c.resources))
+	copy(vector, base)
+	var given uint64
+	for name, amount := range amounts {
+		switch j := spelling.Index(c.resources, name); {
+		case j < 0 && amount == 0:
+		case j < 0:
+			return nil, failure(Invalid, "the cluster has no resource %s; it has %s", spelling.Quote(name), spelling.List(c.resources))
+		case given>>j&1 == 1:
+			return nil, failure(Invalid, "%s is given twice, in different spellings", c.resources[j])
+		case amount < 0 || amount > cluster.MaxAmount:
+			return nil, failure(Invalid, "the amount of %s must be from 0 to %s", c.resources[j], cluster.MaxAmount)
+		default:
+			vector[j], given = amount, given|1<<j
+		}
+	}
+	return vector, nil
+}
+
+// named lists every resource, those at zero too.
+func (c *catalog) named(vector cluster.Vector) ledger.Amounts {
+	amounts := make(ledger.Amounts, len(vector))
+	for j, amount := range vector {
+		amounts[c.resources[j]] = amount
+	}
+	return amounts
+}
+
+// share returns the one demand with those amounts. The mutex must be held.
+func (c *catalog) share(vector cluster.Vector) *demand {
+	key := make([]byte, 0, 64)
+	for _, amount := range vector {
+		key = binary.AppendVarint(key, int64(amount))
+	}
+	d := c.demands[string(key)]
+	if d == nil {
+		d = &demand{slices.Clone(vector), ledger.Amounts{}}
+		for j, amount := range vector {
+			if amount > 0 {
+				d.byName[c.resources[j]] = amount
+			}
+		}
+		remember(c.demands, string(key), d)
+	}
+	return d
+}
+
+func remember[K comparable, V any](cache map[K]V, key K, value V) {
+	if len(cache) >= maxShared {
+		clear(cache)
+	}
+	cache[key] = value
+}
+
+// typeWithin returns the type of that name, or otherType if it is new and there are limit already.
+func (c *catalog) typeWithin(limit int, text string) *cluster.Name {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if c.types.Find(text) == nil && len(c.types.All()) >= limit {
+		text = otherType
+	}
+	return c.types.Intern(text)
+}
+
+// request returns a row as the engine sees it, and makes the row share its demand.
+func (c *catalog) request(row *ledger.Request, vector cluster.Vector) (*cluster.Request, error) {
+	key := requestKey{
+		typeName: c.typeWithin(MaxTypes, row.Type), pricePerHour: row.PricePerHour, count: row.Count,
+		declared: row.DeclaredLifetime, patience: row.Patience,
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if key.selector = c.selectors[row.Selector]; key.selector == nil && row.Selector != "" {
+		var err error
+		if key.selector, err = cluster.ParseSelector(row.Selector); err != nil {
+			return nil, failure(Invalid, "%v", err)
+		}
+		remember(c.selectors, row.Selector, key.selector)
+	}
+	if key.customer = c.customers.Find(row.Customer); key.customer == nil && row.Customer != "" && len(c.customers.All()) < maxCustomers {
+		key.customer = c.customers.Intern(row.Customer)
+	}
+	key.demand = c.share(vector)
+	row.Demand = key.demand.byName
+	r := c.requests[key]
+	if r == nil {
+		r = &cluster.Request{
+			Type: key.typeName, Customer: key.customer, Demand: key.demand.vector, PricePerHour: key.pricePerHour, Count: key.count,
+			DeclaredLifetime: key.declared, Patience: key.patience, Selector: key.selector,
+		}
+		remember(c.requests, key, r)
+	}
+	for r.Type.Index >= len(c.examples) {
+		c.examples = append(c.examples, nil)
+	}
+	if c.examples[r.Type.Index] == nil {
+		c.examples[r.Type.Index] = r
+	}
+	return r, nil
+}
+
+// stored is request for a row that was read from the ledger.
+func (c *catalog) stored(row *ledger.Request) (*cluster.Request, error) {
+	vector, err := c.overlay(nil, row.Demand)
+	if err != nil {
+		return nil, err
+	}
+	return c.request(row, vector)
+}
+
+// typeNames returns the types so far, by index.
+func (c *catalog) typeNames() []*cluster.Name {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.types.All()
+}
+
+// exampleTypes returns a request of each of the first types seen, to describe a policy by.
+func (c *catalog) exampleTypes() []workload.Type {
+	const most = 40
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	var types []workload.Type
+	for _, r := range c.examples {
+		if r != nil && len(types) < most {
+			example := *r
+			example.DeclaredLifetime = 0
+			types = append(types, workload.Type{Request: example})
+		}
+	}
+	return types
+}

@@ -1,0 +1,125 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"hash/maphash"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/forecast"
+	"github.com/usher/usher/internal/admission/ingest"
+	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/numeric"
+)
+
+// ExportOptions selects the requests to export.
+type ExportOptions struct {
+	Since        cluster.Millis
+	AdmittedOnly bool
+}
+
+// ExportSummary counts the rows written, and those among them whose lifetime is drawn.
+type ExportSummary struct {
+	Rows, Estimated int
+}
+
+// Export writes the ledger's own requests as a trace. One that still runs lasts just past the
+// ledger's latest change. One that never ran gets a lifetime drawn from those of its type.
+// An id that was forgotten and used again is followed by its position, as in vm-7@1042.
+func Export(ctx context.Context, store *ledger.Store, w io.Writer, options ExportOptions) (summary ExportSummary, err error) {
+	s, err := surveyLedger(ctx, store, options.Since)
+	if err != nil {
+		return summary, err
+	}
+	out, random := ingest.NewWriter(w, s.resources), numeric.Seed(1).Named("export").Random()
+	var writeErr error
+	before := s.lastPosition + 1
+	err = eachRow(ctx, store, ledger.Filter{After: new(int64), Before: &before, Since: options.Since}, func(from *ledger.Request) bool {
+		row := workload.Row{ID: s.uniqueID(from), Arrival: from.Arrival, Request: s.request(from)}
+		switch {
+		case from.Start > 0 && from.End == 0:
+			row.Lifetime = max(s.end-from.Start, 0) + 1
+		case from.Start > 0:
+			row.Lifetime = from.End - from.Start
+		case options.AdmittedOnly:
+			return true
+		default:
+			row.Lifetime = min(s.lifetimes.Draw(&row.Request, 0, random), cmp.Or(from.ExpiresAfter, units.MaxTime))
+			summary.Estimated++
+		}
+		summary.Rows++
+		writeErr = out.Write(&row)
+		return writeErr == nil
+	})
+	return summary, firstError(err, writeErr, out.Flush())
+}
+
+// A survey is what must be known of the ledger before its first row is written.
+type survey struct {
+	resources    []string
+	types        cluster.Names
+	lifetimes    *forecast.Lifetimes
+	lastPosition int64
+	end          cluster.Millis
+	idHashes     []uint64 // of every row, sorted; far smaller than the ids
+	hashSeed     maphash.Seed
+}
+
+func surveyLedger(ctx context.Context, store *ledger.Store, since cluster.Millis) (*survey, error) {
+	var (
+		s         = survey{hashSeed: maphash.MakeSeed()}
+		past      forecast.Past
+		resources = map[string]bool{}
+	)
+	err := eachRow(ctx, store, ledger.Filter{After: new(int64), Since: since, NewestFirst: true}, func(row *ledger.Request) bool {
+		s.lastPosition, s.end = max(s.lastPosition, row.Position), max(s.end, row.Arrival, row.End)
+		s.idHashes = append(s.idHashes, maphash.String(s.hashSeed, row.ID))
+		for name := range row.Demand {
+			resources[name] = true
+		}
+		if row.Start > 0 && len(past.Arrivals) < forecast.MaxWindow {
+			r := &cluster.Request{Type: s.types.Intern(row.Type), DeclaredLifetime: row.DeclaredLifetime}
+			past.Arrivals = append(past.Arrivals, pastArrival(row, r, s.end))
+		}
+		return true
+	})
+	for i := range past.Arrivals {
+		if a := &past.Arrivals[i]; a.Fate == forecast.StillRunning {
+			a.Fate, a.Lifetime = forecast.Outlasted, s.end-a.At
+		}
+	}
+	slices.Sort(s.idHashes)
+	var history forecast.History
+	history.Recall(s.end, past)
+	s.resources, s.lifetimes = slices.Sorted(maps.Keys(resources)), history.Snapshot(s.end, nil).Prospect().Lifetimes
+	return &s, err
+}
+
+func (s *survey) uniqueID(row *ledger.Request) string {
+	hash := maphash.String(s.hashSeed, row.ID)
+	if i, _ := slices.BinarySearch(s.idHashes, hash); i+1 < len(s.idHashes) && s.idHashes[i+1] == hash {
+		return row.ID + "@" + strconv.FormatInt(row.Position, 10)
+	}
+	return row.ID
+}
+
+func (s *survey) request(row *ledger.Request) cluster.Request {
+	r := cluster.Request{
+		Type: s.types.Intern(row.Type), PricePerHour: row.PricePerHour, Count: row.Count,
+		DeclaredLifetime: row.DeclaredLifetime, Patience: row.Patience, Demand: make(cluster.Vector, len(s.resources)),
+	}
+	r.Selector, _ = cluster.ParseSelector(row.Selector) // it was checked on arrival
+	if row.Customer != "" {
+		r.Customer = &cluster.Name{Text: row.Customer}
+	}
+	for j, name := range s.resources {
+		r.Demand[j] = row.Demand[name]
+	}
+	return r
+}

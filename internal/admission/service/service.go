@@ -1,0 +1,158 @@
+// Package service is the live loop: it decides on the engine, keeps every change in the ledger
+// before it answers, and retrains in the background.
+//
+// One goroutine owns the state. It takes the calls that are waiting, carries them out in memory,
+// commits them together, and only then answers. If a commit fails, memory is ahead of the ledger:
+// the calls get Unavailable, and the state is dropped and read again.
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/policyfile"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/numeric"
+)
+
+// Limits on what callers may send.
+const (
+	MaxIDBytes     = 256
+	MaxNameBytes   = 256
+	MaxTypes       = 4096
+	MaxCopies      = 10_000
+	MaxQueuedCalls = 4096
+	MaxEvents      = 1000
+	MaxPage        = 10_000
+	MaxWait        = 5 * time.Minute
+)
+
+// Defaults of Options.
+const (
+	DefaultRemember  = cluster.Day
+	DefaultRetention = 90 * cluster.Day
+)
+
+// Options says what to serve.
+type Options struct {
+	Scenario *workload.Scenario
+	Store    *ledger.Store
+	// Address is how other replicas reach this one.
+	Address string
+
+	// Policy is fixed. Without one the service learns, and places by Placement.
+	Policy    *policyfile.File
+	Placement place.Rule
+	Seed      numeric.Seed
+	// Shadow admits all that fits, and records what the policy would have done.
+	Shadow bool
+
+	// Once a request has ended, its id is known for Remember and its row is kept for Retention.
+	Remember, Retention cluster.Millis
+
+	Now      func() cluster.Millis // nil for the wall clock
+	Logger   *slog.Logger          // may be nil
+	Observer Observer              // may be nil
+}
+
+// Observer is told what the loop does, after each commit. It must be quick.
+type Observer interface {
+	Decided(typeName, verdict string)
+	Committed(calls int, took time.Duration, err error)
+}
+
+// Service is one replica. Its methods may be called from any goroutine.
+type Service struct {
+	options Options
+	log     *slog.Logger
+	catalog *catalog
+	calls   chan *call
+	stopped chan struct{}
+	leading atomic.Bool
+}
+
+// New returns a service that answers once Run has recovered the ledger.
+func New(options Options) (*Service, error) {
+	options.Retention = cmp.Or(options.Retention, max(DefaultRetention, options.Remember))
+	options.Remember = cmp.Or(options.Remember, min(DefaultRemember, options.Retention))
+	if options.Remember < 0 || options.Retention < options.Remember {
+		return nil, fault.Usage("ids cannot be remembered for longer than requests are kept", "raise --retention or lower --remember")
+	}
+	if options.Now == nil {
+		options.Now = func() cluster.Millis { return cluster.Millis(time.Now().UnixMilli()) }
+	}
+	return &Service{
+		options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), catalog: newCatalog(options.Scenario),
+		calls: make(chan *call, MaxQueuedCalls), stopped: make(chan struct{}),
+	}, nil
+}
+
+// Scenario returns the cluster file's contents.
+func (s *Service) Scenario() *workload.Scenario { return s.options.Scenario }
+
+// Leading reports whether this replica leads and has recovered.
+func (s *Service) Leading() bool { return s.leading.Load() }
+
+// Run leads whenever it can, until ctx ends. It fails only if the ledger does not fit the cluster file.
+func (s *Service) Run(ctx context.Context) error {
+	const retryEvery = 250 * time.Millisecond
+	defer close(s.stopped)
+	lastTrouble := ""
+	for ctx.Err() == nil {
+		led, err := s.lead(ctx)
+		if fault.IsInput(err) {
+			return err
+		}
+		if err != nil && ctx.Err() == nil && (led || err.Error() != lastTrouble) {
+			if lastTrouble = err.Error(); errors.Is(err, ledger.ErrNotLeader) {
+				s.log.Info("following another replica")
+			} else {
+				s.log.Error("the ledger is unavailable; trying again", "error", err)
+			}
+		}
+		s.turnAway(ctx, retryEvery)
+	}
+	return nil
+}
+
+// lead runs one term, and reports whether that got as far as answering calls.
+func (s *Service) lead(ctx context.Context) (led bool, err error) {
+	leader, err := s.options.Store.Lead(ctx, s.options.Address)
+	if err != nil {
+		return false, err
+	}
+	defer leader.Close()
+	began := time.Now()
+	t := newTerm(ctx, s, leader)
+	defer t.end()
+	if err := t.recover(); err != nil {
+		return false, err
+	}
+	s.log.Info("leading", "position", t.head.Position, "live_requests", len(t.live), "policy_version", t.policy.Version,
+		"shadow", s.options.Shadow, "recovery_seconds", time.Since(began).Seconds())
+	s.leading.Store(true)
+	defer s.leading.Store(false)
+	return true, t.serve()
+}
+
+// turnAway answers the calls that were queued just as a term ended.
+func (s *Service) turnAway(ctx context.Context, span time.Duration) {
+	for over := time.After(span); ; {
+		select {
+		case c := <-s.calls:
+			c.done <- errNotLeading
+		case <-over:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}

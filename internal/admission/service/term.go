@@ -1,0 +1,171 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/usher/usher/internal/admission/auto"
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/engine"
+	"github.com/usher/usher/internal/admission/ledger"
+)
+
+const (
+	maxBatch = 512
+	// An idle loop still ends what has expired, and proves that it leads.
+	tickEvery  = 200 * time.Millisecond
+	pruneEvery = time.Minute
+	pruneStep  = 500 // rows, few enough not to hold up a decision
+)
+
+// A term is a spell as leader, and the state that the loop owns during it.
+type term struct {
+	*Service
+	leader *ledger.Leader
+	// ctx ends with the term or when the service is told to stop. The ledger's calls outlast it,
+	// so that a batch in hand is committed.
+	ctx, ledgerCtx context.Context
+	cancel         context.CancelFunc
+	background     sync.WaitGroup
+	finished       chan func() // what background work leaves for the loop to do
+
+	now  cluster.Millis
+	head ledger.Head
+	// real holds the nodes as they are; twin, as they would be under the rule to compare with.
+	real, twin *engine.Engine
+	decision   engine.Decision
+	nodes      nodeTable
+	live       map[string]*entry
+	timers     timers
+	tallies    tallies
+	events     map[string]ledger.Event
+	random     *rand.Rand
+
+	policy      livePolicy
+	lastVersion int64
+	learner     *auto.Learner
+	learning    learning
+
+	batch   batch
+	pruneAt time.Time
+}
+
+func newTerm(ctx context.Context, s *Service, leader *ledger.Leader) *term {
+	t := &term{
+		Service: s, leader: leader, ledgerCtx: context.WithoutCancel(ctx), finished: make(chan func()),
+		live: map[string]*entry{}, events: map[string]ledger.Event{}, random: s.options.Seed.Named("twin").Random(),
+		learner: auto.NewLearner(s.options.Scenario.Types, s.options.Placement, s.options.Seed),
+	}
+	t.batch.reset()
+	t.ctx, t.cancel = context.WithCancel(ctx)
+	return t
+}
+
+func (t *term) end() {
+	t.cancel()
+	t.background.Wait()
+}
+
+// aside runs work on another goroutine, and then what it returns on the loop.
+func (t *term) aside(work func() (then func())) {
+	t.background.Go(func() {
+		select {
+		case t.finished <- work():
+		case <-t.ctx.Done():
+		}
+	})
+}
+
+// serve answers calls until the service stops or the ledger fails.
+func (t *term) serve() error {
+	ticker := time.NewTicker(tickEvery)
+	defer ticker.Stop()
+	var calls []*call
+	for {
+		calls = calls[:0]
+		chore := func() {}
+		select {
+		case c := <-t.calls:
+			calls = append(calls, c)
+		case chore = <-t.finished:
+		case <-ticker.C:
+			if err := t.prune(); err != nil {
+				return err
+			}
+		case <-t.ctx.Done():
+			t.leading.Store(false)
+			return t.step(t.takeCalls(calls, MaxQueuedCalls), t.storeTallies)
+		}
+		calls = t.takeCalls(calls, maxBatch)
+		if err := t.step(calls, chore); err != nil {
+			return err
+		}
+	}
+}
+
+func (t *term) takeCalls(calls []*call, most int) []*call {
+	for len(calls) < most && len(t.calls) > 0 {
+		calls = append(calls, <-t.calls)
+	}
+	return calls
+}
+
+// step carries out a batch of calls and a chore, and answers the calls.
+func (t *term) step(calls []*call, chore func()) (err error) {
+	defer func() {
+		// Memory can be read again from the ledger, so a bug need not take the service down.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
+		}
+		answer := error(nil)
+		if err != nil {
+			t.leading.Store(false)
+			answer = errNotStored
+		}
+		for _, c := range calls {
+			c.done <- answer
+		}
+	}()
+	if err := t.lookUp(calls); err != nil {
+		return err
+	}
+	t.advance(max(t.now, t.options.Now()))
+	for _, c := range calls {
+		c.run(t)
+	}
+	chore()
+	if t.batch.broken != nil {
+		return t.batch.broken
+	}
+	t.learn()
+	if time.Since(t.tallies.storedAt) > storeTalliesEvery {
+		t.storeTallies()
+	}
+	return t.commit(len(calls))
+}
+
+// advance moves time on, and ends each thing that falls due at its own instant.
+func (t *term) advance(to cluster.Millis) {
+	for t.timers.due(to) {
+		e := t.timers.first()
+		t.passTo(max(e.dueAt, t.now))
+		t.fallDue(e)
+	}
+	t.passTo(to)
+}
+
+// prune takes one short step at removing what is past the retention.
+func (t *term) prune() error {
+	if time.Now().Before(t.pruneAt) {
+		return nil
+	}
+	more, err := t.leader.Prune(t.ledgerCtx, t.now-t.options.Retention, pruneStep)
+	if !more {
+		t.pruneAt = time.Now().Add(pruneEvery)
+	}
+	return err
+}
