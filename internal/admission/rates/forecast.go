@@ -63,3 +63,25 @@ func (m *model) level(aheadHours float64) float64 {
 	}
 	return m.levels[0]
 }
+
+// Pattern is the regular part of a type's forecast. Hours and days count from time 0, which for
+// dates is a Thursday's midnight in UTC. A season for which there is no evidence is all ones.
+type Pattern struct {
+	ByHour [dayHours]float64 `json:"by_hour_of_day"` // the rate in each hour of the day, over the mean
+	ByDay  [7]float64        `json:"by_day_of_week"` // the rate on each day of the week, over the mean
+	// GrowthPerDay is the present trend: 0.02 is a rise of 2% a day.
+	GrowthPerDay float64 `json:"growth_per_day"`
+}
+
+// Pattern returns the seasons and the trend of a type.
+func (f *Forecast) Pattern(typ *cluster.Name) (p Pattern) {
+	season := &flat
+	if m := f.model(typ); m != nil {
+		season, p.GrowthPerDay = m.season, math.Expm1(m.growth*dayHours)
+	}
+	for h, index := range season {
+		p.ByHour[h%dayHours] += index / 7
+		p.ByDay[h/dayHours] += index / dayHours
+	}
+	return p
+}

@@ -27,8 +27,7 @@ var halfLives = [...]float64{0.4, 1.5, 5, 16, 50, 200}
 var spans = [...]int{1, 6, dayHours}
 
 // levels returns the arrivals to expect for each unit of exposure, over each span ahead.
-// Each average is weighted by exp(-its recent squared error / the usual squared error),
-// so a shift that stands out from the noise moves the weight to the quick ones at once.
+// Each average is weighted by exp(-its recent squared error / the usual squared error).
 func levels(counts, exposure []float64) (blend [len(spans)]float64) {
 	var keep, arrived, exposed, average [len(halfLives)]float64
 	for k, halfLife := range halfLives {
@@ -38,14 +37,12 @@ func levels(counts, exposure []float64) (blend [len(spans)]float64) {
 	scored := max(n-scoredHours, 1)
 	countSums, exposureSums := runningSums(nil, counts), runningSums(nil, exposure)
 	var scores [len(spans)]score
+	var shift shiftDetector
 	for t := range n {
 		if exposure[t] == 0 {
 			continue
 		}
 		if t >= scored && exposed[0] > 0 {
-			for k := range average {
-				average[k] = arrived[k] / exposed[k]
-			}
 			for i, span := range spans {
 				to := min(t+span, n)
 				scores[i].add(&average, countSums[to]-countSums[t], exposureSums[to]-exposureSums[t])
@@ -56,14 +53,16 @@ func levels(counts, exposure []float64) (blend [len(spans)]float64) {
 		for k := range keep {
 			fade := 1 - share*(1-keep[k])
 			arrived[k], exposed[k] = arrived[k]*fade+counts[t], exposed[k]*fade+exposure[t]
+			average[k] = arrived[k] / exposed[k]
+		}
+		if t >= scored {
+			shift.add(&average, counts[t], exposure[t])
 		}
 	}
-	if exposed[0] == 0 {
-		return blend
-	}
+	shift.follow(&average)
 	for i, span := range spans {
 		for k, weight := range scores[i].weights(span) {
-			blend[i] += weight * arrived[k] / exposed[k]
+			blend[i] += weight * average[k]
 		}
 	}
 	return blend

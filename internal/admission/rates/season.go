@@ -29,10 +29,10 @@ type layer struct{ period, width, baseline int }
 
 // Coarse layers come first, since they need the least evidence.
 var layers = [...]layer{
-	{dayHours, 5, dayHours},
+	{dayHours, 3, dayHours},
 	{dayHours, 1, dayHours},
 	{weekHours, dayHours, weekHours},
-	{weekHours, 5, dayHours},
+	{weekHours, 7, weekHours},
 	{weekHours, 1, dayHours},
 }
 
