@@ -104,12 +104,14 @@ func (s *side) over(rival *side) numeric.Interval {
 }
 
 // takeTurns measures the sides round by round, starting each round one further on. The first side is
-// usher. After the first round only the best rivals stay. It returns the best of them in hindsight.
+// usher. After the first round only the best rivals stay, and the first rival, which is the usual
+// winner and must not be lost to one bad round. It returns the best of them in hindsight.
 func (r *rig) takeTurns(title string, names []string, finalists int, measure func(side, round int) (float64, error)) (usher, best *side, err error) {
 	sides, running := make([]side, len(names)), make([]int, len(names))
 	for i, name := range names {
 		sides[i].name, running[i] = name, i
 	}
+	byMean := func(a, b int) int { return cmp.Compare(sides[a].mean(), sides[b].mean()) }
 	for round := range r.rounds {
 		for turn := range running {
 			i := running[(turn+round)%len(running)]
@@ -120,8 +122,8 @@ func (r *rig) takeTurns(title string, names []string, finalists int, measure fun
 			sides[i].rounds = append(sides[i].rounds, figure)
 			log.Printf("round %d, %s: %.3f", round+1, names[i], figure)
 		}
-		if round == 0 || round == r.rounds-1 {
-			slices.SortFunc(running[1:], func(a, b int) int { return cmp.Compare(sides[a].mean(), sides[b].mean()) })
+		if round == 0 {
+			slices.SortFunc(running[2:], byMean)
 			running = running[:min(1+finalists, len(running))]
 		}
 	}
@@ -133,7 +135,7 @@ func (r *rig) takeTurns(title string, names []string, finalists int, measure fun
 		}
 		fmt.Fprintf(os.Stdout, "| `%s` | %d | %s |\n", s.name, len(s.rounds), figure)
 	}
-	return &sides[0], &sides[running[1]], nil
+	return &sides[0], &sides[slices.MinFunc(running[1:], byMean)], nil
 }
 
 func interval(i numeric.Interval, decimals int) string {
