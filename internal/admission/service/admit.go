@@ -79,6 +79,7 @@ func (t *term) depart(e *entry) {
 	t.tallies.earn(t.now, e.request, t.realSide(), -1)
 	t.leaveTwin(e)
 	t.learner.Departed(t.now, e.lease)
+	t.guesser.note(&e.Request)
 	t.learning.observed++
 	for _, seat := range t.real.Lookup(e.lease).Seats {
 		n := &t.nodes.all[seat.Node]

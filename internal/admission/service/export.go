@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"hash/maphash"
 	"io"
@@ -13,7 +12,6 @@ import (
 	"github.com/usher/usher/internal/admission/forecast"
 	"github.com/usher/usher/internal/admission/ingest"
 	"github.com/usher/usher/internal/admission/ledger"
-	"github.com/usher/usher/internal/admission/units"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -50,7 +48,7 @@ func Export(ctx context.Context, store *ledger.Store, w io.Writer, options Expor
 		case options.AdmittedOnly:
 			return true
 		default:
-			row.Lifetime = min(s.lifetimes.Draw(&row.Request, 0, random), cmp.Or(from.ExpiresAfter, units.MaxTime))
+			row.Lifetime = s.guesser.lifetime(&row.Request, from.ExpiresAfter, s.lifetimes, random)
 			summary.Estimated++
 		}
 		summary.Rows++
@@ -65,6 +63,7 @@ type survey struct {
 	resources    []string
 	types        cluster.Names
 	lifetimes    *forecast.Lifetimes
+	guesser      guesser
 	lastPosition int64
 	end          cluster.Millis
 	idHashes     []uint64 // of every row, sorted; far smaller than the ids
@@ -82,6 +81,9 @@ func surveyLedger(ctx context.Context, store *ledger.Store, since cluster.Millis
 		s.idHashes = append(s.idHashes, maphash.String(s.hashSeed, row.ID))
 		for name := range row.Demand {
 			resources[name] = true
+		}
+		if row.Start > 0 && row.End > 0 {
+			s.guesser.note(row)
 		}
 		if row.Start > 0 && len(past.Arrivals) < forecast.MaxWindow {
 			r := &cluster.Request{Type: s.types.Intern(row.Type), DeclaredLifetime: row.DeclaredLifetime}

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -76,6 +77,7 @@ func (r *rig) run() error {
 	r.t.Helper()
 	store := must(ledger.OpenFolder(r.ctx, r.dir))
 	r.options.Store, r.options.Now = store, func() cluster.Millis { return cluster.Millis(r.clock.Load()) }
+	r.options.Logger = slog.New(slog.NewTextHandler(r.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	service := must(New(r.options))
 	ctx, cancel := context.WithCancel(r.ctx)
 	var err error

@@ -39,7 +39,7 @@ func TestARepeatDecidesNothingUntilTheIDIsForgotten(t *testing.T) {
 func TestDigestsAreStable(t *testing.T) {
 	price := 0.5
 	o := Order{Type: "t", Customer: "c", Selector: "a=b", Demand: cpu(1), PricePerHour: &price, Count: 2, DeclaredLifetime: 3, Patience: 4, ExpiresAfter: 5, Fastest: true}
-	if got := o.digest(); got != 1 {
+	if got := o.digest(); got != -2498889629455024504 {
 		t.Fatalf("the digest is %d; with it changed, a repeat across an upgrade would be a conflict", got)
 	}
 }
@@ -150,7 +150,9 @@ func TestResizing(t *testing.T) {
 
 func TestAResizedRequestKeepsItsDevices(t *testing.T) {
 	r := startFixed(t, "nodes: [{name: g, count: 1, capacity: {gpu: 4}, devices: [gpu]}]", &policy.AdmitAll{})
-	gpus := func(quarters cluster.Amount) ledger.Amounts { return ledger.Amounts{"gpu": quarters * cluster.Unit / 4} }
+	gpus := func(quarters cluster.Amount) ledger.Amounts {
+		return ledger.Amounts{"gpu": quarters * cluster.Unit / 4}
+	}
 	r.expect("a", Order{Demand: gpus(2)}, ledger.Admitted)
 	r.expect("b", Order{Demand: gpus(1)}, ledger.Admitted)
 	r.expect("c", Order{Demand: gpus(4)}, ledger.Admitted)

@@ -43,6 +43,7 @@ type term struct {
 	timers     timers
 	tallies    tallies
 	events     map[string]ledger.Event
+	guesser    guesser
 	random     *rand.Rand
 
 	policy      livePolicy

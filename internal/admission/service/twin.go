@@ -72,8 +72,7 @@ func (t *term) seatInTwin(e *entry, seats []place.Seat) {
 		return
 	}
 	if e.HeldUntil == 0 {
-		lifetime := t.learning.prospect.Lifetimes.Draw(e.request, 0, t.random)
-		e.HeldUntil = t.now + min(lifetime, cmp.Or(e.ExpiresAfter, t.options.Retention))
+		e.HeldUntil = t.now + min(t.guesser.lifetime(e.request, e.ExpiresAfter, t.learning.prospect.Lifetimes, t.random), t.options.Retention)
 	}
 	t.timers.set(e, e.HeldUntil)
 }
