@@ -1,21 +1,13 @@
 package ledger
 
 import (
-	"crypto/sha256"
 	"database/sql"
-	"encoding/binary"
 	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 )
-
-// hashID is what the index of ids holds: four bytes keep it small. Rows with the same hash are told apart by id.
-func hashID(id string) int64 {
-	sum := sha256.Sum256([]byte(id))
-	return int64(int32(binary.BigEndian.Uint32(sum[:])))
-}
 
 // escape makes any string fit a TEXT column. PostgreSQL refuses NUL and invalid UTF-8,
 // so one caller's odd name would otherwise fail a whole commit.

@@ -43,6 +43,7 @@ var errClosed = errors.New("this leader has stepped down")
 type Leader struct {
 	session session // nil once closed
 	epoch   int64
+	recent  recentIDs
 	at      cluster.Millis // of the head
 	pruned  int64          // the position that the pass of Prune under way has reached
 }
@@ -62,6 +63,9 @@ func (s *Store) Lead(ctx context.Context, address string) (*Leader, error) {
 	}
 	if err == nil {
 		err = session.exec(ctx, []statement{commit})
+	}
+	if err == nil {
+		err = l.recent.load(ctx, session)
 	}
 	if err != nil {
 		session.close()
@@ -110,6 +114,7 @@ func (l *Leader) Commit(ctx context.Context, b *Batch) error {
 	all := make([]statement, 0, 16+len(b.Changed))
 	all = append(all, begin, sqlWith(fence+", head = ?", l.epoch, toJSON(b.Head)))
 	all = requests.insert(all, b.Arrived)
+	all = idEntries.insert(all, l.recent.arrived(b.Arrived))
 	for _, r := range b.Changed {
 		all = append(all, statement{sql: updateRequest, args: append(changingValues(make([]any, 0, changingWidth+1), r), r.Position)})
 	}

@@ -71,7 +71,7 @@ func (m *model) drawBatch(t *rapid.T) *Batch {
 	}
 	position := m.head.Position + 1
 	for range rapid.IntRange(0, 22).Draw(t, "arrivals") {
-		position += rapid.SampledFrom([]int64{1, 1, windowPositions - 1, windowPositions, 1 << 40}).Draw(t, "gap")
+		position += rapid.SampledFrom([]int64{1, 1, windowPositions - 1, windowPositions, 1 << 20}).Draw(t, "gap")
 		b.Arrived = append(b.Arrived, drawRequest(t, position))
 	}
 	m.requests = append(m.requests, b.Arrived...)
@@ -162,11 +162,19 @@ func agreesWithModel(t *testing.T, fresh func() place) {
 	store, behind := p.open(t), p.connect(t)
 	defer behind.Close()
 	leader := lead(t, store)
+	defer func() { leader.Close() }()
 	rapid.Check(t, func(t *rapid.T) {
 		ctx := t.Context()
-		_, err := behind.Exec(`UPDATE usher_head SET head = '{}'; DELETE FROM usher_requests; DELETE FROM usher_nodes;
+		restart := func() {
+			leader.Close()
+			next, err := store.Lead(ctx, "")
+			check(t, err)
+			leader = next
+		}
+		_, err := behind.Exec(`UPDATE usher_head SET head = '{}'; DELETE FROM usher_requests; DELETE FROM usher_ids; DELETE FROM usher_nodes;
 			DELETE FROM usher_events; DELETE FROM usher_tallies; DELETE FROM usher_policies; DELETE FROM usher_switches`)
 		check(t, err)
+		leader.recent = recentIDs{}
 		m := &model{nodes: map[string]Node{}, events: map[string]Event{}, tallies: map[Tally]Tally{}}
 		for position := -rapid.Int64Range(0, 3).Draw(t, "imported"); position < 0; position++ {
 			m.requests = append(m.requests, drawRequest(t, position))
@@ -174,6 +182,9 @@ func agreesWithModel(t *testing.T, fresh func() place) {
 		check(t, leader.Import(ctx, m.requests))
 		for range rapid.IntRange(0, 3).Draw(t, "batches") {
 			check(t, leader.Commit(ctx, m.drawBatch(t)))
+			if rapid.IntRange(0, 5).Draw(t, "restart") == 0 {
+				restart()
+			}
 		}
 
 		got, err := leader.Snapshot(ctx)

@@ -30,7 +30,8 @@ func readsNoHistory(t *testing.T, fresh func() place) {
 	}{
 		{leader, sqlWith(heldAtOneTime, int64(cluster.Forever), 3, pageRows), `usher_requests_held(?s:.*)position"? ?>`},
 		{leader, sqlWith(heldLater, 7, pageRows), "usher_requests_held"},
-		{leader, sqlWith(byHashes[1], 1, 2), "usher_requests_by_id"},
+		{leader, sqlWith(byHash[1], 1, 2), "usher_ids_pkey|SEARCH"},
+		{leader, sqlWith(byPosition[1], 1, 2), "usher_requests_pkey|SEARCH"},
 		{leader, sqlWith(pruneImported, 9, 9, 100), "usher_requests_imported"},
 		{store.db, Filter{Status: Waiting, NewestFirst: true}.page(span{-9, 9999}, 100), "usher_requests_held"},
 		{store.db, Filter{Status: Admitted, Node: "a"}.page(span{-9, 9999}, 100), "usher_requests_held"},

@@ -13,11 +13,10 @@ const talliesKept = 400 * cluster.Day
 // prunable takes the time before which a request ended, and the time of the head.
 const prunable = "ended < ? AND held_until <= ? AND status NOT IN ('waiting', 'admitted')"
 
-const (
-	oldestArrivals = "SELECT position, arrived FROM usher_requests WHERE position > ? ORDER BY position LIMIT ?"
-	pruneImported  = "DELETE FROM usher_requests WHERE position IN " +
-		"(SELECT position FROM usher_requests WHERE id_hash IS NULL AND " + prunable + " ORDER BY ended LIMIT ?)"
-)
+const pruneID = "DELETE FROM usher_ids WHERE id_hash = ? AND position = ?"
+
+const pruneImported = "DELETE FROM usher_requests WHERE position IN " +
+	"(SELECT position FROM usher_requests WHERE id_hash IS NULL AND " + prunable + " ORDER BY ended LIMIT ?)"
 
 // Prune is one short step of forgetting; call it again while there is more. It deletes at most limit
 // requests that ended before the given time and are not held. It also deletes the switches, events and
@@ -25,13 +24,11 @@ const (
 // highest version; and the tallies from over 400 days earlier still.
 func (l *Leader) Prune(ctx context.Context, before cluster.Millis, limit int) (more bool, err error) {
 	limit = max(limit, 1)
-	through, old, err := l.oldArrivals(ctx, before, limit)
+	all, old, err := l.pruneArrivals(ctx, before, limit)
 	if err != nil {
 		return false, err
 	}
-	all := []statement{begin, sqlWith(fence, l.epoch),
-		sqlWith("DELETE FROM usher_requests WHERE position > ? AND position <= ? AND "+prunable, l.pruned, through, int64(before), int64(l.at))}
-	l.pruned = through
+	all = append([]statement{begin, sqlWith(fence, l.epoch)}, all...)
 	if old == limit {
 		return true, l.exec(ctx, append(all, commit)...)
 	}
@@ -53,18 +50,30 @@ func (l *Leader) Prune(ctx context.Context, before cluster.Millis, limit int) (m
 	return more, err
 }
 
-// oldArrivals counts the next rows that arrived before the given time, and returns the last one's position.
-// Rows lie in order of arrival, so walking them needs no index, and passes over those still live.
-func (l *Leader) oldArrivals(ctx context.Context, before cluster.Millis, limit int) (through int64, count int, err error) {
-	through = l.pruned
-	seen := 0
-	err = l.query(ctx, sqlWith(oldestArrivals, l.pruned, limit), func(rows *sql.Rows) error {
-		var position, arrived int64
-		err := rows.Scan(&position, &arrived)
-		if seen++; cluster.Millis(arrived) < before {
-			through, count = position, seen
+// pruneArrivals walks on through at most limit rows that arrived before the given time. It returns the
+// statements that delete those it may, and how many it passed. Rows lie in order of arrival, so this needs no index.
+func (l *Leader) pruneArrivals(ctx context.Context, before cluster.Millis, limit int) (deletes []statement, passed int, err error) {
+	from, seen := l.pruned, 0
+	next := sqlWith("SELECT id_hash, position, arrived, "+prunable+" FROM usher_requests WHERE position > ? ORDER BY position LIMIT ?",
+		int64(before), int64(l.at), from, limit)
+	err = l.query(ctx, next, func(rows *sql.Rows) error {
+		var (
+			e       idEntry
+			arrived cluster.Millis
+			goes    bool
+		)
+		if err := rows.Scan(&e.hash, &e.position, &arrived, &goes); err != nil {
+			return err
 		}
-		return err
+		if seen++; goes || arrived < before {
+			l.pruned, passed = e.position, seen
+		}
+		if goes {
+			l.recent.forget(e)
+			deletes = append(deletes, sqlWith(pruneID, e.hash, e.position))
+		}
+		return nil
 	})
-	return through, count, err
+	return append(deletes, sqlWith("DELETE FROM usher_requests WHERE position > ? AND position <= ? AND "+prunable,
+		from, l.pruned, int64(before), int64(l.at))), passed, err
 }

@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"math/bits"
 	"slices"
 )
 
@@ -75,34 +74,4 @@ func (s *Snapshot) readHeld(ctx context.Context, q querier) error {
 			return nil
 		}
 	}
-}
-
-// byHashes[i] looks up 2^i hashes.
-var byHashes = func() (queries [9]string) {
-	for i := range queries {
-		queries[i] = requests.selectAll + " WHERE id_hash IN (" + repeated("?", 1<<i) + ")"
-	}
-	return queries
-}()
-
-// Latest returns the newest row of each id that has one, leaving out imported rows.
-func (l *Leader) Latest(ctx context.Context, ids []string) (map[string]*Request, error) {
-	latest := map[string]*Request{}
-	for chunk := range slices.Chunk(ids, 1<<(len(byHashes)-1)) {
-		size := bits.Len(uint(len(chunk) - 1))
-		hashes := make([]any, 1<<size) // the rest stay NULL, which matches nothing
-		for i, id := range chunk {
-			hashes[i] = hashID(id)
-		}
-		var found []*Request
-		if err := l.query(ctx, sqlWith(byHashes[size], hashes...), requests.collect(&found)); err != nil {
-			return nil, err
-		}
-		for _, r := range found {
-			if other := latest[r.ID]; (other == nil || other.Position < r.Position) && slices.Contains(chunk, r.ID) {
-				latest[r.ID] = r
-			}
-		}
-	}
-	return latest, nil
 }

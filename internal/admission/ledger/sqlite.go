@@ -21,8 +21,8 @@ import (
 
 const (
 	// The log is copied into the database when it has checkpointPages, and cut back if it has passed logBytes.
-	checkpointPages = 4000
-	logBytes        = 32 << 20
+	checkpointPages = 1000
+	logBytes        = 8 << 20
 	sqliteReaders   = 4
 )
 
@@ -108,7 +108,9 @@ func (db *sqliteDB) prepare(ctx context.Context) error {
 }
 
 // forSQLite translates a migration. Only a key declared INTEGER becomes the row's own key, with no index beside it.
-func forSQLite(script string) string { return strings.ReplaceAll(script, "BIGINT", "INTEGER") }
+func forSQLite(script string) string {
+	return strings.NewReplacer("BIGINT", "INTEGER", "/* WITHOUT ROWID */", "WITHOUT ROWID").Replace(script)
+}
 
 func sqliteCode(err error) int {
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok {

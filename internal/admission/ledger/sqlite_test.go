@@ -113,7 +113,7 @@ func TestLogStaysBoundedUnderBusyReaders(t *testing.T) {
 	p := place{dir: t.TempDir()}
 	store := p.open(t)
 	leader := lead(t, store)
-	check(t, leader.Commit(t.Context(), arrivals(1, 5000)))
+	check(t, leader.Commit(t.Context(), arrivals(1, 3000)))
 	ctx, stop := context.WithCancel(t.Context())
 	var readers sync.WaitGroup
 	defer readers.Wait()
@@ -125,7 +125,7 @@ func TestLogStaysBoundedUnderBusyReaders(t *testing.T) {
 			}
 		})
 	}
-	const noteBytes = 256 << 10
+	const noteBytes = 128 << 10
 	for i := range 4 * logBytes / noteBytes {
 		note := strings.Repeat(string(rune('a'+i%2)), noteBytes)
 		check(t, leader.Commit(ctx, &Batch{Head: &Head{}, Events: []Event{{ID: "e", Note: note}}}))

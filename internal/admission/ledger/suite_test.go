@@ -41,6 +41,7 @@ var suite = []struct {
 	{"stores all or none", storesAllOrNone},
 	{"reads past a page", readsPastAPage},
 	{"tells apart ids with one hash", tellsApartIDsWithOneHash},
+	{"finds ids across restarts and prunes them", findsIDsAcrossRestarts},
 	{"prunes past old live requests", prunesPastOldLiveRequests},
 	{"prunes what else is old", prunesWhatElseIsOld},
 	{"backs up during commits", backsUpDuringCommits},
@@ -122,20 +123,6 @@ func readsPastAPage(t *testing.T, fresh func() place) {
 	hours, err := store.Tallies(ctx, 0, cluster.Forever)
 	check(t, err)
 	same(t, "tallies", hours, b.Tallies)
-}
-
-func tellsApartIDsWithOneHash(t *testing.T, fresh func() place) {
-	b := arrivals(1, 2)
-	stored, absent := b.Arrived[0], ""
-	for i, seen := 0, map[int64]string{}; absent == ""; i++ {
-		stored.ID = fmt.Sprint(i)
-		absent, seen[hashID(stored.ID)] = seen[hashID(stored.ID)], stored.ID
-	}
-	leader := lead(t, fresh().open(t))
-	check(t, leader.Commit(t.Context(), b))
-	latest, err := leader.Latest(t.Context(), []string{absent})
-	check(t, err)
-	same(t, "rows found", len(latest), 0)
 }
 
 func backsUpDuringCommits(t *testing.T, fresh func() place) {

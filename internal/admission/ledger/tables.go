@@ -25,20 +25,20 @@ type insert struct {
 	sql  string
 }
 
-// newLayout returns a table whose inserts replace the row with the same key, if it is given one.
-func newLayout(name, columns, replacingKey string) *layout {
-	names := strings.Split(columns, ", ")
-	l := &layout{name: name, width: len(names), selectAll: "SELECT " + columns + " FROM " + name}
-	onConflict := ""
-	if replacingKey != "" {
-		onConflict = " ON CONFLICT (" + replacingKey + ") DO UPDATE SET (" + columns + ") = (excluded." + strings.Join(names, ", excluded.") + ")"
-	}
+func newLayout(name, columns, onConflict string) *layout {
+	l := &layout{name: name, width: strings.Count(columns, ",") + 1, selectAll: "SELECT " + columns + " FROM " + name}
 	// A few fixed sizes, so that each is prepared once.
 	for _, rows := range []int{16, 4, 1} {
 		l.inserts = append(l.inserts, insert{rows,
-			"INSERT INTO " + name + " (" + columns + ") VALUES " + repeated("("+repeated("?", l.width)+")", rows) + onConflict})
+			"INSERT INTO " + name + " (" + columns + ") VALUES " + repeated("("+repeated("?", l.width)+")", rows) + " " + onConflict})
 	}
 	return l
+}
+
+// newReplacingLayout returns a table whose inserts replace the row with the same key.
+func newReplacingLayout(name, columns, key string) *layout {
+	return newLayout(name, columns,
+		"ON CONFLICT ("+key+") DO UPDATE SET ("+columns+") = (excluded."+strings.ReplaceAll(columns, ", ", ", excluded.")+")")
 }
 
 func repeated(item string, times int) string { return item + strings.Repeat(", "+item, times-1) }
@@ -106,7 +106,7 @@ var requests = table[*Request]{
 }
 
 var nodes = table[Node]{
-	newLayout("usher_nodes", "name, state, added, shape", "name"),
+	newReplacingLayout("usher_nodes", "name, state, added, shape", "name"),
 	func(args []any, n *Node) []any {
 		return append(args, escape(n.Name), string(n.State), n.Added, toJSON(n.Shape))
 	},
@@ -132,7 +132,7 @@ var switches = table[Switch]{
 }
 
 var events = table[Event]{
-	newLayout("usher_events", "id, type, starts, ends, factor, note", "id"),
+	newReplacingLayout("usher_events", "id, type, starts, ends, factor, note", "id"),
 	func(args []any, e *Event) []any {
 		return append(args, escape(e.ID), escape(e.Type), int64(e.From), int64(e.To), e.Factor, escape(e.Note))
 	},
@@ -142,7 +142,7 @@ var events = table[Event]{
 }
 
 var tallies = table[Tally]{
-	newLayout("usher_tallies",
+	newReplacingLayout("usher_tallies",
 		"hour, type, arrivals, refused, no_room, too_large, twin_rejected, imported, revenue, twin_revenue, forecast", "hour, type"),
 	func(args []any, t *Tally) []any {
 		return append(args, int64(t.Hour), escape(t.Type), t.Arrivals, t.Refused, t.NoRoom, t.TooLarge, t.TwinRejected, t.Imported,

@@ -40,9 +40,15 @@ CREATE TABLE usher_requests (
 	twin_verdict      TEXT NOT NULL,
 	held_until        BIGINT NOT NULL
 );
-CREATE INDEX usher_requests_by_id ON usher_requests (id_hash) WHERE id_hash IS NOT NULL;
 CREATE INDEX usher_requests_held ON usher_requests (held_until, position) WHERE held_until > 0;
 CREATE INDEX usher_requests_imported ON usher_requests (ended) WHERE id_hash IS NULL;
+
+-- Finds requests by id. It may lack those of the last 65,536 positions.
+CREATE TABLE usher_ids (
+	id_hash  BIGINT NOT NULL,
+	position BIGINT NOT NULL,
+	PRIMARY KEY (id_hash, position)
+) /* WITHOUT ROWID */;
 
 CREATE TABLE usher_nodes (
 	name  TEXT PRIMARY KEY,
