@@ -26,7 +26,7 @@ const (
 	// The clock moves in steps, and the calls of one step are sent together, to share commits.
 	step = 10 * cluster.Minute
 	// The clock starts that far in the past, and runs flat out until it has made it up.
-	headStart = 3 * cluster.Day
+	headStart = 54 * cluster.Hour
 	// After that a step takes this long.
 	stepPause = 600 * time.Millisecond
 

@@ -17,7 +17,7 @@ const (
 	peakHourUTC = 14
 
 	// Surges are not a whole number of days apart, so that no season can stand in for their announcement.
-	surgeEvery, surgeNotice, surgeLength = 44 * cluster.Hour, 30 * cluster.Hour, 4 * cluster.Hour
+	surgeEvery, surgeNotice, surgeLength = 34 * cluster.Hour, 24 * cluster.Hour, 4 * cluster.Hour
 	surgeFactor                          = 3
 
 	// Events that overlap multiply, and a user may type any factor.

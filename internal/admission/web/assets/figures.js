@@ -16,9 +16,8 @@ export const fullness = (holder) => Math.max(0, ...sharesUsed(holder).map(({shar
 /** @type {(view: View) => number} The index of the hour that is under way. */
 export const presentHour = (view) => view.policy_revenue.length - 1;
 
-/** @type {(view: View) => number} The index of the first hour in which anything happened, or else the present one. */
-export function firstHour(view) {
-  const first = view.policy_revenue.findIndex((revenue, i) =>
-    revenue > 0 || view.admit_all_revenue[i] > 0 || view.types.some((type) => type.arrivals[i] > 0));
+/** @type {(view: View) => number} The index of the first hour with revenue, or else the present one. Imported hours have none. */
+export function firstEarningHour(view) {
+  const first = view.policy_revenue.findIndex((revenue, i) => revenue > 0 || view.admit_all_revenue[i] > 0);
   return first < 0 ? presentHour(view) : first;
 }

@@ -96,7 +96,7 @@ signIn.addEventListener("submit", (event) => {
 });
 signOut.addEventListener("click", () => {
   token.forget();
-  location.reload(); // which also drops the figures
+  refresh();
 });
 span.addEventListener("change", refresh);
 document.addEventListener("visibilitychange", refreshIfSeen);

@@ -7,6 +7,8 @@ import {amount, duration, hourMillis, period, zone} from "../format.js";
 
 /** @import {KnownEvent, MakeSection} from "../types.js" */
 
+const restOfTypes = "all other types"; // the overview's sum of the rare ones
+
 /** @type {(event: KnownEvent) => string} */
 const title = ({factor, type}) => `${amount(factor)} × the arrivals of ${type || "all types"}`;
 
@@ -78,13 +80,15 @@ export function events(refresh) {
 
   const purpose = el("p", "note", "Announce a launch, a sale or a holiday, and the forecast allows for it ahead of time.");
   return {
-    element: card("events", "Known events", purpose, form, outcome, el("h3", {}, "Announced"), list, empty),
+    element: card("events", "Known events", purpose, el("div", "columns",
+      el("div", {}, form, outcome),
+      el("div", {}, el("h3", {}, "Announced"), list, empty))),
     update(view) {
       const now = Date.parse(view.status.now);
       list.hidden = view.events.length === 0;
       empty.hidden = !list.hidden;
       fill(list, ...inOrder(view.events, now).map((event) => item(event, now)));
-      fill(names, ...view.types.map(({name}) => name).sort().map((value) => el("option", {value})));
+      fill(names, ...view.types.map(({name}) => name).filter((name) => name !== restOfTypes).sort().map((value) => el("option", {value})));
       if (!edited && !form.contains(document.activeElement)) {
         const tomorrow = new Date(now + 24 * hourMillis).setMinutes(0, 0, 0);
         [from.value, to.value] = [localField(tomorrow), localField(tomorrow + 4 * hourMillis)];

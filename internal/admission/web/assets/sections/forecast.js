@@ -2,7 +2,7 @@
 
 import {hourlyChart} from "../chart.js";
 import {button, card, el, fill, keys} from "../dom.js";
-import {firstHour, presentHour, sum} from "../figures.js";
+import {presentHour, sum} from "../figures.js";
 import {compact, duration, whole} from "../format.js";
 
 /** @import {MakeSection, TypeOverview, View} from "../types.js" */
@@ -26,12 +26,11 @@ function panel() {
     destroy: chart.destroy,
     /** @type {(type: TypeOverview, view: View) => void} */
     show(type, view) {
-      const [first, present] = [firstHour(view), presentHour(view)];
-      const shown = [...view.hours.keys()].slice(first);
+      const present = presentHour(view);
       fill(caption, type.name, el("p", "note", summary(type, present)));
       chart.show({
-        hours: view.hours.slice(first),
-        values: [shown.map((i) => (i < present ? type.arrivals[i] : null)), shown.map((i) => (type.forecast[i] >= 0 ? type.forecast[i] : null))],
+        hours: view.hours,
+        values: [view.hours.map((_, i) => (i < present ? type.arrivals[i] : null)), type.forecast.map((arrivals) => (arrivals >= 0 ? arrivals : null))],
         now: view.status.now,
         shaded: view.events.filter((event) => !event.type || event.type === type.name)
           .map((event) => ({from: Date.parse(event.from), to: Date.parse(event.to)})),

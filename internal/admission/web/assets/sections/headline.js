@@ -1,7 +1,7 @@
 // The answer first: what the policy earns against admit-all, and four figures.
 
 import {el, fill, tag} from "../dom.js";
-import {firstHour, fullness, presentHour, sum} from "../figures.js";
+import {firstEarningHour, fullness, presentHour, sum} from "../figures.js";
 import {counted, finePercent, moment, money, percent, whole} from "../format.js";
 
 /** @import {MakeSection, View} from "../types.js" */
@@ -37,7 +37,7 @@ function figures({status, types}, earned, baseline) {
       ? figure("Requests rejected", admitAllShare, `the policy would have: ${policyShare}`)
       : figure("Requests rejected", policyShare, `admit-all: ${admitAllShare}`),
     figure("Earning now, per hour", money(status.revenue_per_hour), `${whole(status.running)} running${waiting}`),
-    figure("Cluster full", percent(fullness(status)), `${whole(status.open_nodes)} of ${counted(status.nodes, "node")} open`));
+    figure("Cluster in use", percent(fullness(status)), `${whole(status.open_nodes)} of ${counted(status.nodes, "node")} open`));
 }
 
 /** @type {MakeSection} */
@@ -51,13 +51,13 @@ export function headline() {
       const requests = sum(view.types.map((type) => type.requests));
       const idle = requests === 0 && earned === 0 && baseline === 0;
       const method = shadow ? "The policy is simulated on the same requests." : "Admit-all is simulated on the same requests.";
-      const early = earned < baseline && presentHour(view) - firstHour(view) < 24 ? " Keeping room costs first and pays later." : "";
+      const early = earned < baseline && presentHour(view) - firstEarningHour(view) < 24 ? " Keeping room costs first and pays later." : "";
       fill(element,
         shadow && el("p", "warning", el("strong", {}, "Shadow mode. "), "Every request that fits is admitted. The policy only records what it would have done."),
         el("h1", {}, ...(idle ? ["No requests yet in this period"] : verdict(shadow, earned, baseline))),
         idle
           ? el("p", "note", "Send one with ", el("code", {}, "usher submit"), " or ", el("code", {}, "PUT /v1/requests/{id}"), ", and it shows here within seconds.")
-          : el("p", "note", `${counted(requests, "request")} since ${moment(view.hours[firstHour(view)])}. ${method}${early}`),
+          : el("p", "note", `${counted(requests, "request")} since ${moment(view.hours[0])}. ${method}${early}`),
         figures(view, earned, baseline));
     },
   };

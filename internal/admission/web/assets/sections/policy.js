@@ -10,13 +10,20 @@ import {moment} from "../format.js";
 /** @type {(status: Status, pinned: boolean) => string} */
 function learning({learning, training}, pinned) {
   if (pinned) {
-    return "No other version goes live until it is unpinned.";
+    return "It stays live, and retraining waits, until it is unpinned.";
   }
   if (!learning) {
     return "The service was started with this policy, and does not retrain.";
   }
-  const last = training.last_at ? ` Last run, ${moment(training.last_at)}: ${training.last_outcome}` : "";
-  return `It retrains when demand departs from the forecast, and switches only to a version that does better in simulation.${last}`;
+  return training.last_at
+    ? `Last trained ${moment(training.last_at)}. ${training.last_outcome}`
+    : "It trains once room is scarce, and again as demand changes. A version goes live only if it does better in simulation.";
+}
+
+/** @type {(line: string) => HTMLElement} An indented line of the words is about what stands before its colon. */
+function paragraph(line) {
+  const [, subject, rest] = line.match(/^ +(.+: )(.*)$/) ?? [];
+  return subject ? el("p", "indented", el("b", {}, subject), rest) : el("p", line.startsWith(" ") ? "indented" : "", line);
 }
 
 /** @type {MakeSection} */
@@ -38,13 +45,15 @@ export function policy(refresh) {
     version !== liveVersion && button("Pin", () => confirm(`Put version ${version} live, and pin it?`) && pin(version), `Pin version ${version}`));
 
   return {
-    element: card("policy", "Policy", title, words, note, actions, outcome, el("h3", {}, "History"), history),
+    element: card("policy", "Policy", el("div", "columns",
+      el("div", {}, title, words),
+      el("div", {}, note, actions, outcome, el("h3", {}, "History"), history))),
     async update({status}) {
       /** @type {Policies} */
       const {live, pinned, history: switches} = await get("policy");
       fill(title, el("b", {}, `Version ${live.version}`), `, ${live.origin} ${moment(live.created_at)} `,
         pinned && tag("pinned", "strong"), status.shadow && tag("not enforced"), status.training.running && tag("retraining"));
-      fill(words, ...live.words.split("\n").filter(Boolean).map((line) => el("p", line.startsWith(" ") ? "indented" : "", line.trim())));
+      fill(words, ...live.words.split("\n").filter(Boolean).map(paragraph));
       fill(note, learning(status, pinned));
       fill(actions,
         pinned ? button("Unpin", unpin, "Pin or unpin") : button(`Pin version ${live.version}`, () => pin(live.version), "Pin or unpin"),

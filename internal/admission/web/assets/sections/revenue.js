@@ -2,7 +2,7 @@
 
 import {hourlyChart} from "../chart.js";
 import {card, el, fill, keys} from "../dom.js";
-import {firstHour, presentHour} from "../figures.js";
+import {firstEarningHour, presentHour} from "../figures.js";
 import {money, timeOfDay} from "../format.js";
 
 /** @import {MakeSection} from "../types.js" */
@@ -18,10 +18,10 @@ export function revenue() {
     element: card("revenue", "Revenue by hour", legend, chart.element, empty),
     update(view) {
       // The hour under way is left out: it would look like a collapse.
-      const [first, present] = [firstHour(view), presentHour(view)];
+      const [first, present] = [firstEarningHour(view), presentHour(view)];
       chart.element.hidden = legend.hidden = first === present;
       empty.hidden = first < present;
-      fill(empty, `The chart starts once an hour with requests is complete, at ${timeOfDay(view.hours[present + 1])} at the earliest.`);
+      fill(empty, `The chart starts once an hour with revenue is complete, at ${timeOfDay(view.hours[present + 1])} at the earliest.`);
       const [policy, admitAll] = view.status.shadow ? ["the policy would have", "earned, by admit-all"] : ["usher", "admit-all (estimate)"];
       fill(legend, ...keys(["line blue", policy], ["line grey", admitAll], ["gain", "gain"], ["loss", "loss"]));
       chart.show({
