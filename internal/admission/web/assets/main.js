@@ -96,7 +96,7 @@ signIn.addEventListener("submit", (event) => {
 });
 signOut.addEventListener("click", () => {
   token.forget();
-  refresh();
+  latest = latest.then(askForToken);
 });
 span.addEventListener("change", refresh);
 document.addEventListener("visibilitychange", refreshIfSeen);

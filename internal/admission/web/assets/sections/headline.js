@@ -36,7 +36,7 @@ function figures({status, types}, earned, baseline) {
     status.shadow
       ? figure("Requests rejected", admitAllShare, `the policy would have: ${policyShare}`)
       : figure("Requests rejected", policyShare, `admit-all: ${admitAllShare}`),
-    figure("Earning now, per hour", money(status.revenue_per_hour), `${whole(status.running)} running${waiting}`),
+    figure("Hourly rate now", money(status.revenue_per_hour), `${whole(status.running)} running${waiting}`),
     figure("Cluster in use", percent(fullness(status)), `${whole(status.open_nodes)} of ${counted(status.nodes, "node")} open`));
 }
 

@@ -41,7 +41,7 @@ export function rejections() {
       const {shadow} = view.status;
       const types = view.types.filter((type) => type.requests > 0);
       const causes = shadow ? shadowCauses : realCauses;
-      const titles = ["Type", "Requests", ...(shadow ? ["The policy would have rejected", "Really rejected"] : ["Rejected", "Admit-all"]), "Why"];
+      const titles = ["Type", "Requests", ...(shadow ? ["Policy would have rejected", "Really rejected"] : ["Rejected", "By admit-all"]), "Why"];
       table.hidden = legend.hidden = types.length === 0;
       empty.hidden = types.length > 0;
       fill(legend, ...keys(...causes.map(({colour, label}) => /** @type {[string, string]} */ ([colour, label]))));
