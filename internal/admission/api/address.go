@@ -1,0 +1,113 @@
+package api
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
+)
+
+// DefaultAddress is where the service listens unless it is told otherwise.
+const DefaultAddress = "127.0.0.1:8470"
+
+// listenAddress resolves an address once, so that the one that is checked is the one that is bound.
+func listenAddress(text string, hasToken bool) (*net.TCPAddr, error) {
+	address, err := net.ResolveTCPAddr("tcp", text)
+	if err != nil {
+		return nil, fault.Usage("cannot listen on "+spelling.Quote(text)+": "+err.Error(), "write HOST:PORT, as in "+DefaultAddress)
+	}
+	if !hasToken && !address.IP.IsLoopback() {
+		return nil, fault.Usage("without a token the service listens on loopback only, and "+spelling.Quote(text)+" is not that",
+			"set USHER_TOKEN, or listen on 127.0.0.1:"+strconv.Itoa(address.Port))
+	}
+	return address, nil
+}
+
+// parseAdvertised reads HOST, HOST:PORT or a URL. It returns nil for "".
+func parseAdvertised(text, scheme string) (*url.URL, error) {
+	if text == "" {
+		return nil, nil
+	}
+	full := text
+	if !strings.Contains(text, "://") {
+		full = scheme + "://" + text
+	}
+	u, err := url.Parse(strings.TrimSuffix(full, "/"))
+	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.Path != "" || u.User != nil || u.RawQuery != "" {
+		return nil, fault.Usage("cannot advertise "+spelling.Quote(text), "write how the other replicas reach this one, as in 10.0.0.5:8470")
+	}
+	return u, nil
+}
+
+// advertise returns the URL at which other replicas reach this one. What was not given is as bound.
+func advertise(given *url.URL, scheme string, bound *net.TCPAddr) (string, error) {
+	host, port := bound.IP.String(), strconv.Itoa(bound.Port)
+	switch {
+	case given != nil && given.Port() != "":
+		return given.String(), nil
+	case given != nil:
+		scheme, host = given.Scheme, given.Hostname()
+	case bound.IP.IsUnspecified():
+		var err error
+		if host, err = os.Hostname(); err != nil {
+			return "", fmt.Errorf("%w; give --advertise", err)
+		}
+	}
+	return scheme + "://" + net.JoinHostPort(host, port), nil
+}
+
+// loadCertificate returns nil where there is to be no TLS.
+func loadCertificate(certFile, keyFile string) (*tls.Certificate, error) {
+	if certFile == "" && keyFile == "" {
+		return nil, nil
+	}
+	if certFile == "" || keyFile == "" {
+		return nil, fault.Usage("TLS needs a certificate and its key", "give both --tls-cert and --tls-key")
+	}
+	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
+	if err != nil {
+		return nil, fault.Usage("cannot use the certificate: "+err.Error(), "give --tls-cert and --tls-key as a matching pair of PEM files")
+	}
+	return &certificate, nil
+}
+
+// peerTLS is how a replica checks the leader at host. Replicas often share one certificate, made out
+// to the name that clients use; holding its key is proof enough. Any other must be valid for host,
+// and be signed by an authority that the system trusts or that is in this replica's own chain.
+func peerTLS(own *tls.Certificate, host string) *tls.Config {
+	if own == nil {
+		return &tls.Config{ServerName: host}
+	}
+	return &tls.Config{ //nolint:gosec // VerifyConnection does the checking, on resumed sessions too
+		ServerName: host, InsecureSkipVerify: true, //nolint:gosec // likewise
+		VerifyConnection: func(state tls.ConnectionState) error {
+			leaf := state.PeerCertificates[0]
+			if bytes.Equal(leaf.Raw, own.Certificate[0]) {
+				return nil
+			}
+			roots, err := x509.SystemCertPool()
+			if err != nil {
+				return err
+			}
+			for _, der := range own.Certificate[1:] {
+				if authority, err := x509.ParseCertificate(der); err == nil {
+					roots.AddCert(authority)
+				}
+			}
+			intermediates := x509.NewCertPool()
+			for _, certificate := range state.PeerCertificates[1:] {
+				intermediates.AddCert(certificate)
+			}
+			_, err = leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: intermediates})
+			return err
+		},
+	}
+}
