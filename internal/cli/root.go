@@ -45,6 +45,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newInitCommand())
 	root.AddCommand(newRunCommand())
 	root.AddCommand(newLoadCommand())
+	root.AddCommand(newServeCommand())
 	root.AddCommand(newSimulateCommand())
 	root.AddCommand(newTrainCommand())
 	return root
