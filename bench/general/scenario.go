@@ -25,7 +25,7 @@ func randomScenario(random *rand.Rand) *workload.Scenario {
 	var names cluster.Names
 	home := s.Cluster.Pools[0].Capacity
 	for i := range 2 + random.IntN(39) {
-		t, share := workload.Type{MaxRejectedShare: 1, Priced: true}, between(0.02, 0.6)
+		t, share := workload.Type{Priced: true}, between(0.02, 0.6)
 		t.Request = cluster.Request{Type: names.Intern(fmt.Sprint("type", i)), Count: 1}
 		for _, capacity := range home {
 			t.Request.Demand = append(t.Request.Demand, amount(capacity.Float()*share*between(0.4, 1.5)))

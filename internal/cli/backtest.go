@@ -133,7 +133,7 @@ func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *
 	if slices.ContainsFunc(trace.Rows, func(row workload.Row) bool { return row.Request.Patience > 0 }) {
 		cmd.PrintErrln("notice: requests do not wait, so their patience is ignored")
 	}
-	if slices.ContainsFunc(chosen.scenario.Types, func(t workload.Type) bool { return t.MaxRejectedShare < 1 }) {
+	if len(chosen.scenario.Terms.Promises) > 0 {
 		cmd.PrintErrln("notice: no policy keeps to max_rejected_share; check the rejected shares against it")
 	}
 

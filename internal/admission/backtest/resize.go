@@ -22,5 +22,5 @@ func Resized(scenario *workload.Scenario, nodes int) (*workload.Scenario, error)
 	if nodes < 1 || cluster.Amount(nodes) > most {
 		return nil, fault.Usage(fmt.Sprintf("--nodes %d is out of range", nodes), fmt.Sprintf("give 1 to %d", int64(most)))
 	}
-	return &workload.Scenario{Cluster: spec.Scaled(float64(nodes) / float64(spec.Nodes())), Types: scenario.Types}, nil
+	return &workload.Scenario{Cluster: spec.Scaled(float64(nodes) / float64(spec.Nodes())), Types: scenario.Types, Terms: scenario.Terms}, nil
 }

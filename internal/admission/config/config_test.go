@@ -77,10 +77,13 @@ types:
 	if !reflect.DeepEqual(scenario.Cluster, wantSpec) {
 		t.Errorf("got %+v", scenario.Cluster)
 	}
-	for i, want := range []string{"x [0 1 1] 0.5 3 zone=1 1.5 {pareto 172800000 0 2.5} 0.05", "y [0 0 0] 0.25 1  0 {exponential 0 0 0} 1"} {
+	if got := fmt.Sprintf("%v %v", scenario.Terms.Promises[0].Party, scenario.Terms.Promises[0].MaxRejectedShare); len(scenario.Terms.Promises) != 1 || got != "type x 0.05" {
+		t.Errorf("the promises are %+v", scenario.Terms.Promises)
+	}
+	for i, want := range []string{"x [0 1 1] 0.5 3 zone=1 1.5 {pareto 172800000 0 2.5}", "y [0 0 0] 0.25 1  0 {exponential 0 0 0}"} {
 		kind := scenario.Types[i]
 		r := kind.Request
-		if got := fmt.Sprintln(kind.Name(), r.Demand, r.PricePerHour, r.Count, r.Selector, kind.ArrivalsPerHour, kind.Lifetime, kind.MaxRejectedShare); got != want+"\n" {
+		if got := fmt.Sprintln(kind.Name(), r.Demand, r.PricePerHour, r.Count, r.Selector, kind.ArrivalsPerHour, kind.Lifetime); got != want+"\n" {
 			t.Errorf("got %swant %s", got, want)
 		}
 	}

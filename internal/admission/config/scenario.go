@@ -22,12 +22,14 @@ const (
 	defaultVariation = 2
 	defaultShape     = 2.5
 	maxVariation     = 1000
+	maxMeanBatch     = 10_000
 )
 
-var typeKeys = []string{
-	"name", "arrivals_per_hour", "mean_lifetime", "demand", "price_per_hour", "max_rejected_share",
+var typeKeys = append([]string{
+	"name", "arrivals_per_hour", "mean_lifetime", "demand", "price_per_hour",
 	"count", "selector", "lifetime_distribution", "lifetime_variation", "lifetime_shape", "declared_lifetime_factor",
-}
+	"customer", "patience", "mean_batch_size", "hourly_factors", "weekday_factors",
+}, termKeys...)
 
 func readScenario(file string, data []byte) (*workload.Scenario, error) {
 	root, err := parseYAML(file, data)
@@ -35,8 +37,15 @@ func readScenario(file string, data []byte) (*workload.Scenario, error) {
 		return nil, err
 	}
 	d := &document{file: file}
-	fields := d.fields(root, poolExample, "nodes", "types")
+	fields := d.fields(root, poolExample, "nodes", "types", "customers", "headroom_nodes")
 	scenario := &workload.Scenario{Cluster: d.readPools(fields["nodes"])}
+	if d.err != nil {
+		return nil, d.err
+	}
+	terms := &scenario.Terms
+	terms.Penalties, terms.Priorities = map[workload.Party]float64{}, map[workload.Party]float64{}
+	terms.HeadroomNodes = d.readHeadroom(fields["headroom_nodes"], scenario.Cluster.Nodes())
+	d.readCustomers(fields["customers"], terms)
 	items := d.list(fields["types"], typeExample)
 	if len(items) > maxTypes {
 		d.fail(items[maxTypes].line, "there are over 10,000 types", "let a trace supply the demand")
@@ -44,10 +53,10 @@ func readScenario(file string, data []byte) (*workload.Scenario, error) {
 	if d.err != nil {
 		return nil, d.err
 	}
-	var names cluster.Names
+	var names, customers cluster.Names
 	largest := scenario.Cluster.LargestNode()
 	for i, item := range items {
-		kind := d.readType(item, scenario.Cluster, largest, &names)
+		kind := d.readType(item, scenario, largest, &names, &customers)
 		if first := kind.Request.Type.Index; first != i {
 			d.fail(item.line, fmt.Sprintf("the type on line %d is called %q too", items[first].line, kind.Name()), "give each type its own name")
 		}
@@ -59,8 +68,8 @@ func readScenario(file string, data []byte) (*workload.Scenario, error) {
 	return scenario, nil
 }
 
-func (d *document) readType(item entry, spec *cluster.Spec, largest cluster.Vector, names *cluster.Names) workload.Type {
-	fields := d.fields(item, typeExample, typeKeys...)
+func (d *document) readType(item entry, s *workload.Scenario, largest cluster.Vector, names, customers *cluster.Names) workload.Type {
+	spec, fields := s.Cluster, d.fields(item, typeExample, typeKeys...)
 	name := d.text(fields["name"])
 	if name == "" || strings.ContainsFunc(name, unicode.IsControl) {
 		d.fail(item.line, "a type has no printable name", "add one, as in name: small")
@@ -72,14 +81,28 @@ func (d *document) readType(item entry, spec *cluster.Spec, largest cluster.Vect
 			Count:    d.count(fields["count"], cluster.MaxCount),
 			Selector: d.readSelector(fields["selector"]),
 		},
-		ArrivalsPerHour:  d.number(fields["arrivals_per_hour"], 0),
-		Lifetime:         d.readLifetime(fields),
-		MaxRejectedShare: d.share(fields["max_rejected_share"]),
+		ArrivalsPerHour: d.number(fields["arrivals_per_hour"], 0),
+		Lifetime:        d.readLifetime(fields),
+		ByHour:          d.readFactors(fields["hourly_factors"], 24, "hour, from midnight"),
+		ByWeekday:       d.readFactors(fields["weekday_factors"], 7, "day, from Monday"),
+	}
+	d.readTerms(fields, workload.Party{Name: name}, &s.Terms)
+	customer := d.text(fields["customer"])
+	if customer != "" {
+		kind.Request.Customer = customers.Intern(customer)
+	}
+	if patience := fields["patience"]; patience.given() {
+		kind.Request.Patience = parsed(d, patience, units.Patience)
+	}
+	if batch := fields["mean_batch_size"]; batch.given() {
+		if kind.MeanBatch = d.number(batch, 1); kind.MeanBatch < 1 || kind.MeanBatch > maxMeanBatch {
+			d.fail(batch.line, "mean_batch_size is not from 1 to 10,000", "write how many requests arrive together, on average")
+		}
 	}
 	if kind.ArrivalsPerHour > 0 && !anyAboveZero(kind.Request.Demand) {
 		d.fail(item.line, fmt.Sprintf("type %q has arrivals but no demand", name), "add one, as in demand: "+amountExample)
 	}
-	kind.Request.PricePerHour = d.number(fields["price_per_hour"], kind.Request.Demand.LargestShare(largest))
+	kind.Request.PricePerHour = d.number(fields["price_per_hour"], s.Terms.PriceOfUse(kind.Request.Demand, largest, name, customer))
 	kind.Priced = fields["price_per_hour"].given()
 	if factor := fields["declared_lifetime_factor"]; factor.given() {
 		if kind.Overstatement = d.number(factor, 0); kind.Overstatement < 1 || kind.Overstatement > 1000 {

@@ -18,7 +18,9 @@ func (r *csvReader) ask(cells []string) (a ask, err error) {
 	if a.selector != "" && r.selector.unit != "" {
 		a.selector = r.selector.unit + "=" + a.selector
 	}
-	if a.patience, err = r.patience.optionalDuration(cells); err != nil {
+	if units.IsForever(r.patience.optional(cells)) {
+		a.patience = cluster.Forever
+	} else if a.patience, err = r.patience.optionalDuration(cells); err != nil {
 		return a, err
 	}
 	if text := r.count.optional(cells); text != "" {

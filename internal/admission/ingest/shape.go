@@ -54,6 +54,7 @@ type shapes struct {
 	resources []string
 	largest   cluster.Vector
 	types     []workload.Type
+	terms     workload.Terms
 	known     map[string]*workload.Type
 
 	priced, pricedByShare bool // of any row
@@ -71,7 +72,7 @@ func newShapes(scenario *workload.Scenario) shapes {
 		demands: map[string]cluster.Vector{}, selectors: map[string]*cluster.Selector{},
 	}
 	if scenario != nil {
-		s.cluster, s.types = scenario.Cluster, scenario.Types
+		s.cluster, s.types, s.terms = scenario.Cluster, scenario.Types, scenario.Terms
 		s.resources, s.largest = s.cluster.Resources, s.cluster.LargestNode()
 		for i := range s.types {
 			s.known[s.types[i].Name()] = &s.types[i]
@@ -127,7 +128,7 @@ func (s *shapes) newShape(a ask) (*shape, error) {
 	case a.priced:
 		request.PricePerHour, s.priced = a.price, true
 	case s.cluster != nil:
-		request.PricePerHour, s.pricedByShare = request.Demand.LargestShare(s.largest), true
+		request.PricePerHour, s.pricedByShare = s.terms.PriceOfUse(request.Demand, s.largest, a.typeName, a.customer), true
 	default:
 		request.PricePerHour = units.NoPrice()
 	}

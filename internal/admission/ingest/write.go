@@ -126,8 +126,12 @@ func seconds(span cluster.Millis) string {
 }
 
 func secondsOrEmpty(span cluster.Millis) string {
-	if span == 0 {
+	switch span {
+	case 0:
 		return ""
+	case cluster.Forever:
+		return "forever"
+	default:
+		return seconds(span)
 	}
-	return seconds(span)
 }

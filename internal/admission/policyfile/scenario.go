@@ -92,7 +92,7 @@ func (s *storedScenario) restore() (*workload.Scenario, error) {
 		scenario.Types = append(scenario.Types, workload.Type{
 			Request:         cluster.Request{Type: name, Demand: t.Demand, PricePerHour: t.PricePerHour, Count: t.Count, Selector: selector},
 			Lifetime:        workload.Lifetime{Distribution: t.Distribution, Mean: cluster.FromHours(t.MeanHours), Variation: t.Variation, Shape: t.Shape},
-			ArrivalsPerHour: t.ArrivalsPerHour, Overstatement: t.Overstatement, Priced: true, MaxRejectedShare: 1,
+			ArrivalsPerHour: t.ArrivalsPerHour, Overstatement: t.Overstatement, Priced: true,
 		})
 	}
 	return scenario, nil

@@ -164,9 +164,11 @@ func (s Simulation) Warnings() []string {
 		warnings = append(warnings, fmt.Sprintf("Type %s is always rejected: %s.", formatName(s.Scenario.Types[i].Name()), page.Inert(why)))
 	}
 	for i, outcome := range s.chosen().Types {
-		if t := &s.Scenario.Types[i]; outcome.RejectedShare > t.MaxRejectedShare {
-			warnings = append(warnings, fmt.Sprintf("%s rejects %s of type %s, above its max_rejected_share of %s.",
-				formatName(s.Name), formatShare(outcome.RejectedShare), formatName(t.Name()), formatShare(t.MaxRejectedShare)))
+		for _, p := range s.Scenario.Terms.Promises {
+			if !p.IsCustomer && p.Name == s.Scenario.Types[i].Name() && outcome.RejectedShare > p.MaxRejectedShare {
+				warnings = append(warnings, fmt.Sprintf("%s rejects %s of type %s, above its max_rejected_share of %s.",
+					formatName(s.Name), formatShare(outcome.RejectedShare), formatName(p.Name), formatShare(p.MaxRejectedShare)))
+			}
 		}
 	}
 	return warnings

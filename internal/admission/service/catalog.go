@@ -26,6 +26,7 @@ type catalog struct {
 	resources []string
 	largest   cluster.Vector
 	known     map[string]*workload.Type
+	terms     *workload.Terms
 
 	mutex            sync.Mutex
 	types, customers cluster.Names
@@ -52,7 +53,7 @@ type requestKey struct {
 
 func newCatalog(s *workload.Scenario) *catalog {
 	c := &catalog{
-		resources: s.Cluster.Resources, largest: s.Cluster.LargestNode(), known: map[string]*workload.Type{},
+		resources: s.Cluster.Resources, largest: s.Cluster.LargestNode(), known: map[string]*workload.Type{}, terms: &s.Terms,
 		demands: map[string]*demand{}, selectors: map[string]*cluster.Selector{}, requests: map[requestKey]*cluster.Request{},
 	}
 	for i := range s.Types {

@@ -102,7 +102,7 @@ func (c *catalog) entry(id string, o *Order) (*entry, error) {
 	if err != nil {
 		return nil, failure(Invalid, "%v", err)
 	}
-	r, priced := cluster.Request{Count: o.Count, Selector: selector}, o.PricePerHour != nil
+	r, priced := cluster.Request{Count: o.Count, Selector: selector, Patience: min(o.Patience, cluster.Forever)}, o.PricePerHour != nil
 	if priced {
 		r.PricePerHour = *o.PricePerHour
 	}
@@ -116,18 +116,18 @@ func (c *catalog) entry(id string, o *Order) (*entry, error) {
 	if len(o.Demand) == 0 && slices.Max(r.Demand) == 0 {
 		return nil, c.noDemand(o.Type)
 	}
-	if !priced {
-		r.PricePerHour = r.Demand.LargestShare(c.largest)
-	}
 	typeName := o.Type
 	if typeName == "" {
 		typeName = c.typeWithin(maxDerivedTypes, workload.DerivedName(c.resources, r.Demand, r.Count)).Text
 	} else if c.typeWithin(MaxTypes, typeName).Text != typeName {
 		return nil, failure(Invalid, "there are %d types already; use one of them, or leave the type out", MaxTypes)
 	}
+	if !priced {
+		r.PricePerHour = c.terms.PriceOfUse(r.Demand, c.largest, typeName, o.Customer)
+	}
 	e := newEntry(ledger.Request{
 		ID: id, Type: typeName, Customer: o.Customer, Selector: r.Selector.String(), PricePerHour: r.PricePerHour, Count: max(r.Count, 1),
-		DeclaredLifetime: o.DeclaredLifetime, Patience: min(o.Patience, cluster.Forever), ExpiresAfter: o.ExpiresAfter, Fastest: o.Fastest,
+		DeclaredLifetime: o.DeclaredLifetime, Patience: r.Patience, ExpiresAfter: o.ExpiresAfter, Fastest: o.Fastest,
 	})
 	e.request, err = c.request(&e.Request, r.Demand)
 	return e, err

@@ -34,6 +34,17 @@ var (
 	shortClock    = regexp.MustCompile(`^\d+:\d\d$`)
 )
 
+// Patience parses a Duration, or "forever".
+func Patience(text string) (cluster.Millis, error) {
+	if IsForever(text) {
+		return cluster.Forever, nil
+	}
+	return Duration(text)
+}
+
+// IsForever reports whether text is the word for a patience with no end.
+func IsForever(text string) bool { return strings.EqualFold(text, "forever") }
+
 // Duration parses seconds or a duration, to the nearest millisecond.
 func Duration(text string) (cluster.Millis, error) {
 	if value, ok := thousandths(text); ok {
