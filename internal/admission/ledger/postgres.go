@@ -43,7 +43,8 @@ type postgresDB struct {
 // OpenPostgres opens the ledger in a PostgreSQL database, and makes its tables if need be.
 func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 	config, err := pgx.ParseConfig(url)
-	if err != nil {
+	// An unescaped password spills into the host or the database's name, which messages show.
+	if err != nil || strings.Contains(config.Host, "@") || config.Password == "" && strings.Contains(config.Database, "@") {
 		// The parser's message quotes the URL, and cannot always tell which part is the password.
 		return nil, fault.Usage("the database URL is not valid, or names a certificate that cannot be read",
 			"write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with any of @ : / ? # % in the password percent-encoded")

@@ -154,6 +154,7 @@ func TestErrorsKeepThePasswordSecret(t *testing.T) {
 		"postgres://usher:hunter2@" + address + "/db",
 		"postgres://usher:hunter2%zz@" + address + "/db",
 		"postgres://usher@" + address + "/db?password=hunter2&sslmode=perhaps",
+		"postgres://" + address + "/hunter2@" + address + "/db", // a password that starts with digits and a slash
 		"mysql://usher:hunter2@" + address + "/db",
 	} {
 		if _, err := OpenPostgres(t.Context(), url); err == nil || strings.Contains(err.Error(), "hunter2") {

@@ -90,7 +90,8 @@ func storesAllOrNone(t *testing.T, fresh func() place) {
 	if leader.Commit(ctx, arrivals(3, 3)) == nil {
 		t.Fatal("a leader went on after an error")
 	}
-	imported := append(arrivals(-pageRows, -1).Arrived, running(-1))
+	imported := arrivals(-pageRows, -1).Arrived
+	imported = append(imported, running(-1))
 	if lead(t, store).Import(ctx, imported) == nil {
 		t.Fatal("an import with a key twice was stored")
 	}
