@@ -1,0 +1,85 @@
+// Serve measures `usher serve` under load: its rate, its latency while it retrains, its memory and
+// its restart. It prints the tables of docs/results-serve.md.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/usher/usher/internal/admission/ledger/pgtest"
+	"github.com/usher/usher/internal/numeric"
+)
+
+var (
+	parts    = flag.String("parts", "rate,latency,history", "the tables to print")
+	postgres = flag.Bool("postgres", false, "keep the ledger in a PostgreSQL that is started for the run")
+	nodes    = flag.Int("nodes", 10_000, "the size of the cluster")
+	clients  = flag.Int("clients", 64, "callers, each with one call under way")
+	rounds   = flag.Int("rounds", 8, "turns that each arm takes")
+	orders   = flag.Int("orders", 1_000_000, "the length of the history to reach")
+	seed     = flag.Uint64("seed", 1, "the seed of the orders")
+	parent   = flag.String("dir", "", "a folder on the disk to measure (default: the temporary one)")
+	profile  = flag.String("profile", "", "write the service's CPU profile to this file")
+)
+
+func main() {
+	if role := os.Getenv(roleVariable); role != "" {
+		os.Exit(playRole(role))
+	}
+	flag.Parse()
+	if !*postgres {
+		run("")
+		return
+	}
+	// pgtest wants a test to belong to. A benchmark that takes over a second runs once.
+	testing.Init()
+	if testing.Benchmark(func(b *testing.B) { run(pgtest.Start(b).URL()) }).N == 0 {
+		log.Fatal("PostgreSQL is not installed, or did not start")
+	}
+}
+
+func run(database string) {
+	dir := must(os.MkdirTemp(*parent, "usher-bench-"))
+	defer func() { check(os.RemoveAll(dir)) }()
+	b := &bench{dir: dir, database: database, traffic: newTraffic(numeric.Seed(*seed))}
+	tables := map[string]func(){"rate": b.rate, "latency": b.latency, "history": b.history}
+	b.usher = b.start(b.ledgerFlags()...)
+	defer func() { b.usher.stop() }()
+	b.traffic.fill(b.usher)
+	for part := range strings.SplitSeq(*parts, ",") {
+		if tables[part] == nil {
+			log.Panicf("no part %q", part)
+		}
+		tables[part]()
+		fmt.Fprintln(os.Stdout)
+	}
+}
+
+// check panics, so that the servers are stopped and the folder is removed.
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func row(format string, values ...any) { fmt.Fprintf(os.Stdout, "| "+format+" |\n", values...) }
+
+func header(titles ...string) {
+	row("%s", strings.Join(titles, " | "))
+	row("%s", strings.Repeat("--- | ", len(titles)-1)+"---")
+}
+
+// spread gives a mean over the rounds, with its 95% interval.
+func spread(format string, values []float64) string {
+	mean := numeric.MeanInterval(values)
+	return fmt.Sprintf(format+" ± "+format, mean.Mean, mean.HalfWidth())
+}
