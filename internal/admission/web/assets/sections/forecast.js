@@ -43,7 +43,8 @@ function panel() {
 export function forecast(refresh) {
   const legend = el("p", "legend", ...keys(["line blue", "arrivals an hour"], ["line dashed", "forecast"], ["event", "known event"]));
   const [grid, more] = [el("div", "panels"), el("p")];
-  const empty = el("p", "empty", "Forecasts start with the first requests, and learn the daily cycle over the first days.");
+  const empty = el("p", "empty", "Forecasts start with the first requests.");
+  const young = el("p", "note", "Less than a day has been seen, so the forecast is rough. Arrivals show as each hour ends.");
   /** @type {ReturnType<typeof panel>[]} */
   const panels = [];
   let showAll = false;
@@ -54,7 +55,7 @@ export function forecast(refresh) {
   }
 
   return {
-    element: card("forecast", "Forecast against actual", legend, grid, more, empty),
+    element: card("forecast", "Forecast against actual", legend, young, grid, more, empty),
     update(view) {
       const types = showAll ? view.types : view.types.slice(0, firstTypes);
       for (const spare of panels.splice(types.length)) {
@@ -70,6 +71,7 @@ export function forecast(refresh) {
       });
       legend.hidden = types.length === 0;
       empty.hidden = types.length > 0;
+      young.hidden = types.length === 0 || presentHour(view) >= 23;
       const label = showAll ? "Show the busiest only" : `Show ${view.types.length - firstTypes} more`;
       fill(more, view.types.length > firstTypes && button(label, toggle, "Show more or fewer types"));
     },

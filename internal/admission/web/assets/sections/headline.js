@@ -22,6 +22,15 @@ function verdict(shadow, earned, baseline) {
   return [subject, gain > 0 ? el("span", "good", `${size} more`) : el("span", "bad", `${size} less`), " than admit-all ", tag("estimate")];
 }
 
+/** @type {(view: View, earned: number, baseline: number) => string} Says why there is no gain, where that is plain. */
+function remark(view, earned, baseline) {
+  if (view.types.every((type) => type.policy_rejected === 0 && type.admit_all_rejected === 0)) {
+    return "There has been room for all, and so nothing to gain.";
+  }
+  const earlyHours = 12;
+  return earned < baseline && presentHour(view) - firstEarningHour(view) < earlyHours ? "It is early to judge: keeping room costs before it pays." : "";
+}
+
 /** @type {(view: View, earned: number, baseline: number) => HTMLElement} */
 function figures({status, types}, earned, baseline) {
   const requests = sum(types.map((type) => type.requests));
@@ -51,13 +60,12 @@ export function headline() {
       const requests = sum(view.types.map((type) => type.requests));
       const idle = requests === 0 && earned === 0 && baseline === 0;
       const method = shadow ? "The policy is simulated on the same requests." : "Admit-all is simulated on the same requests.";
-      const early = earned < baseline && presentHour(view) - firstEarningHour(view) < 24 ? " Keeping room costs first and pays later." : "";
       fill(element,
         shadow && el("p", "warning", el("strong", {}, "Shadow mode. "), "Every request that fits is admitted. The policy only records what it would have done."),
         el("h1", {}, ...(idle ? ["No requests yet in this period"] : verdict(shadow, earned, baseline))),
         idle
           ? el("p", "note", "Send one with ", el("code", {}, "usher submit"), " or ", el("code", {}, "PUT /v1/requests/{id}"), ", and it shows here within seconds.")
-          : el("p", "note", `${counted(requests, "request")} since ${moment(view.hours[0])}. ${method}${early}`),
+          : el("p", "note", `${counted(requests, "request")} since ${moment(view.hours[0])}. ${method} ${remark(view, earned, baseline)}`),
         figures(view, earned, baseline));
     },
   };

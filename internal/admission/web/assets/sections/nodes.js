@@ -14,7 +14,7 @@ const pageSize = 2000;
 export function nodes(refresh) {
   const totals = el("div", "totals");
   const map = heatMap();
-  const pager = el("p", "pager note");
+  const pager = el("p", "pager");
   const legend = el("p", "legend", ...keys(["scale", "empty to full"], ["cordoned", "cordoned"], ["draining", "draining"]));
   const state = el("select", {ariaLabel: "Which nodes", onchange: () => turnTo([""])},
     ...["all", "open", "cordoned", "draining"].map((name) => el("option", {value: name === "all" ? "" : name}, `${name} nodes`)));
@@ -43,7 +43,7 @@ export function nodes(refresh) {
   }
 
   return {
-    element: card("nodes", "How full each node is", state, legend, map.element, pager, totals),
+    element: card("nodes", "How full each node is", state, legend, pager, map.element, el("h3", {}, "All open nodes"), totals),
     async update({status}) {
       const asked = trail;
       const query = Object.entries({limit: String(pageSize), state: state.value, after: asked[asked.length - 1]});

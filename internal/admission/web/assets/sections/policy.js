@@ -16,7 +16,7 @@ function learning({learning, training}, pinned) {
     return "The service was started with this policy, and does not retrain.";
   }
   return training.last_at
-    ? `Last trained ${moment(training.last_at)}. ${training.last_outcome}`
+    ? `Latest review, ${moment(training.last_at)}: ${training.last_outcome}`
     : "It trains once room is scarce, and again as demand changes. A version goes live only if it does better in simulation.";
 }
 

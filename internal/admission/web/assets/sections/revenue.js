@@ -10,7 +10,7 @@ import {money, timeOfDay} from "../format.js";
 /** @type {MakeSection} */
 export function revenue() {
   const lines = [{label: "policy", colour: "--blue"}, {label: "admit-all", colour: "--grey"}];
-  const chart = hourlyChart({lines, height: 236, format: money, gap: true});
+  const chart = hourlyChart({lines, height: 250, format: money, gap: true});
   const legend = el("p", "legend");
   const empty = el("p", "empty");
   Object.assign(chart.element, {role: "img", ariaLabel: "Revenue by hour under the policy and under admit-all"});
