@@ -50,7 +50,7 @@ func (b *bench) singleRows() *sql.DB {
 }
 
 func commitsPerSecond(db *sql.DB, body string) float64 {
-	insert := must(db.Prepare("INSERT INTO single_rows VALUES ($1)")) //nolint:sqlclosecheck // on the next line
+	insert := must(db.Prepare("INSERT INTO single_rows VALUES ($1)"))
 	defer insert.Close()
 	commits, began := 0, time.Now()
 	for ; time.Since(began) < time.Second/2; commits++ {

@@ -86,8 +86,8 @@ func peerTLS(own *tls.Certificate, host string) *tls.Config {
 	if own == nil {
 		return &tls.Config{ServerName: host}
 	}
-	return &tls.Config{ //nolint:gosec // VerifyConnection does the checking, on resumed sessions too
-		ServerName: host, InsecureSkipVerify: true, //nolint:gosec // likewise
+	return &tls.Config{
+		ServerName: host, InsecureSkipVerify: true, //nolint:gosec // VerifyConnection does the checking
 		VerifyConnection: func(state tls.ConnectionState) error {
 			leaf := state.PeerCertificates[0]
 			if bytes.Equal(leaf.Raw, own.Certificate[0]) {

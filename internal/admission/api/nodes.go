@@ -40,7 +40,7 @@ func (d *door) routeNodes() {
 
 type nodesInput struct {
 	Pool  string `query:"pool"`
-	State string `query:"state" enum:"open,cordoned,draining,removed"`
+	State string `query:"state" enum:"open,cordoned,draining"`
 	Limit int    `query:"limit" default:"1000" minimum:"1" maximum:"10000"`
 	After string `query:"after" doc:"The next of the page before."`
 }

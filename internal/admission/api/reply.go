@@ -133,7 +133,7 @@ func fillNils(v reflect.Value) {
 	case reflect.Pointer:
 		fillNils(v.Elem())
 	case reflect.Struct:
-		for i := range v.NumField() {
+		for i := range v.NumField() { //nolint:modernize // Fields also describes each field, on every reply
 			if field := v.Field(i); field.CanSet() {
 				fillNils(field)
 			}
