@@ -8,18 +8,24 @@ import (
 
 	"github.com/usher/usher/internal/admission/auto"
 	"github.com/usher/usher/internal/admission/backtest"
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/eventfile"
 	"github.com/usher/usher/internal/admission/example"
+	"github.com/usher/usher/internal/admission/rates"
 	"github.com/usher/usher/internal/admission/report"
+	"github.com/usher/usher/internal/admission/units"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/progress"
 	"github.com/usher/usher/internal/safefile"
+	"github.com/usher/usher/internal/spelling"
 )
 
 type backtestFlags struct {
 	policyFlags
 	trace                              traceFlags
 	cluster, policy, decisions, report string
+	events, trainingDelay              string
 	nodes                              int
 	explain                            []string
 }
@@ -50,6 +56,8 @@ TRACE is a file, "-" for standard input, or "example" for a generated VM cloud.`
 	flags.StringVar(&f.decisions, "decisions", "", "write every decision to this CSV `FILE`")
 	flags.StringVar(&f.report, "report", "", "write charts to this HTML `FILE`")
 	flags.StringArrayVar(&f.explain, "explain", nil, "say why the request with this `ID` was admitted or rejected (repeatable)")
+	flags.StringVar(&f.events, "events", "", "a YAML `FILE` of known events, for auto to prepare for")
+	flags.StringVar(&f.trainingDelay, "training-delay", "1m", "the `DURATION` of trace time that each of auto's trainings takes")
 	policyFlag(cmd, &f.policy)
 	f.register(cmd)
 	f.trace.register(cmd)
@@ -105,7 +113,7 @@ func (f *backtestFlags) run(cmd *cobra.Command, tracePath string) (err error) {
 
 // inputs lists the files that no output may replace.
 func (f *backtestFlags) inputs(tracePath string) []string {
-	return []string{tracePath, f.cluster, f.policy}
+	return []string{tracePath, f.cluster, f.policy, f.events}
 }
 
 func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *safefile.File) (*backtest.Result, error) {
@@ -114,6 +122,7 @@ func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *
 	}
 	var (
 		chosen choice
+		loop   loopSettings
 		trace  *workload.Trace
 	)
 	err := interruptible(cmd.Context(), func() error {
@@ -122,6 +131,9 @@ func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *
 			return err
 		}
 		if chosen, err = f.choose(cmd, f.policy, scenario); err != nil {
+			return err
+		}
+		if loop, err = f.readLoop(cmd, tracePath, chosen); err != nil {
 			return err
 		}
 		trace, err = f.readTrace(cmd, tracePath, chosen)
@@ -143,12 +155,42 @@ func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *
 	if chosen.rule != nil {
 		options.Policy = chosen.rule.New
 	} else {
-		options.Learner = auto.NewLearner(chosen.scenario.Types, f.placement, f.seed).Rehearse(auto.DefaultDelay)
+		printNotices(cmd, eventfile.Notices(loop.events, trace, 7*cluster.Day))
+		learner := auto.NewLearner(chosen.scenario.Types, f.placement, f.seed)
+		learner.SetEvents(loop.events)
+		options.Learner = learner.Rehearse(loop.delay)
 	}
 	if decisions != nil {
 		options.Decisions = decisions
 	}
 	return backtest.Run(cmd.Context(), trace, chosen.scenario.Cluster, options)
+}
+
+// loopSettings are what the flags say of auto's retraining.
+type loopSettings struct {
+	events []rates.Event
+	delay  cluster.Millis
+}
+
+func (f *backtestFlags) readLoop(cmd *cobra.Command, tracePath string, chosen choice) (loop loopSettings, err error) {
+	if chosen.rule != nil && (f.events != "" || cmd.Flags().Changed("training-delay")) {
+		return loop, fault.Usage("--events and --training-delay steer auto's retraining, and this policy is fixed", "leave them out, or use --policy auto")
+	}
+	if loop.delay, err = units.Duration(f.trainingDelay); err != nil {
+		return loop, fault.Usage("--training-delay "+spelling.Quote(f.trainingDelay)+" is not a duration of 0 or more", "write it with its unit, as in 30s or 5m")
+	}
+	if f.events == "" {
+		return loop, nil
+	}
+	if f.events == "-" && (tracePath == "-" || f.cluster == "-") {
+		return loop, fault.Usage("only one file can come from standard input", "save the others to files")
+	}
+	reading, err := f.trace.options()
+	if err != nil {
+		return loop, err
+	}
+	loop.events, err = eventfile.LoadIn(f.events, units.Calendar{Order: reading.DateOrder, Zone: reading.Zone})
+	return loop, err
 }
 
 // readTrace reads the trace for the chosen policy, and checks that a policy file knows its requests.

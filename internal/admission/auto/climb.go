@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -35,7 +36,10 @@ type climb struct {
 	profile *profile
 	score   func(knobs) scores
 	trials  int // how many more settings the budget allows
-	tried   map[knobs]scores
+	// steady knobs need the same evidence to turn either way.
+	steady []knob
+	only   []knob // to turn; nil for all
+	tried  map[knobs]scores
 }
 
 // from returns the best knobs that it finds from k, and their scores.
@@ -46,13 +50,13 @@ func (c *climb) from(ctx context.Context, k knobs) (knobs, scores) {
 		knob  knob
 		rungs int
 	}{
-		{freeShare, 1}, {freeShare, 2}, {steepness, 1}, {stayExponent, 1}, {allSlots, 1},
+		{freeShare, 1}, {freeShare, 2}, {foresight, 1}, {steepness, 1}, {stayExponent, 1}, {allSlots, 1},
 		{cheapSlots, 2}, {balance, 1}, {alignment, 1}, {freeShare, 4}, {cheapSlots, 1},
 	}
 	for moved := true; moved; {
 		moved = false
 		for _, turn := range turns {
-			if !c.profile.matters(turn.knob, k) {
+			if !c.profile.matters(turn.knob, k) || c.only != nil && !slices.Contains(c.only, turn.knob) {
 				continue
 			}
 			better := c.walk(ctx, k, turn.knob, turn.rungs)
@@ -78,7 +82,7 @@ func (c *climb) walk(ctx context.Context, k knobs, which knob, rungs int) knobs 
 		// The model of the future is rough, and room kept in vain is a sure loss:
 		// so keeping more must be better supported than keeping less.
 		evidence := 1.5
-		if rungs < 0 {
+		if rungs < 0 && !slices.Contains(c.steady, which) {
 			evidence = 0.5
 		}
 		if !c.tried[next].beats(c.tried[k], evidence) {

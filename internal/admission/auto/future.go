@@ -1,13 +1,13 @@
 package auto
 
 import (
+	"math"
 	"math/rand/v2"
 
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/forecast"
 	"github.com/usher/usher/internal/admission/sim"
 	"github.com/usher/usher/internal/admission/workload"
-	"github.com/usher/usher/internal/numeric"
 )
 
 // A future is one way that things could go on from now. Every candidate policy meets the
@@ -90,33 +90,46 @@ const (
 // leaves the cluster idle in a lull would look harmless; so they differ in load.
 var loads = [minFutures]float64{1.05, 0.95, 1.2, 0.8}
 
+// staysAhead is how long it takes for the effect of a decision to play out.
+const staysAhead = 8
+
+// A bulk sums up the demand, each class weighed by the room that it asks for.
+type bulk struct {
+	stay       cluster.Millis
+	widthNodes float64
+	copies     float64 // that would run at once
+}
+
+func bulkOf(classes []forecast.Class, spec *cluster.Spec) bulk {
+	node := spec.LargestNode()
+	var b bulk
+	stayHours, load := 0.0, math.SmallestNonzeroFloat64
+	for _, c := range classes {
+		width := float64(c.Request.Count) * c.Request.Demand.LargestShare(node)
+		stayHours, b.widthNodes, load = stayHours+c.Offered*width*c.StayHours, b.widthNodes+c.Offered*width*width, load+c.Offered*width
+		b.copies += c.Offered * float64(c.Request.Count)
+	}
+	b.stay, b.widthNodes = max(cluster.FromHours(stayHours/load), 1), b.widthNodes/load
+	return b
+}
+
 // newStage sizes the futures so that the budget pays for trialsPerTuning policies on them.
-func newStage(o *forecast.Outlook, p *present, classes []forecast.Class, limit cluster.Millis, budget int, whole bool, seed numeric.Seed) *stage {
+func (t *Training) newStage(o *forecast.Outlook, demand bulk, horizon cluster.Millis) *stage {
 	const (
-		staysAhead    = 8  // for the effect of a decision to play out
 		briefPerStay  = 16 // see stage.brief
 		minNodes      = 32 // below this, fragmentation is far worse than on the real cluster
 		nodesPerWidth = 6  // and a wide request would not fit
 	)
-	node := p.spec.LargestNode()
-	var stayHours, widthNodes, load, offered float64
-	for _, c := range classes {
-		width := float64(c.Request.Count) * c.Request.Demand.LargestShare(node)
-		stayHours, widthNodes, load = stayHours+c.Offered*width*c.StayHours, widthNodes+c.Offered*width*width, load+c.Offered*width
-		offered += c.Offered * float64(c.Request.Count)
-	}
-	stay := max(cluster.FromHours(stayHours/load), 1)
-	s := &stage{outlook: o, horizon: min(staysAhead*stay, limit), brief: max(stay/briefPerStay, 1)}
-
-	wanted := float64(budget / (trialsPerTuning * minFutures))
+	s := &stage{outlook: o, horizon: horizon, brief: max(demand.stay/briefPerStay, 1)}
+	wanted := float64(t.budget / (trialsPerTuning * minFutures))
 	// A thin sample shows how many arrivals merging leaves; each of those has two events.
 	s.miniature = &miniature{share: min(2000/(o.ArrivalsPerHour()*s.horizon.Hours()), 1)}
-	events := 2 * (float64(s.draw(1, seed.Random()).copies())/s.share + offered)
-	share := min(max(wanted/events, max(minNodes, nodesPerWidth*widthNodes/load)/float64(p.spec.Nodes())), 1)
-	if whole {
+	events := 2 * (float64(s.draw(1, t.seed.Named("sample").Random()).copies())/s.share + demand.copies)
+	share := min(max(wanted/events, max(minNodes, nodesPerWidth*demand.widthNodes)/float64(t.present.spec.Nodes())), 1)
+	if !t.live.scales() {
 		share = 1
 	}
-	s.miniature = p.shrink(share)
+	s.miniature = t.present.shrink(share)
 	if excess := events * s.share / (3 * wanted); excess > 1 {
 		s.horizon = max(cluster.Millis(float64(s.horizon)/excess), 1)
 	}

@@ -19,6 +19,7 @@ const (
 	allSlots                 // and that anything smaller must leave
 	balance                  // how far placement keeps what is left of a node in proportion
 	alignment                // and seats together what ends together
+	foresight                // how far the levels rise and fall with the forecast
 	knobCount
 )
 
@@ -31,6 +32,7 @@ var ladders = [knobCount][]float64{
 	allSlots:     {0, 0.6, 1.2, 2, 3.5},
 	balance:      {0, 4, 12},
 	alignment:    {0, 0.3, 0.8},
+	foresight:    {0, 0.5, 1, 2},
 }
 
 // knobs holds the rung of each ladder.
@@ -42,7 +44,7 @@ func (k knobs) value(which knob) float64 { return ladders[which][k[which]] }
 // leave a tenth of the cluster free, and one that pays nearly as much must leave less.
 func (p *profile) priorKnobs() knobs {
 	const halfPricePressure = 0.33
-	k := knobs{steepness: 2, stayExponent: 1, balance: 1, alignment: 1}
+	k := knobs{steepness: 2, stayExponent: 1, balance: 1, alignment: 1, foresight: 2}
 	want := 0.1 * min(p.cheapPressure/halfPricePressure, 1)
 	for ladders[freeShare][k[freeShare]+1] <= want*1.2 {
 		k[freeShare]++
@@ -61,6 +63,8 @@ func (p *profile) matters(which knob, k knobs) bool {
 		return p.canBalance()
 	case alignment:
 		return p.declares && p.base.Seating.SpareSlots
+	case foresight:
+		return p.schedule != nil && p.cheapPressure > 0
 	case freeShare:
 		return p.cheapPressure > 0
 	case steepness:

@@ -24,6 +24,10 @@ type profile struct {
 	cheapPressure float64
 	// declares is true where some of the demand declares its lifetimes.
 	declares bool
+	// ranked is the demand in order of worth.
+	ranked []ranked
+	// schedule is nil where the demand is steady.
+	schedule *schedule
 }
 
 // A ranked class has its worth, and its load in money: what the room it asks for is worth.
@@ -47,15 +51,12 @@ func newProfile(spec *cluster.Spec, placement place.Rule, classes []forecast.Cla
 	p := &profile{base: policy.Reserve{Placement: placement, Prices: prices, Types: map[string]policy.TypeRule{}, MaxFreeShare: 1}}
 	var all []ranked
 	for _, c := range classes {
-		load := 0.0
-		for j, amount := range c.Request.Demand {
-			load += prices[j] * amount.Float() * c.Offered * float64(c.Request.Count)
-		}
-		if load > 0 {
+		if load := p.cost(c.Request) * c.Offered; load > 0 {
 			all = append(all, ranked{c, p.base.Worth(c.Request), load})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(a.worth, b.worth) })
+	p.ranked = all
 	p.cutTiers(all)
 	p.noteStays(all)
 	p.base.Large = largeShape(spec, all)
@@ -63,6 +64,15 @@ func newProfile(spec *cluster.Spec, placement place.Rule, classes []forecast.Cla
 		p.base.Seating = seating(spec, all)
 	}
 	return p
+}
+
+// cost returns what the room for all of r's copies is worth for an hour.
+func (p *profile) cost(r *cluster.Request) float64 {
+	cost := 0.0
+	for j, amount := range r.Demand {
+		cost += p.base.Prices[j] * amount.Float()
+	}
+	return cost * float64(r.Count)
 }
 
 // thinClasses drops what fits no node, and beyond maxClasses samples the rest by their size.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
+	"github.com/usher/usher/internal/admission/policy"
 )
 
 // DefaultDelay is how long a training takes in trace time, unless the user says otherwise.
@@ -22,8 +23,12 @@ type Rehearsal struct {
 
 // Rehearse hands the learner over to a backtest.
 func (l *Learner) Rehearse(delay cluster.Millis) *Rehearsal {
+	l.inTraceTime = true
 	return &Rehearsal{Learner: l, delay: delay}
 }
+
+// Policy returns a fresh instance of the live policy.
+func (r *Rehearsal) Policy() policy.Policy { return r.Live().New() }
 
 // Retune turns the loop. It returns why the policy is new, or "" if it is not.
 func (r *Rehearsal) Retune(ctx context.Context, now cluster.Millis, e *engine.Engine) (why string, err error) {

@@ -17,6 +17,7 @@ type Outlook struct {
 	kindOf map[*cluster.Name]*kind
 	usual  Rates   // without the events to come
 	trust  float64 // in usual, against the window's mean: 0 to 1
+	smooth bool    // the window has the shapes, but not the timing: all arrivals are Poisson
 	// Arrivals before recalledBefore that were running are known to have run only until recalledAt.
 	recalledBefore, recalledAt cluster.Millis
 }

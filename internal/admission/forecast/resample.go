@@ -74,6 +74,9 @@ func (s *sampler) stretch(at, source, length cluster.Millis) {
 // so that bursts within a day remain. It returns the share of the source's arrivals to keep,
 // and the share of the forecast that they leave unmet.
 func (s *sampler) match(k *kind, at, source, length cluster.Millis) (kept, lacking float64) {
+	if s.smooth {
+		return 0, 1
+	}
 	width := min((length+cluster.Day-1)/cluster.Day*cluster.Day, s.Span())
 	from := min(max(source-(width-length)/2, s.Now-s.Span()), s.Now-width)
 	had := (k.usualBefore[s.before(k, from+width+1)] - k.usualBefore[s.before(k, from)]) / width.Hours()
@@ -90,7 +93,7 @@ func (s *sampler) topUp(k *kind, from, to cluster.Millis, multiple float64) {
 	if multiple <= 0 {
 		return
 	}
-	const fewestModels, mostSteps = 500, 24
+	const fewestModels, mostSteps = 500, 48
 	models := k.places[max(min(s.before(k, s.Now-cluster.Day), len(k.places)-fewestModels), 0):]
 	for step := max(cluster.Hour, (to-from)/mostSteps); from < to; from += step {
 		end := min(from+step, to)

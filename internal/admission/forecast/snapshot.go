@@ -59,8 +59,8 @@ func (s *Snapshot) rates(events []rates.Event) *rates.Forecast {
 func (s *Snapshot) lifetimes() *Lifetimes {
 	tables := s.tables.clone()
 	for _, a := range s.past.Arrivals {
-		if a.Fate == Ended {
-			tables.observe(a.Request, max(a.Lifetime, 0), true, fading(s.now-a.At-a.Lifetime))
+		if a.Fate == Ended || a.Fate == Outlasted {
+			tables.observe(a.Request, max(a.Lifetime, 0), a.Fate == Ended, fading(s.now-a.At-a.Lifetime))
 		}
 	}
 	for r := range s.running {

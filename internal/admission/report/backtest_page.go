@@ -73,6 +73,10 @@ func (b backtestPage) sections() []page.Section {
 		sections = append(sections, b.groupSection("Customer", b.Customers, func(t *backtest.Timeline) []backtest.Flow { return t.Customers }))
 	}
 	sections = append(sections, b.capacitySection())
+	if len(b.Versions) > 0 {
+		const mostRows = 200
+		sections = append(sections, page.Section{Title: "Versions of the policy", Tables: []page.Table{b.versions(mostRows)}})
+	}
 	if len(b.Explained) > 0 {
 		sections = append(sections, page.Section{Title: "Requests explained", Tables: []page.Table{b.explained()}})
 	}

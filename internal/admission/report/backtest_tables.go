@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/usher/usher/internal/admission/backtest"
 	"github.com/usher/usher/internal/admission/engine"
@@ -115,6 +116,19 @@ func exampleOf(group *backtest.Group, verdict string) string {
 		}
 	}
 	return ""
+}
+
+// versions lists the latest changes of a learning policy.
+func (t backtestTables) versions(maxRows int) page.Table {
+	table := page.Table{Columns: []page.Column{{Title: "Version"}, {Title: "From hour"}, {Title: "Why", IsText: true}}}
+	earlier := max(len(t.Versions)-maxRows, 0)
+	if earlier > 0 {
+		table.Rows = append(table.Rows, []string{"", "", "(" + formatCount(earlier) + " earlier; --json lists all)"})
+	}
+	for _, v := range t.Versions[earlier:] {
+		table.Rows = append(table.Rows, []string{formatCount(v.Number), strconv.FormatFloat(v.Hours, 'f', 1, 64), page.Inert(v.Why)})
+	}
+	return table
 }
 
 func (t backtestTables) explained() page.Table {

@@ -8,7 +8,7 @@ import (
 	"github.com/usher/usher/internal/page"
 )
 
-const textGroupRows, textReasonTypes = 10, 5
+const textGroupRows, textReasonTypes, textVersionRows = 10, 5, 5
 
 // BacktestText writes a backtest for the terminal, the answer first.
 func BacktestText(w io.Writer, r *backtest.Result) error {
@@ -22,7 +22,7 @@ func BacktestText(w io.Writer, r *backtest.Result) error {
 		blocks = append(blocks, page.TableText(t.totals()), page.TableText(t.resources())+strandedMeaning+"\n")
 		for _, table := range []page.Table{
 			t.groups("Type", r.Types, textGroupRows), t.groups("Customer", r.Customers, textGroupRows),
-			t.reasons(textReasonTypes), t.explained(),
+			t.reasons(textReasonTypes), t.versions(textVersionRows), t.explained(),
 		} {
 			if len(table.Rows) > 0 {
 				blocks = append(blocks, page.TableText(table))

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/usher/usher/internal/admission/auto"
+	"github.com/usher/usher/internal/admission/backtest"
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/engine"
+	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/rates"
+	"github.com/usher/usher/internal/admission/sim"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/numeric"
+)
+
+// A till adds up what a learner's admissions pay after the warm-up.
+type till struct {
+	backtest.Learner
+	rows    []workload.Row // yet to arrive
+	revenue float64
+}
+
+func (t *till) Arrived(now cluster.Millis, d *engine.Decision, lease engine.Lease) {
+	if lease != engine.NoLease {
+		t.revenue += d.Request.RevenuePerHour() * cluster.Overlap(now, now+t.rows[0].Lifetime, warmUp, end).Hours()
+	}
+	t.rows = t.rows[1:]
+	t.Learner.Arrived(now, d, lease)
+}
+
+// revenue backtests a learner.
+func (s scenario) revenue(trace *workload.Trace, learner backtest.Learner) float64 {
+	counted := &till{Learner: learner, rows: trace.Rows}
+	_, err := backtest.Run(context.Background(), trace, s.Cluster, backtest.Options{Learner: counted})
+	check(err)
+	return counted.revenue
+}
+
+// A series has one policy's revenue on each trace.
+type series []float64
+
+func (s scenario) follow(traces []*workload.Trace, table timetable) (revenues series) {
+	for _, trace := range traces {
+		arrivals := make(workload.Recorded, len(trace.Rows))
+		for i := range trace.Rows {
+			row := &trace.Rows[i]
+			arrivals[i] = workload.Arrival{At: row.Arrival, Lifetime: row.Lifetime, Request: &row.Request}
+		}
+		run, tally := sim.NewRun(s.Cluster, table[0].factory(), &arrivals), sim.Tally{From: warmUp, To: end}
+		for _, next := range table[1:] {
+			run.Until(next.from, &tally)
+			run.Engine.SetPolicy(next.factory())
+		}
+		run.Until(end, &tally)
+		revenues = append(revenues, tally.Revenue())
+	}
+	return revenues
+}
+
+// loop runs the loop as `usher backtest` does, with nothing known of the demand but the events.
+func (s scenario) loop(traces []*workload.Trace, events []rates.Event) (revenues series) {
+	for i, trace := range traces {
+		learner := auto.NewLearner(nil, place.MostUtilised, numeric.Seed(1).Child(i))
+		learner.SetEvents(events)
+		revenues = append(revenues, s.revenue(trace, learner.Rehearse(auto.DefaultDelay)))
+	}
+	return revenues
+}
+
+func (s scenario) traces(seed numeric.Seed, count int) (traces []*workload.Trace) {
+	for i := range count {
+		traces = append(traces, s.trace(seed.Child(i)))
+	}
+	return traces
+}
+
+func (a series) mean() float64 { return stat.Mean(a, nil) }
+
+func (a series) minus(b series) series { return floats.SubTo(make(series, len(a)), a, b) }
+
+// percentOf gives the mean of a over that of b, with its 95% interval.
+func (a series) percentOf(b series, format string) string {
+	ratio, n := a.mean()/b.mean(), float64(len(a))
+	residuals := floats.AddScaledTo(make(series, len(a)), a, -ratio, b)
+	margin := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * stat.StdDev(residuals, nil) / math.Sqrt(n) / math.Abs(b.mean())
+	return fmt.Sprintf(format, 100*ratio, 100*margin)
+}

@@ -1,0 +1,38 @@
+package auto
+
+import (
+	"context"
+
+	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/parallel"
+)
+
+// heats are futures on which plans compete.
+type heats struct {
+	events int // of one plan on all the futures
+	score  func(plan) scores
+}
+
+// heats draws as many futures as the budget allows, and adds what replaying them costs to spent.
+func (s *stage) heats(ctx context.Context, budget, workers int, seed numeric.Seed, spent *int) heats {
+	first := s.draw(loads[0], seed.Child(0).Random())
+	futures := make([]*future, min(max(budget/(trialsPerTuning*first.events()), minFutures), maxFutures))
+	futures[0] = first
+	parallel.On(workers, len(futures)-1, func(i int) {
+		futures[i+1] = s.draw(loads[(i+1)%len(loads)], seed.Child(i+1).Random())
+	})
+	events := 0
+	for _, f := range futures {
+		events += f.events()
+	}
+	return heats{events, func(p plan) scores {
+		*spent += events
+		revenues := make(scores, len(futures))
+		parallel.On(workers, len(futures), func(i int) {
+			if ctx.Err() == nil {
+				revenues[i] = futures[i].revenue(p)
+			}
+		})
+		return revenues
+	}}
+}
