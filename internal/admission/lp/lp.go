@@ -3,14 +3,11 @@
 //
 //	maximise    Σ_i share_i × offered_i × revenue_i [1/h]
 //	subject to  Σ_i share_i × offered_i × demand_ij ≤ capacity_j,  0 ≤ share_i ≤ 1
+//
+// Promises add floors under the admitted shares.
 package lp
 
-import (
-	"slices"
-
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/workload"
-)
+import "slices"
 
 // Class is a kind of request. Its numbers are finite and not negative.
 type Class struct {
@@ -26,50 +23,34 @@ type Solution struct {
 	Share []float64
 	// Prices holds what one more unit of each resource would earn in an hour: 0 where some is left.
 	Prices []float64
-}
-
-// Bound solves the program for a scenario, with a class for each type.
-// A type that no node could hold is left out, with a share of 0.
-func Bound(s *workload.Scenario) Solution {
-	classes := make([]Class, len(s.Types))
-	var unfit []int
-	for i := range s.Types {
-		t, r := &s.Types[i], &s.Types[i].Request
-		classes[i] = Class{t.Offered(), r.RevenuePerHour(), inUnits(r.Demand, r.Count)}
-		if !slices.ContainsFunc(s.Cluster.Pools, func(p cluster.Pool) bool { return p.Count > 0 && p.Accepts(r) }) {
-			classes[i].Offered, unfit = 0, append(unfit, i)
-		}
-	}
-	solution := Solve(inUnits(s.Cluster.Capacity(), 1), classes)
-	for _, i := range unfit {
-		solution.Share[i] = 0
-	}
-	return solution
-}
-
-func inUnits(v cluster.Vector, copies int) []float64 {
-	units := make([]float64, len(v))
-	for j, amount := range v {
-		units[j] = amount.Float() * float64(copies)
-	}
-	return units
+	// Infeasible is true where no admission meets the floors. The rest then ignores them.
+	Infeasible bool
 }
 
 // Solve returns the optimum, to about nine digits. Its shares always fit the capacity.
-func Solve(capacity []float64, classes []Class) Solution {
+func Solve(capacity []float64, classes []Class) Solution { return solve(capacity, classes, nil) }
+
+// solve gives each floor a row. Where they cannot be met, its solution breaks one.
+func solve(capacity []float64, classes []Class, floors []Floor) Solution {
 	solution := Solution{Share: make([]float64, len(classes)), Prices: make([]float64, len(capacity))}
 	// Each class is scaled so that one unit of it fills the resource that it needs most.
-	s, column := newSimplex(len(capacity), len(classes)), make([]float64, len(capacity))
+	rows := len(capacity) + len(floors)
+	s, column := newSimplex(rows, len(classes)), make([]float64, rows)
+	entries := floorRows(capacity, classes, floors, s.bounds[len(capacity):])
 	var solved []int
 	for i, class := range classes {
 		switch size := largestShare(class.Demand, capacity); {
 		case size == 0:
 			solution.Share[i] = 1
-		case class.Offered*class.RevenuePerHour > 0 && holdable(class.Demand, capacity):
+		case (class.Offered*class.RevenuePerHour > 0 || entries[i] != nil) && holdable(class.Demand, capacity):
+			clear(column)
 			for j, amount := range class.Demand {
-				if column[j] = 0; amount > 0 {
+				if amount > 0 {
 					column[j] = amount / capacity[j] / size
 				}
+			}
+			for _, e := range entries[i] {
+				column[len(capacity)+e.floor] = e.value
 			}
 			s.addColumn(column, class.RevenuePerHour/size, class.Offered*size)
 			solved = append(solved, i)
@@ -82,7 +63,7 @@ func Solve(capacity []float64, classes []Class) Solution {
 			solution.Share[i] = values[k] / limit
 		}
 	}
-	for j, dual := range duals {
+	for j, dual := range duals[:len(capacity)] {
 		if dual > 0 && capacity[j] > 0 {
 			solution.Prices[j] = dual / capacity[j]
 		}
@@ -119,15 +100,16 @@ func (s *Solution) settle(capacity []float64, classes []Class) {
 		if class.Offered*class.RevenuePerHour > 0 || !holdable(class.Demand, capacity) {
 			continue
 		}
-		s.Share[i] = 1
+		more := 1 - s.Share[i]
 		for j, amount := range class.Demand {
 			if amount > 0 && left[j] <= feasibleWithin*capacity[j] {
-				s.Share[i] = 0
+				more = 0
 			} else if wanted := class.Offered * amount; wanted > max(left[j], 0) {
-				s.Share[i] = min(s.Share[i], left[j]/wanted)
+				more = min(more, left[j]/wanted)
 			}
 		}
-		take(class, s.Share[i])
+		s.Share[i] += more
+		take(class, more)
 	}
 }
 

@@ -20,9 +20,11 @@ const (
 // lies in [0, 1] and reaches 1. It is the dual simplex method with bounded variables and long
 // steps: it starts with everything admitted, and each step raises prices until one overdrawn
 // resource fits, dropping any number of classes on the way. So the steps grow with the
-// resources, and hardly with the classes.
+// resources, and hardly with the classes. Rows for floors may follow those of the resources:
+// their entries are negative, and they have bounds of their own in place of 1.
 type simplex struct {
 	rows      int
+	bounds    []float64  // of each row
 	variables []variable // the slack of each row, and then the columns
 	entries   []float64  // by variable × rows + row
 	basis     []int      // the basic variable of each row
@@ -45,7 +47,7 @@ type breakpoint struct {
 func newSimplex(rows, columns int) *simplex {
 	s := &simplex{
 		rows: rows, variables: make([]variable, 0, rows+columns), entries: make([]float64, rows*rows, rows*(rows+columns)),
-		breaks: make([]breakpoint, 0, rows+columns), scratch: make([]float64, rows),
+		breaks: make([]breakpoint, 0, rows+columns), scratch: make([]float64, rows), bounds: slices.Repeat([]float64{1}, rows),
 	}
 	for j := range rows {
 		s.variables, s.basis = append(s.variables, variable{limit: math.Inf(1), basic: true}), append(s.basis, j)
@@ -94,9 +96,7 @@ func (s *simplex) price(duals []float64) {
 // out of bounds, or -1, and how far it is above its limit or, if negative, below 0.
 func (s *simplex) mostOutOfBounds() (row int, excess float64) {
 	left := s.scratch
-	for j := range left {
-		left[j] = 1
-	}
+	copy(left, s.bounds)
 	for k, v := range s.variables {
 		if !v.basic && v.value > 0 {
 			floats.AddScaled(left, -v.value, s.column(k))
