@@ -18,6 +18,7 @@ type Engine struct {
 	policy     policy.Policy
 	placer     policy.Placer  // the policy, where it is one
 	watcher    policy.Watcher // likewise
+	counter    Counter        // likewise
 	version    uint64         // counts changes, so that a stale decision is caught
 	leases     []lease
 	gangs      [][]place.Seat // by lease, the seats of several copies; grown as needed
@@ -64,6 +65,7 @@ func (e *Engine) SetPolicy(p policy.Policy) {
 	e.policy = p
 	e.placer, _ = p.(policy.Placer)
 	e.watcher, _ = p.(policy.Watcher)
+	e.counter, _ = p.(Counter)
 	e.version++
 	if e.watcher != nil {
 		for _, running := range e.Running() {
@@ -102,11 +104,28 @@ func (e *Engine) SetOpen(id place.NodeID, open bool) {
 	e.state.Fleet.SetOpen(id, open)
 }
 
-// Apply carries out the latest decision. One that does not admit gives NoLease.
+// Counter is a policy that is told how each request fared in the end.
+type Counter interface {
+	Count(now cluster.Millis, r *cluster.Request, v Verdict)
+}
+
+// Conclude tells the policy of a request's final verdict. Apply calls it; a driver that seats
+// by Restore instead calls it once for each request, when that starts or is turned away for good.
+func (e *Engine) Conclude(now cluster.Millis, r *cluster.Request, v Verdict) {
+	if e.counter != nil {
+		e.counter.Count(now, r, v)
+	}
+}
+
+// Policy returns the policy in charge.
+func (e *Engine) Policy() policy.Policy { return e.policy }
+
+// Apply carries out the latest decision as final. One that does not admit gives NoLease.
 func (e *Engine) Apply(d *Decision) (Lease, error) {
 	if d.basedOn != e.version {
 		return NoLease, ErrStale
 	}
+	e.Conclude(e.state.Now, d.Request, d.Verdict)
 	if d.Verdict != Admitted {
 		return NoLease, nil
 	}
