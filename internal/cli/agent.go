@@ -13,11 +13,13 @@ import (
 func newAgentCommand() *cobra.Command {
 	var speaks string
 	var timeout time.Duration
+	var beacon beaconFlags
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Sample this host's load (usher run starts agents itself)",
 		Long: "Agent samples this host's load ten times a second. Started by hand, it prints what it would\n" +
-			"report, as a line of JSON twice a second, until Ctrl-C.",
+			"report, as a line of JSON twice a second, until Ctrl-C. With --report it tells usher serve\n" +
+			"this host's load index every three seconds instead.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
@@ -27,6 +29,8 @@ func newAgentCommand() *cobra.Command {
 				return exitStatus(exitFailure)
 			case timeout > 0:
 				return agent.ServeStdio(cmd.Context(), timeout)
+			case beacon.given(cmd):
+				return beacon.run(cmd)
 			}
 			lines := json.NewEncoder(cmd.OutOrStdout())
 			return agent.Watch(cmd.Context(), nil, func(r wire.Report) error {
@@ -38,5 +42,6 @@ func newAgentCommand() *cobra.Command {
 	cmd.Flags().DurationVar(&timeout, "serve", 0, "serve a helper on standard input and output, until it is silent for this long")
 	cmd.Flags().Lookup("speaks").Hidden = true
 	cmd.Flags().Lookup("serve").Hidden = true
+	beacon.register(cmd)
 	return cmd
 }

@@ -49,6 +49,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newServeCommand())
 	root.AddCommand(newSimulateCommand())
 	root.AddCommand(newTrainCommand())
+	root.AddCommand(operatorCommands()...)
 	return root
 }
 

@@ -62,11 +62,11 @@ func TestDoesNotSeeBeyondTheLastArrival(t *testing.T) {
 }
 
 func TestIntervalsHoldWhatComes(t *testing.T) {
-	var held, all float64
-	for seed := range numeric.Seed(12) {
+	var held, all, width float64
+	for seed := range numeric.Seed(6) {
 		trace := example.Trace(example.Scenario(), seed)
 		rows := trace.Rows
-		trace.Rows = rows[:len(rows)*(4+int(seed))/18]
+		trace.Rows = rows[:len(rows)*(4+2*int(seed))/18]
 		r := mustMake(t, trace, 24)
 		came := map[string]float64{}
 		for _, row := range rows[len(trace.Rows):] {
@@ -75,13 +75,14 @@ func TestIntervalsHoldWhatComes(t *testing.T) {
 			}
 		}
 		for _, typ := range r.Types {
+			width += (typ.PerHour.High - typ.PerHour.Low) / typ.PerHour.Mean
 			if all++; numeric.Within(typ.PerHour.Low, typ.PerHour.High, came[typ.Name]/24) {
 				held++
 			}
 		}
 	}
-	if t.Logf("%.0f of %.0f", held, all); held < 0.85*all {
-		t.Errorf("%.0f of %.0f intervals held, want about 19 in 20", held, all)
+	if held < 0.85*all || width > all {
+		t.Errorf("%.0f of %.0f intervals held, and were %.2f of the rate wide", held, all, width/all)
 	}
 }
 

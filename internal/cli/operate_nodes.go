@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/admission/console"
+	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/service"
+	"github.com/usher/usher/internal/httpcall"
+)
+
+func newNodesCommand(o *operator) *cobra.Command {
+	var pool, state string
+	cmd := o.command("nodes", "List, add, cordon, drain or remove a running service's nodes", cobra.NoArgs, func([]string) error {
+		all, call := service.NodePage{Nodes: []service.Node{}}, httpcall.To(http.MethodGet, "nodes")
+		call.Query = map[string]string{"pool": pool, "state": strings.ToLower(state), "limit": strconv.Itoa(service.MaxPage)}
+		for {
+			page, err := ask[service.NodePage](o, call)
+			if err != nil {
+				return err
+			}
+			if all.Nodes, call.Query["after"] = append(all.Nodes, page.Nodes...), page.Next; page.Next == "" {
+				return show(o, all, console.Nodes)
+			}
+		}
+	})
+	cmd.Flags().StringVar(&pool, "pool", "", "only those of the pool with this `NAME`")
+	cmd.Flags().StringVar(&state, "state", "", "only those in this `STATE`: open, cordoned, draining or removed")
+	setState := func(use, short string, state ledger.NodeState) *cobra.Command {
+		return o.command(use, short, cobra.ExactArgs(1), func(args []string) error {
+			call := httpcall.To(http.MethodPatch, "nodes", args[0])
+			return askAndShow(o, httpcall.WithJSON(call, map[string]ledger.NodeState{"state": state}), nodeText)
+		})
+	}
+	cmd.AddCommand(
+		newAddNodeCommand(o),
+		setState("cordon NAME", "Seat nothing new on a node", ledger.Cordoned),
+		setState("uncordon NAME", "Open a cordoned or draining node again", ledger.Open),
+		setState("drain NAME", "Seat nothing new on a node, and remove it once it is empty", ledger.Draining),
+		o.command("remove NAME", "Remove a node on which nothing runs", cobra.ExactArgs(1), func(args []string) error {
+			node, err := ask[service.Node](o, httpcall.To(http.MethodDelete, "nodes", args[0]))
+			switch {
+			case err != nil:
+				return err
+			case node.Name == "":
+				return show(o, map[string]string{"name": args[0], "state": "unknown"}, saying[map[string]string](args[0]+" is unknown, or is gone already; nothing changed"))
+			}
+			return show(o, node, nodeText)
+		}),
+	)
+	return cmd
+}
+
+func nodeText(node service.Node) string {
+	return console.Nodes(service.NodePage{Nodes: []service.Node{node}})
+}
+
+func newAddNodeCommand(o *operator) *cobra.Command {
+	var capacity, labels []string
+	var shape struct {
+		Pool     string            `json:"pool,omitempty"`
+		Capacity map[string]string `json:"capacity,omitempty"`
+		Devices  []string          `json:"devices,omitempty"`
+		Labels   map[string]string `json:"labels,omitempty"`
+	}
+	cmd := o.command("add NAME", "Add a node", cobra.ExactArgs(1), func(args []string) error {
+		var errs [2]error
+		shape.Capacity, errs[0] = pairsFlag("capacity", capacity)
+		shape.Labels, errs[1] = pairsFlag("labels", labels)
+		if err := cmp.Or(errs[:]...); err != nil {
+			return err
+		}
+		return askAndShow(o, httpcall.WithJSON(httpcall.To(http.MethodPut, "nodes", args[0]), shape), nodeText)
+	})
+	cmd.Example = `  usher nodes add node-8 --pool node
+  usher nodes add big-0 --pool big --capacity cpu=96,memory=384Gi,gpu=8 --devices gpu --labels model=A100`
+	flags := cmd.Flags()
+	flags.StringVar(&shape.Pool, "pool", "", "its pool's `NAME`")
+	flags.StringSliceVar(&capacity, "capacity", nil, "what it has, as `RESOURCE=AMOUNT,...` (default: as the pool's other nodes)")
+	flags.StringSliceVar(&shape.Devices, "devices", nil, "the `RESOURCES` that come as whole devices")
+	flags.StringSliceVar(&labels, "labels", nil, "its labels, as `LABEL=VALUE,...`")
+	return cmd
+}

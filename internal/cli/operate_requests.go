@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/admission/console"
+	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/service"
+	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/httpcall"
+	"github.com/usher/usher/internal/numeric"
+)
+
+// Submit has these exit codes too, so that "usher submit ... && start" starts only what has a seat.
+const (
+	exitNotAdmitted  = 3
+	exitStillWaiting = 4
+)
+
+// typedOrder leaves amounts and durations as text, for the service to read exactly.
+type typedOrder struct {
+	Type             string            `json:"type,omitempty"`
+	Demand           map[string]string `json:"demand,omitempty"`
+	PricePerHour     *float64          `json:"price_per_hour,omitempty"`
+	Count            *int              `json:"count,omitempty"`
+	Customer         string            `json:"customer,omitempty"`
+	Selector         string            `json:"selector,omitempty"`
+	DeclaredLifetime string            `json:"declared_lifetime,omitempty"`
+	Patience         string            `json:"patience,omitempty"`
+	ExpiresAfter     string            `json:"expires_after,omitempty"`
+	Placement        string            `json:"placement,omitempty"`
+}
+
+type submitFlags struct {
+	order  typedOrder
+	demand []string
+	price  float64
+	count  int
+	dryRun bool
+	wait   time.Duration
+}
+
+func newSubmitCommand(o *operator) *cobra.Command {
+	var f submitFlags
+	cmd := o.command("submit ID", "Ask a running service to admit a request", cobra.ExactArgs(1), func(args []string) error { return f.run(o, args[0]) })
+	cmd.Long = `Ask a running service to admit a request, under an id of your choosing. A repeat decides nothing.
+
+It exits with 0 if the request is admitted, 3 if it is rejected or has ended, and 4 if it still waits.`
+	cmd.Example = `  usher submit vm-1 --type B2
+  usher submit job-7 --demand cpu=4,memory=16Gi --price 0.4 --expires-after 2h`
+	flags := cmd.Flags()
+	flags.StringVar(&f.order.Type, "type", "", "its type's `NAME`; a known one supplies what is left out")
+	flags.StringSliceVar(&f.demand, "demand", nil, "what each copy needs, as `RESOURCE=AMOUNT,...`")
+	flags.Float64Var(&f.price, "price", 0, "the `PRICE` that each copy pays an hour")
+	flags.IntVar(&f.count, "count", 0, "`N` copies, all or none")
+	flags.StringVar(&f.order.Customer, "customer", "", "its customer's `NAME`")
+	flags.StringVar(&f.order.Selector, "selector", "", "the `LABELS` that a node must have: zone=a,model=V100|A100")
+	flags.StringVar(&f.order.DeclaredLifetime, "declared-lifetime", "", "the `DURATION` that it says it will run")
+	flags.StringVar(&f.order.Patience, "patience", "", "the `DURATION` that it would wait for room")
+	flags.StringVar(&f.order.ExpiresAfter, "expires-after", "", "release it once it has run for this `DURATION`")
+	flags.StringVar(&f.order.Placement, "placement", "", "`fastest` seats it on the node that reports the lowest load index")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "decide, but book and record nothing")
+	flags.DurationVar(&f.wait, "wait", 0, "if it has to wait, wait this long for its answer")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait")
+	return cmd
+}
+
+func (f *submitFlags) run(o *operator, id string) (err error) {
+	if f.order.Demand, err = pairsFlag("demand", f.demand); err != nil {
+		return err
+	}
+	if o.cmd.Flags().Changed("price") {
+		if f.order.PricePerHour = &f.price; !numeric.Within(0, units.MaxNumber, f.price) {
+			return fault.Usage("--price is not a number from 0 up", "write one such as 0.085")
+		}
+	}
+	if o.cmd.Flags().Changed("count") {
+		f.order.Count = &f.count
+	}
+	call := httpcall.WithJSON(httpcall.To(http.MethodPut, "requests", id), f.order)
+	if f.dryRun {
+		call.Query = map[string]string{"dry_run": "true"}
+	}
+	request, err := ask[service.Request](o, call)
+	for end := time.Now().Add(f.wait); err == nil && request.Status == ledger.Waiting && time.Until(end) > 0; {
+		poll := httpcall.To(http.MethodGet, "requests", id)
+		poll.Hold = min(time.Until(end)+time.Millisecond, time.Minute).Truncate(time.Millisecond)
+		poll.Query = map[string]string{"wait": poll.Hold.String()}
+		request, err = ask[service.Request](o, poll)
+	}
+	if err != nil {
+		if !f.dryRun && !fault.IsInput(forOperator(err)) {
+			o.notice("the outcome is unknown; the same command is safe to repeat")
+		}
+		return err
+	}
+	if err := show(o, request, func(r service.Request) string { return console.Verdict(r, f.dryRun) }); err != nil {
+		return err
+	}
+	switch request.Status {
+	case ledger.Admitted:
+		return nil
+	case ledger.Waiting:
+		return exitStatus(exitStillWaiting)
+	default:
+		return exitStatus(exitNotAdmitted)
+	}
+}
+
+func newReleaseCommand(o *operator) *cobra.Command {
+	return o.command("release ID", "End a request, and free its seats", cobra.ExactArgs(1), func(args []string) error {
+		request, err := ask[service.Request](o, httpcall.To(http.MethodDelete, "requests", args[0]))
+		switch {
+		case err != nil:
+			return err
+		case request.ID == "":
+			return show(o, map[string]string{"id": args[0], "status": "unknown"}, saying[map[string]string](args[0]+" is unknown, or ended long ago; nothing changed"))
+		}
+		return show(o, request, saying[service.Request](request.ID+" is "+string(request.Status)))
+	})
+}
+
+func newStatusCommand(o *operator) *cobra.Command {
+	return o.command("status [ID]", "Show a running service at a glance, or one request", cobra.MaximumNArgs(1), func(args []string) error {
+		if len(args) == 1 {
+			return askAndShow(o, httpcall.To(http.MethodGet, "requests", args[0]), console.Request)
+		}
+		return askAndShow(o, httpcall.To(http.MethodGet, "status"), console.Status)
+	})
+}
+
+func newRequestsCommand(o *operator) *cobra.Command {
+	var status, typeName, customer, node, sinceText, untilText, after string
+	var limit int
+	cmd := o.command("requests", "List a running service's requests, newest first", cobra.NoArgs, func([]string) error {
+		since, sinceErr := pastFlag("since", sinceText)
+		until, untilErr := pastFlag("until", untilText)
+		if err := cmp.Or(sinceErr, untilErr); err != nil {
+			return err
+		}
+		call := httpcall.To(http.MethodGet, "requests")
+		call.Query = map[string]string{
+			"status": strings.ToLower(status), "type": typeName, "customer": customer, "node": node,
+			"since": queryTime(since), "until": queryTime(until), "limit": strconv.Itoa(limit), "after": after,
+		}
+		return askAndShow(o, call, console.Requests)
+	})
+	cmd.Example = "  usher requests --status rejected --since 2h"
+	flags := cmd.Flags()
+	flags.StringVar(&status, "status", "", "only those with this `STATUS`: admitted, rejected, waiting or released")
+	flags.StringVar(&typeName, "type", "", "only those of the type with this `NAME`")
+	flags.StringVar(&customer, "customer", "", "only those of the customer with this `NAME`")
+	flags.StringVar(&node, "node", "", "only those seated on the node with this `NAME`")
+	flags.StringVar(&sinceText, "since", "", "only those that arrived from this `TIME` on: a date, or how long ago")
+	flags.StringVar(&untilText, "until", "", "only those that arrived before this `TIME`")
+	flags.IntVar(&limit, "limit", 50, "show `N` at most, up to 10,000")
+	flags.StringVar(&after, "after", "", "go on from the `PAGE` that an earlier answer named")
+	return cmd
+}
