@@ -1,0 +1,82 @@
+package queue
+
+import (
+	"math"
+
+	"github.com/usher/usher/internal/admission/cluster"
+)
+
+// Discipline is the order in which a Line serves.
+type Discipline uint8
+
+const (
+	// Revenue serves first those who pay most for what they hold, if the policy admits them.
+	Revenue Discipline = iota
+	// Slowdown serves first those who are expected to be brief. The policy only seats those who can wait.
+	Slowdown
+	// EASY is backfilling on declared lifetimes: the first to come has the reservation,
+	// and the others fill gaps in order of arrival.
+	EASY
+	// FCFS is first come, first served: nothing passes the first in line.
+	FCFS
+)
+
+func (d Discipline) String() string { return [...]string{"revenue", "slowdown", "easy", "fcfs"}[d] }
+
+func (d Discipline) isBaseline() bool { return d == EASY || d == FCFS }
+
+// HoldBack is the longest that the policy may keep out a request that waits for ever.
+const HoldBack = cluster.Hour
+
+// Knobs are being chosen.
+var (
+	OldestEvery = 8
+	WidthPower  = 0.5
+	LengthPower = 1.0
+	FillWidth   = 0.0
+	Learn       = 0.5
+	Trust       = 0.0
+	Sticky      = true
+)
+
+// claim says how strongly e calls for the reservation.
+func (l *Line) claim(now cluster.Millis, e *entry) float64 {
+	switch l.discipline {
+	case Revenue:
+		return e.group.worth
+	case Slowdown:
+		return float64(now-e.arrival+1) * math.Pow(e.group.share, WidthPower) / math.Pow(e.expectedMillis(), LengthPower)
+	default:
+		return 0
+	}
+}
+
+// merit says how soon e should fill a gap.
+func (l *Line) merit(e *entry) float64 {
+	switch l.discipline {
+	case Revenue:
+		return e.group.worth
+	case Slowdown:
+		return -e.expectedMillis() * math.Pow(e.group.share, FillWidth)
+	default:
+		return 0
+	}
+}
+
+// isJudged reports whether a refusal by the policy binds a request that has waited so long.
+func (l *Line) isJudged(r *cluster.Request, waited cluster.Millis) bool {
+	if l.discipline == Slowdown {
+		return r.Patience == 0
+	}
+	return r.Patience < cluster.Forever || waited < HoldBack
+}
+
+// A ranked entry goes before those of lower rank, and of equals the first to come does.
+type ranked struct {
+	*entry
+	rank float64
+}
+
+func (a ranked) precedes(b ranked) bool {
+	return b.entry == nil || a.rank > b.rank || a.rank == b.rank && a.number < b.number
+}

@@ -1,0 +1,92 @@
+package queue
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/usher/usher/internal/admission/cluster"
+)
+
+// SlowdownBound is the least lifetime that a slowdown is measured against.
+const SlowdownBound = 10 * cluster.Second
+
+const (
+	// assumedLifetime stands in for a declared one where there is none.
+	assumedLifetime = cluster.Hour
+	// maxHabits bounds the memory. At that many, all are forgotten.
+	maxHabits = 100_000
+)
+
+// habits is what ended requests have shown of lifetimes.
+type habits struct {
+	byKey      map[habitKey]*habit
+	meanMillis float64 // of the recent lifetimes
+	ended      int
+}
+
+// A habit is how true lifetimes have lately related to declared ones, among requests that are alike.
+type habit struct {
+	ratio  float64 // true over declared, a geometric mean that favours the latest
+	seen   bool
+	parent *habit // the customer's, which stands in until one of these has ended
+}
+
+type habitKey struct {
+	kind, customer *cluster.Name
+	doublings      int // of the declared lifetime
+}
+
+func habitKeyOf(r *cluster.Request) habitKey {
+	return habitKey{r.Type, r.Customer, bits.Len64(uint64(r.DeclaredLifetime))}
+}
+
+func (h *habits) of(r *cluster.Request) *habit {
+	key := habitKeyOf(r)
+	if own := h.byKey[key]; own != nil {
+		return own
+	}
+	if h.byKey == nil || len(h.byKey) >= maxHabits {
+		h.byKey = map[habitKey]*habit{}
+	}
+	wider := habitKey{customer: r.Customer, doublings: min(key.doublings, 1)}
+	if h.byKey[wider] == nil {
+		h.byKey[wider] = &habit{ratio: 1}
+	}
+	h.byKey[key] = &habit{parent: h.byKey[wider]}
+	return h.byKey[key]
+}
+
+func (h *habits) learn(r *cluster.Request, lifetime cluster.Millis) {
+	ratio := float64(max(lifetime, SlowdownBound)) / statedMillis(r)
+	for at := h.of(r); at != nil && Learn > 0; at = at.parent {
+		if at.seen {
+			at.ratio *= math.Pow(ratio/at.ratio, Learn)
+		} else {
+			at.ratio, at.seen = ratio, true
+		}
+	}
+}
+
+func (h *habits) noteLifetime(lifetime cluster.Millis) {
+	const memory = 256
+	h.ended = min(h.ended+1, memory)
+	h.meanMillis += (float64(lifetime) - h.meanMillis) / float64(h.ended)
+}
+
+func (h *habit) expectedRatio() float64 {
+	if h.seen {
+		return h.ratio
+	}
+	return h.parent.ratio
+}
+
+func statedMillis(r *cluster.Request) float64 {
+	if r.DeclaredLifetime == 0 {
+		return float64(assumedLifetime)
+	}
+	return float64(max(r.DeclaredLifetime, SlowdownBound))
+}
+
+func (e *entry) expectedMillis() float64 {
+	return max(statedMillis(e.request)*e.group.habit.expectedRatio(), float64(SlowdownBound))
+}
