@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/policy"
 	"github.com/usher/usher/internal/admission/policyfile"
+	"github.com/usher/usher/internal/admission/sim"
 	"github.com/usher/usher/internal/admission/train"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
@@ -51,12 +52,22 @@ type choice struct {
 	name string           // for reports
 	rule policy.Rule      // nil for auto, until it is trained
 	file *policyfile.File // nil unless it came from one
+	// plain is true for admit-all, which as a baseline is not held to the terms.
+	plain bool
 	// scenario has its resources in the order that the rule expects.
 	scenario *workload.Scenario
 }
 
 func baseline(s *workload.Scenario) choice {
-	return choice{name: admitAll, rule: &policy.AdmitAll{}, scenario: s}
+	return choice{name: admitAll, rule: &policy.AdmitAll{}, plain: true, scenario: s}
+}
+
+// factory makes the policy for simulations.
+func (c choice) factory() policy.Factory {
+	if c.plain {
+		return sim.Observed(c.scenario, c.rule.New)
+	}
+	return sim.Held(c.scenario, c.rule.New)
 }
 
 func isFile(policyName string) bool { return policyName != admitAll && policyName != autoPolicy }
@@ -71,7 +82,7 @@ func checkPlacement(cmd *cobra.Command, names ...string) error {
 
 // choose finds the policy of that name, and checks that it fits the scenario.
 func (f *policyFlags) choose(cmd *cobra.Command, name string, s *workload.Scenario) (choice, error) {
-	c := choice{name: name, scenario: s}
+	c := choice{name: name, plain: name == admitAll, scenario: s}
 	if name == admitAll {
 		if c.rule = (&policy.AdmitAll{Placement: f.placement}); f.placement != place.MostUtilised {
 			c.name = f.placement.String()

@@ -91,7 +91,7 @@ func (f *scenarioFlags) read(cmd *cobra.Command, path string) (*workload.Scenari
 	if err := sim.Check(scenario, f.options()); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return scenario, nil
+	return scenario, checkTerms(path, scenario)
 }
 
 func readScenario(cmd *cobra.Command, path string) (*workload.Scenario, error) {
@@ -117,7 +117,7 @@ func measure(ctx context.Context, cmd *cobra.Command, s *workload.Scenario, poli
 	options.Progress = func(p sim.Progress) { line.Status(report.SimulationProgress(p)) }
 	var factories []policy.Factory
 	for _, p := range policies {
-		factories, options.Views = append(factories, p.rule.New), append(options.Views, p.scenario)
+		factories, options.Views = append(factories, p.factory()), append(options.Views, p.scenario)
 	}
 	return sim.Compare(ctx, s, factories, options)
 }

@@ -199,7 +199,11 @@ func shortResource(s *State, r *cluster.Request, share float64) int {
 	}
 	capacity, used := s.Fleet.TotalCapacity(), s.Fleet.TotalUsed()
 	for j, amount := range r.Demand {
-		if amount > 0 && float64(capacity[j]-used[j]-amount*cluster.Amount(r.Count)) < share*float64(capacity[j]) {
+		usable := capacity[j]
+		if s.Headroom != nil {
+			usable -= s.Headroom[j]
+		}
+		if amount > 0 && float64(usable-used[j]-amount*cluster.Amount(r.Count)) < share*float64(usable) {
 			return j
 		}
 	}

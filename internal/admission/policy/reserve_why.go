@@ -16,7 +16,11 @@ func (p *reserving) WhyNot(s *State, r *cluster.Request, seats []place.Seat) str
 			p.Large.Name, left, keep.slots())
 	}
 	resource := s.Fleet.Spec().Resources[j]
-	free := 1 - float64(s.Fleet.TotalUsed()[j])/float64(s.Fleet.TotalCapacity()[j])
+	usable := s.Fleet.TotalCapacity()[j]
+	if s.Headroom != nil {
+		usable -= s.Headroom[j]
+	}
+	free := 1 - float64(s.Fleet.TotalUsed()[j])/float64(usable)
 	level := fmt.Sprintf("%.1f%% of %s is free, and it must leave %.1f%%", 100*free, resource, 100*keep.FreeShare)
 
 	// Room is worth what the cheapest dearer tier that it would still be given to pays.

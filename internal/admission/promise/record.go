@@ -29,8 +29,8 @@ func (r *Record) Merge(other Record) {
 	r.WorstShare = max(r.WorstShare, other.WorstShare)
 }
 
-// AsOneWindow judges all the record's requests together.
-func (r Record) AsOneWindow(limit float64) Record {
+// asOneWindow judges all the record's requests together.
+func (r Record) asOneWindow(limit float64) Record {
 	var whole Record
 	whole.add(r.Counts, limit, true)
 	return whole

@@ -49,7 +49,10 @@ type wrapped struct {
 	slots     map[*account]*slotCount
 	counts    []*slotCount // the same, for speed
 	countedAt cluster.Vector
-	marked    cluster.Request
+
+	// What the inner policy is shown.
+	marked cluster.Request
+	state  policy.State
 }
 
 func (w *wrapped) Count(now cluster.Millis, r *cluster.Request, v engine.Verdict) {
@@ -98,7 +101,7 @@ func (w *wrapped) Admit(s *policy.State, r *cluster.Request, seats []place.Seat)
 	if a, _ := w.crowdedOut(s, seen, parties, seats); a != nil {
 		return false
 	}
-	return needed(parties, s.Now) || w.Policy.Admit(s, seen, seats)
+	return needed(parties, s.Now) || w.Policy.Admit(w.withHeadroom(s), seen, seats)
 }
 
 func (w *wrapped) WhyNot(s *policy.State, r *cluster.Request, seats []place.Seat) string {
@@ -115,7 +118,7 @@ func (w *wrapped) WhyNot(s *policy.State, r *cluster.Request, seats []place.Seat
 		return fmt.Sprintf("refused to keep the promise to %s, which has been short of room: %s of it is rejected so far, and room is kept for %d more",
 			Describe(a.Promise), percent(k.standing(a, s.Now).Share), places)
 	}
-	why := w.Policy.WhyNot(s, seen, seats)
+	why := w.Policy.WhyNot(w.withHeadroom(s), seen, seats)
 	if seen != r {
 		why += fmt.Sprintf("; that counts its penalty as %.3g more an hour", seen.RevenuePerHour()-r.RevenuePerHour())
 	}
@@ -131,6 +134,20 @@ func (w *wrapped) seen(r *cluster.Request, parties [2]*party) *cluster.Request {
 	w.marked = *r
 	w.marked.PricePerHour += markUp
 	return &w.marked
+}
+
+// withHeadroom returns s as the inner policy sees it, which keeps its own room on top of the headroom.
+func (w *wrapped) withHeadroom(s *policy.State) *policy.State {
+	if w.keeper.scenario.Terms.HeadroomNodes == 0 {
+		return s
+	}
+	headroom := w.state.Headroom[:0]
+	for j := range w.keeper.headroom {
+		headroom = append(headroom, w.keeper.keptFree(s.Fleet, j))
+	}
+	w.state = *s
+	w.state.Headroom = headroom
+	return &w.state
 }
 
 // slotsFor returns the up-to-date count for a guarded account.

@@ -148,6 +148,7 @@ func (c *Comparison) replicate(ctx context.Context, s *workload.Scenario, factor
 	p := &c.Plan
 	tally := Tally{From: p.Prelude + p.WarmUp, To: p.Prelude + p.WarmUp + p.Span, ByType: make([]TypeTally, len(s.Types))}
 	run := NewRun(s.Cluster, factory(), newQuickStart(s.Types, p.preludeMean, p.Prelude, seed))
+	tally.recordTerms(run)
 	copiesPerEvent := 0.0
 	for i := range s.Types {
 		copiesPerEvent += 2 * s.Types[i].ArrivalsPerHour * float64(s.Types[i].Request.Count)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/lp"
 	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -37,9 +38,13 @@ type Outcome struct {
 	Utilisation []float64
 	// Events counts the arrivals and departures simulated, from the prelude on.
 	Events int64
+	// Terms has its penalties per node-hour. It is empty unless the policy was Held or Observed.
+	Terms promise.Outcome
 
-	revenues []float64   // by replication
-	totals   []TypeTally // over the replications
+	records   []promise.Record
+	penalties []float64   // by replication
+	revenues  []float64   // by replication
+	totals    []TypeTally // over the replications
 }
 
 // TypeOutcome is one type's part of an Outcome.
@@ -98,6 +103,7 @@ func (c *Comparison) add(batch []replication) {
 	for k, r := range batch {
 		o := &c.Policies[k%len(c.Policies)]
 		o.revenues, o.Events = append(o.revenues, r.tally.Revenue()/nodeHours), o.Events+r.events
+		o.addTerms(c.Scenario.Terms.Promises, &r.tally, nodeHours)
 		if o.totals == nil {
 			o.totals = make([]TypeTally, len(r.tally.ByType))
 		}

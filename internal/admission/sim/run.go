@@ -5,6 +5,7 @@ import (
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
 	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/workload"
 )
 
@@ -80,6 +81,7 @@ type Tally struct {
 	From, To cluster.Millis
 	// ByType is indexed by the type's number, and grows as needed.
 	ByType []TypeTally
+	keeper *promise.Keeper
 }
 
 // TypeTally is one type's part of a Tally.

@@ -39,20 +39,23 @@ func (t Trial) Events() float64 {
 	return (t.Settled() + t.Span).Hours() * eventsPerHour(t.Scenario.Types)
 }
 
-// Start returns a run at time 0, whose requests depend on the seed alone.
+// Start returns a run at time 0, whose requests depend on the seed alone. It holds p to the terms.
 func (t Trial) Start(p policy.Policy, seed numeric.Seed) *Run {
-	return NewRun(t.Scenario.Cluster, p, newQuickStart(t.Scenario.Types, t.Memory/2, preludeMemories*t.Memory, seed))
+	return NewRun(t.Scenario.Cluster, held(t.Scenario, p), newQuickStart(t.Scenario.Types, t.Memory/2, preludeMemories*t.Memory, seed))
 }
 
-// Revenue returns what p earns per node-hour in one run. It means nothing once ctx is done.
+// Revenue returns what p earns per node-hour in one run, less penalties.
+// It means nothing once ctx is done.
 func (t Trial) Revenue(ctx context.Context, p policy.Policy, seed numeric.Seed) float64 {
-	return t.Tally(ctx, p, seed).Revenue() / t.Span.Hours() / float64(t.Scenario.Cluster.Nodes())
+	tally := t.Tally(ctx, p, seed)
+	return (tally.Revenue() - tally.Penalties()) / t.Span.Hours() / float64(t.Scenario.Cluster.Nodes())
 }
 
 // Tally returns what happens under p in one run. It means nothing once ctx is done.
 func (t Trial) Tally(ctx context.Context, p policy.Policy, seed numeric.Seed) *Tally {
 	const eventsPerSlice = 200_000
 	run, tally := t.Start(p, seed), Tally{From: t.Settled(), To: t.Settled() + t.Span}
+	tally.recordTerms(run)
 	step := tally.To/cluster.Millis(t.Events()/eventsPerSlice+1) + 1
 	for now := cluster.Millis(0); now < tally.To && ctx.Err() == nil; now += step {
 		run.Until(min(now+step, tally.To), &tally)

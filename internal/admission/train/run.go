@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
@@ -69,7 +70,7 @@ func Run(ctx context.Context, s *workload.Scenario, job Job) (*Result, error) {
 	if options.Progress == nil {
 		options.Progress = func(float64) {}
 	}
-	rule, err := method.Train(ctx, s, options)
+	rule, err := method.Train(ctx, promise.MarkedUp(s), options)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func (s *Scenario) Stay() cluster.Millis {
 // Coarsened returns a copy in which the types whose mean lifetime is below brief come less
 // often and last that long. The load is the same, in fewer events.
 func (s *Scenario) Coarsened(brief cluster.Millis) *Scenario {
-	coarse := &Scenario{Cluster: s.Cluster, Types: slices.Clone(s.Types)}
+	coarse := &Scenario{Cluster: s.Cluster, Types: slices.Clone(s.Types), Terms: s.Terms}
 	for i := range coarse.Types {
 		if t := &coarse.Types[i]; t.ArrivalsPerHour > 0 && t.Lifetime.Mean < brief {
 			t.ArrivalsPerHour, t.Lifetime.Mean = t.Offered()/brief.Hours(), brief

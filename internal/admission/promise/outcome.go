@@ -1,0 +1,43 @@
+package promise
+
+import "github.com/usher/usher/internal/admission/workload"
+
+// Outcome is how a policy fared against the terms.
+type Outcome struct {
+	// Promises are in the order of the terms.
+	Promises  []Result `json:"promises,omitempty"`
+	Penalties float64  `json:"penalties,omitempty"`
+}
+
+// Result is a promise and its record.
+type Result struct {
+	Label
+	Record
+	Share float64 `json:"rejected_share"` // of all windows together
+}
+
+// NewOutcome puts the promises beside their records.
+func NewOutcome(promises []workload.Promise, records []Record, penalties float64) Outcome {
+	o := Outcome{Penalties: penalties}
+	for i, p := range promises {
+		record := records[i]
+		if record.Windows == 0 { // none was seen whole
+			record = record.asOneWindow(p.MaxRejectedShare)
+		}
+		o.Promises = append(o.Promises, Result{LabelOf(p), record, record.Share()})
+	}
+	return o
+}
+
+// Outcome returns the records and the penalties so far.
+func (k *Keeper) Outcome() Outcome {
+	return NewOutcome(k.scenario.Terms.Promises, k.Records(), k.penalties)
+}
+
+// Windows returns how many windows were kept, of how many, over all the promises.
+func (o *Outcome) Windows() (kept, all int) {
+	for _, r := range o.Promises {
+		kept, all = kept+r.Kept, all+r.Windows
+	}
+	return kept, all
+}

@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/admission/promise"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/page"
+)
+
+// checkHeadroom catches a --nodes that leaves nothing but the headroom.
+func checkHeadroom(s *workload.Scenario) error {
+	if headroom := s.Terms.HeadroomNodes; headroom > 0 && headroom >= s.Cluster.Nodes() {
+		return fault.Usage(fmt.Sprintf("headroom_nodes is %d, which leaves none of the %d nodes to use", headroom, s.Cluster.Nodes()),
+			"give more --nodes, or lower headroom_nodes")
+	}
+	return nil
+}
+
+// checkTerms refuses a scenario whose terms no policy could keep.
+func checkTerms(path string, s *workload.Scenario) error {
+	if err := checkHeadroom(s); err != nil {
+		return err
+	}
+	if conflict := promise.Check(s); conflict != nil {
+		return fmt.Errorf("%s: %w", path, fault.Usage(page.Inert(conflict.Cause()), conflict.Fix()))
+	}
+	return nil
+}
+
+// warnOfTerms is checkTerms for a command to which the file's rates are only a guess.
+func warnOfTerms(cmd *cobra.Command, s *workload.Scenario) {
+	if conflict := promise.Check(s); conflict != nil {
+		cmd.PrintErrf("warning: at the cluster file's rates, %s; %s\n", page.Inert(conflict.Cause()), conflict.Fix())
+	}
+}
