@@ -28,24 +28,22 @@ func (d Discipline) isBaseline() bool { return d == EASY || d == FCFS }
 // HoldBack is the longest that the policy may keep out a request that waits for ever.
 const HoldBack = cluster.Hour
 
-// Knobs are being chosen.
-var (
-	OldestEvery = 8
-	WidthPower  = 0.5
-	LengthPower = 1.0
-	FillWidth   = 0.0
-	Learn       = 0.5
-	Trust       = 0.0
-	Sticky      = true
-)
+// turnOfTheOldest says which reservations, every how many, go to whoever has waited longest.
+func (d Discipline) turnOfTheOldest() int {
+	return [...]int{Revenue: 8, Slowdown: 64, EASY: 1, FCFS: 1}[d]
+}
 
-// claim says how strongly e calls for the reservation.
+// claim says how strongly e calls for the reservation. For Slowdown it is
+//
+//	wait [ms] / expected lifetime [ms] × √(share of the cluster)
+//
+// where the root favours the wide, who find few gaps.
 func (l *Line) claim(now cluster.Millis, e *entry) float64 {
 	switch l.discipline {
 	case Revenue:
 		return e.group.worth
 	case Slowdown:
-		return float64(now-e.arrival+1) * math.Pow(e.group.share, WidthPower) / math.Pow(e.expectedMillis(), LengthPower)
+		return float64(now-e.arrival+1) * math.Sqrt(e.group.share) / e.expectedMillis()
 	default:
 		return 0
 	}
@@ -57,7 +55,7 @@ func (l *Line) merit(e *entry) float64 {
 	case Revenue:
 		return e.group.worth
 	case Slowdown:
-		return -e.expectedMillis() * math.Pow(e.group.share, FillWidth)
+		return -e.expectedMillis()
 	default:
 		return 0
 	}

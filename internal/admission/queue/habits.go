@@ -26,7 +26,7 @@ type habits struct {
 
 // A habit is how true lifetimes have lately related to declared ones, among requests that are alike.
 type habit struct {
-	ratio  float64 // true over declared, a geometric mean that favours the latest
+	ratio  float64 // true over declared, a geometric mean in which the latest counts half
 	seen   bool
 	parent *habit // the customer's, which stands in until one of these has ended
 }
@@ -58,9 +58,9 @@ func (h *habits) of(r *cluster.Request) *habit {
 
 func (h *habits) learn(r *cluster.Request, lifetime cluster.Millis) {
 	ratio := float64(max(lifetime, SlowdownBound)) / statedMillis(r)
-	for at := h.of(r); at != nil && Learn > 0; at = at.parent {
+	for at := h.of(r); at != nil; at = at.parent {
 		if at.seen {
-			at.ratio *= math.Pow(ratio/at.ratio, Learn)
+			at.ratio = math.Sqrt(at.ratio * ratio)
 		} else {
 			at.ratio, at.seen = ratio, true
 		}

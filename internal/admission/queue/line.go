@@ -88,7 +88,7 @@ func (l *Line) seat(now cluster.Millis, r *cluster.Request, waited cluster.Milli
 		d.Verdict = engine.Admitted
 	}
 	res := &l.reservation
-	if d.Verdict != engine.Admitted || !res.binds() || l.endsInTime(now, r) || l.finder.leavesAlone(res, r, d.Seats) {
+	if d.Verdict != engine.Admitted || !res.binds() || res.outlasts(now, r) || l.finder.leavesAlone(res, r, d.Seats) {
 		return
 	}
 	if l.finder.fits(r, res) {
@@ -134,7 +134,7 @@ func (l *Line) Started(lease engine.Lease) {
 	running := l.engine.Lookup(lease)
 	l.ends.add(lease, running)
 	if res := &l.reservation; res.binds() {
-		res.started(l.engine.Fleet(), lease, running, l.endsInTime(running.Start, running.Request))
+		res.started(l.engine.Fleet(), lease, running)
 	}
 }
 

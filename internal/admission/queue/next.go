@@ -68,13 +68,6 @@ func (l *Line) serveHolder(now cluster.Millis) *entry {
 	if l.nodes.changed(l.engine.Fleet()) {
 		res.outdated = true
 	}
-	if !Sticky && res.holder != nil && l.turns%OldestEvery != 0 {
-		l.turns--
-		if h := l.nextHolder(now); h != res.holder {
-			res.cancel()
-			res.holder = h
-		}
-	}
 	const mostTries = 8
 	for range mostTries {
 		if res.holder == nil {
@@ -100,7 +93,7 @@ func (l *Line) serveHolder(now cluster.Millis) *entry {
 
 // nextHolder picks by claim, but every few turns by age, which bounds every wait.
 func (l *Line) nextHolder(now cluster.Millis) *entry {
-	byAge := l.discipline == EASY || (l.turns+1)%OldestEvery == 0
+	byAge := (l.turns+1)%l.discipline.turnOfTheOldest() == 0
 	var best ranked
 	if e := l.oldest(); byAge && l.mayHold(now, e) {
 		best.entry = e
@@ -159,7 +152,7 @@ func (l *Line) offer(now cluster.Millis, g *group) *entry {
 		return nil
 	}
 	if res.binds() && !l.finder.fits(g.shape, res) {
-		longest = l.longestInTime(now, g.habit)
+		longest = res.startAt - now
 	}
 	if l.discipline == Slowdown {
 		longest = min(longest, g.shortest())

@@ -1,8 +1,6 @@
 package queue
 
 import (
-	"math"
-
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
 )
@@ -88,22 +86,4 @@ func (l *Line) adopt(startAt cluster.Millis, declared bool) {
 	}
 	res.planned, res.outdated, res.declared = true, false, declared
 	res.startAt, res.reviewAt = startAt, min(startAt+res.firmFor, cluster.Forever)
-}
-
-// longestInTime returns the longest declared lifetime of a request that, starting now,
-// counts as gone when the holder starts. The habit may be nil.
-func (l *Line) longestInTime(now cluster.Millis, h *habit) cluster.Millis {
-	left := l.reservation.startAt - now
-	if h == nil || left <= 0 {
-		return left
-	}
-	return cluster.Millis(min(float64(left)/math.Pow(min(h.expectedRatio(), 1), Trust), float64(undeclared/2)))
-}
-
-func (l *Line) endsInTime(now cluster.Millis, r *cluster.Request) bool {
-	var h *habit
-	if l.discipline == Slowdown {
-		h = l.habits.of(r)
-	}
-	return declaredOf(r) <= l.longestInTime(now, h)
 }
