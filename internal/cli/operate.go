@@ -62,7 +62,7 @@ func (o *operator) command(use, short string, args cobra.PositionalArgs, work fu
 		}
 		var once sync.Once
 		o.caller.Retrying = func(err error) {
-			once.Do(func() { o.notice(fmt.Sprintf("%v; trying for up to %v", err, o.timeout)) })
+			once.Do(func() { o.notice(fmt.Sprintf("%v (retrying for %v)", err, o.timeout)) })
 		}
 		return forOperator(work(args))
 	}}

@@ -137,3 +137,27 @@ func TestAnyHistoryInAnyOrderGivesTheSameFiniteRate(t *testing.T) {
 		}
 	})
 }
+
+func TestSeldomTakesHeavyBurstsForASeason(t *testing.T) {
+	const seeds, hours = 100, 5 * weekHours
+	for _, ordersPerHour := range []float64{0.1, 0.5, 5} {
+		invented, ratio := 0, 0.0
+		for seed := range numeric.Seed(seeds) {
+			var counts Counts
+			random, total := seed.Random(), 0.0
+			for h := 0.0; h < hours; h += random.ExpFloat64() / ordersPerHour {
+				size := math.Ceil(math.Exp(1.5 * random.NormFloat64()))
+				counts.Add(cluster.FromHours(h), small, size)
+				total += size
+			}
+			f := counts.Fit(at(hours), nil)
+			if !numeric.Within(0.8, 1.25, f.model(small).season[:]...) {
+				invented++
+			}
+			ratio += f.PerHour(small, at(hours+12)) / (total / hours) / seeds
+		}
+		if invented > seeds/5 || !numeric.Within(0.8, 1.2, ratio) {
+			t.Errorf("at %g orders an hour, %d of %d streams have a season, and the forecast is %.2f of the mean", ordersPerHour, invented, seeds, ratio)
+		}
+	}
+}

@@ -40,6 +40,7 @@ var layers = [...]layer{
 type seasonFitter struct {
 	series
 	expected, countSums, expectedSums []float64
+	cells                             []cell
 }
 
 // fit returns the season of s: that of prior, corrected as far as there is evidence.
@@ -80,43 +81,66 @@ func (f *seasonFitter) misfit(s *season) float64 {
 	return squares
 }
 
-// refine multiplies s by what is left of a layer's pattern. It is an analysis of variance:
-// the ratio of actual to expected arrivals must differ more between the hours of the period
-// than it does from one period to the next, and each hour is shrunk towards 1 by its own noise.
-func (f *seasonFitter) refine(s *season, l layer) {
+// A cell is one hour of the history, or the sum of those around it; its slot is its hour of the period.
+type cell struct {
+	slot             int
+	actual, expected float64
+}
+
+func (f *seasonFitter) cut(s *season, l layer) []cell {
 	f.expect(s, l.baseline)
 	f.expectedSums = runningSums(f.expectedSums, f.expected)
-	var actual, expected [weekHours]float64
-	var squares, cells float64
+	f.cells = f.cells[:0]
 	slot := int(floorMod(f.first, int64(l.period)))
 	for t := range f.counts {
 		from, to := max(t-l.width/2, 0), min(t-l.width/2+l.width, len(f.counts))
 		if e := f.expectedSums[to] - f.expectedSums[from]; e > 1e-9 && f.exposure[t] > 0 {
-			y := f.countSums[to] - f.countSums[from]
-			actual[slot], expected[slot] = actual[slot]+y, expected[slot]+e
-			squares, cells = squares+(y-e)*(y-e)/e, cells+1
+			f.cells = append(f.cells, cell{slot, f.countSums[to] - f.countSums[from], e})
 		}
 		if slot++; slot == l.period {
 			slot = 0
 		}
 	}
-	var between, slots float64
-	for h, e := range expected[:l.period] {
-		if e > 0 {
-			between, slots = between+(actual[h]-e)*(actual[h]-e)/e, slots+1
+	return f.cells
+}
+
+// refine multiplies s by what is left of a layer's pattern. It is an analysis of variance:
+// the ratio of actual to expected arrivals must differ more between the slots than it does from
+// one period to the next, and each slot is shrunk towards 1 by its own noise. The noise is the
+// jackknife's, so that one burst cannot vouch for its own slot.
+func (f *seasonFitter) refine(s *season, l layer) {
+	var actual, expected, repeats, squares [weekHours]float64
+	cells := f.cut(s, l)
+	for _, c := range cells {
+		actual[c.slot] += c.actual
+		expected[c.slot] += c.expected
+		repeats[c.slot]++
+	}
+	for _, c := range cells {
+		if others := expected[c.slot] - c.expected; others > 0 {
+			miss := c.actual - c.expected*(actual[c.slot]-c.actual)/others
+			squares[c.slot] += miss * miss
 		}
 	}
-	const leastFreedom = 3
+	var signal, noise, slots, freedom, weight float64
+	for h, n := range repeats[:l.period] {
+		if e := expected[h]; n > 1 {
+			signal += (actual[h] - e) * (actual[h] - e) / e
+			noise += squares[h] * (n - 1) / n / e
+			slots, freedom, weight = slots+1, freedom+n-1, weight+e
+		}
+	}
+	const leastSlots = 3
 	width := float64(l.width)
-	if min(slots, cells-slots) < leastFreedom*width {
+	if slots < leastSlots*width {
 		return
 	}
-	signal, noise := between/slots, max(squares-between, 0)/(cells-slots)+1e-12
-	trust := credence(math.Log(signal/noise) / math.Sqrt(2*width/slots+2*width/(cells-slots)))
+	signal, noise = signal/slots, noise/slots+1e-12
+	trust := credence(math.Log(signal/noise) / math.Sqrt(2*width/slots+2*width/freedom))
 	if trust == 0 {
 		return
 	}
-	variance := (signal - noise) * slots / sum(expected[:])
+	variance := (signal - noise) * slots / weight
 	for h := range s {
 		if e := expected[h%l.period]; e > 0 {
 			s[h] *= 1 + trust*variance/(variance+noise/e)*(actual[h%l.period]/e-1)
