@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/admission/report"
+	"github.com/usher/usher/internal/admission/sim"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -20,7 +21,7 @@ func newCompareCommand() *cobra.Command {
 		Long: `Simulate a scenario under several policies and under admit-all, all on the same requests,
 and show what each earns, how sure each difference is, and whom each rejects.
 
-A POLICY is auto, admit-all or a file from usher train.`,
+A POLICY is auto, admit-all, a file from usher train, or for requests that wait, easy or fcfs.`,
 		Example: `  usher compare reference auto basis.json tree.json
   usher compare scenario.yaml old.json new.json --load 1.2`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -32,6 +33,7 @@ A POLICY is auto, admit-all or a file from usher train.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return compare(cmd, &f, args[0], args[1:]) },
 	}
 	f.register(cmd)
+	f.objectiveFlag(cmd)
 	return cmd
 }
 
@@ -44,6 +46,7 @@ func compare(cmd *cobra.Command, f *scenarioFlags, path string, names []string) 
 	if err != nil {
 		return err
 	}
+	f.noteIfNobodyWaits(cmd, sim.HasPatience(scenario.Types), names...)
 	var result report.Comparison
 	if result.Comparison, err = measure(cmd.Context(), cmd, scenario, policies, f.options()); err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/policy"
 	"github.com/usher/usher/internal/admission/policyfile"
+	"github.com/usher/usher/internal/admission/queue"
 	"github.com/usher/usher/internal/admission/sim"
 	"github.com/usher/usher/internal/admission/train"
 	"github.com/usher/usher/internal/admission/workload"
@@ -29,6 +30,7 @@ const (
 
 // policyFlags steer a policy, for every command that runs one.
 type policyFlags struct {
+	waitFlags
 	placement            place.Rule
 	seed                 numeric.Seed
 	knownLifetimes, json bool
@@ -44,7 +46,7 @@ func (f *policyFlags) register(cmd *cobra.Command) {
 
 // policyFlag adds --policy to a command.
 func policyFlag(cmd *cobra.Command, name *string) {
-	cmd.Flags().StringVar(name, "policy", autoPolicy, "the `POLICY` to run: auto, admit-all or a file from usher train")
+	cmd.Flags().StringVar(name, "policy", autoPolicy, "the `POLICY` to run: auto, admit-all, a file from usher train, or for those who wait, easy or fcfs")
 }
 
 // A choice is a policy that the user named.
@@ -53,13 +55,14 @@ type choice struct {
 	rule policy.Rule      // nil for auto, until it is trained
 	file *policyfile.File // nil unless it came from one
 	// plain is true for admit-all, which as a baseline is not held to the terms.
-	plain bool
+	plain      bool
+	discipline queue.Discipline
 	// scenario has its resources in the order that the rule expects.
 	scenario *workload.Scenario
 }
 
 func baseline(s *workload.Scenario) choice {
-	return choice{name: admitAll, rule: &policy.AdmitAll{}, plain: true, scenario: s}
+	return choice{name: admitAll, rule: &policy.AdmitAll{}, plain: true, discipline: baselines[admitAll], scenario: s}
 }
 
 // factory makes the policy for simulations.
@@ -70,11 +73,11 @@ func (c choice) factory() policy.Factory {
 	return sim.Held(c.scenario, c.rule.New)
 }
 
-func isFile(policyName string) bool { return policyName != admitAll && policyName != autoPolicy }
+func isFile(policyName string) bool { return !isBaseline(policyName) && policyName != autoPolicy }
 
 // checkPlacement refuses a --placement that none of the policies would follow.
 func checkPlacement(cmd *cobra.Command, names ...string) error {
-	if cmd.Flags().Changed("placement") && !slices.Contains(names, admitAll) && !slices.Contains(names, autoPolicy) {
+	if cmd.Flags().Changed("placement") && !slices.ContainsFunc(names, isBaseline) && !slices.Contains(names, autoPolicy) {
 		return fault.Usage("a policy file brings its own placement", "drop --placement here, and give it to usher train")
 	}
 	return nil
@@ -82,9 +85,9 @@ func checkPlacement(cmd *cobra.Command, names ...string) error {
 
 // choose finds the policy of that name, and checks that it fits the scenario.
 func (f *policyFlags) choose(cmd *cobra.Command, name string, s *workload.Scenario) (choice, error) {
-	c := choice{name: name, plain: name == admitAll, scenario: s}
-	if name == admitAll {
-		if c.rule = (&policy.AdmitAll{Placement: f.placement}); f.placement != place.MostUtilised {
+	c := choice{name: name, plain: isBaseline(name), discipline: f.disciplineOf(name), scenario: s}
+	if f.refusesNothing(name) {
+		if c.rule = (&policy.AdmitAll{Placement: f.placement}); name == admitAll && f.placement != place.MostUtilised {
 			c.name = f.placement.String()
 		}
 	}

@@ -26,6 +26,7 @@ type scenarioFlags struct {
 
 func (f *scenarioFlags) register(cmd *cobra.Command) {
 	f.policyFlags.register(cmd)
+	f.patienceFlag(cmd)
 	flags := cmd.Flags()
 	flags.IntVar(&f.nodes, "nodes", 0, "resize a one-pool cluster to `N` nodes, and scale the arrival rates along")
 	flags.Float64Var(&f.load, "load", 1, "multiply the arrival rates by this `FACTOR`")
@@ -69,6 +70,9 @@ func (f *scenarioFlags) read(cmd *cobra.Command, path string) (*workload.Scenari
 	if err != nil {
 		return nil, err
 	}
+	if err := f.parseWaiting(); err != nil {
+		return nil, err
+	}
 	var scenario *workload.Scenario
 	err = interruptible(cmd.Context(), func() (err error) {
 		scenario, err = readScenario(cmd, path)
@@ -85,6 +89,7 @@ func (f *scenarioFlags) read(cmd *cobra.Command, path string) (*workload.Scenari
 		scenario = scenario.WithNodes(f.nodes)
 	}
 	scenario = scenario.WithLoad(f.load)
+	f.lendPatienceToTypes(scenario.Types)
 	if f.knownLifetimes {
 		scenario.DeclareLifetimes()
 	}
@@ -118,6 +123,7 @@ func measure(ctx context.Context, cmd *cobra.Command, s *workload.Scenario, poli
 	var factories []policy.Factory
 	for _, p := range policies {
 		factories, options.Views = append(factories, p.factory()), append(options.Views, p.scenario)
+		options.Disciplines = append(options.Disciplines, p.discipline)
 	}
 	return sim.Compare(ctx, s, factories, options)
 }

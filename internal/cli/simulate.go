@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/admission/report"
+	"github.com/usher/usher/internal/admission/sim"
 )
 
 type simulateFlags struct {
@@ -23,11 +24,13 @@ SCENARIO is a file such as usher init writes, or "reference" for the cloud of Fe
 		Example: `  usher simulate reference
   usher simulate reference --nodes 80 --load 1.4
   usher simulate scenario.yaml --policy policy.json --load 1.2
-  usher simulate scenario.yaml --policy admit-all --placement first-fit`,
+  usher simulate scenario.yaml --policy admit-all --placement first-fit
+  usher simulate scenario.yaml --patience forever --objective slowdown`,
 		Args: oneScenario("usher simulate reference"),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	f.register(cmd)
+	f.objectiveFlag(cmd)
 	policyFlag(cmd, &f.policy)
 	return cmd
 }
@@ -41,6 +44,8 @@ func (f *simulateFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
+	f.noteIfNobodyWaits(cmd, sim.HasPatience(scenario.Types), f.policy)
+	policies = withFCFS(policies)
 	comparison, err := measure(cmd.Context(), cmd, scenario, policies, f.options())
 	if err != nil {
 		return err

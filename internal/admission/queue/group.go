@@ -122,7 +122,7 @@ func (l *Line) groupFor(r *cluster.Request) *group {
 	}
 	const tiny = 1e-12 // for a request that needs nothing
 	g := &group{key: key, shape: r, place: len(gs.all), refusedAt: -cluster.Forever, hopelessIn: -1}
-	g.share = max(Width(r, l.engine.Fleet().TotalCapacity()), tiny)
+	g.share = max(width(r, l.engine.Fleet().TotalCapacity()), tiny)
 	g.worth = float64(float32(r.RevenuePerHour() / g.share)) // rounded, so that equal rates tie
 	if l.discipline == Slowdown {
 		g.habit = l.habits.of(r)

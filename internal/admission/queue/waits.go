@@ -20,8 +20,8 @@ type Waits struct {
 	MeanSlowdown float64 `json:"mean_bounded_slowdown"`
 }
 
-// WaitTally gathers Waits in bounded memory. Its zero value is empty.
-type WaitTally struct {
+// tally gathers Waits in bounded memory. Its zero value is empty.
+type tally struct {
 	started, dropped  int64
 	millis, slowdowns float64
 	// byWait counts the waits above zero, cut to quantileBits bits, which is within 0.1%.
@@ -30,8 +30,8 @@ type WaitTally struct {
 
 const quantileBits = 11
 
-// Start counts a request that waited so long, perhaps not at all, and then ran so long.
-func (t *WaitTally) Start(wait, lifetime cluster.Millis) {
+// start counts a request that waited so long, perhaps not at all, and then ran so long.
+func (t *tally) start(wait, lifetime cluster.Millis) {
 	t.started++
 	t.millis += float64(wait)
 	t.slowdowns += max(float64(wait+lifetime)/float64(max(lifetime, SlowdownBound)), 1)
@@ -41,18 +41,14 @@ func (t *WaitTally) Start(wait, lifetime cluster.Millis) {
 	}
 }
 
-func (t *WaitTally) count(wait cluster.Millis, requests int64) {
+func (t *tally) count(wait cluster.Millis, requests int64) {
 	if t.byWait == nil {
 		t.byWait = map[cluster.Millis]int64{}
 	}
 	t.byWait[wait] += requests
 }
 
-// Drop counts a request whose patience ended.
-func (t *WaitTally) Drop() { t.dropped++ }
-
-// Add counts other's requests in.
-func (t *WaitTally) Add(other *WaitTally) {
+func (t *tally) add(other *tally) {
 	t.started, t.dropped = t.started+other.started, t.dropped+other.dropped
 	t.millis, t.slowdowns = t.millis+other.millis, t.slowdowns+other.slowdowns
 	for wait, requests := range other.byWait {
@@ -60,8 +56,7 @@ func (t *WaitTally) Add(other *WaitTally) {
 	}
 }
 
-// Waits returns the summary.
-func (t *WaitTally) Waits() Waits {
+func (t *tally) waits() Waits {
 	w := Waits{Started: t.started, Dropped: t.dropped}
 	if t.started == 0 {
 		return w
@@ -87,24 +82,4 @@ func (t *WaitTally) Waits() Waits {
 		w.P99Sec = 0
 	}
 	return w
-}
-
-// WidestTenthFrom returns the least width that puts a request among the widest tenth, given how many
-// requests have each width. All that are as wide count, so they may be more than a tenth.
-func WidestTenthFrom(requestsByWidth map[float64]int64) float64 {
-	var all, wider int64
-	for _, requests := range requestsByWidth {
-		all += requests
-	}
-	for _, width := range slices.Backward(slices.Sorted(maps.Keys(requestsByWidth))) {
-		if wider += requestsByWidth[width]; 10*wider >= all {
-			return width
-		}
-	}
-	return 0
-}
-
-// Width returns the largest share of any resource of a cluster that all the copies of r take.
-func Width(r *cluster.Request, capacity cluster.Vector) float64 {
-	return r.Demand.LargestShare(capacity) * float64(r.Count)
 }

@@ -90,6 +90,7 @@ func (c Comparison) Text() string {
 	if len(ranked) > 1 {
 		parts = append(parts, page.TableText(c.differences(ranked)))
 	}
+	parts = append(parts, c.waitsText(ranked)...)
 	method := fmt.Sprintf("All policies met the same requests, in %s; ± and intervals are at 95%%.\n", formatCountOf(c.Replications, "replication"))
 	return strings.Join(append(parts, page.TableText(c.rejections(ranked)), method), "\n")
 }

@@ -25,7 +25,7 @@ func (s Simulation) Text() string {
 	method := fmt.Sprintf("%s of %s each, after %s of warm-up; %s events in all.\n",
 		formatCountOf(s.Replications, "replication"), formatHours(s.Plan.Span.Hours()),
 		formatHours(s.Plan.WarmUp.Hours()), formatCount(int(s.Events())))
-	return strings.Join([]string{s.answer(), page.TableText(s.totals()), page.TableText(s.types()), page.TableText(s.resources()), method}, "\n")
+	return strings.Join(append(s.withWaits(s.answer(), page.TableText(s.totals()), page.TableText(s.types()), page.TableText(s.resources())), method), "\n")
 }
 
 func (s Simulation) answer() string {
@@ -150,7 +150,7 @@ func (s Simulation) resources() page.Table {
 
 // Warnings lists what the user should know before trusting the figures.
 func (s Simulation) Warnings() []string {
-	var warnings []string
+	warnings := s.backlogWarnings()
 	if !s.Accurate() {
 		warnings = append(warnings, fmt.Sprintf(
 			"The cap on events was reached at ±%.2g, short of the ±%.2g wanted; raise --max-events to go on.", s.HalfWidth(), s.Accuracy))

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"github.com/usher/usher/internal/admission/queue"
 	"github.com/usher/usher/internal/admission/sim"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -20,6 +21,7 @@ type SimulationJSON struct {
 	Replications     int              `json:"replications"`
 	WarmUpHours      float64          `json:"warm_up_hours"`
 	Events           int64            `json:"events"`
+	FCFSWaits        *queue.Breakdown `json:"fcfs_waits,omitempty"`
 }
 
 // OutcomeJSON is one policy's part of a SimulationJSON.
@@ -28,6 +30,7 @@ type OutcomeJSON struct {
 	RevenueByType map[string]float64 `json:"revenue_by_type"`
 	RejectedShare map[string]float64 `json:"rejected_share"`
 	Utilisation   map[string]float64 `json:"utilisation"`
+	Waits         *queue.Breakdown   `json:"waits,omitempty"`
 }
 
 // JSON returns the result for scripts.
@@ -38,12 +41,15 @@ func (s Simulation) JSON() SimulationJSON {
 		AdmitAll: s.outcomeJSON(&s.Policies[0]), OverAdmitAll: s.chosen().OverFirst,
 		UpperBound: s.UpperBound, Nodes: s.Scenario.Cluster.Nodes(), LoadFactor: load, BindingResources: s.binding(),
 		Accuracy: s.Accuracy, AccuracyReached: s.Accurate(),
-		Replications: s.Replications, WarmUpHours: s.Plan.WarmUp.Hours(), Events: s.Events(),
+		Replications: s.Replications, WarmUpHours: s.Plan.WarmUp.Hours(), Events: s.Events(), FCFSWaits: s.fcfsWaits(),
 	}
 }
 
 func (s Simulation) outcomeJSON(o *sim.Outcome) OutcomeJSON {
-	out := OutcomeJSON{o.Revenue, map[string]float64{}, map[string]float64{}, map[string]float64{}}
+	out := OutcomeJSON{
+		Revenue: o.Revenue, Waits: waitsOf(o),
+		RevenueByType: map[string]float64{}, RejectedShare: map[string]float64{}, Utilisation: map[string]float64{},
+	}
 	for i, outcome := range o.Types {
 		name := s.Scenario.Types[i].Name()
 		out.RevenueByType[name], out.RejectedShare[name] = outcome.Revenue, outcome.RejectedShare

@@ -10,6 +10,7 @@ import (
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/lp"
 	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/queue"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/numeric"
@@ -34,6 +35,8 @@ type Options struct {
 	// Views, if set, has for each policy the scenario with its resources in the order that
 	// the policy expects. They must differ in nothing else.
 	Views []*workload.Scenario
+	// Disciplines, if set, has for each policy the order in which it serves those who wait.
+	Disciplines []queue.Discipline
 	// Progress, if set, is called often and from several goroutines.
 	Progress func(Progress)
 }
@@ -87,6 +90,9 @@ func Compare(ctx context.Context, s *workload.Scenario, policies []policy.Factor
 		return nil, err
 	}
 	c.Policies = make([]Outcome, len(policies))
+	for i, discipline := range opts.Disciplines {
+		c.Policies[i].Discipline = discipline
+	}
 	var events atomic.Int64
 	for batch := c.firstBatch(); batch > 0; batch = c.nextBatch() {
 		halfWidth, results := c.HalfWidth(), make([]replication, batch*len(policies))
@@ -96,7 +102,7 @@ func Compare(ctx context.Context, s *workload.Scenario, policies []policy.Factor
 			if opts.Views != nil {
 				view = opts.Views[k%len(policies)]
 			}
-			results[k] = c.replicate(ctx, view, policies[k%len(policies)], seed, func(more int64) {
+			results[k] = c.replicate(ctx, view, policies[k%len(policies)], c.Policies[k%len(policies)].Discipline, seed, func(more int64) {
 				if total := events.Add(more); opts.Progress != nil {
 					opts.Progress(Progress{total, halfWidth, c.Accuracy})
 				}
@@ -136,12 +142,13 @@ func (c *Comparison) nextBatch() int {
 }
 
 type replication struct {
-	tally  Tally
-	events int64
+	tally       Tally
+	events      int64
+	leftWaiting int
 }
 
 // replicate runs one policy on one seed, in slices short enough to notice cancellation.
-func (c *Comparison) replicate(ctx context.Context, s *workload.Scenario, factory policy.Factory, seed numeric.Seed, handled func(events int64)) replication {
+func (c *Comparison) replicate(ctx context.Context, s *workload.Scenario, factory policy.Factory, discipline queue.Discipline, seed numeric.Seed, handled func(events int64)) replication {
 	if ctx.Err() != nil {
 		return replication{}
 	}
@@ -149,6 +156,10 @@ func (c *Comparison) replicate(ctx context.Context, s *workload.Scenario, factor
 	tally := Tally{From: p.Prelude + p.WarmUp, To: p.Prelude + p.WarmUp + p.Span, ByType: make([]TypeTally, len(s.Types))}
 	run := NewRun(s.Cluster, factory(), newQuickStart(s.Types, p.preludeMean, p.Prelude, seed))
 	tally.recordTerms(run)
+	if HasPatience(s.Types) {
+		run.OpenLine(discipline)
+		tally.Waits = queue.NewBook(s.Cluster.Capacity())
+	}
 	copiesPerEvent := 0.0
 	for i := range s.Types {
 		copiesPerEvent += 2 * s.Types[i].ArrivalsPerHour * float64(s.Types[i].Request.Count)
@@ -166,5 +177,5 @@ func (c *Comparison) replicate(ctx context.Context, s *workload.Scenario, factor
 		run.Until(now, &tally)
 		handled(run.Events - before)
 	}
-	return replication{tally, run.Events}
+	return replication{tally, run.Events, run.Waiting()}
 }

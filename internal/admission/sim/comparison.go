@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/lp"
 	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/promise"
+	"github.com/usher/usher/internal/admission/queue"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -40,6 +41,10 @@ type Outcome struct {
 	Events int64
 	// Terms has its penalties per node-hour. It is empty unless the policy was Held or Observed.
 	Terms promise.Outcome
+	// Waits is nil unless a type has patience. LeftWaiting sums the line's length at the end of each replication.
+	Waits       *queue.Book
+	LeftWaiting int64
+	Discipline  queue.Discipline
 
 	records   []promise.Record
 	penalties []float64   // by replication
@@ -104,6 +109,7 @@ func (c *Comparison) add(batch []replication) {
 		o := &c.Policies[k%len(c.Policies)]
 		o.revenues, o.Events = append(o.revenues, r.tally.Revenue()/nodeHours), o.Events+r.events
 		o.addTerms(c.Scenario.Terms.Promises, &r.tally, nodeHours)
+		o.addWaits(&r)
 		if o.totals == nil {
 			o.totals = make([]TypeTally, len(r.tally.ByType))
 		}

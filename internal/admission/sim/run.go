@@ -6,6 +6,7 @@ import (
 	"github.com/usher/usher/internal/admission/engine"
 	"github.com/usher/usher/internal/admission/policy"
 	"github.com/usher/usher/internal/admission/promise"
+	"github.com/usher/usher/internal/admission/queue"
 	"github.com/usher/usher/internal/admission/workload"
 )
 
@@ -19,6 +20,7 @@ type Run struct {
 	stream     workload.Stream
 	next       workload.Arrival
 	decision   engine.Decision
+	line       *waitingRoom // nil while nothing has waited
 }
 
 // NewRun returns a run that starts with an empty cluster.
@@ -39,7 +41,7 @@ func (r *Run) Restore(residents []Resident) {
 	}
 }
 
-// Residents returns what is running, for other runs to start from.
+// Residents returns what is running, for other runs to start from. Those who wait are left out.
 func (r *Run) Residents() []Resident {
 	var residents []Resident
 	for _, departure := range r.departures.All() {
@@ -52,9 +54,18 @@ func (r *Run) Residents() []Resident {
 
 // Until handles the events before end, and counts each arrival in tally.
 func (r *Run) Until(end cluster.Millis, tally *Tally) {
+	if r.line != nil {
+		r.untilWaiting(end, tally)
+		return
+	}
 	for r.next.At < end {
 		r.departUntil(r.next.At)
 		r.Engine.Decide(r.next.At, r.next.Request, &r.decision)
+		if r.decision.Verdict != engine.Admitted && r.next.Request.Patience > 0 {
+			r.OpenLine(queue.Revenue)
+			r.untilWaiting(end, tally)
+			return
+		}
 		// Nothing has changed since the decision, so it cannot be stale.
 		lease, _ := r.Engine.Apply(&r.decision)
 		if lease != engine.NoLease {
@@ -81,12 +92,14 @@ type Tally struct {
 	From, To cluster.Millis
 	// ByType is indexed by the type's number, and grows as needed.
 	ByType []TypeTally
+	// Waits, if set, is told of them by a run whose line is open.
+	Waits  *queue.Book
 	keeper *promise.Keeper
 }
 
 // TypeTally is one type's part of a Tally.
 type TypeTally struct {
-	Offered, Admitted int64   // of those that arrived in the span
+	Offered, Admitted int64   // of those that were answered in the span
 	RunMillis         float64 // time run within the span, summed over requests
 	priceMillis       float64
 }

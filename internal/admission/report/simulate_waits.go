@@ -1,0 +1,74 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/queue"
+	"github.com/usher/usher/internal/admission/sim"
+	"github.com/usher/usher/internal/admission/workload"
+)
+
+func waitsOf(o *sim.Outcome) *queue.Breakdown {
+	if o.Waits == nil {
+		return nil
+	}
+	return o.Waits.Breakdown()
+}
+
+// fcfsWaits returns those of first come, first served, where it ran beside the policy.
+func (s Simulation) fcfsWaits() *queue.Breakdown {
+	for i := range s.Policies[:len(s.Policies)-1] {
+		if s.Policies[i].Discipline == queue.FCFS {
+			return waitsOf(&s.Policies[i])
+		}
+	}
+	return nil
+}
+
+// withWaits adds the waits, if any type has patience, to blocks of text that start with the answer.
+func (s Simulation) withWaits(blocks ...string) []string {
+	chosen := s.chosen()
+	if chosen.Waits == nil {
+		return blocks
+	}
+	var t waitTables
+	if t.add(s.Name, waitsOf(chosen)); len(s.Policies) > 1 {
+		t.add(waitingName(chosen.Discipline), waitsOf(&s.Policies[0]))
+	}
+	if fcfs := s.fcfsWaits(); fcfs != nil {
+		t.add(queue.FCFS.String(), fcfs)
+	}
+	if chosen.Discipline == queue.Slowdown {
+		blocks[0] = t.slowdownAnswer() + ".\n" + blocks[0]
+	}
+	return append(blocks, t.text()...)
+}
+
+// waitsText returns the waits under every policy, if any type has patience.
+func (c Comparison) waitsText(ranked []int) []string {
+	if c.Policies[0].Waits == nil {
+		return nil
+	}
+	var t waitTables
+	for _, i := range ranked {
+		t.add(c.Names[i], waitsOf(&c.Policies[i]))
+	}
+	return t.text()[:1]
+}
+
+// backlogWarnings tells of a line that has no steady state to measure.
+func (s Simulation) backlogWarnings() []string {
+	const mostLeftShare = 0.02
+	o, offered := s.chosen(), int64(0)
+	for _, t := range o.Types {
+		offered += t.Offered
+	}
+	forever := slices.ContainsFunc(s.Scenario.Types, func(t workload.Type) bool { return t.Request.Patience >= cluster.Forever })
+	if !forever || float64(o.LeftWaiting) <= mostLeftShare*float64(offered) {
+		return nil
+	}
+	return []string{fmt.Sprintf("Under %s the line does not settle: %s still waited at the end of a run, on average, so the waits grow with its length. Lower the load, or limit the patience.",
+		formatName(s.Name), formatCountOf(int(o.LeftWaiting)/s.Replications, "request"))}
+}

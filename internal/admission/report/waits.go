@@ -1,0 +1,126 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/usher/usher/internal/admission/queue"
+	"github.com/usher/usher/internal/page"
+)
+
+const (
+	waitingBaseline = "With waiting, admit-all is EASY backfilling: first come, first served, with later requests filling the gaps."
+	slowdownMeaning = "Slowdown is (wait + lifetime) / lifetime, with lifetimes under 10 seconds counted as 10."
+)
+
+// waitTables sets a policy's waits beside those of others. The policy comes first, then admit-all.
+type waitTables struct {
+	names []string
+	waits []*queue.Breakdown
+}
+
+func (t *waitTables) add(name string, waits *queue.Breakdown) {
+	t.names, t.waits = append(t.names, formatName(name)), append(t.waits, waits)
+}
+
+func formatWait(seconds float64) string {
+	switch {
+	case seconds < 60:
+		return fmt.Sprintf("%.3g s", seconds)
+	case seconds < 3600:
+		return fmt.Sprintf("%.1f min", seconds/60)
+	default:
+		return english.Sprintf("%.1f h", seconds/3600)
+	}
+}
+
+func formatSlowdown(slowdown float64) string { return english.Sprintf("%.1f", slowdown) }
+
+var waitColumns = []page.Column{
+	{Title: "Started"}, {Title: "Dropped"},
+	{Group: "Wait", Title: "mean"}, {Group: "Wait", Title: "median"}, {Group: "Wait", Title: "99%"}, {Title: "Slowdown"},
+}
+
+func waitCells(w queue.Waits) []string {
+	cells := []string{formatCount(int(w.Started)), formatCount(int(w.Dropped))}
+	if w.Started == 0 {
+		return append(cells, "-", "-", "-", "-")
+	}
+	return append(cells, formatWait(w.MeanSec), formatWait(w.MedianSec), formatWait(w.P99Sec), formatSlowdown(w.MeanSlowdown))
+}
+
+// tables returns the waits of all requests, and of at most maxRows types and customers.
+func (t *waitTables) tables(maxRows int) []page.Table {
+	overall := page.Table{Columns: append([]page.Column{{Title: "Waiting", IsText: true}, {Title: "Policy", IsText: true}}, waitColumns...)}
+	part := func(title string, of func(*queue.Breakdown) queue.Waits) {
+		for i, name := range t.names {
+			overall.Rows, title = append(overall.Rows, append([]string{title, name}, waitCells(of(t.waits[i]))...)), ""
+		}
+	}
+	part("All requests", func(b *queue.Breakdown) queue.Waits { return b.Waits })
+	part("Widest tenth", func(b *queue.Breakdown) queue.Waits { return b.Widest })
+	return slices.DeleteFunc([]page.Table{
+		overall,
+		t.byName("Type", maxRows, func(b *queue.Breakdown) []queue.NamedWaits { return b.Types }),
+		t.byName("Customer", maxRows, func(b *queue.Breakdown) []queue.NamedWaits { return b.Customers }),
+	}, func(table page.Table) bool { return len(table.Rows) == 0 })
+}
+
+// byName gives the policy's waits, and the second policy's mean to hold them against.
+func (t *waitTables) byName(title string, maxRows int, of func(*queue.Breakdown) []queue.NamedWaits) page.Table {
+	table := page.Table{Columns: append([]page.Column{{Title: title, IsText: true}}, waitColumns...)}
+	if len(t.names) > 1 {
+		table.Columns = append(table.Columns, page.Column{Group: t.names[1], Title: "mean wait"})
+	}
+	listed := of(t.waits[0])
+	for _, named := range listed[:min(len(listed), maxRows)] {
+		row := append([]string{formatName(named.Name)}, waitCells(named.Waits)...)
+		if len(t.names) > 1 {
+			others, cell := of(t.waits[1]), "-"
+			if i := slices.IndexFunc(others, func(o queue.NamedWaits) bool { return o.Name == named.Name }); i >= 0 && others[i].Started > 0 {
+				cell = formatWait(others[i].MeanSec)
+			}
+			row = append(row, cell)
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	if len(listed) > maxRows {
+		table.Rows = append(table.Rows, append([]string{"(more in --json)"}, make([]string, len(table.Columns)-1)...))
+	}
+	return table
+}
+
+// text returns the tables for the terminal, each a block.
+func (t *waitTables) text() []string {
+	var blocks []string
+	for _, table := range t.tables(textGroupRows) {
+		blocks = append(blocks, page.TableText(table))
+	}
+	blocks[0] += slowdownMeaning + "\n" + waitingBaseline + "\n"
+	return blocks
+}
+
+// slowdownAnswer reads "auto has a mean bounded slowdown of 50.0, 44% below the 90.0 of EASY backfilling".
+func (t *waitTables) slowdownAnswer() string {
+	own := t.waits[0].MeanSlowdown
+	answer := fmt.Sprintf("%s has a mean bounded slowdown of %s", t.names[0], formatSlowdown(own))
+	if len(t.waits) == 1 || t.waits[1].Started == 0 {
+		return answer
+	}
+	switch easy := t.waits[1].MeanSlowdown; {
+	case own < easy:
+		return answer + fmt.Sprintf(", %s%% below the %s of EASY backfilling", formatGain(1-own/easy), formatSlowdown(easy))
+	case own > easy:
+		return answer + fmt.Sprintf(", %s%% above the %s of EASY backfilling", formatGain(own/easy-1), formatSlowdown(easy))
+	default:
+		return answer + ", the same as EASY backfilling"
+	}
+}
+
+// waitingName is what admit-all is called beside other disciplines.
+func waitingName(chosen queue.Discipline) string {
+	if chosen == queue.Revenue {
+		return baselineName
+	}
+	return queue.EASY.String()
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/queue"
+	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
+)
+
+// baselines admit all that fits, each with its order for those who wait.
+var baselines = map[string]queue.Discipline{admitAll: queue.EASY, "easy": queue.EASY, "fcfs": queue.FCFS}
+
+func isBaseline(policyName string) bool {
+	_, is := baselines[policyName]
+	return is
+}
+
+// waitFlags say how requests wait. A command registers those that it heeds.
+type waitFlags struct {
+	patienceText, objectiveText string
+	// These are set by parseWaiting.
+	patience  cluster.Millis
+	objective queue.Discipline
+}
+
+func (f *waitFlags) patienceFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.patienceText, "patience", "", "let requests that give no patience wait for this `DURATION`, or forever")
+}
+
+func (f *waitFlags) objectiveFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.objectiveText, "objective", "revenue", "the `AIM` in serving those who wait: revenue or slowdown")
+}
+
+func (f *waitFlags) parseWaiting() (err error) {
+	if f.patienceText != "" {
+		if f.patience, err = units.Patience(f.patienceText); err != nil {
+			return fault.Usage("--patience "+spelling.Quote(f.patienceText)+" is not a duration of 0 or more", "write it as 30m, 2h or forever")
+		}
+	}
+	switch strings.ToLower(f.objectiveText) {
+	case "", queue.Revenue.String():
+		f.objective = queue.Revenue
+	case queue.Slowdown.String():
+		f.objective = queue.Slowdown
+	default:
+		return fault.Usage("there is no objective "+spelling.Quote(f.objectiveText), "use revenue or slowdown")
+	}
+	return nil
+}
+
+func (f *waitFlags) disciplineOf(policyName string) queue.Discipline {
+	if discipline, is := baselines[policyName]; is {
+		return discipline
+	}
+	return f.objective
+}
+
+// refusesNothing is true also of auto where the aim is slowdown, as no refusal would serve that.
+func (f *waitFlags) refusesNothing(policyName string) bool {
+	return isBaseline(policyName) || policyName == autoPolicy && f.objective == queue.Slowdown
+}
+
+// lendPatience gives r that of --patience, unless it has its own.
+func (f *waitFlags) lendPatience(r *cluster.Request) {
+	if r.Patience == 0 {
+		r.Patience = f.patience
+	}
+}
+
+func (f *waitFlags) lendPatienceToTypes(types []workload.Type) {
+	for i := range types {
+		f.lendPatience(&types[i].Request)
+	}
+}
+
+// noteIfNobodyWaits tells a user who has chosen how to serve a line that there will be none.
+func (f *waitFlags) noteIfNobodyWaits(cmd *cobra.Command, somebodyWaits bool, policyNames ...string) {
+	ordersLine := func(name string) bool { return isBaseline(name) && name != admitAll }
+	if !somebodyWaits && (f.objective == queue.Slowdown || slices.ContainsFunc(policyNames, ordersLine)) {
+		cmd.PrintErrln("notice: no request has patience, so nothing waits; add --patience forever")
+	}
+}
+
+// withFCFS puts first come, first served before the last of a line-up that aims at slowdown.
+func withFCFS(policies []choice) []choice {
+	last := len(policies) - 1
+	if policies[last].discipline != queue.Slowdown {
+		return policies
+	}
+	fcfs := policies[0]
+	fcfs.name, fcfs.discipline = queue.FCFS.String(), queue.FCFS
+	return slices.Insert(policies, last, fcfs)
+}
