@@ -42,6 +42,7 @@ func wantFormat1(t *testing.T, store *Store) {
 		Nodes: []Node{{Name: "gpu-1", State: Cordoned}, {Name: "gpu-2", State: Open, Added: 1,
 			Shape: &Shape{Pool: "gpu", Capacity: Amounts{"cpu": 64 * unit, "gpu": 8 * unit}, Devices: []string{"gpu"}, Labels: map[string]string{"zone": "a"}}}},
 		Events:      []Event{{ID: "launch", Type: "large", From: 6000, To: 7000, Factor: 3, Note: "a new model"}},
+		Accounts:    []Account{{"type small", []byte(`{"version":1}`)}},
 		Switch:      &Switch{Position: 5, At: 3000, Version: 1, Pinned: true, Why: "pinned"},
 		Policy:      &Policy{Version: 1, Position: 1, At: 500, Origin: "configured", Why: "first start", File: []byte(`{"version":1}`)},
 		LastVersion: 1,

@@ -128,6 +128,7 @@ func (l *Leader) Commit(ctx context.Context, b *Batch) error {
 	all = events.insert(all, b.Events)
 	all = policies.insert(all, b.Policies)
 	all = switches.insert(all, b.Switches)
+	all = accounts.insert(all, b.Accounts)
 	all = tallies.insert(all, b.Tallies)
 	l.at = b.Head.At
 	return l.exec(ctx, append(all, commit)...)

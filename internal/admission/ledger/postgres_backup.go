@@ -30,7 +30,7 @@ func (db *postgresDB) copyTo(ctx context.Context, path string) (err error) {
 	}
 	head := newLayout("usher_head", "epoch, address, head", "")
 	for _, table := range []*layout{head, requests.layout, idEntries.layout,
-		nodes.layout, policies.layout, switches.layout, events.layout, tallies.layout} {
+		nodes.layout, policies.layout, switches.layout, events.layout, accounts.layout, tallies.layout} {
 		if err := copyTable(ctx, table, from, to); err != nil {
 			return fmt.Errorf("copy %s: %w", table.name, err)
 		}

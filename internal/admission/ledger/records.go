@@ -126,6 +126,12 @@ type Tally struct {
 	Forecast                            float64 // arrivals, as expected when the hour began; below 0 for none
 }
 
+// Account is what has been counted against the terms of one type or customer.
+type Account struct {
+	Key   string
+	State []byte // JSON, with a version of its own
+}
+
 // Head is the ledger's latest state, and is rewritten by each commit that changes anything.
 type Head struct {
 	Position int64          `json:"position"`
@@ -154,15 +160,17 @@ type Batch struct {
 	Events        []Event // each replaces the one with its key
 	DroppedEvents []string
 	Tallies       []Tally
+	Accounts      []Account // each replaces the one with its key
 }
 
 // Snapshot is what a leader starts from. Its size follows the live requests.
 type Snapshot struct {
 	Head Head
 	// Held has the requests whose HeldUntil is after Head.At, by Position.
-	Held   []*Request
-	Nodes  []Node // by Added, then by Name
-	Events []Event
+	Held     []*Request
+	Nodes    []Node // by Added, then by Name
+	Events   []Event
+	Accounts []Account
 	// Switch is the latest, and Policy the version that it names. Both are nil in a new ledger.
 	Switch *Switch
 	Policy *Policy

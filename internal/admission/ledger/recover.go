@@ -42,6 +42,9 @@ func (s *Snapshot) read(ctx context.Context, q querier) error {
 	if err := q.query(ctx, sqlWith(events.selectAll), events.collect(&s.Events)); err != nil {
 		return err
 	}
+	if err := q.query(ctx, sqlWith(accounts.selectAll), accounts.collect(&s.Accounts)); err != nil {
+		return err
+	}
 	latest, err := readSwitches(ctx, q, 1)
 	if err != nil || len(latest) == 0 {
 		return err

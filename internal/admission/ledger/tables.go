@@ -141,6 +141,12 @@ var events = table[Event]{
 	},
 }
 
+var accounts = table[Account]{
+	newReplacingLayout("usher_accounts", "name, state", "name"),
+	func(args []any, a *Account) []any { return append(args, escape(a.Key), escape(string(a.State))) },
+	func(a *Account) []any { return []any{(*text)(&a.Key), (*textBytes)(&a.State)} },
+}
+
 var tallies = table[Tally]{
 	newReplacingLayout("usher_tallies",
 		"hour, type, arrivals, refused, no_room, too_large, twin_rejected, imported, revenue, twin_revenue, forecast", "hour, type"),

@@ -76,6 +76,11 @@ CREATE TABLE usher_events (
 	note   TEXT NOT NULL
 );
 
+CREATE TABLE usher_accounts (
+	name  TEXT PRIMARY KEY,
+	state TEXT NOT NULL
+);
+
 CREATE TABLE usher_tallies (
 	hour          BIGINT NOT NULL,
 	type          TEXT NOT NULL,

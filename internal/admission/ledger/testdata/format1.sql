@@ -83,6 +83,11 @@ CREATE TABLE usher_events (
 	note   TEXT NOT NULL
 );
 
+CREATE TABLE usher_accounts (
+	name  TEXT PRIMARY KEY,
+	state TEXT NOT NULL
+);
+
 CREATE TABLE usher_tallies (
 	hour          BIGINT NOT NULL,
 	type          TEXT NOT NULL,
@@ -112,4 +117,5 @@ INSERT INTO usher_nodes VALUES ('gpu-1', 'cordoned', 0, 'null'),
 INSERT INTO usher_policies VALUES (1, 1, 500, 'configured', 'first start', '{"version":1}');
 INSERT INTO usher_switches VALUES (5, 3000, 1, true, 'pinned');
 INSERT INTO usher_events VALUES ('launch', 'large', 6000, 7000, 3, 'a new model');
+INSERT INTO usher_accounts VALUES ('type small', '{"version":1}');
 INSERT INTO usher_tallies VALUES (0, 'small', 10, 1, 2, 3, 4, 5, 1.5, 1.25, -1);
