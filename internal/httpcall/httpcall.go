@@ -162,7 +162,7 @@ func (c *Caller) attempt(ctx context.Context, call Call, target string, read fun
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	reply, err := c.http.Do(request) //nolint:gosec // the caller names the server
+	reply, err := c.http.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return fmt.Errorf("no answer from %s: %w", c.server, failed.Err)
 	} else if err != nil {

@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"slices"
 	"sort"
 
 	"gonum.org/v1/gonum/floats"
@@ -65,7 +66,7 @@ func demandOf(row *workload.Row, resource int) float64 {
 func (r *Result) sample(trace *workload.Trace, g *groups) (rows []*workload.Row) {
 	const enough = 100
 	taken := make([]int, len(g.names))
-	for i := len(trace.Rows) - 1; i >= 0; i-- {
+	for i := range slices.Backward(trace.Rows) {
 		row := &trace.Rows[i]
 		if count := &taken[g.of(row).Index]; row.Arrival >= r.Now-rates.Memory || *count < enough {
 			rows = append(rows, row)
