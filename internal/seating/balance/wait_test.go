@@ -45,3 +45,48 @@ func TestWaitingForACore(t *testing.T) {
 		})
 	}
 }
+
+// seasoned returns a balancer at 100 s, whose "compile" has run once on the idle host a, for the 10 s up to endedSec.
+// Host b has two other tasks.
+func seasoned(endedSec float64) (*Balancer, Job) {
+	b, job := New(1), Job{Origin: "a", Command: "compile"}
+	b.Report(endedSec-10, "a", idle(1, 1))
+	b.Finished(endedSec, b.Choose(endedSec-10, job, two[:1]).ID, Outcome{Seconds: 10, CPUSeconds: 10})
+	b.Report(100, "a", idle(1, 1))
+	b.Report(100, "b", steady(1, 1, loadindex.Sample{loadindex.RunQueue: 2, loadindex.CPUBusy: 1}))
+	return b, job
+}
+
+func TestAJobThatLeavesTheLineTakesTheFreeCore(t *testing.T) {
+	b, job := seasoned(10)
+	b.Choose(100, job, two[:1])
+	if b.ShouldWait(100, job, two, 5) {
+		t.Fatal("five in line should not all wait for one core")
+	}
+	if choice := b.Choose(100, job, two); choice.Host != "b" || choice.Candidates[0].ExpectedSec >= choice.Candidates[1].ExpectedSec {
+		t.Errorf("want b, though sharing a would be quicker for this job alone: %+v", choice)
+	}
+}
+
+func TestJobsWaitLessForAHostThatIsInDemand(t *testing.T) {
+	for endedSec, want := range map[float64]bool{10: true, 100: false} {
+		b, job := seasoned(endedSec)
+		b.Choose(100, job, two[:1])
+		if got := b.ShouldWait(100, job, two, 1); got != want {
+			t.Errorf("with the last job ended at %g s, ShouldWait = %v", endedSec, got)
+		}
+	}
+}
+
+func TestAnotherOriginsJobStopsCountingWhenItsEndIsHeard(t *testing.T) {
+	b := New(1)
+	b.Options.Distributed = true
+	b.Report(0, "a", idle(1, 1))
+	alone, id := b.Index(0, "a"), b.Choose(0, Job{Origin: "x"}, two[:1]).ID
+	b.Report(500, "a", steady(1, 1, loadindex.Sample{loadindex.RunQueue: 0.8, loadindex.CPUBusy: 0.8}))
+	before := b.Index(500, "a")
+	b.Finished(501, id, Outcome{Failed: true})
+	if after := b.Index(501, "a"); before < 1.5*alone || after > 1.01*alone {
+		t.Errorf("the index went from %.2f to %.2f, and is %.2f on the idle host", before, after, alone)
+	}
+}
