@@ -1,56 +1,78 @@
 package service
 
 import (
-	"slices"
-
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
 	"github.com/usher/usher/internal/admission/ledger"
 	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/queue"
 )
 
 // decide fills in a new request's row, and leaves the decision in t.decision. It changes no node.
-func (t *term) decide(e *entry, explain func(*engine.Engine, *engine.Decision) string) {
+func (t *term) decide(e *entry, explain func(*queue.Line, *engine.Decision) string) {
 	d := &t.decision
-	t.real.Decide(t.now, e.request, d)
-	e.Arrival, e.Policy = t.now, t.policy.Version
-	e.Verdict, e.Reason = d.Verdict.String(), explain(t.real, d)
+	waits := t.real.line.Decide(t.now, e.request, d)
+	e.Arrival = t.now
+	if t.fillIn(e, d, explain(t.real.line, d)); waits {
+		e.Status, e.Verdict, e.End, e.HeldUntil = ledger.Waiting, undecided, 0, cluster.Forever
+	}
+}
+
+func (t *term) fillIn(e *entry, d *engine.Decision, reason string) {
+	e.Policy, e.Verdict, e.Reason = t.policy.Version, d.Verdict.String(), reason
 	if d.Verdict != engine.Admitted {
-		e.Status, e.End = ledger.Rejected, t.now
+		e.Status, e.End, e.HeldUntil = ledger.Rejected, t.now, 0
 		return
 	}
-	if e.Fastest {
-		e.Reason = t.seatFastest(d, e.Reason)
+	// While others wait, the seats were chosen to leave their reservation alone.
+	if e.Fastest && t.real.line.Len() == 0 {
+		e.Reason = t.seatFastest(d, reason)
 	}
 	e.Status, e.Start, e.HeldUntil, e.Seats = ledger.Admitted, t.now, cluster.Forever, t.nodes.stored(d.Seats)
 }
 
 // rehearse is a dry run, which can afford the fullest explanation.
 func (t *term) rehearse(e *entry) {
-	t.decide(e, (*engine.Engine).Explain)
+	t.decide(e, (*queue.Line).Explain)
 	t.askTwin(e)
 }
 
 func (t *term) arrive(e *entry) {
-	t.decide(e, (*engine.Engine).ExplainQuickly)
-	twins := t.askTwin(e)
+	t.decide(e, (*queue.Line).ExplainQuickly)
+	twinWaits := t.askTwin(e)
 	t.write(e)
 	t.tallies.count(&e.Request, e.request.Type)
-	if e.Status == ledger.Admitted {
-		t.seat(e, t.decision.Seats)
+	if e.Status == ledger.Waiting {
+		t.live[e.ID] = e
+		t.real.join(e)
 	} else {
-		t.batch.ended[e.ID] = &e.Request
+		t.conclude(e, &t.decision)
 	}
-	t.learner.Arrived(t.now, &t.decision, e.lease)
-	t.learning.observed++
-	if twins != nil {
-		t.seatInTwin(e, twins)
+	if twinWaits {
+		t.twin.join(e)
+	} else {
+		t.concludeInTwin(e, &t.twinDecision)
 	}
+	t.serveLines()
 }
 
-// seat makes an admitted request live.
+// conclude carries out a request's final verdict.
+func (t *term) conclude(e *entry, d *engine.Decision) {
+	t.real.Conclude(t.now, e.request, d.Verdict)
+	if d.Verdict == engine.Admitted {
+		t.seat(e, d.Seats)
+	} else {
+		t.retire(e)
+	}
+	t.learner.Arrived(t.now, d, e.lease)
+	t.learning.observed++
+	t.waits.note(&e.Request, e.request)
+	t.batch.concluded = append(t.batch.concluded, e)
+}
+
+// seat makes an admitted request run.
 func (t *term) seat(e *entry, seats []place.Seat) {
-	e.lease = t.real.Restore(engine.Running{Request: e.request, Seats: seats, Start: e.Start})
+	e.lease = t.real.start(engine.Running{Request: e.request, Seats: seats, Start: e.Start})
 	t.live[e.ID] = e
 	for _, seat := range seats {
 		t.nodes.all[seat.Node].copies++
@@ -61,6 +83,12 @@ func (t *term) seat(e *entry, seats []place.Seat) {
 	}
 }
 
+// retire forgets a request that has ended, once the batch is committed.
+func (t *term) retire(e *entry) {
+	delete(t.live, e.ID)
+	t.batch.ended[e.ID] = &e.Request
+}
+
 func (t *term) fallDue(e *entry) {
 	if e.Status == ledger.Admitted {
 		t.depart(e)
@@ -68,14 +96,14 @@ func (t *term) fallDue(e *entry) {
 	}
 	t.timers.clear(e)
 	t.leaveTwin(e)
+	t.serveLines()
 }
 
 func (t *term) depart(e *entry) {
 	e.Status, e.End, e.HeldUntil = ledger.Released, t.now, 0
 	t.write(e)
 	t.timers.clear(e)
-	delete(t.live, e.ID)
-	t.batch.ended[e.ID] = &e.Request
+	t.retire(e)
 	t.tallies.earn(t.now, e.request, t.realSide(), -1)
 	t.leaveTwin(e)
 	t.learner.Departed(t.now, e.lease)
@@ -87,42 +115,6 @@ func (t *term) depart(e *entry) {
 			t.setNodeState(seat.Node, ledger.Removed)
 		}
 	}
-	t.real.Release(t.now, e.lease)
+	t.real.end(t.now, e.lease)
+	t.serveLines()
 }
-
-func (t *term) resize(e *entry, amounts ledger.Amounts, pricePerHour *float64) error {
-	was := e.request
-	vector, err := t.catalog.overlay(was.Demand, amounts)
-	if err != nil {
-		return err
-	}
-	if slices.Max(vector) == 0 {
-		return failure(Invalid, "the request would hold nothing; release it instead")
-	}
-	row := e.Request
-	if share := was.Demand.LargestShare(t.catalog.largest); pricePerHour != nil {
-		row.PricePerHour = *pricePerHour
-	} else if share > 0 {
-		row.PricePerHour *= vector.LargestShare(t.catalog.largest) / share
-	}
-	r, err := t.catalog.request(&row, vector)
-	switch {
-	case err != nil:
-		return err
-	case slices.Equal(vector, was.Demand) && r.PricePerHour == was.PricePerHour:
-		return nil
-	case !t.policy.file.General():
-		return errFixedShapes
-	}
-	if verdict, why := t.real.Resize(t.now, e.lease, r); verdict != engine.Admitted {
-		return failure(Conflict, "it cannot grow, and stays as it was: %s", why)
-	}
-	t.tallies.earn(t.now, was, t.realSide(), -1)
-	t.tallies.earn(t.now, r, t.realSide(), 1)
-	t.resizeInTwin(e, r)
-	e.request, e.Demand, e.PricePerHour, e.Seats = r, row.Demand, row.PricePerHour, t.nodes.stored(t.real.Lookup(e.lease).Seats)
-	t.write(e)
-	return nil
-}
-
-var errFixedShapes = failure(Conflict, "the live policy knows only the nodes and types that it was trained for; run auto, or a policy that it trained")

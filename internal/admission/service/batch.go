@@ -14,6 +14,8 @@ type batch struct {
 	ledger.Batch
 	changed bool
 	entries []*entry
+	// Those whose verdict is now final, and those among them that had waited.
+	concluded, answered []*entry
 	// ended has the requests, among those that the batch's calls name, that are no longer live.
 	ended map[string]*ledger.Request
 	// A nil record drops the one with its key.
@@ -29,7 +31,7 @@ func (b *batch) reset() {
 	for _, e := range b.entries {
 		e.inBatch = false
 	}
-	*b = batch{entries: b.entries[:0], ended: map[string]*ledger.Request{}}
+	*b = batch{entries: b.entries[:0], concluded: b.concluded[:0], ended: map[string]*ledger.Request{}}
 }
 
 // nextPosition numbers a change.
@@ -104,6 +106,9 @@ func (t *term) commit(calls int) error {
 			t.head.LastNode = t.nodes.all[id].Name
 		}
 		b.Head = &t.head
+		if err := t.storeAccounts(); err != nil {
+			return err
+		}
 		b.Nodes, b.DroppedNodes = split(b.nodes)
 		b.Events, b.DroppedEvents = split(b.events)
 	}
@@ -123,8 +128,13 @@ func (t *term) commit(calls int) error {
 
 func (t *term) announceCommitted() {
 	if observer := t.options.Observer; observer != nil {
-		for _, row := range t.batch.Arrived {
-			observer.Decided(row.Type, row.Verdict)
+		for _, e := range t.batch.concluded {
+			observer.Decided(e.Type, e.Verdict)
+		}
+	}
+	for _, e := range t.batch.answered {
+		if e.answered != nil {
+			close(e.answered)
 		}
 	}
 	for _, s := range t.batch.Switches {

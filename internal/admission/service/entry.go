@@ -15,6 +15,10 @@ type entry struct {
 	request          *cluster.Request
 	lease, twinLease engine.Lease
 
+	// ghost stands for it in the twin, where it started there at another time than it really did.
+	ghost    *entry
+	answered chan struct{} // for long polls; closed once it no longer waits
+
 	dueAt   cluster.Millis
 	timer   int // 1 more than its index in the timers; 0 if it is not there
 	inBatch bool

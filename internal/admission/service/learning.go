@@ -14,6 +14,7 @@ type learning struct {
 	Training
 	began    termStart
 	recalled bool // the learner has the ledger's history
+	hasWaits bool // and the waits have it too
 	recalls  int
 
 	// prospect is the latest forecast. It is informed once it rests on arrivals.
@@ -38,7 +39,7 @@ func (t *term) learn() {
 		t.refit()
 	}
 	if t.learns() && !t.policy.pinned && !l.Running {
-		if training := t.learner.Due(t.now, t.real); training != nil {
+		if training := t.learner.Due(t.now, t.real.Engine); training != nil {
 			t.train(training)
 		}
 	}
@@ -97,7 +98,7 @@ func (s *Service) Retrain(ctx context.Context) error {
 		case t.learning.Running:
 			return nil
 		}
-		training := t.learner.Force(t.now, t.real)
+		training := t.learner.Force(t.now, t.real.Engine)
 		if training == nil {
 			return failure(Conflict, "too few requests have been seen to train on; import a trace for a head start")
 		}

@@ -71,6 +71,7 @@ func (s *Service) withNode(ctx context.Context, work func(t *term) (place.NodeID
 		if err != nil {
 			return Node{}, err
 		}
+		t.serveLines()
 		return s.catalog.nodeView(t.copyNode(id)), nil
 	})
 }

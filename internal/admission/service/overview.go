@@ -27,7 +27,7 @@ func (s *Service) Status(ctx context.Context) (Status, error) {
 func (t *term) status() Status {
 	fleet := t.real.Fleet()
 	s := Status{
-		Now: timeOf(t.now), Position: t.head.Position, Shadow: t.options.Shadow, Running: len(t.live),
+		Now: timeOf(t.now), Position: t.head.Position, Shadow: t.options.Shadow, Running: len(t.live) - t.real.line.Len(), Waiting: t.real.line.Len(),
 		Capacity: t.catalog.named(fleet.TotalCapacity()), Used: t.catalog.named(fleet.TotalUsed()),
 		PolicyVersion: t.policy.Version, Pinned: t.policy.pinned, Learning: t.learns(), Training: t.learning.Training,
 	}
@@ -38,6 +38,11 @@ func (t *term) status() Status {
 			}
 		}
 	}
+	for _, standing := range t.keeper.Standings(t.now) {
+		if !standing.Kept {
+			s.BrokenPromises++
+		}
+	}
 	for tally := range t.tallies.all {
 		s.RevenuePerHour += tally.perHour[t.realSide()]
 	}
@@ -46,14 +51,16 @@ func (t *term) status() Status {
 
 // A glance is what an Overview needs from the loop.
 type glance struct {
-	status   Status
+	Overview // less its series
 	hour     cluster.Millis
 	present  []typeTally
 	prospect *forecast.Prospect // nil until it rests on arrivals
 }
 
 func (t *term) glance() (glance, error) {
-	g := glance{status: t.status(), hour: t.tallies.hour}
+	g := glance{hour: t.tallies.hour, Overview: Overview{
+		Status: t.status(), Promises: t.promises(), Penalties: t.keeper.Penalties(), HeadroomNodes: t.options.Scenario.Terms.HeadroomNodes, Waits: t.waits.views(),
+	}}
 	for tally := range t.tallies.all {
 		tally.settle(t.now)
 		g.present = append(g.present, *tally)
@@ -85,7 +92,8 @@ func (s *Service) Overview(ctx context.Context, pastHours int) (Overview, error)
 		first = tallies[0].Hour
 	}
 	past := int((g.hour-first)/cluster.Hour) + 1
-	o := Overview{Status: g.status, PolicyRevenue: make([]float64, past), AdmitAllRevenue: make([]float64, past)}
+	o := g.Overview
+	o.PolicyRevenue, o.AdmitAllRevenue = make([]float64, past), make([]float64, past)
 	for i := range past + ForecastHours {
 		o.Hours = append(o.Hours, timeOf(first+cluster.Millis(i)*cluster.Hour))
 	}
@@ -94,7 +102,7 @@ func (s *Service) Overview(ctx context.Context, pastHours int) (Overview, error)
 		i := int((tally.Hour - first) / cluster.Hour)
 		o.PolicyRevenue[i] += tally.Revenue
 		o.AdmitAllRevenue[i] += tally.TwinRevenue
-		typeOf[tally.Type].add(i, &tally, g.status.Shadow)
+		typeOf[tally.Type].add(i, &tally, o.Status.Shadow)
 	}
 	for _, name := range s.catalog.typeNames() {
 		if shown := typeOf[name.Text]; shown != nil && g.prospect != nil {

@@ -89,12 +89,13 @@ func (t *term) adopt(file *policyfile.File, origin, why string) error {
 
 func (t *term) install(p livePolicy) {
 	t.policy = p
-	t.governed().SetPolicy(p.file.Rule.New())
+	t.governed().SetPolicy(t.bound(p.file.Rule))
 	t.learner.SetLive(p.file.Rule)
 }
 
 func (t *term) logSwitch(why string) {
 	t.batch.Switches = append(t.batch.Switches, ledger.Switch{Position: t.nextPosition(), At: t.now, Version: t.policy.Version, Pinned: t.policy.pinned, Why: why})
+	t.serveLines()
 }
 
 // usable reads a stored version, and checks that it can run on this cluster.

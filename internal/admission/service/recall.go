@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -32,13 +33,18 @@ func (t *term) recall() {
 	number := t.learning.recalls
 	t.aside(func() func() {
 		for {
-			past, err := t.past(t.ctx, began)
+			waited := t.catalog.newWaits()
+			past, err := t.past(t.ctx, began, waited)
 			if err == nil {
 				return func() {
 					if number != t.learning.recalls {
 						return // an import came meanwhile
 					}
 					t.learner.Recall(t.now, past)
+					if !t.learning.hasWaits {
+						t.waits.Add(waited.Book)
+						t.learning.hasWaits = true
+					}
 					t.learning.recalled, t.learning.outdated = true, true
 					t.learning.observed += len(past.Arrivals)
 				}
@@ -53,7 +59,7 @@ func (t *term) recall() {
 	})
 }
 
-func (s *Service) past(ctx context.Context, began termStart) (forecast.Past, error) {
+func (s *Service) past(ctx context.Context, began termStart, waited waits) (forecast.Past, error) {
 	var past forecast.Past
 	tallies, err := s.options.Store.Tallies(ctx, began.at-seasonsSpan, hourOf(began.at))
 	if err != nil {
@@ -70,6 +76,9 @@ func (s *Service) past(ctx context.Context, began termStart) (forecast.Past, err
 		// What could never run, or names a resource that is gone, tells nothing of the load.
 		if r, err := s.catalog.stored(row); err == nil && row.Verdict != engine.TooLarge.String() {
 			past.Arrivals = append(past.Arrivals, pastArrival(row, r, began.at))
+			if cmp.Or(row.Start, row.End) < began.at {
+				waited.note(row, r)
+			}
 		}
 		return len(past.Arrivals) < forecast.MaxWindow && (len(past.Arrivals) < fewestRecalled || row.Arrival > began.at-recallSpan)
 	})

@@ -30,7 +30,8 @@ func (t *term) recover() error {
 	if err := t.restoreNodes(snapshot.Nodes); err != nil {
 		return err
 	}
-	if err := t.restoreRequests(snapshot.Held); err != nil {
+	waiting, err := t.restoreRequests(snapshot.Held)
+	if err := firstError(err, t.restoreAccounts(snapshot.Accounts)); err != nil {
 		return err
 	}
 	for _, event := range snapshot.Events {
@@ -41,10 +42,19 @@ func (t *term) recover() error {
 	if err := t.restorePolicy(snapshot); err != nil {
 		return err
 	}
-	if err := t.step(nil, t.storeTallies); err != nil {
-		return err
+	// The line fills only once the outage has passed, or a request could start and expire within it.
+	t.advance(max(t.head.At, t.options.Now()))
+	for _, e := range waiting {
+		t.live[e.ID] = e
+		t.real.join(e)
+		if verdict, shadow := twinVerdict(&e.Request); shadow != t.options.Shadow || verdict == undecided || verdict == engine.Admitted.String() {
+			t.twin.join(e)
+		}
 	}
 	t.learning.began = termStart{t.head.Position, t.now, t.tallies.arrivalsThisHour()}
+	if err := t.step(nil, func() { t.serveLines(); t.storeTallies() }); err != nil {
+		return err
+	}
 	t.recall()
 	return nil
 }
@@ -56,7 +66,7 @@ func misfit(cause string) error {
 
 func (t *term) restoreNodes(records []ledger.Node) error {
 	spec := t.options.Scenario.Cluster
-	t.real, t.twin = engine.New(spec, policy.AdmitAll{}), engine.New(spec, policy.AdmitAll{})
+	t.real, t.twin = t.newHall(engine.New(spec, policy.AdmitAll{}), t.realSide()), t.newHall(engine.New(spec, policy.AdmitAll{}), t.twinSide())
 	t.nodes = nodeTable{all: make([]node, spec.Nodes()), ids: make(map[string]place.NodeID, spec.Nodes())}
 	for id := range place.NodeID(spec.Nodes()) {
 		name := t.real.Fleet().Name(id)
@@ -76,32 +86,39 @@ func (t *term) restoreNodes(records []ledger.Node) error {
 	return nil
 }
 
-func (t *term) restoreRequests(rows []*ledger.Request) error {
+// restoreRequests seats those that run, and returns those that wait.
+func (t *term) restoreRequests(rows []*ledger.Request) (waiting []*entry, err error) {
 	entries := make([]*entry, 0, len(rows))
 	for _, row := range rows {
 		e := newEntry(*row)
-		var err error
 		if e.request, err = t.catalog.stored(&e.Request); err != nil {
 			if e.Status == ledger.Rejected {
 				continue // only the twin held it
 			}
-			return misfit(fmt.Sprintf("for the request %s, %v", spelling.Quote(e.ID), err))
+			return nil, misfit(fmt.Sprintf("for the request %s, %v", spelling.Quote(e.ID), err))
 		}
-		if entries = append(entries, e); e.Status != ledger.Admitted {
+		if entries = append(entries, e); e.Status == ledger.Waiting {
+			waiting = append(waiting, e)
+		}
+		if e.Status != ledger.Admitted {
 			continue
 		}
 		seats, err := t.seatsOf(e)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		t.seat(e, seats)
 		t.learner.Resume(e.Start, e.request, e.lease)
 	}
-	t.restoreTwin(entries)
+	for _, e := range entries {
+		if t.heldByTwin(e) {
+			t.restoreInTwin(e)
+		}
+	}
 	if id, found := t.nodes.ids[t.head.LastNode]; found {
 		t.real.SetLastNode(id)
 	}
-	return nil
+	return waiting, nil
 }
 
 // seatsOf returns the seats of a stored request, having checked that it still fits there.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"strconv"
-	"time"
 
 	"github.com/usher/usher/internal/admission/ledger"
 	"github.com/usher/usher/internal/spelling"
@@ -72,15 +71,14 @@ func (s *Service) withRequest(ctx context.Context, id string, change func(*term,
 	})
 }
 
-// Request returns a request as it now stands.
-func (s *Service) Request(ctx context.Context, id string, _ time.Duration) (Request, error) {
-	return s.withRequest(ctx, id, nil)
-}
-
 // Release ends a request, unless it has ended already.
 func (s *Service) Release(ctx context.Context, id string) (Request, error) {
 	return s.withRequest(ctx, id, func(t *term, e *entry) error {
-		t.depart(e)
+		if e.Status == ledger.Waiting {
+			t.callOff(e)
+		} else {
+			t.depart(e)
+		}
 		return nil
 	})
 }

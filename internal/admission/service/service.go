@@ -18,6 +18,7 @@ import (
 	"github.com/usher/usher/internal/admission/ledger"
 	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/policyfile"
+	"github.com/usher/usher/internal/admission/queue"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/numeric"
@@ -52,6 +53,8 @@ type Options struct {
 	Policy    *policyfile.File
 	Placement place.Rule
 	Seed      numeric.Seed
+	// Discipline is the order in which waiting requests are served.
+	Discipline queue.Discipline
 	// Shadow admits all that fits, and records what the policy would have done.
 	Shadow bool
 

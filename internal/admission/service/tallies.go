@@ -18,6 +18,7 @@ type tallies struct {
 	hour     cluster.Millis
 	byType   []*typeTally // nil for a type not seen yet
 	storedAt time.Time
+	urgent   bool // they hold something that the new rows would not tell
 }
 
 type typeTally struct {
@@ -63,20 +64,34 @@ func (s *tallies) count(row *ledger.Request, name *cluster.Name) {
 		}
 		policy, admitAll = admitAll, policy
 	}
-	if admitAll != engine.Admitted.String() {
-		tally.TwinRejected++
+	tally.conclude(admitAllSide, admitAll, "")
+	tally.conclude(policySide, policy, reason)
+}
+
+// late adds the verdict on a request that has waited.
+func (s *tallies) late(name *cluster.Name, under side, verdict, reason string) {
+	if s.of(name).conclude(under, verdict, reason) {
+		s.urgent = true
 	}
-	switch policy {
-	case engine.Refused.String():
-		tally.Refused++
-	case engine.NoRoom.String():
-		tally.NoRoom++
-	case engine.TooLarge.String():
-		tally.TooLarge++
+}
+
+func (t *typeTally) conclude(under side, verdict, reason string) (rejected bool) {
+	switch {
+	case verdict == engine.Admitted.String() || verdict == undecided:
+		return false
+	case under == admitAllSide:
+		t.TwinRejected++
+	case verdict == engine.Refused.String():
+		t.Refused++
+	case verdict == engine.NoRoom.String():
+		t.NoRoom++
 	default:
-		return
+		t.TooLarge++
 	}
-	tally.lastReason = reason
+	if t.changed = true; under == policySide {
+		t.lastReason = reason
+	}
+	return true
 }
 
 // earn starts (sign 1) or stops (sign -1) counting what a request pays under one rule.
@@ -129,7 +144,7 @@ const negligibleArrivals = 0.05 // in an hour; not worth a row
 
 // storeTallies puts the tallies that have changed in the batch.
 func (t *term) storeTallies() {
-	t.tallies.storedAt = time.Now()
+	t.tallies.storedAt, t.tallies.urgent = time.Now(), false
 	for tally := range t.tallies.all {
 		if tally.settle(t.now); tally.changed {
 			t.batch.putTally(tally.Tally)

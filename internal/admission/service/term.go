@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
 	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/promise"
 )
 
 const (
@@ -36,20 +37,23 @@ type term struct {
 	now  cluster.Millis
 	head ledger.Head
 	// real holds the nodes as they are; twin, as they would be under the rule to compare with.
-	real, twin *engine.Engine
-	decision   engine.Decision
-	nodes      nodeTable
-	live       map[string]*entry
-	timers     timers
-	tallies    tallies
-	events     map[string]ledger.Event
-	guesser    guesser
-	random     *rand.Rand
+	real, twin             *hall
+	decision, twinDecision engine.Decision
+	nodes                  nodeTable
+	live                   map[string]*entry
+	timers                 timers
+	tallies                tallies
+	waits                  waits
+	events                 map[string]ledger.Event
+	guesser                guesser
+	random                 *rand.Rand
 
-	policy      livePolicy
-	lastVersion int64
-	learner     *auto.Learner
-	learning    learning
+	policy          livePolicy
+	lastVersion     int64
+	keeper          *promise.Keeper
+	storedPenalties float64
+	learner         *auto.Learner
+	learning        learning
 
 	batch   batch
 	pruneAt time.Time
@@ -59,6 +63,7 @@ func newTerm(ctx context.Context, s *Service, leader *ledger.Leader) *term {
 	t := &term{
 		Service: s, leader: leader, ledgerCtx: context.WithoutCancel(ctx), finished: make(chan func()),
 		live: map[string]*entry{}, events: map[string]ledger.Event{}, random: s.options.Seed.Named("twin").Random(),
+		keeper: promise.New(s.options.Scenario, promise.Dated), waits: s.catalog.newWaits(),
 		learner: auto.NewLearner(s.options.Scenario.Types, s.options.Placement, s.options.Seed),
 	}
 	t.batch.reset()
@@ -143,7 +148,7 @@ func (t *term) step(calls []*call, chore func()) (err error) {
 		return t.batch.broken
 	}
 	t.learn()
-	if time.Since(t.tallies.storedAt) > storeTalliesEvery {
+	if t.tallies.urgent || time.Since(t.tallies.storedAt) > storeTalliesEvery {
 		t.storeTallies()
 	}
 	return t.commit(len(calls))
@@ -151,10 +156,17 @@ func (t *term) step(calls []*call, chore func()) (err error) {
 
 // advance moves time on, and ends each thing that falls due at its own instant.
 func (t *term) advance(to cluster.Millis) {
-	for t.timers.due(to) {
-		e := t.timers.first()
-		t.passTo(max(e.dueAt, t.now))
-		t.fallDue(e)
+	for {
+		wake := min(t.real.wakeAt(), t.twin.wakeAt())
+		at := min(wake, t.timers.next())
+		if at > to {
+			break
+		}
+		if t.passTo(max(at, t.now)); wake == at {
+			t.serveLines()
+		} else {
+			t.fallDue(t.timers.first())
+		}
 	}
 	t.passTo(to)
 }

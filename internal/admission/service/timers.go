@@ -9,7 +9,12 @@ import (
 // timers orders the requests that have something due, by when and then by arrival.
 type timers []*entry
 
-func (q timers) due(now cluster.Millis) bool { return len(q) > 0 && q[0].dueAt <= now }
+func (q timers) next() cluster.Millis {
+	if len(q) == 0 {
+		return cluster.Forever
+	}
+	return q[0].dueAt
+}
 
 func (q timers) first() *entry { return q[0] }
 

@@ -38,7 +38,7 @@ type Request struct {
 
 	Position      int64  `json:"position" doc:"Of its arrival in the ledger; 0 in a dry run."`
 	PolicyVersion int64  `json:"policy_version"`
-	Shadow        string `json:"shadow,omitempty" enum:"admitted,refused,no room,too large" doc:"In shadow mode, what the policy would have done."`
+	Shadow        string `json:"shadow,omitempty" enum:"admitted,waiting,refused,no room,too large" doc:"In shadow mode, what the policy would have done."`
 }
 
 // RequestPage is a page of requests, newest first.
@@ -123,6 +123,8 @@ type Status struct {
 
 	RevenuePerHour float64 `json:"revenue_per_hour" doc:"What the running requests pay."`
 
+	BrokenPromises int `json:"broken_promises" doc:"How many promises are over their share in the present window."`
+
 	PolicyVersion int64    `json:"policy_version"`
 	Pinned        bool     `json:"pinned"`
 	Learning      bool     `json:"learning" doc:"False under a fixed policy."`
@@ -149,6 +151,38 @@ type Overview struct {
 	PolicyRevenue   []float64      `json:"policy_revenue"`
 	AdmitAllRevenue []float64      `json:"admit_all_revenue"`
 	Types           []TypeOverview `json:"types" doc:"The busiest first; the last may sum up the rest."`
+
+	Promises      []Promise `json:"promises" doc:"Each in its present window."`
+	Penalties     float64   `json:"penalties" doc:"What the policy's rejections have cost, in all."`
+	HeadroomNodes int       `json:"headroom_nodes"`
+	Waits         []Waits   `json:"waits" doc:"Of the busiest types and customers, since four weeks before this replica began to lead."`
+}
+
+// Promise is how a promise to a type or a customer stands in its present window.
+type Promise struct {
+	Type             string    `json:"type,omitempty"`
+	Customer         string    `json:"customer,omitempty"`
+	Window           string    `json:"window" enum:"long_run,day,week,month,year"`
+	MaxRejectedShare float64   `json:"max_rejected_share"`
+	From             time.Time `json:"from,omitzero"`
+	To               time.Time `json:"to,omitzero"`
+	Requests         int64     `json:"requests"`
+	Rejected         int64     `json:"rejected"`
+	RejectedShare    float64   `json:"rejected_share"`
+	Kept             bool      `json:"kept"`
+	Protected        bool      `json:"protected" doc:"True while the policy's refusals of it are overruled."`
+	KeptNodes        float64   `json:"kept_nodes" doc:"The room that others must leave for it, in largest nodes."`
+}
+
+// Waits sums up how long the patient requests of a type or a customer really waited.
+type Waits struct {
+	Type      string  `json:"type,omitempty"`
+	Customer  string  `json:"customer,omitempty"`
+	Started   int64   `json:"started"`
+	Dropped   int64   `json:"dropped" doc:"Those whose patience ended."`
+	MeanSec   float64 `json:"mean_seconds"`
+	MedianSec float64 `json:"median_seconds"`
+	P99Sec    float64 `json:"p99_seconds"`
 }
 
 // TypeOverview is one type's part of an Overview.

@@ -1,0 +1,79 @@
+package service
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/promise"
+	"github.com/usher/usher/internal/admission/workload"
+)
+
+// bound returns a fresh policy, held to the terms. Plain admit-all is only counted against them.
+func (t *term) bound(rule policy.Rule) policy.Policy {
+	if fixed := t.options.Policy; fixed != nil && fixed.Method == "admit-all" {
+		return t.keeper.Observe(rule.New())
+	}
+	return t.keeper.Wrap(rule.New())
+}
+
+// accountKey keeps what the policy would have refused in shadow mode apart from what it really has.
+func (t *term) accountKey(name string) string {
+	if t.options.Shadow {
+		return shadowMark + name
+	}
+	return name
+}
+
+const penaltiesAccount = "penalties"
+
+func (t *term) restoreAccounts(accounts []ledger.Account) error {
+	var penalties float64
+	for _, account := range accounts {
+		if strings.HasPrefix(account.Key, shadowMark) != t.options.Shadow {
+			continue
+		}
+		var state promise.State
+		err := json.Unmarshal(account.State, &state)
+		if err = firstError(err, t.keeper.Restore(state)); err != nil {
+			return fmt.Errorf("the account of %s: %w", account.Key, err)
+		}
+		penalties += state.Penalties
+	}
+	t.storedPenalties = penalties
+	return t.keeper.Restore(promise.State{Penalties: penalties})
+}
+
+// storeAccounts puts in the batch the counts of each party that it has changed.
+func (t *term) storeAccounts() error {
+	changes := t.keeper.Changes()
+	store := func(name string, state promise.State) error {
+		data, err := json.Marshal(state)
+		t.batch.Accounts = append(t.batch.Accounts, ledger.Account{Key: t.accountKey(name), State: data})
+		return err
+	}
+	for i, party := range changes.Parties {
+		name := workload.Party{Name: party.Name, IsCustomer: party.IsCustomer}.String()
+		if err := store(name, promise.State{Version: changes.Version, Parties: changes.Parties[i : i+1]}); err != nil {
+			return err
+		}
+	}
+	if changes.Penalties == t.storedPenalties {
+		return nil
+	}
+	t.storedPenalties = changes.Penalties
+	return store(penaltiesAccount, promise.State{Version: changes.Version, Penalties: changes.Penalties})
+}
+
+func (t *term) promises() []Promise {
+	promises := []Promise{}
+	for _, s := range t.keeper.Standings(t.now) {
+		promises = append(promises, Promise{
+			Type: s.Type, Customer: s.Customer, Window: string(s.Window), MaxRejectedShare: s.Limit, From: timeOf(s.From), To: timeOf(s.To),
+			Requests: s.Requests, Rejected: s.Rejected, RejectedShare: s.Share, Kept: s.Kept, Protected: s.Protected, KeptNodes: s.KeptNodes,
+		})
+	}
+	return promises
+}

@@ -1,0 +1,118 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/engine"
+	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/queue"
+)
+
+// undecided is the verdict of a request that waits.
+const undecided = string(ledger.Waiting)
+
+// A hall is an engine and the requests that wait for it, under their positions as tickets.
+type hall struct {
+	*engine.Engine
+	line     *queue.Line
+	waiting  map[int64]*entry
+	servedAt cluster.Millis
+}
+
+func (t *term) newHall(e *engine.Engine, under side) *hall {
+	discipline := t.options.Discipline
+	if under == admitAllSide {
+		discipline = queue.EASY
+	}
+	return &hall{Engine: e, line: queue.New(e, discipline), waiting: map[int64]*entry{}}
+}
+
+func (h *hall) join(e *entry) {
+	h.waiting[e.Position] = e
+	h.line.Join(e.Arrival, e.request, e.Position)
+}
+
+func (h *hall) leave(e *entry) {
+	delete(h.waiting, e.Position)
+	h.line.Leave(e.Position)
+}
+
+func (h *hall) wakeAt() cluster.Millis { return max(h.line.WakeAt(), h.servedAt+1) }
+
+// serve hands each waiting request whose outcome is now final to conclude.
+func (h *hall) serve(now cluster.Millis, conclude func(*entry, *engine.Decision)) {
+	for h.servedAt = now; ; {
+		ticket, d, found := h.line.Next(now)
+		if !found {
+			return
+		}
+		e := h.waiting[ticket]
+		delete(h.waiting, ticket)
+		conclude(e, d)
+	}
+}
+
+func (h *hall) start(r engine.Running) engine.Lease {
+	lease := h.Restore(r)
+	h.line.Started(lease)
+	return lease
+}
+
+func (h *hall) end(now cluster.Millis, lease engine.Lease) {
+	h.line.Ended(now, lease)
+	h.Release(now, lease)
+}
+
+// serveLines follows every change that could let a waiting request start.
+func (t *term) serveLines() {
+	t.real.serve(t.now, t.endWait)
+	t.twin.serve(t.now, t.endWaitInTwin)
+}
+
+func (t *term) endWait(e *entry, d *engine.Decision) {
+	t.fillIn(e, d, t.real.line.ExplainQuickly(d))
+	t.write(e)
+	t.tallies.late(e.request.Type, t.realSide(), e.Verdict, e.Reason)
+	t.conclude(e, d)
+	t.batch.answered = append(t.batch.answered, e)
+}
+
+// callOff takes a request out of the line. That is no rejection, so no promise counts it.
+func (t *term) callOff(e *entry) {
+	e.Status, e.End, e.HeldUntil, e.Reason = ledger.Released, t.now, 0, "released while it was waiting"
+	t.write(e)
+	t.retire(e)
+	t.real.leave(e)
+	t.twin.leave(e)
+	t.batch.answered = append(t.batch.answered, e)
+	t.serveLines()
+}
+
+// Request returns a request as it now stands. If it is waiting, the call waits up to wait for its answer.
+func (s *Service) Request(ctx context.Context, id string, wait time.Duration) (Request, error) {
+	var answered, termEnded <-chan struct{}
+	look := func(t *term, e *entry) error {
+		if e.Status != ledger.Waiting {
+			return nil
+		}
+		if e.Reason = t.real.line.WhyWaiting(t.now, e.Position); e.answered == nil {
+			e.answered = make(chan struct{})
+		}
+		answered, termEnded = e.answered, t.ctx.Done()
+		return nil
+	}
+	r, err := s.withRequest(ctx, id, look)
+	if err != nil || r.Status != ledger.Waiting || wait <= 0 {
+		return r, err
+	}
+	select {
+	case <-answered:
+	case <-termEnded:
+	case <-time.After(min(wait, MaxWait)):
+	case <-ctx.Done():
+		return Request{}, ctx.Err()
+	}
+	return s.withRequest(ctx, id, look)
+}

@@ -1,0 +1,41 @@
+package service
+
+import (
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/queue"
+)
+
+// waits sums up how long the requests with patience waited.
+type waits struct{ *queue.Book }
+
+// newWaits gives the book no capacity, so that it keeps no tally for each width.
+func (c *catalog) newWaits() waits {
+	return waits{queue.NewBook(make(cluster.Vector, len(c.resources)))}
+}
+
+// note counts a request that has started or been dropped.
+func (w waits) note(row *ledger.Request, r *cluster.Request) {
+	switch {
+	case row.Patience == 0:
+	case row.Start > 0:
+		w.Start(r, row.Start-row.Arrival, 0)
+	case row.Status == ledger.Rejected && row.End > row.Arrival:
+		w.Drop(r)
+	}
+}
+
+// views returns the busiest types, and then the busiest customers.
+func (w waits) views() []Waits {
+	all, views := w.Breakdown(), []Waits{}
+	view := func(typeName, customer string, s queue.Waits) {
+		views = append(views, Waits{typeName, customer, s.Started, s.Dropped, s.MeanSec, s.MedianSec, s.P99Sec})
+	}
+	for _, named := range all.Types[:min(len(all.Types), typesShown)] {
+		view(named.Name, "", named.Waits)
+	}
+	for _, named := range all.Customers[:min(len(all.Customers), typesShown)] {
+		view("", named.Name, named.Waits)
+	}
+	return views
+}
