@@ -3,6 +3,7 @@ package parallel_test
 import (
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -27,5 +28,18 @@ func TestPiecesRunTogether(*testing.T) {
 	parallel.For(3, func(int) {
 		started.Done()
 		started.Wait()
+	})
+}
+
+func TestAPanicReachesTheCaller(t *testing.T) {
+	defer func() {
+		if text, _ := recover().(string); !strings.HasPrefix(text, "piece 7") {
+			t.Errorf("recovered %q", text)
+		}
+	}()
+	parallel.On(3, 100, func(i int) {
+		if i == 7 {
+			panic("piece 7")
+		}
 	})
 }

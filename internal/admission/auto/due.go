@@ -58,7 +58,10 @@ func (l *Learner) Due(now cluster.Millis, e *engine.Engine) *Training {
 	}
 	if l.replaced {
 		l.replaced, l.scarce, l.routineAt, l.basis.events = false, l.scarce || !l.live.admitsAll(), -cluster.Forever, nil
-		l.awaitEvents()
+		l.awaitEvents(now)
+	}
+	if l.awaited != nil && l.awaited.To <= now {
+		l.awaitEvents(now)
 	}
 	if rest := l.live.at(now); len(rest) < len(l.live) {
 		l.underWay = true
@@ -105,7 +108,7 @@ func isResized(was, is cluster.Vector) bool {
 
 // awaitEvents works out when the events next call for a training: at once if one has been withdrawn,
 // and else a lead ahead of each, and again nearer to it, when the state that it will meet is known.
-func (l *Learner) awaitEvents() {
+func (l *Learner) awaitEvents(now cluster.Millis) {
 	l.eventAt, l.awaited = cluster.Forever, nil
 	known := make(map[rates.Event]bool, len(l.basis.events))
 	for _, event := range l.basis.events {
@@ -116,12 +119,12 @@ func (l *Learner) awaitEvents() {
 		if known[event] && trainedAhead < l.lead*3/2 {
 			at = event.From - l.lead/3
 		}
-		if ready := known[event] && trainedAhead < l.lead/2; !ready && event.To > l.watch.lookedAt && at < l.eventAt {
+		if ready := known[event] && trainedAhead < l.lead/2; !ready && event.To > now && at < l.eventAt {
 			l.eventAt, l.awaited = at, &l.events[i]
 		}
 	}
 	if !l.live.admitsAll() && slices.ContainsFunc(l.basis.events, func(event rates.Event) bool {
-		return event.To > l.watch.lookedAt && event.From < l.basis.at+2*l.lead+maxInterval && !slices.Contains(l.events, event)
+		return event.To > now && event.From < l.basis.at+2*l.lead+maxInterval && !slices.Contains(l.events, event)
 	}) {
 		l.eventAt, l.awaited = -cluster.Forever, nil
 	}

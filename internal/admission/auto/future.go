@@ -78,6 +78,11 @@ func (s *stage) draw(load float64, random *rand.Rand) *future {
 			f.arrivals = append(f.arrivals, a)
 		}
 	}
+	// The requests lie scattered over the history, and every replay would wait for memory.
+	requests := make([]cluster.Request, len(f.arrivals))
+	for i := range f.arrivals {
+		requests[i], f.arrivals[i].Request = *f.arrivals[i].Request, &requests[i]
+	}
 	return f
 }
 

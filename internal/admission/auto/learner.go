@@ -71,7 +71,7 @@ func (l *Learner) SetLive(rule policy.Rule) {
 // SetEvents replaces the known events, past and coming.
 func (l *Learner) SetEvents(events []rates.Event) {
 	l.events = slices.Clone(events)
-	l.awaitEvents()
+	l.awaitEvents(l.watch.lookedAt)
 }
 
 // Resume records a request that was already running when the learner started.
@@ -160,5 +160,5 @@ func (l *Learner) Finish(now cluster.Millis, o Outcome) {
 		// Once it admits all again, it waits for a new sign of scarcity.
 		l.scarce = !l.live.admitsAll()
 	}
-	l.awaitEvents()
+	l.awaitEvents(now)
 }

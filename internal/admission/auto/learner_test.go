@@ -58,6 +58,10 @@ func TestLearnerEarnsMoreWithoutLookingAhead(t *testing.T) {
 		t.Errorf("the gain is %.1f%%, want 5%% or more", 100*gain)
 	}
 
+	if len(result.Versions) == 0 || !strings.Contains(result.Versions[0].Why, "the new policy earns") {
+		t.Errorf("the versions are %+v", result.Versions)
+	}
+
 	const cut = 9000
 	if !slices.ContainsFunc(whole[:cut], func(line string) bool { return strings.HasSuffix(line, ",refused") }) {
 		t.Fatal("nothing is refused before the cut, so the rest would show nothing")
@@ -83,6 +87,22 @@ func TestLearnerEarnsMoreWithoutLookingAhead(t *testing.T) {
 			t.Error("the decisions differ")
 		}
 	})
+}
+
+func TestAPolicyGoesLiveAfterTheDelay(t *testing.T) {
+	s := reference(t, 16, 2)
+	trace := generate(s, 2500, 1)
+	firstHours := func(delay cluster.Millis) float64 {
+		learner := auto.NewLearner(s.Types, place.MostUtilised, 1).Rehearse(delay)
+		result, err := backtest.Run(t.Context(), trace, s.Cluster, backtest.Options{Learner: learner})
+		if err != nil || len(result.Versions) == 0 {
+			t.Fatalf("no version goes live; error %v", err)
+		}
+		return result.Versions[0].Hours
+	}
+	if later := firstHours(2*cluster.Hour) - firstHours(0); later < 2 || later > 2.1 {
+		t.Errorf("the first version is %.2f h later, want 2", later)
+	}
 }
 
 func TestLearnerRefusesNothingWhileThereIsRoom(t *testing.T) {

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"slices"
 	"sort"
 
 	"github.com/usher/usher/internal/admission/cluster"
@@ -19,29 +20,38 @@ type kind struct {
 	places []int32       // in the window
 	// usualBefore[i] is how many of the first i would have come without the events of their time.
 	usualBefore []float64
+	followed    bool
 }
 
+// maxFollowed bounds the types that follow a forecast of their own. Rarer ones keep their recent rates.
+const maxFollowed = 256
+
 func (o *Outlook) index() {
-	placeOf := map[*cluster.Name]int{}
-	for i, a := range o.window {
-		place, found := placeOf[a.request.Type]
-		if !found {
-			place, placeOf[a.request.Type] = len(o.kinds), len(o.kinds)
-			o.kinds = append(o.kinds, kind{name: a.request.Type, usualBefore: []float64{0}})
-			for _, event := range o.Events {
-				if (event.Type == "" || event.Type == a.request.Type.Text) && event.To > o.window[0].at {
-					o.kinds[place].events = append(o.kinds[place].events, event)
-				}
-			}
+	eventsOf := map[string][]rates.Event{}
+	for _, event := range o.Events {
+		if event.To > o.window[0].at {
+			eventsOf[event.Type] = append(eventsOf[event.Type], event)
 		}
-		k := &o.kinds[place]
+	}
+	o.kindOf = map[*cluster.Name]*kind{}
+	for i, a := range o.window {
+		k := o.kindOf[a.request.Type]
+		if k == nil {
+			k = &kind{name: a.request.Type, events: eventsOf[""], usualBefore: []float64{0}}
+			if own := eventsOf[k.name.Text]; own != nil && k.name.Text != "" {
+				k.events = slices.Concat(k.events, own)
+			}
+			o.kindOf[k.name], o.kinds = k, append(o.kinds, k)
+		}
 		k.usualBefore = append(k.usualBefore, k.usualBefore[len(k.places)]+k.usualShare(a.at))
 		k.places = append(k.places, int32(i)) //nolint:gosec // at most MaxWindow
 	}
-	o.kindOf = make(map[*cluster.Name]*kind, len(o.kinds))
-	for i := range o.kinds {
-		o.kindOf[o.kinds[i].name] = &o.kinds[i]
+	commonest := slices.Clone(o.kinds)
+	slices.SortStableFunc(commonest, func(a, b *kind) int { return len(b.places) - len(a.places) })
+	for _, k := range commonest[:min(len(commonest), maxFollowed)] {
+		k.followed = true
 	}
+	o.kinds = slices.DeleteFunc(o.kinds, func(k *kind) bool { return !k.followed && k.events == nil })
 }
 
 // factor returns how many times its usual arrivals the events bring at a time.
@@ -84,12 +94,16 @@ func (o *Outlook) before(k *kind, at cluster.Millis) int {
 
 // usualPerHour returns the mean rate to expect in [from, to), were there no events.
 func (o *Outlook) usualPerHour(k *kind, from, to cluster.Millis) float64 {
+	recent := k.usualBefore[len(k.places)] / o.Span().Hours()
+	if !k.followed {
+		return recent
+	}
 	const mostPoints = 24
 	points, sum := min((to-from-1)/cluster.Hour+1, mostPoints), 0.0
 	for i := range points {
 		sum += o.usual.PerHour(k.name, from+(to-from)/points*i+(to-from)/points/2)
 	}
-	return o.trust*sum/float64(points) + (1-o.trust)*k.usualBefore[len(k.places)]/o.Span().Hours()
+	return o.trust*sum/float64(points) + (1-o.trust)*recent
 }
 
 // Expected returns how many of a type will arrive in [from, to), events included.

@@ -13,7 +13,7 @@ type Outlook struct {
 	Events    []rates.Event
 
 	window []seen
-	kinds  []kind // in order of first sight
+	kinds  []*kind // those that are followed or have events, in order of first sight
 	kindOf map[*cluster.Name]*kind
 	usual  Rates   // without the events to come
 	trust  float64 // in usual, against the window's mean: 0 to 1

@@ -16,7 +16,7 @@ import (
 // its forecast and the events. Lifetimes that have ended are used as they were; the others are drawn.
 func (o *Outlook) Resample(horizon cluster.Millis, share float64, random *rand.Rand) []workload.Arrival {
 	const stretches = 8
-	s := sampler{Outlook: o, share: share, random: random, kept: make(map[*kind]float64, len(o.kinds))}
+	s := sampler{Outlook: o, share: share, random: random, dropped: make(map[*kind]float64, len(o.kinds))}
 	length := max(min(horizon/stretches, o.Span()/4), horizon/1024, 1)
 	length = min(length, o.Span())
 	for at := o.Now; at < o.Now+horizon; at += length {
@@ -41,16 +41,15 @@ type sampler struct {
 	*Outlook
 	share    float64
 	random   *rand.Rand
-	kept     map[*kind]float64 // the share of the present stretch that each keeps
+	dropped  map[*kind]float64 // the share of each that the present stretch has too many
 	arrivals []workload.Arrival
 }
 
 // stretch fills the time from at with what arrived from source.
 func (s *sampler) stretch(at, source, length cluster.Millis) {
-	for i := range s.kinds {
-		k := &s.kinds[i]
+	for _, k := range s.kinds {
 		kept, lacking := s.match(k, at, source, length)
-		s.kept[k] = kept
+		s.dropped[k] = 1 - kept
 		k.pieces(at, at+length, func(from, to cluster.Millis, factor float64) {
 			s.topUp(k, from, to, lacking*min(factor, 1)+max(factor-1, 0))
 		})
@@ -64,7 +63,7 @@ func (s *sampler) stretch(at, source, length cluster.Millis) {
 		}
 		past := &s.window[i]
 		k, then := s.kindOf[past.request.Type], past.at-source+at
-		if s.random.Float64() < s.kept[k]*k.usualShare(past.at)*min(k.factor(then), 1) {
+		if s.random.Float64() < (1-s.dropped[k])*k.usualShare(past.at)*min(k.factor(then), 1) {
 			s.add(then, past)
 		}
 	}
@@ -74,8 +73,11 @@ func (s *sampler) stretch(at, source, length cluster.Millis) {
 // so that bursts within a day remain. It returns the share of the source's arrivals to keep,
 // and the share of the forecast that they leave unmet.
 func (s *sampler) match(k *kind, at, source, length cluster.Millis) (kept, lacking float64) {
-	if s.smooth {
+	switch {
+	case s.smooth:
 		return 0, 1
+	case !k.followed:
+		return 1, 0
 	}
 	width := min((length+cluster.Day-1)/cluster.Day*cluster.Day, s.Span())
 	from := min(max(source-(width-length)/2, s.Now-s.Span()), s.Now-width)
