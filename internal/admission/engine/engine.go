@@ -60,7 +60,11 @@ func New(spec *cluster.Spec, p policy.Policy) *Engine {
 // SetPolicy puts a fresh policy in charge of the decisions from now on.
 func (e *Engine) SetPolicy(p policy.Policy) {
 	needs := p.Needs()
-	e.state.Fleet.SetRule(needs.Placement)
+	if e.state.Fleet.SetRule(needs.Placement) {
+		for _, running := range e.Running() {
+			e.state.Fleet.Note(running.Request, running.Seats, 1)
+		}
+	}
 	e.state.Fleet.Watch(needs.Gauges)
 	e.policy = p
 	e.placer, _ = p.(policy.Placer)
@@ -158,6 +162,7 @@ func (e *Engine) Restore(r Running) Lease {
 		e.gangs[id] = append(e.gangs[id][:0], r.Seats...)
 	}
 	e.state.Fleet.AddAll(r.Seats, r.Request.Demand)
+	e.state.Fleet.Note(r.Request, r.Seats, 1)
 	e.state.LastNode = r.Seats[len(r.Seats)-1].Node
 	e.version++
 	if e.watcher != nil {
@@ -170,9 +175,11 @@ func (e *Engine) Restore(r Running) Lease {
 func (e *Engine) Release(now cluster.Millis, id Lease) {
 	l := &e.leases[id]
 	e.state.Now = now
-	e.state.Fleet.RemoveAll(e.seatsOf(id), l.request.Demand)
+	seats := e.seatsOf(id)
+	e.state.Fleet.RemoveAll(seats, l.request.Demand)
+	e.state.Fleet.Note(l.request, seats, -1)
 	if e.watcher != nil {
-		e.watcher.Ended(&e.state, l.request, e.seatsOf(id), l.start)
+		e.watcher.Ended(&e.state, l.request, seats, l.start)
 	}
 	l.request = nil
 	e.unused = append(e.unused, id)

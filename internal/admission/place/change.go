@@ -57,7 +57,9 @@ func (p *pool) insert(n *node, id NodeID, rule Rule) {
 	usage, lane := p.usage(p.table.used(id))
 	row, score, level := p.table.row(id), cluster.Amount(math.Float64bits(usage)), p.index.levelOf(usage)
 	switch rule {
-	case MostUtilised:
+	case MostUtilised, LeastStranding:
+	case BestFit:
+		score, level = p.tightness(p.table.used(id))
 	case LeastUtilised:
 		score = -score
 	case FirstFit, RoundRobin:

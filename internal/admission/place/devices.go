@@ -66,12 +66,18 @@ func (p *pool) changeDevices(slot int32, devices uint64, demand cluster.Vector, 
 }
 
 // SeatOn returns the seat for demand on a node that has room for it.
-// A share goes to the fullest device that holds it, so that whole ones stay whole.
+// A share goes to the fullest device that holds it, so that whole ones stay whole,
+// or under LeastStranding to the one where it strands least.
 func (f *Fleet) SeatOn(id NodeID, demand cluster.Vector) Seat {
 	n, seat := &f.nodes[id], Seat{Node: id}
 	devices := &f.pools[n.pool].devices
 	for _, kind := range devices.kinds {
 		free, each := devices.of(n.slot, kind), min(demand[kind.resource], cluster.Unit)
+		if f.rule == LeastStranding && each > 0 && each < cluster.Unit {
+			_, device := f.lossOn(id, kind, demand)
+			seat.Devices |= 1 << (kind.first + device)
+			continue
+		}
 		for range wholeDevices(demand[kind.resource]) {
 			best := -1
 			for i, amount := range free {

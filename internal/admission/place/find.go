@@ -13,10 +13,13 @@ func (f *Fleet) Find(demand cluster.Vector, selector *cluster.Selector, previous
 	if !demand.Covers(f.smallest) {
 		f.unparkFor(demand)
 	}
-	if f.rule == RoundRobin {
+	switch {
+	case f.rule == RoundRobin:
 		if id := f.findFrom(demand, selector, previous+1); id != None {
 			return id
 		}
+	case f.rule == LeastStranding && f.hasDevices:
+		return f.findLeastStranding(demand, selector)
 	}
 	return f.findFrom(demand, selector, 0)
 }

@@ -38,6 +38,12 @@ type Fleet struct {
 	// room is parked outside the index, which in a full cluster spares most of its upkeep.
 	smallest   cluster.Vector
 	unparkings int
+	hasDevices bool
+	// The mix, and the scratch space after it, serve LeastStranding alone.
+	mix        mix
+	candidates []NodeID
+	prospects  []prospect
+	partly     []cluster.Amount
 }
 
 type node struct {
@@ -64,6 +70,9 @@ func New(spec *cluster.Spec, rule Rule) *Fleet {
 	}
 	for i := range spec.Pools {
 		f.pools[i] = newPool(&spec.Pools[i], &f.table)
+	}
+	f.surveyPools()
+	for i := range spec.Pools {
 		for range spec.Pools[i].Count {
 			f.join(i)
 		}
@@ -112,13 +121,18 @@ func (f *Fleet) SetOpen(id NodeID, open bool) {
 	f.recount(id)
 }
 
-// SetRule changes the placement rule.
-func (f *Fleet) SetRule(rule Rule) {
-	if rule != f.rule {
-		f.rule = rule
-		for i := range f.pools {
-			f.reindex(&f.pools[i], f.pools[i].index.slots)
-		}
+// SetRule changes the placement rule. If that is news, the caller must Note all that runs afresh.
+func (f *Fleet) SetRule(rule Rule) (changed bool) {
+	if changed = rule != f.rule; changed {
+		f.rule, f.mix = rule, mix{}
+		f.reindexAll()
+	}
+	return changed
+}
+
+func (f *Fleet) reindexAll() {
+	for i := range f.pools {
+		f.reindex(&f.pools[i], f.pools[i].index.slots)
 	}
 }
 

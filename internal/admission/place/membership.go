@@ -12,7 +12,22 @@ func (f *Fleet) AddPool(shape cluster.Pool) int {
 	// The spec is shared with other fleets, so it is copied rather than changed.
 	f.spec = &cluster.Spec{Resources: f.spec.Resources, Pools: append(slices.Clip(f.spec.Pools), shape)}
 	f.pools = append(f.pools, newPool(&shape, &f.table))
+	if f.surveyPools(); f.rule == BestFit {
+		f.reindexAll()
+	}
 	return len(f.pools) - 1
+}
+
+// surveyPools works out what depends on all the pools together.
+func (f *Fleet) surveyPools() {
+	perLargest := make([]float64, len(f.spec.Resources))
+	for j, amount := range f.spec.LargestNode() {
+		perLargest[j] = 1 / float64(max(amount, 1))
+	}
+	for i := range f.pools {
+		f.pools[i].perLargest = perLargest
+		f.hasDevices = f.hasDevices || f.pools[i].devices.perNode > 0
+	}
 }
 
 // IsOpen reports whether a node takes new requests.

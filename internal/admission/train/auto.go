@@ -19,8 +19,12 @@ var autoMethod = Method{
 }
 
 func trainAuto(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error) {
-	if solvable(s, o) {
-		return solveWithPlacement(ctx, s, o)
+	exactly := o
+	if o.Placement == place.LeastStranding {
+		exactly.Placement = place.MostUtilised // under which the dynamic program picks the best nodes itself
+	}
+	if solvable(s, exactly) {
+		return solveWithPlacement(ctx, s, exactly)
 	}
 	if rule := auto.Train(ctx, s, auto.Options{Placement: o.Placement, Seed: o.Seed, Budget: o.Budget, Progress: o.Progress}); rule != nil {
 		return rule, nil
