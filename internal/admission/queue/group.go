@@ -98,13 +98,20 @@ func (g *group) firstWithin(longest cluster.Millis) *entry {
 	return g.members[i-leaves]
 }
 
-// groupsInView bounds the work of one call to Next. More groups than that take turns.
-const groupsInView = 512
+const (
+	// groupsInView bounds the work of one call to Next. More groups than that take turns,
+	// at each event, or in a lull at each turnInLull until all have had one.
+	groupsInView = 256
+	turnInLull   = cluster.Minute
+)
 
 type groups struct {
 	byKey map[groupKey]*group
 	all   []*group
 	first int // in view
+	// turnAt is when the next are due in view, of the unseen that have not been since the last event.
+	turnAt cluster.Millis
+	unseen int
 }
 
 func (l *Line) groupFor(r *cluster.Request) *group {
@@ -153,7 +160,15 @@ func (gs *groups) inView() []*group {
 	return gs.all[first:min(first+groupsInView, len(gs.all))]
 }
 
-func (gs *groups) rotate() {
+func (gs *groups) rotate(now cluster.Millis) {
+	if gs.unseen <= 0 || now < gs.turnAt {
+		gs.unseen = len(gs.all)
+	}
+	gs.unseen -= max(min(groupsInView, len(gs.all)-gs.first), 1)
+	if len(gs.all) <= groupsInView {
+		gs.unseen = 0
+	}
+	gs.turnAt = now + turnInLull
 	if gs.first += groupsInView; gs.first >= len(gs.all) {
 		gs.first = 0
 	}

@@ -164,6 +164,9 @@ func (l *Line) WakeAt() cluster.Millis {
 	if l.reservation.binds() {
 		at = min(at, l.reservation.reviewAt)
 	}
+	if l.groups.unseen > 0 && l.Len() > 0 && l.discipline != FCFS {
+		at = min(at, l.groups.turnAt)
+	}
 	return at
 }
 

@@ -23,7 +23,7 @@ func (l *Line) Next(now cluster.Millis) (ticket int64, d *engine.Decision, ok bo
 		e = l.fillGap(now)
 	}
 	if e == nil {
-		l.groups.rotate()
+		l.groups.rotate(now)
 		return 0, nil, false
 	}
 	l.Leave(e.ticket)
@@ -68,8 +68,8 @@ func (l *Line) serveHolder(now cluster.Millis) *entry {
 	if l.nodes.changed(l.engine.Fleet()) {
 		res.outdated = true
 	}
-	const mostTries = 8
-	for range mostTries {
+	// Each try that fails rules a group out, so this ends.
+	for {
 		if res.holder == nil {
 			if res.holder = l.nextHolder(now); res.holder == nil {
 				return nil
@@ -80,7 +80,10 @@ func (l *Line) serveHolder(now cluster.Millis) *entry {
 			if res.cancel(); l.admits(now, e) {
 				return e
 			}
-			continue
+			if !l.mayHold(now, e) {
+				continue
+			}
+			return nil // the policy's placement found no seats where there are some
 		}
 		if l.review(now) {
 			return nil
@@ -88,7 +91,6 @@ func (l *Line) serveHolder(now cluster.Millis) *entry {
 		e.group.hopelessIn = l.nodes.epoch
 		res.cancel()
 	}
-	return nil
 }
 
 // nextHolder picks by claim, but every few turns by age, which bounds every wait.
