@@ -30,7 +30,7 @@ type cell struct {
 type measured struct{ meanSec, rightShare float64 }
 
 func main() {
-	rounds := flag.Int("rounds", 4, "runs of each scenario, at least 2")
+	rounds := flag.Int("rounds", 8, "runs of each scenario, at least 2")
 	seed := flag.Uint64("seed", 1, "names the jobs and the background")
 	dir := flag.String("bitbrains", "../shared/data/bitbrains", "folder of Bitbrains VM traces, used in every second round if it exists")
 	flag.Parse()
