@@ -147,3 +147,9 @@ func (k *Keeper) Needs(now cluster.Millis, r *cluster.Request) bool {
 
 // Penalties returns what the rejections so far have cost.
 func (k *Keeper) Penalties() float64 { return k.penalties }
+
+// Terms returns what the keeper keeps.
+func (k *Keeper) Terms() *workload.Terms { return &k.scenario.Terms }
+
+// Calendar returns the keeper's calendar.
+func (k *Keeper) Calendar() Calendar { return k.calendar }

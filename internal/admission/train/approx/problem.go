@@ -64,7 +64,7 @@ func newProblem(s *workload.Scenario, o Options) *problem {
 		p.discountRate = -math.Log(o.Discount)
 	}
 	empty := place.New(s.Cluster, o.Placement)
-	s = &workload.Scenario{Cluster: s.Cluster, Types: slices.Clone(s.Types)}
+	s = &workload.Scenario{Cluster: s.Cluster, Types: slices.Clone(s.Types), Terms: workload.Terms{Promises: s.Terms.Promises}}
 	for i := range s.Types {
 		if t := &s.Types[i]; !(t.Offered() > 0) || !empty.CouldHold(&t.Request) {
 			t.ArrivalsPerHour = 0
