@@ -28,12 +28,15 @@ const (
 func (d *Demo) arrivals(events []service.Event) []workload.Arrival {
 	now := d.Now()
 	season := 1 + dailySwing*math.Cos(2*math.Pi*((now%cluster.Day).Hours()-peakHourUTC)/24)
-	types := d.scenario.WithLoad(season).Types
+	types := workload.OnUnixClock(d.scenario.Types)
 	for i := range types {
+		if types[i].ByHour == nil { // a type without hours of its own follows the demo's
+			types[i].ArrivalsPerHour *= season
+		}
 		types[i].ArrivalsPerHour *= eventFactor(events, types[i].Name(), timeOf(now))
 	}
 	seed := d.seed.Child(int((now - d.start) / step))
-	stream := workload.Declaring(workload.NewPoisson(types, seed), types, seed.Named("declarations"))
+	stream := workload.Declaring(workload.NewPoissonFrom(types, now, seed), types, seed.Named("declarations"))
 	var arrivals []workload.Arrival
 	for arrival := stream.Next(); arrival.At < step; arrival = stream.Next() {
 		arrivals = append(arrivals, arrival)

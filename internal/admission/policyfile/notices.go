@@ -21,6 +21,8 @@ func (f *File) ScenarioNotices(s *workload.Scenario) []string {
 		delete(known, t.Name())
 		if was != nil {
 			changes.note(differ(was.ArrivalsPerHour, t.ArrivalsPerHour), "arrival rates")
+			changes.note(differ(max(was.MeanBatch, 1), max(t.MeanBatch, 1)), "batch sizes")
+			changes.note(!sameFactors(was.ByHour, t.ByHour) || !sameFactors(was.ByWeekday, t.ByWeekday), "hourly or weekday factors")
 			changes.note(!sameLifetime(&was.Lifetime, &t.Lifetime), "lifetimes")
 			changes.note(differ(was.Overstatement, t.Overstatement), "declared lifetimes")
 		}
@@ -73,6 +75,10 @@ func (c *changes) notices(name, detail string) []string {
 
 func sameLifetime(a, b *workload.Lifetime) bool {
 	return a.Mean == b.Mean && a.Distribution == b.Distribution && a.Variation == b.Variation && a.Shape == b.Shape
+}
+
+func sameFactors(a, b []float64) bool {
+	return slices.EqualFunc(a, b, func(x, y float64) bool { return !differ(x, y) })
 }
 
 // differ overlooks rounding, as when a rate is scaled or written to six digits.

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/spelling"
@@ -39,6 +41,9 @@ type storedType struct {
 	Variation       float64               `json:"lifetime_variation,omitempty"`
 	Shape           float64               `json:"lifetime_shape,omitempty"`
 	Overstatement   float64               `json:"declared_lifetime_factor,omitempty"`
+	MeanBatch       float64               `json:"mean_batch_size,omitempty"`
+	ByHour          []float64             `json:"hourly_factors,omitempty"`
+	ByWeekday       []float64             `json:"weekday_factors,omitempty"`
 }
 
 func store(s *workload.Scenario) storedScenario {
@@ -53,6 +58,7 @@ func store(s *workload.Scenario) storedScenario {
 			Name: t.Name(), Demand: r.Demand, Count: r.Count, Selector: r.Selector.String(), PricePerHour: r.PricePerHour,
 			ArrivalsPerHour: t.ArrivalsPerHour, MeanHours: t.Lifetime.Mean.Hours(),
 			Distribution: t.Lifetime.Distribution, Variation: t.Lifetime.Variation, Shape: t.Lifetime.Shape, Overstatement: t.Overstatement,
+			MeanBatch: t.MeanBatch, ByHour: t.ByHour, ByWeekday: t.ByWeekday,
 		})
 	}
 	return out
@@ -83,6 +89,8 @@ func (s *storedScenario) restore() (*workload.Scenario, error) {
 			err = errors.New("its name is listed twice or is not printable")
 		case t.Count < 1 || t.Count > cluster.MaxCount || min(t.PricePerHour, t.ArrivalsPerHour, t.MeanHours) < 0:
 			err = errors.New("its count, price, rate or lifetime is out of range")
+		case t.MeanBatch < 0 || !areFactors(t.ByHour, 24) || !areFactors(t.ByWeekday, 7):
+			err = errors.New("its batch size, or its hourly or weekday factors, are out of range")
 		default:
 			err = s.checkAmounts(t.Demand)
 		}
@@ -93,9 +101,15 @@ func (s *storedScenario) restore() (*workload.Scenario, error) {
 			Request:         cluster.Request{Type: name, Demand: t.Demand, PricePerHour: t.PricePerHour, Count: t.Count, Selector: selector},
 			Lifetime:        workload.Lifetime{Distribution: t.Distribution, Mean: cluster.FromHours(t.MeanHours), Variation: t.Variation, Shape: t.Shape},
 			ArrivalsPerHour: t.ArrivalsPerHour, Overstatement: t.Overstatement, Priced: true,
+			MeanBatch: t.MeanBatch, ByHour: t.ByHour, ByWeekday: t.ByWeekday,
 		})
 	}
 	return scenario, nil
+}
+
+// areFactors reports whether factors are absent, or that many with a mean of 1.
+func areFactors(factors []float64, length int) bool {
+	return factors == nil || len(factors) == length && slices.Min(factors) >= 0 && !differ(floats.Sum(factors), float64(length))
 }
 
 func (s *storedScenario) restoreCluster() (*cluster.Spec, error) {

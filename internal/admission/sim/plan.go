@@ -55,7 +55,7 @@ func newPlan(s *workload.Scenario, tolerance, maxEvents float64) (Plan, error) {
 	p.Prelude = preludeFor(p.preludeMean)
 	p.WarmUp = min(p.WantedWarmUp, phase(budget/perHour))
 	const fewestEvents = 10_000
-	p.Span = phase(min(max(10*p.WarmUp.Hours()*perHour, fewestEvents), budget) / perHour)
+	p.Span = workload.WholeCycles(s.Types, phase(min(max(10*p.WarmUp.Hours()*perHour, fewestEvents), budget)/perHour))
 	p.events = preludeEvents(p.preludeMean) + (p.WarmUp+p.Span).Hours()*perHour
 
 	if needed := fewestReplications * p.events; !(needed <= maxEvents) {

@@ -25,7 +25,7 @@ type quickStart struct {
 func newQuickStart(types []workload.Type, longestMean, preludeEnd cluster.Millis, seed numeric.Seed) workload.Stream {
 	return workload.Declaring(&quickStart{
 		types: types, preludeEnd: preludeEnd, random: seed.Child(0).Random(),
-		prelude: workload.NewPoisson(hurried(types, longestMean), seed.Child(1)), main: workload.NewPoisson(types, seed.Child(2)),
+		prelude: workload.NewPoisson(hurried(types, longestMean), seed.Child(1)), main: workload.NewPoissonFrom(types, preludeEnd, seed.Child(2)),
 	}, types, seed.Child(3))
 }
 
@@ -34,6 +34,10 @@ func hurried(types []workload.Type, longestMean cluster.Millis) []workload.Type 
 	types = slices.Clone(types)
 	for i := range types {
 		t, mean := &types[i], min(types[i].Lifetime.Mean, longestMean)
+		if mean < t.Lifetime.Mean {
+			// Its true lifetimes would smooth out more of the cycle than these.
+			t.ByHour, t.ByWeekday = nil, nil
+		}
 		if t.ArrivalsPerHour > 0 {
 			t.ArrivalsPerHour, t.Lifetime = t.Offered()/mean.Hours(), workload.Lifetime{Distribution: workload.Exponential, Mean: mean}
 		}

@@ -27,7 +27,7 @@ const (
 // NewTrial returns the trial that costs about that many events a run, or the least that can do.
 func NewTrial(s *workload.Scenario, events float64) Trial {
 	t := Trial{Scenario: s, Memory: max(min(s.Stay(), longestPhase/settledMemories), 2)}
-	t.Span = max(phase(events/eventsPerHour(s.Types))-t.Settled(), t.Settled())
+	t.Span = workload.WholeCycles(s.Types, max(phase(events/eventsPerHour(s.Types))-t.Settled(), t.Settled()))
 	return t
 }
 

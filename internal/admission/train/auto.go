@@ -36,7 +36,7 @@ func trainAuto(ctx context.Context, s *workload.Scenario, o Options) (policy.Rul
 func solvable(s *workload.Scenario, o Options) bool {
 	const quickStates = 50_000
 	_, err := mdp.Count(s, o.Placement, quickStates)
-	return err == nil && !s.Terms.Bind() && !workload.Declares(s.Types) && !slices.ContainsFunc(s.Types, func(t workload.Type) bool {
+	return err == nil && workload.Steady(s.Types) && !s.Terms.Bind() && !workload.Declares(s.Types) && !slices.ContainsFunc(s.Types, func(t workload.Type) bool {
 		return t.ArrivalsPerHour > 0 && t.Lifetime.Distribution != workload.Exponential
 	})
 }

@@ -172,7 +172,9 @@ func (l *lab) runAll(ctx context.Context, runs []*rollOut) {
 // for its mean lifetime. In the long run that is the revenue. But the luck of a lifetime adds
 // little noise to it, and a request that outlasts the roll-out is not credited with the room it blocks.
 func (l *lab) run(ctx context.Context, r *rollOut) {
-	run := sim.NewRun(l.scenario.Cluster, r, workload.NewPoisson(l.scenario.Types, r.seed))
+	// Roll-outs may be shorter than a cycle, so they start at any time of it.
+	from := cluster.Millis(r.seed.Named("start").Random().Float64() * float64(workload.Cycle(l.scenario.Types)))
+	run := sim.NewRun(l.scenario.Cluster, r, workload.NewPoissonFrom(l.scenario.Types, from, r.seed))
 	run.Restore(r.residents)
 	tally := sim.Tally{To: r.hold + l.tail}
 	l.advance(ctx, run, tally.To, &tally)

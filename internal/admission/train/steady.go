@@ -1,0 +1,21 @@
+package train
+
+import (
+	"slices"
+
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/spelling"
+)
+
+// assumingSteady are the methods that learn on the paper's decision process, and not by simulating the scenario.
+var assumingSteady = []string{"exact", "value-iteration", "basis", "aggregation", "tree"}
+
+// Notices says what a method would overlook in a scenario.
+func Notices(method string, s *workload.Scenario) []string {
+	i := spelling.Index(Names(), method)
+	if i < 0 || workload.Steady(s.Types) || !slices.Contains(assumingSteady, Methods[i].Name) {
+		return nil
+	}
+	return []string{"method " + Methods[i].Name + " takes requests to arrive one by one at their mean rates; " +
+		"it is measured with the batches and the hourly and weekday factors, but only auto and threshold train on them."}
+}
