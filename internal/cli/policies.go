@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +37,7 @@ type policyFlags struct {
 
 func (f *policyFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.TextVar(&f.placement, "placement", place.MostUtilised, "the policy's placement `RULE`: "+strings.Join(place.RuleNames(), ", "))
+	flags.TextVar(&f.placement, "placement", place.MostUtilised, placementUsage)
 	flags.Uint64Var((*uint64)(&f.seed), "seed", 1, "the `SEED` of all that is random")
 	flags.BoolVar(&f.knownLifetimes, "known-lifetimes", false, "let the policy see each lifetime at arrival")
 	jsonFlag(cmd, &f.json)
@@ -145,7 +144,7 @@ func (f *policyFlags) lineUp(cmd *cobra.Command, s *workload.Scenario, names ...
 		}
 	}
 	if i := slices.IndexFunc(policies, func(c choice) bool { return c.rule == nil }); i >= 0 {
-		trained, err := runTraining(cmd, s, train.Job{Method: autoPolicy, Options: train.Options{Placement: f.placement, Seed: f.seed}})
+		trained, err := runTraining(cmd, s, train.Job{Method: autoPolicy, Options: train.Options{Placement: autoPlacement(cmd, f.placement, s), Seed: f.seed}})
 		if err != nil {
 			return nil, err
 		}
@@ -155,6 +154,7 @@ func (f *policyFlags) lineUp(cmd *cobra.Command, s *workload.Scenario, names ...
 }
 
 func runTraining(cmd *cobra.Command, s *workload.Scenario, job train.Job) (*train.Result, error) {
+	printNotices(cmd, train.Notices(job.Method, s))
 	line := progress.New(cmd.ErrOrStderr(), "training "+job.Method)
 	defer line.Done()
 	job.Progress = line.Share

@@ -52,7 +52,7 @@ Without one, the service listens on loopback only.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.cluster, "cluster", "", "the cluster's `FILE`: YAML, or the output of kubectl get nodes -o json")
 	policyFlag(cmd, &f.policy)
-	flags.TextVar(&f.placement, "placement", place.MostUtilised, "the policy's placement `RULE`: "+strings.Join(place.RuleNames(), ", "))
+	flags.TextVar(&f.placement, "placement", place.MostUtilised, placementUsage)
 	flags.Uint64Var((*uint64)(&f.seed), "seed", 1, "the `SEED` of all that is random")
 	flags.BoolVar(&f.config.Service.Shadow, "shadow", false, "admit all that fits, and record what the policy would have done")
 	flags.BoolVar(&f.demo, "demo", false, "feed the service generated traffic on a fast clock, and keep nothing")
@@ -135,6 +135,8 @@ func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 		}
 	} else if chosen.rule != nil {
 		options.Policy = fixedPolicy(chosen, f.placement)
+	} else {
+		options.Placement = autoPlacement(cmd, f.placement, chosen.scenario)
 	}
 	if f.demo {
 		traffic := demo.New(chosen.scenario, f.seed)

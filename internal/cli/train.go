@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/safefile"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // A user who is out of time gets a rough measurement, or none where even that takes too long.
@@ -131,6 +132,9 @@ func (f *trainFlags) run(cmd *cobra.Command, path string) error {
 // train learns the policy and, as far as time allows, measures it.
 func (f *trainFlags) train(cmd *cobra.Command, s *workload.Scenario) (report.Training, error) {
 	started := time.Now()
+	if spelling.Fold(f.job.Method) == autoPolicy {
+		f.job.Placement = autoPlacement(cmd, f.placement, s)
+	}
 	trained, err := runTraining(cmd, s, f.job)
 	if err != nil {
 		return report.Training{}, err
