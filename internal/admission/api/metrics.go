@@ -117,6 +117,7 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("nodes", "Nodes in the cluster.", float64(status.Nodes))
 	gauge("open_nodes", "Nodes that take requests.", float64(status.OpenNodes))
 	gauge("running_requests", "Requests admitted and not yet released.", float64(status.Running))
+	gauge("broken_promises", "Promises that are over their share in the present window.", float64(status.BrokenPromises))
 	gauge("waiting_requests", "Requests that wait for room.", float64(status.Waiting))
 	gauge("policy_version", "The version of the live policy.", float64(status.PolicyVersion))
 	gauge("policy_pinned", "1 if the live policy is pinned.", oneIf(status.Pinned))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/ledger"
 	"github.com/usher/usher/internal/admission/service"
 	"github.com/usher/usher/internal/admission/units"
@@ -26,7 +27,7 @@ type order struct {
 	Customer         string              `json:"customer,omitempty"`
 	Selector         selector            `json:"selector,omitempty" doc:"The labels that a node must have: \"zone=a,model=V100|A100\", or an object of labels."`
 	DeclaredLifetime quantity            `json:"declared_lifetime,omitempty" doc:"How long it says that it will run: seconds, or a duration such as \"90m\"."`
-	Patience         quantity            `json:"patience,omitempty" doc:"How long it would wait for room."`
+	Patience         quantity            `json:"patience,omitempty" doc:"How long it would wait for room, or forever."`
 	ExpiresAfter     quantity            `json:"expires_after,omitempty" doc:"It releases itself once it has run this long."`
 	Placement        string              `json:"placement,omitempty" enum:"fastest" doc:"Seat it on the node that reports the lowest load index."`
 }
@@ -47,7 +48,9 @@ func (o order) parse() (service.Order, error) {
 	var errs [4]error
 	parsed.Demand, errs[0] = parseAmounts("demand", o.Demand, units.Up)
 	parsed.DeclaredLifetime, errs[1] = parseDuration("declared_lifetime", o.DeclaredLifetime)
-	parsed.Patience, errs[2] = parseDuration("patience", o.Patience)
+	if parsed.Patience = cluster.Forever; !units.IsForever(string(o.Patience)) {
+		parsed.Patience, errs[2] = parseDuration("patience", o.Patience)
+	}
 	parsed.ExpiresAfter, errs[3] = parseDuration("expires_after", o.ExpiresAfter)
 	return parsed, errors.Join(errs[:]...)
 }

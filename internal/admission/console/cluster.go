@@ -28,6 +28,9 @@ func Status(s service.Status) string {
 	if s.Shadow {
 		lines = append(lines, "In shadow mode: all that fits is admitted.")
 	}
+	if s.BrokenPromises > 0 {
+		lines = append(lines, fmt.Sprintf("Promises over their share: %d. The dashboard names them.", s.BrokenPromises))
+	}
 	if t := s.Training; t.LastOutcome != "" {
 		lines = append(lines, fmt.Sprintf("Trainings: %d adopted, %d discarded, %d failed. The last, %s: %s", t.Adopted, t.Discarded, t.Failed, moment(t.LastAt), t.LastOutcome))
 	}

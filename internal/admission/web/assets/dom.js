@@ -57,3 +57,10 @@ export function meter(...parts) {
     return part;
   }));
 }
+
+/** @type {(titles: string[], rows: Child[][]) => HTMLElement} A row starts with its name. A phone shows the title in each cell. */
+export const table = (titles, rows) => el("table", {},
+  el("thead", {}, el("tr", {}, ...titles.map((title) => el("th", {scope: "col"}, title)))),
+  el("tbody", {}, ...rows.map(([name, ...cells]) => el("tr", {},
+    el("th", {scope: "row"}, name),
+    ...cells.map((cell, i) => el("td", {}, el("span", "narrow", `${titles[i + 1]} `), cell))))));

@@ -7,8 +7,10 @@ import {forecast} from "./sections/forecast.js";
 import {headline} from "./sections/headline.js";
 import {nodes} from "./sections/nodes.js";
 import {policy} from "./sections/policy.js";
+import {promises} from "./sections/promises.js";
 import {rejections} from "./sections/rejections.js";
 import {revenue} from "./sections/revenue.js";
+import {waits} from "./sections/waits.js";
 
 /** @import {KnownEvent, Overview} from "./types.js" */
 
@@ -23,7 +25,7 @@ const [main, signIn, signOut, away, clock] = ["main", "#sign-in", "#sign-out", "
 const span = /** @type {HTMLSelectElement} */ (part("#span"));
 const tokenField = /** @type {HTMLInputElement} */ (part("#token"));
 
-const sections = [headline, revenue, nodes, rejections, forecast, policy, events].map((make) => make(refresh));
+const sections = [headline, revenue, nodes, rejections, promises, waits, forecast, policy, events].map((make) => make(refresh));
 main.append(...sections.map((section) => section.element));
 
 let timer = 0;

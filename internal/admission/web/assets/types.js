@@ -9,7 +9,12 @@
  *   too_large: number, policy_rejected: number, admit_all_rejected: number, last_reason?: string,
  *   mean_lifetime_seconds?: number}} TypeOverview
  * @typedef {{status: Status, hours: string[], policy_revenue: number[], admit_all_revenue: number[],
- *   types: TypeOverview[]}} Overview
+ *   types: TypeOverview[], promises: Standing[], penalties: number, headroom_nodes: number, waits: Waits[]}} Overview
+ * @typedef {{type?: string, customer?: string, window: "long_run" | "day" | "week" | "month" | "year",
+ *   max_rejected_share: number, requests: number, rejected: number, rejected_share: number, kept: boolean,
+ *   protected: boolean, kept_nodes: number}} Standing
+ * @typedef {{type?: string, customer?: string, started: number, dropped: number, mean_seconds: number,
+ *   median_seconds: number, p99_seconds: number}} Waits
  * @typedef {{name: string, pool: string, state: string, capacity: Amounts, used: Amounts, copies: number,
  *   load_index?: number}} ClusterNode
  * @typedef {{nodes: ClusterNode[], next?: string}} NodePage

@@ -1,0 +1,31 @@
+// How long requests wait for room.
+
+import {card, el, fill, table} from "../dom.js";
+import {counted, duration, whole} from "../format.js";
+
+/** @import {MakeSection, Waits} from "../types.js" */
+
+/** @type {(waits: Waits) => string[]} */
+function row(waits) {
+  /** @type {(seconds: number) => string} */
+  const time = (seconds) => (waits.started === 0 ? "–" : seconds === 0 ? "none" : duration(1000 * seconds));
+  return [
+    waits.customer ? `customer ${waits.customer}` : `type ${waits.type}`,
+    whole(waits.started), whole(waits.dropped), time(waits.median_seconds), time(waits.mean_seconds), time(waits.p99_seconds),
+  ];
+}
+
+/** @type {MakeSection} */
+export function waits() {
+  const body = el("div");
+  const element = card("waits", "Waits", body);
+  return {
+    element,
+    update(view) {
+      element.hidden = view.waits.length === 0 && view.status.waiting === 0;
+      fill(body,
+        view.waits.length > 0 && table(["Who", "Started", "Gave up", "Median wait", "Mean wait", "99th percentile"], view.waits.map(row)),
+        el("p", "note", `${counted(view.status.waiting, "request")} in line now. Waits are of requests with patience, whatever the period above.`));
+    },
+  };
+}
