@@ -18,12 +18,6 @@ import (
 	"github.com/usher/usher/internal/numeric"
 )
 
-// Submit has these exit codes too, so that "usher submit ... && start" starts only what has a seat.
-const (
-	exitNotAdmitted  = 3
-	exitStillWaiting = 4
-)
-
 // typedOrder leaves amounts and durations as text, for the service to read exactly.
 type typedOrder struct {
 	Type             string            `json:"type,omitempty"`
@@ -52,7 +46,7 @@ func newSubmitCommand(o *operator) *cobra.Command {
 	cmd := o.command("submit ID", "Ask a running service to admit a request", cobra.ExactArgs(1), func(args []string) error { return f.run(o, args[0]) })
 	cmd.Long = `Ask a running service to admit a request, under an id of your choosing. A repeat decides nothing.
 
-It exits with 0 if the request is admitted, 3 if it is rejected or has ended, and 4 if it still waits.`
+It exits with 0 only if the request is admitted, so "usher submit ... && start" starts only what has a seat.`
 	cmd.Example = `  usher submit vm-1 --type B2
   usher submit job-7 --demand cpu=4,memory=16Gi --price 0.4 --expires-after 2h`
 	flags := cmd.Flags()
@@ -104,14 +98,10 @@ func (f *submitFlags) run(o *operator, id string) (err error) {
 	if err := show(o, request, func(r service.Request) string { return console.Verdict(r, f.dryRun) }); err != nil {
 		return err
 	}
-	switch request.Status {
-	case ledger.Admitted:
-		return nil
-	case ledger.Waiting:
-		return exitStatus(exitStillWaiting)
-	default:
-		return exitStatus(exitNotAdmitted)
+	if request.Status != ledger.Admitted {
+		return exitStatus(exitFailure)
 	}
+	return nil
 }
 
 func newReleaseCommand(o *operator) *cobra.Command {
