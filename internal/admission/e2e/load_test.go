@@ -72,7 +72,10 @@ func (l *load) during(r *replica, disturb func()) {
 	defer stop.Store(true)
 	for _, c := range l.clients {
 		clients.Go(func() {
-			for !stop.Load() && c.step(r.url+"/v1/requests/") != noAnswer {
+			for !stop.Load() {
+				if c.step(r.url+"/v1/requests/") == noAnswer {
+					return
+				}
 			}
 		})
 	}

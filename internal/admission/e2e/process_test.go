@@ -102,11 +102,7 @@ func (s *site) launch() *replica {
 func (s *site) start() *replica {
 	r := s.launch()
 	await(s.t, "the replica to listen", func() bool {
-		select {
-		case <-r.exited:
-			s.t.Fatal("the replica exited")
-		default:
-		}
+		r.mustRun()
 		for line := range strings.Lines(r.said()) {
 			var entry struct{ Msg, URL string }
 			if json.Unmarshal([]byte(line), &entry) == nil && entry.Msg == "listening" {
@@ -122,8 +118,17 @@ func (s *site) start() *replica {
 func (r *replica) awaitAnswers() {
 	r.t.Helper()
 	await(r.t, "the service to answer", func() bool {
+		r.mustRun()
 		return call(http.MethodGet, r.url+"/v1/nodes", "", new(struct{})) == http.StatusOK
 	})
+}
+
+func (r *replica) mustRun() {
+	select {
+	case <-r.exited:
+		r.t.Fatal("the replica exited")
+	default:
+	}
 }
 
 func (r *replica) Write(p []byte) (int, error) {

@@ -69,14 +69,22 @@ func BenchmarkLedger(b *testing.B) {
 }
 
 func benchmarkLedger(b *testing.B, p place) {
-	f := &traffic{leader: lead(b, p.open(b))}
+	store, f := p.open(b), new(traffic)
 	for _, rows := range []int64{20_000, 1_000_000} {
 		b.Run(fmt.Sprintf("rows=%d", rows), func(b *testing.B) {
+			restart := func(b *testing.B) {
+				var err error
+				f.leader, err = store.Lead(b.Context(), "")
+				check(b, err)
+			}
+			restart(b)
 			for f.position < rows {
 				f.commit(b, 2000)
 			}
-			b.Run("snapshot", func(b *testing.B) {
+			b.Run("restart", func(b *testing.B) {
 				for b.Loop() {
+					f.leader.Close()
+					restart(b)
 					snapshot(b, f.leader)
 				}
 			})
@@ -89,6 +97,12 @@ func benchmarkLedger(b *testing.B, p place) {
 				b.ReportMetric(rate/singleRowRate(b, p), "x-single-row")
 				if file, err := os.Stat(filepath.Join(p.dir, ledgerFile)); err == nil {
 					b.ReportMetric(float64(file.Size())/float64(f.position), "bytes/row")
+				}
+			})
+			f.leader.Close()
+			b.Run("backup", func(b *testing.B) {
+				for b.Loop() {
+					check(b, store.Backup(b.Context(), b.TempDir()))
 				}
 			})
 		})
