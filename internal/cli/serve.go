@@ -129,6 +129,9 @@ func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 		return config, err
 	}
 	options.Scenario, options.Policy = chosen.scenario, chosen.file
+	if warning := termsWarning(chosen.scenario); warning != "" {
+		options.Logger.Warn(warning)
+	}
 	if chosen.file != nil {
 		for _, notice := range chosen.file.ScenarioNotices(chosen.scenario) {
 			options.Logger.Warn(notice)

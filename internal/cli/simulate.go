@@ -5,11 +5,14 @@ import (
 
 	"github.com/usher/usher/internal/admission/report"
 	"github.com/usher/usher/internal/admission/sim"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/safefile"
 )
 
 type simulateFlags struct {
 	scenarioFlags
-	policy string
+	policy, report string
+	costs          bool
 }
 
 func newSimulateCommand() *cobra.Command {
@@ -32,25 +35,59 @@ SCENARIO is a file such as usher init writes, or "reference" for the cloud of Fe
 	f.register(cmd)
 	f.objectiveFlag(cmd)
 	policyFlag(cmd, &f.policy)
+	cmd.Flags().StringVar(&f.report, "report", "", "write tables and charts to this HTML `FILE`")
+	costsFlag(cmd, &f.costs)
 	return cmd
 }
 
-func (f *simulateFlags) run(cmd *cobra.Command, path string) error {
-	scenario, err := f.read(cmd, path)
+func (f *simulateFlags) run(cmd *cobra.Command, path string) (err error) {
+	var page *safefile.File
+	out := cmd.OutOrStdout()
+	if f.report != "" {
+		if page, err = safefile.Create(f.report, path, f.policy); err != nil {
+			return err
+		}
+		defer page.Discard()
+		if page.IsStdout() {
+			if out = cmd.ErrOrStderr(); f.json {
+				return fault.Usage("--json prints one object and nothing else", "write --report to a file")
+			}
+		}
+	}
+	result, err := f.simulate(cmd, path)
 	if err != nil {
 		return err
 	}
+	printNotices(cmd, result.Warnings())
+	if page != nil {
+		if err := result.Page(page, path); err != nil {
+			return err
+		}
+		if err := page.Commit(); err != nil {
+			return err
+		}
+	}
+	return printResult(out, result, f.json)
+}
+
+func (f *simulateFlags) simulate(cmd *cobra.Command, path string) (result report.Simulation, err error) {
+	scenario, err := f.read(cmd, path)
+	if err != nil {
+		return result, err
+	}
 	policies, err := f.lineUp(cmd, scenario, f.policy)
 	if err != nil {
-		return err
+		return result, err
 	}
 	f.noteIfNobodyWaits(cmd, sim.HasPatience(scenario.Types), f.policy)
 	policies = withFCFS(policies)
 	comparison, err := measure(cmd.Context(), cmd, scenario, policies, f.options())
 	if err != nil {
-		return err
+		return result, err
 	}
-	result := report.Simulation{Comparison: comparison, Name: policies[len(policies)-1].name}
-	printNotices(cmd, result.Warnings())
-	return printResult(cmd.OutOrStdout(), result, f.json)
+	chosen := policies[len(policies)-1]
+	if result = (report.Simulation{Comparison: comparison, Name: chosen.name}); wantsCosts(cmd, f.costs, f.report != "", chosen) {
+		result.Costs, err = f.simulateCosts(cmd, chosen, comparison)
+	}
+	return result, err
 }

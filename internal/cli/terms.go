@@ -3,8 +3,6 @@ package cli
 import (
 	"fmt"
 
-	"github.com/spf13/cobra"
-
 	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
@@ -31,9 +29,11 @@ func checkTerms(path string, s *workload.Scenario) error {
 	return nil
 }
 
-// warnOfTerms is checkTerms for a command to which the file's rates are only a guess.
-func warnOfTerms(cmd *cobra.Command, s *workload.Scenario) {
-	if conflict := promise.Check(s); conflict != nil {
-		cmd.PrintErrf("warning: at the cluster file's rates, %s; %s\n", page.Inert(conflict.Cause()), conflict.Fix())
+// termsWarning is checkTerms for a command to which the file's rates are only a guess. It may be "".
+func termsWarning(s *workload.Scenario) string {
+	conflict := promise.Check(s)
+	if conflict == nil {
+		return ""
 	}
+	return "At the cluster file's rates, " + page.Inert(conflict.Cause()) + "; " + conflict.Fix() + "."
 }

@@ -140,7 +140,7 @@ func (f *trainFlags) train(cmd *cobra.Command, s *workload.Scenario) (report.Tra
 		return report.Training{}, err
 	}
 	result := report.Training{File: &policyfile.File{Name: f.out, Scenario: s, Rule: trained.Rule, Training: policyfile.Training{
-		Method: trained.Method, Seed: f.seed, CutShort: trained.CutShort,
+		Method: trained.Method, Seed: f.seed, CutShort: trained.CutShort, Terms: policyfile.TermsOf(s),
 		Options: policyfile.Options{
 			Placement: trained.Placement, Budget: trained.Budget, Variant: trained.Variant,
 			Features: trained.Features, Discount: trained.Discount, Rank: trained.Rank,

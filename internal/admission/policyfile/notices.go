@@ -28,6 +28,7 @@ func (f *File) ScenarioNotices(s *workload.Scenario) []string {
 		}
 	}
 	changes.note(len(known) > 0, "types")
+	changes.noteTerms(f.Terms, TermsOf(s))
 	before, _ := f.Scenario.LoadFactor()
 	if now, _ := s.LoadFactor(); differ(before, now) {
 		return changes.notices(f.Name, fmt.Sprintf(" (load factor %.3g, and %.3g here)", before, now))
@@ -70,7 +71,11 @@ func (c *changes) notices(name, detail string) []string {
 		return nil
 	}
 	slices.Sort(*c)
-	return []string{name + " was trained for other " + strings.Join(*c, ", ") + detail + "; it runs unchanged."}
+	effect := "; it runs unchanged."
+	if slices.ContainsFunc(*c, func(what string) bool { return what == promises || what == headroom || what == penalties }) {
+		effect = "; it is held to the terms given here."
+	}
+	return []string{name + " was trained for other " + strings.Join(*c, ", ") + detail + effect}
 }
 
 func sameLifetime(a, b *workload.Lifetime) bool {

@@ -35,6 +35,8 @@ type Training struct {
 	Seed    numeric.Seed `json:"seed"`
 	// CutShort is true where Ctrl-C or the time limit ended the training.
 	CutShort bool `json:"cut_short"`
+	// Terms is nil where there were none.
+	Terms *Terms `json:"terms,omitempty"`
 	// Measured is nil where there was no time to measure.
 	Measured *Measured `json:"measured"`
 }
@@ -71,7 +73,11 @@ type stored struct {
 func (f *File) Subject() policy.Subject {
 	subject := policy.Subject{Cluster: f.Scenario.Cluster}
 	for i := range f.Scenario.Types {
-		subject.Types = append(subject.Types, f.Scenario.Types[i].Request)
+		r := f.Scenario.Types[i].Request
+		if f.Terms != nil {
+			r.PricePerHour += f.Terms.PenaltyPerHour[r.Type.Text]
+		}
+		subject.Types = append(subject.Types, r)
 	}
 	return subject
 }

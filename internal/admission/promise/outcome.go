@@ -41,3 +41,9 @@ func (o *Outcome) Windows() (kept, all int) {
 	}
 	return kept, all
 }
+
+// Strain is the worst window's share over the limit: above 1, the promise was broken.
+func (r *Result) Strain() float64 {
+	const tiny = 1e-12 // a limit of 0 that is kept is fully strained
+	return (r.WorstShare + tiny) / (r.Limit + tiny)
+}

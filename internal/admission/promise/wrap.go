@@ -75,7 +75,9 @@ func (w *wrapped) Started(s *policy.State, r *cluster.Request, seats []place.Sea
 
 func (w *wrapped) Ended(s *policy.State, r *cluster.Request, seats []place.Seat, start cluster.Millis) {
 	w.recount(s.Fleet, seats)
-	w.keeper.noteLifetime(r, s.Now-start)
+	if !s.Moving {
+		w.keeper.noteLifetime(r, s.Now-start)
+	}
 	if w.watcher != nil {
 		w.watcher.Ended(s, r, seats, start)
 	}

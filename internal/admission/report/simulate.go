@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/sim"
 	"github.com/usher/usher/internal/page"
 )
@@ -15,7 +16,8 @@ import (
 // They may be one and the same.
 type Simulation struct {
 	*sim.Comparison
-	Name string
+	Name  string
+	Costs *promise.Costs // nil unless they were measured
 }
 
 func (s Simulation) chosen() *sim.Outcome { return &s.Policies[len(s.Policies)-1] }
@@ -25,7 +27,8 @@ func (s Simulation) Text() string {
 	method := fmt.Sprintf("%s of %s each, after %s of warm-up; %s events in all.\n",
 		formatCountOf(s.Replications, "replication"), formatHours(s.Plan.Span.Hours()),
 		formatHours(s.Plan.WarmUp.Hours()), formatCount(int(s.Events())))
-	return strings.Join(append(s.withWaits(s.answer(), page.TableText(s.totals()), page.TableText(s.types()), page.TableText(s.resources())), method), "\n")
+	blocks := s.withWaits(s.answer(), page.TableText(s.totals()), page.TableText(s.types()), page.TableText(s.resources()))
+	return strings.Join(slices.Concat(blocks, s.terms().text(), []string{method}), "\n")
 }
 
 func (s Simulation) answer() string {
@@ -52,7 +55,8 @@ func (s Simulation) answer() string {
 	default:
 		binds = "The resources that bind are " + strings.Join(binding, ", ") + "."
 	}
-	return fmt.Sprintf("%s.\n%s at load factor %.3g, on %s. %s\n", answer,
+	answer = strings.Join(append([]string{answer + "."}, s.terms().summary()...), "\n")
+	return fmt.Sprintf("%s\n%s at load factor %.3g, on %s. %s\n", answer,
 		formatCountOf(s.Scenario.Cluster.Nodes(), "node"), load, formatName(s.Scenario.Cluster.Resources[resource]), page.Inert(binds))
 }
 
@@ -163,15 +167,7 @@ func (s Simulation) Warnings() []string {
 	for i, why := range s.TooLarge() {
 		warnings = append(warnings, fmt.Sprintf("Type %s is always rejected: %s.", formatName(s.Scenario.Types[i].Name()), page.Inert(why)))
 	}
-	for i, outcome := range s.chosen().Types {
-		for _, p := range s.Scenario.Terms.Promises {
-			if !p.IsCustomer && p.Name == s.Scenario.Types[i].Name() && outcome.RejectedShare > p.MaxRejectedShare {
-				warnings = append(warnings, fmt.Sprintf("%s rejects %s of type %s, above its max_rejected_share of %s.",
-					formatName(s.Name), formatShare(outcome.RejectedShare), formatName(p.Name), formatShare(p.MaxRejectedShare)))
-			}
-		}
-	}
-	return warnings
+	return append(warnings, s.terms().warnings()...)
 }
 
 // SimulationProgress puts a simulation's progress into words.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/queue"
 	"github.com/usher/usher/internal/admission/sim"
 	"github.com/usher/usher/internal/numeric"
@@ -22,6 +23,7 @@ type SimulationJSON struct {
 	WarmUpHours      float64          `json:"warm_up_hours"`
 	Events           int64            `json:"events"`
 	FCFSWaits        *queue.Breakdown `json:"fcfs_waits,omitempty"`
+	PromiseCosts     *promise.Costs   `json:"promise_costs,omitempty"`
 }
 
 // OutcomeJSON is one policy's part of a SimulationJSON.
@@ -31,6 +33,7 @@ type OutcomeJSON struct {
 	RejectedShare map[string]float64 `json:"rejected_share"`
 	Utilisation   map[string]float64 `json:"utilisation"`
 	Waits         *queue.Breakdown   `json:"waits,omitempty"`
+	promise.Outcome
 }
 
 // JSON returns the result for scripts.
@@ -41,13 +44,13 @@ func (s Simulation) JSON() SimulationJSON {
 		AdmitAll: s.outcomeJSON(&s.Policies[0]), OverAdmitAll: s.chosen().OverFirst,
 		UpperBound: s.UpperBound, Nodes: s.Scenario.Cluster.Nodes(), LoadFactor: load, BindingResources: s.binding(),
 		Accuracy: s.Accuracy, AccuracyReached: s.Accurate(),
-		Replications: s.Replications, WarmUpHours: s.Plan.WarmUp.Hours(), Events: s.Events(), FCFSWaits: s.fcfsWaits(),
+		Replications: s.Replications, WarmUpHours: s.Plan.WarmUp.Hours(), Events: s.Events(), FCFSWaits: s.fcfsWaits(), PromiseCosts: s.Costs,
 	}
 }
 
 func (s Simulation) outcomeJSON(o *sim.Outcome) OutcomeJSON {
 	out := OutcomeJSON{
-		Revenue: o.Revenue, Waits: waitsOf(o),
+		Revenue: o.Revenue, Waits: waitsOf(o), Outcome: o.Terms,
 		RevenueByType: map[string]float64{}, RejectedShare: map[string]float64{}, Utilisation: map[string]float64{},
 	}
 	for i, outcome := range o.Types {

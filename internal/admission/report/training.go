@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/policyfile"
+	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/page"
 )
@@ -24,6 +25,7 @@ type TrainingJSON struct {
 	UpperBound   *float64           `json:"upper_bound"`
 	// RejectedShare is by type.
 	RejectedShare map[string]float64 `json:"rejected_share"`
+	promise.Outcome
 }
 
 // Training is a policy that has just been written, and its measurement if there was time for one.
@@ -38,6 +40,7 @@ func (t Training) JSON() TrainingJSON {
 	out := TrainingJSON{Method: f.Method, Options: f.Options, Out: f.Name, Kind: f.Kind(), CutShort: f.CutShort}
 	if m := f.Measured; m != nil {
 		out.Revenue, out.AdmitAll, out.OverAdmitAll, out.UpperBound = &m.Revenue, &m.AdmitAll, &m.OverAdmitAll, &m.UpperBound
+		out.Outcome = t.Simulation.chosen().Terms
 		out.RejectedShare = t.Simulation.outcomeJSON(t.Simulation.chosen()).RejectedShare
 	}
 	return out
@@ -48,6 +51,7 @@ func (t Training) Text() string {
 	var parts []string
 	if s := t.Simulation; s != nil {
 		parts = append(parts, s.answer(), page.TableText(s.types()))
+		parts = append(parts, s.terms().text()...)
 	}
 	last := verdict(t.File)
 	if t.File.Name != "-" {
@@ -65,6 +69,8 @@ func verdict(f *policyfile.File) string {
 	switch m := f.Measured; {
 	case m == nil:
 		text += "The policy was not measured; usher simulate --policy FILE does that.\n"
+	case f.Terms != nil:
+		text += "It was trained and measured under the cluster file's terms, which admit-all ignores. They are not part of the policy: give them wherever it runs.\n"
 	case f.Kind() == "admit-all":
 		text += "Training found nothing that beats admit-all, so the policy admits whatever fits.\n"
 	case m.OverAdmitAll.High < 0:

@@ -108,7 +108,7 @@ func (c *Comparison) add(batch []replication) {
 	for k, r := range batch {
 		o := &c.Policies[k%len(c.Policies)]
 		o.revenues, o.Events = append(o.revenues, r.tally.Revenue()/nodeHours), o.Events+r.events
-		o.addTerms(c.Scenario.Terms.Promises, &r.tally, nodeHours)
+		o.addTerms(&r.tally, nodeHours)
 		o.addWaits(&r)
 		if o.totals == nil {
 			o.totals = make([]TypeTally, len(r.tally.ByType))

@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/usher/usher/internal/admission/policy"
 	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/numeric"
 )
 
 // Held returns a factory of policies that are held to the scenario's terms, each by a keeper of its own.
@@ -41,10 +43,11 @@ func (t *Tally) Penalties() float64 {
 }
 
 // addTerms counts one replication into o.Terms. The long run is all the replications together.
-func (o *Outcome) addTerms(promises []workload.Promise, tally *Tally, nodeHours float64) {
+func (o *Outcome) addTerms(tally *Tally, nodeHours float64) {
 	if o.penalties = append(o.penalties, tally.Penalties()/nodeHours); tally.keeper == nil {
 		return
 	}
+	promises := tally.keeper.Terms().Promises
 	if o.records == nil {
 		o.records = make([]promise.Record, len(promises))
 	}
@@ -54,11 +57,10 @@ func (o *Outcome) addTerms(promises []workload.Promise, tally *Tally, nodeHours 
 	o.Terms = promise.NewOutcome(promises, o.records, stat.Mean(o.penalties, nil))
 }
 
-// NetRevenues returns the revenue less penalties of each replication, per node-hour.
-func (o *Outcome) NetRevenues() []float64 {
-	net := make([]float64, len(o.revenues))
-	for i := range net {
-		net[i] = o.revenues[i] - o.penalties[i]
-	}
-	return net
+// NetDifference is Difference for revenue less penalties.
+func (c *Comparison) NetDifference(a, b int) numeric.Interval {
+	differences := floats.SubTo(make([]float64, c.Replications), c.Policies[a].revenues, c.Policies[b].revenues)
+	floats.Sub(differences, c.Policies[a].penalties)
+	floats.Add(differences, c.Policies[b].penalties)
+	return numeric.MeanInterval(differences)
 }

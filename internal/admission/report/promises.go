@@ -1,0 +1,150 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/usher/usher/internal/admission/promise"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/page"
+)
+
+const textPromiseRows, pagePromiseRows = 20, 200
+
+// termsReport is a policy's record against the terms, in a simulation or a backtest.
+type termsReport struct {
+	sides   []termsSide // the policy, and then admit-all if that is another
+	costs   *promise.Costs
+	revenue func(float64) string
+	per     string // what the revenues are of, such as " per node-hour"
+}
+
+type termsSide struct {
+	name    string
+	revenue float64
+	*promise.Outcome
+}
+
+// summary says in a sentence each whether the promises held, and what penalties were paid.
+func (t termsReport) summary() []string {
+	var lines []string
+	own, plain := t.sides[0], t.sides[len(t.sides)-1]
+	if kept, all := own.Windows(); all > 0 {
+		line := fmt.Sprintf("%s keeps the promises in %s of %s", own.name, formatCount(kept), formatCountOf(all, "window"))
+		if kept, all = plain.Windows(); len(t.sides) > 1 {
+			line += fmt.Sprintf(", and %s in %s of %s", plain.name, formatCount(kept), formatCount(all))
+		}
+		lines = append(lines, line+".")
+	}
+	if own.Penalties+plain.Penalties > 0 {
+		line := fmt.Sprintf("%s pays %s%s in penalties, which leaves %s", own.name, t.revenue(own.Penalties), t.per, t.revenue(own.revenue-own.Penalties))
+		if len(t.sides) > 1 {
+			line += fmt.Sprintf("; %s pays %s, which leaves %s", plain.name, t.revenue(plain.Penalties), t.revenue(plain.revenue-plain.Penalties))
+		}
+		lines = append(lines, line+".")
+	}
+	return lines
+}
+
+var promiseColumns = []page.Column{{Title: "Promise to", IsText: true}, {Title: "Window", IsText: true}, {Title: "At most"}}
+
+func promiseCells(l promise.Label) []string {
+	window := string(l.Window)
+	if l.Window == workload.LongRun {
+		window = "long run"
+	}
+	return []string{partyOf(l), window, formatShare(l.Limit)}
+}
+
+func partyOf(l promise.Label) string {
+	return workload.Party{Name: formatName(l.Type + l.Customer), IsCustomer: l.Customer != ""}.String()
+}
+
+// records lists the promises, the most strained first where they do not all fit.
+func (t termsReport) records(mostRows int) page.Table {
+	table := page.Table{Columns: slices.Clone(promiseColumns)}
+	for _, group := range []string{"Rejected", "Worst window", "Windows kept"} {
+		for _, side := range t.sides {
+			table.Columns = append(table.Columns, page.Column{Group: group, Title: side.name})
+		}
+	}
+	own, order := t.sides[0].Promises, []int(nil)
+	for i := range own {
+		order = append(order, i)
+	}
+	if len(order) > mostRows {
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(own[b].Strain(), own[a].Strain()) })
+		order = order[:mostRows]
+	}
+	for _, i := range order {
+		var rejected, worst, kept []string
+		for _, side := range t.sides {
+			if r := side.Promises[i]; r.Requests == 0 {
+				rejected, worst, kept = append(rejected, "none came"), append(worst, "-"), append(kept, "-")
+			} else {
+				rejected, worst = append(rejected, formatShare(r.Share)), append(worst, formatShare(r.WorstShare))
+				kept = append(kept, formatCount(r.Kept)+" of "+formatCount(r.Windows))
+			}
+		}
+		table.Rows = append(table.Rows, slices.Concat(promiseCells(own[i].Label), rejected, worst, kept))
+	}
+	if more := len(own) - len(order); more > 0 {
+		row := make([]string, len(table.Columns))
+		row[0] = formatCount(more) + " more, less strained"
+		table.Rows = append(table.Rows, row)
+	}
+	return table
+}
+
+// warnings names the promises that the policy broke, and those to a party that never came.
+func (t termsReport) warnings() []string {
+	const mostNamed = 5
+	var warnings []string
+	own := t.sides[0]
+	for _, r := range own.Promises {
+		switch {
+		case r.Requests == 0:
+			warnings = append(warnings, fmt.Sprintf("No request of %s came, so its promise was not put to the test; check the name.", partyOf(r.Label)))
+		case r.Kept == r.Windows:
+		case r.Window == workload.LongRun:
+			warnings = append(warnings, fmt.Sprintf("%s rejects %s of %s, above its max_rejected_share of %s.",
+				own.name, formatShare(r.Share), partyOf(r.Label), formatShare(r.Limit)))
+		default:
+			warnings = append(warnings, fmt.Sprintf("%s rejects up to %s of %s, above its max_rejected_share of %s, in %s of %s.", own.name,
+				formatShare(r.WorstShare), partyOf(r.Label), formatShare(r.Limit), formatCount(r.Windows-r.Kept), formatCountOf(r.Windows, string(r.Window))))
+		}
+	}
+	if warnings = slices.Compact(warnings); len(warnings) > mostNamed+1 {
+		warnings = append(warnings[:mostNamed], fmt.Sprintf("%s more promises were broken or not put to the test.", formatCount(len(warnings)-mostNamed)))
+	}
+	return warnings
+}
+
+// text returns the blocks for the terminal.
+func (t termsReport) text() []string {
+	var blocks []string
+	if len(t.sides[0].Promises) > 0 {
+		blocks = append(blocks, page.TableText(t.records(textPromiseRows)))
+	}
+	if t.costs != nil {
+		blocks = append(blocks, page.TableText(t.eachCost()), page.TableText(t.curve())+strictnessMeaning+"\n")
+	}
+	return blocks
+}
+
+func (t termsReport) sections() []page.Section {
+	var sections []page.Section
+	if len(t.sides[0].Promises) > 0 {
+		sections = append(sections, page.Section{
+			Title: "Promises", Note: "Rejections count whatever their reason. A window without a request does not count.",
+			Tables: []page.Table{t.records(pagePromiseRows)},
+		})
+	}
+	if t.costs != nil {
+		sections = append(sections, page.Section{
+			Title: "What the promises cost", Note: strictnessMeaning, Charts: t.curveCharts(), Tables: []page.Table{t.eachCost(), t.curve()},
+		})
+	}
+	return sections
+}
