@@ -15,7 +15,7 @@ func (e *Engine) Resize(now cluster.Millis, id Lease, r *cluster.Request) (verdi
 	running := e.Lookup(id)
 	running.Seats = slices.Clone(running.Seats)
 	lastNode, grows := e.state.LastNode, !running.Request.Demand.Covers(r.Demand)
-	e.Release(now, id)
+	e.vacate(now, id)
 	seats, why := e.reseat(running.Seats, r, grows)
 	switch {
 	case why != "":
@@ -25,7 +25,7 @@ func (e *Engine) Resize(now cluster.Millis, id Lease, r *cluster.Request) (verdi
 	default:
 		running.Request, running.Seats = r, seats
 	}
-	e.Restore(running) // takes the lease that was released last
+	e.Restore(running)
 	e.state.LastNode = lastNode
 	return verdict, why
 }
@@ -46,4 +46,20 @@ func (e *Engine) reseat(vacated []place.Seat, r *cluster.Request, grows bool) (s
 		taken = append(taken, seat)
 	}
 	return taken, ""
+}
+
+// Move puts to in the place of a running request, under the same lease, whether or not it fits.
+// It is for a driver that follows another scheduler, whose word is final.
+func (e *Engine) Move(now cluster.Millis, id Lease, to Running) {
+	lastNode := e.state.LastNode
+	e.vacate(now, id)
+	e.Restore(to)
+	e.state.LastNode = lastNode
+}
+
+// vacate releases a request that is about to be restored, and so to take the same lease again.
+func (e *Engine) vacate(now cluster.Millis, id Lease) {
+	e.state.Moving = true
+	e.Release(now, id)
+	e.state.Moving = false
 }

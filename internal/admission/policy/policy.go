@@ -13,6 +13,8 @@ type State struct {
 	Fleet *place.Fleet
 	// LastNode took the latest copy to be seated; round robin goes on from there.
 	LastNode place.NodeID
+	// Moving is true while a Watcher is told of an end that a start under the same lease follows.
+	Moving bool
 	// Headroom, if set, is the part of each resource that is free but not to be given out.
 	Headroom cluster.Vector
 }

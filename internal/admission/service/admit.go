@@ -38,6 +38,7 @@ func (t *term) rehearse(e *entry) {
 }
 
 func (t *term) arrive(e *entry) {
+	_ = t.holdStranger(e.ID, nil, nil) // it is one no longer, and that cannot fail
 	t.decide(e, (*queue.Line).ExplainQuickly)
 	twinWaits := t.askTwin(e)
 	t.write(e)
@@ -74,9 +75,7 @@ func (t *term) conclude(e *entry, d *engine.Decision) {
 func (t *term) seat(e *entry, seats []place.Seat) {
 	e.lease = t.real.start(engine.Running{Request: e.request, Seats: seats, Start: e.Start})
 	t.live[e.ID] = e
-	for _, seat := range seats {
-		t.nodes.all[seat.Node].copies++
-	}
+	t.nodes.count(seats, 1)
 	t.tallies.earn(t.now, e.request, t.realSide(), 1)
 	if e.ExpiresAfter > 0 {
 		t.timers.set(e, e.Start+e.ExpiresAfter)
@@ -92,11 +91,19 @@ func (t *term) retire(e *entry) {
 func (t *term) fallDue(e *entry) {
 	if e.Status == ledger.Admitted {
 		t.depart(e)
-		return
+	} else {
+		t.timers.clear(e)
+		t.leaveTwin(e)
 	}
-	t.timers.clear(e)
-	t.leaveTwin(e)
 	t.serveLines()
+}
+
+func (t *term) release(e *entry) {
+	if e.Status == ledger.Waiting {
+		t.callOff(e)
+	} else {
+		t.depart(e)
+	}
 }
 
 func (t *term) depart(e *entry) {
@@ -116,5 +123,4 @@ func (t *term) depart(e *entry) {
 		}
 	}
 	t.real.end(t.now, e.lease)
-	t.serveLines()
 }

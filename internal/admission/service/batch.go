@@ -136,6 +136,9 @@ func (t *term) announceCommitted() {
 		if e.answered != nil {
 			close(e.answered)
 		}
+		if t.options.Mirror != nil {
+			t.options.Mirror.Answered(e.ID)
+		}
 	}
 	for _, s := range t.batch.Switches {
 		t.log.Info("policy is live", "version", s.Version, "position", s.Position, "pinned", s.Pinned, "why", s.Why)

@@ -71,8 +71,17 @@ func (s *Service) withNode(ctx context.Context, work func(t *term) (place.NodeID
 		if err != nil {
 			return Node{}, err
 		}
-		t.serveLines()
 		return s.catalog.nodeView(t.copyNode(id)), nil
+	})
+}
+
+func (s *Service) changeNode(ctx context.Context, change func(t *term) (place.NodeID, error)) (Node, error) {
+	if s.options.Mirror != nil {
+		return Node{}, failure(Conflict, "the nodes are the scheduler's; change them there")
+	}
+	return s.withNode(ctx, func(t *term) (place.NodeID, error) {
+		defer t.serveLines()
+		return change(t)
 	})
 }
 
@@ -86,7 +95,7 @@ func (s *Service) SetNodeState(ctx context.Context, name string, state ledger.No
 	if !slices.Contains([]ledger.NodeState{ledger.Open, ledger.Cordoned, ledger.Draining, ledger.Removed}, state) {
 		return Node{}, failure(Invalid, "the state must be open, cordoned or draining")
 	}
-	return s.withNode(ctx, func(t *term) (place.NodeID, error) {
+	return s.changeNode(ctx, func(t *term) (place.NodeID, error) {
 		id, err := t.nodes.find(name)
 		if err != nil {
 			return id, err
@@ -111,7 +120,7 @@ func (s *Service) AddNode(ctx context.Context, name string, shape ledger.Shape) 
 	if name == "" || strings.ContainsFunc(name, unicode.IsSpace) {
 		return Node{}, failure(Invalid, "a node needs a name with no spaces")
 	}
-	return s.withNode(ctx, func(t *term) (place.NodeID, error) { return t.addNode(name, shape) })
+	return s.changeNode(ctx, func(t *term) (place.NodeID, error) { return t.addNode(name, shape) })
 }
 
 func (t *term) addNode(name string, asked ledger.Shape) (place.NodeID, error) {
@@ -144,7 +153,7 @@ func (t *term) addNode(name string, asked ledger.Shape) (place.NodeID, error) {
 
 func (t *term) checkRoomFor(pool *cluster.Pool) error {
 	fleet := t.real.Fleet()
-	if !t.policy.file.General() {
+	if t.options.Mirror == nil && !t.policy.file.General() {
 		return errFixedShapes
 	}
 	pools := fleet.Spec().Pools

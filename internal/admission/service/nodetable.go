@@ -33,6 +33,12 @@ func (n *nodeTable) find(name string) (place.NodeID, error) {
 	return place.None, failure(NotFound, "there is no node %s", spelling.Quote(name))
 }
 
+func (n *nodeTable) count(seats []place.Seat, change int) {
+	for _, seat := range seats {
+		n.all[seat.Node].copies += change
+	}
+}
+
 func (n *nodeTable) stored(seats []place.Seat) []ledger.Seat {
 	stored := make([]ledger.Seat, len(seats))
 	for i, seat := range seats {

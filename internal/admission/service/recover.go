@@ -27,7 +27,13 @@ func (t *term) recover() error {
 	if err := t.restoreTallies(); err != nil {
 		return err
 	}
-	if err := t.restoreNodes(snapshot.Nodes); err != nil {
+	var truth Truth
+	if mirror := t.options.Mirror; mirror == nil {
+		err = t.restoreNodes(snapshot.Nodes)
+	} else if truth, err = mirror.Truth(t.ctx); err == nil {
+		t.mirrorNodes(truth.Nodes)
+	}
+	if err != nil {
 		return err
 	}
 	waiting, err := t.restoreRequests(snapshot.Held)
@@ -44,6 +50,9 @@ func (t *term) recover() error {
 	}
 	// The line fills only once the outage has passed, or a request could start and expire within it.
 	t.advance(max(t.head.At, t.options.Now()))
+	if t.options.Mirror != nil {
+		waiting = t.followTruth(truth.Holdings, waiting)
+	}
 	for _, e := range waiting {
 		t.live[e.ID] = e
 		t.real.join(e)
@@ -64,14 +73,18 @@ func misfit(cause string) error {
 		"start with the earlier cluster file, and drain a node before you take it out of the file or shrink it")
 }
 
-func (t *term) restoreNodes(records []ledger.Node) error {
-	spec := t.options.Scenario.Cluster
+// startEngines starts both engines on an empty cluster.
+func (t *term) startEngines(spec *cluster.Spec) {
 	t.real, t.twin = t.newHall(engine.New(spec, policy.AdmitAll{}), t.realSide()), t.newHall(engine.New(spec, policy.AdmitAll{}), t.twinSide())
 	t.nodes = nodeTable{all: make([]node, spec.Nodes()), ids: make(map[string]place.NodeID, spec.Nodes())}
 	for id := range place.NodeID(spec.Nodes()) {
 		name := t.real.Fleet().Name(id)
 		t.nodes.all[id], t.nodes.ids[name] = node{Node: ledger.Node{Name: name, State: ledger.Open}, inFile: true}, id
 	}
+}
+
+func (t *term) restoreNodes(records []ledger.Node) error {
+	t.startEngines(t.options.Scenario.Cluster)
 	for _, record := range records {
 		if record.Shape != nil {
 			pool, err := t.catalog.pool(record.Shape)
@@ -91,6 +104,9 @@ func (t *term) restoreRequests(rows []*ledger.Request) (waiting []*entry, err er
 	entries := make([]*entry, 0, len(rows))
 	for _, row := range rows {
 		e := newEntry(*row)
+		if t.options.Mirror != nil {
+			t.fitToMirror(e)
+		}
 		if e.request, err = t.catalog.stored(&e.Request); err != nil {
 			if e.Status == ledger.Rejected {
 				continue // only the twin held it
@@ -125,6 +141,12 @@ func (t *term) restoreRequests(rows []*ledger.Request) (waiting []*entry, err er
 func (t *term) seatsOf(e *entry) ([]place.Seat, error) {
 	fleet, demand := t.real.Fleet(), e.request.Demand
 	seats := make([]place.Seat, 0, len(e.Seats))
+	if t.options.Mirror != nil {
+		for _, stored := range e.Seats {
+			seats = append(seats, place.Seat{Node: t.nodeCalled(stored.Node)})
+		}
+		return seats, nil
+	}
 	defer func() { fleet.RemoveAll(seats, demand) }()
 	for _, stored := range e.Seats {
 		id, err := t.nodes.find(stored.Node)

@@ -74,11 +74,8 @@ func (s *Service) withRequest(ctx context.Context, id string, change func(*term,
 // Release ends a request, unless it has ended already.
 func (s *Service) Release(ctx context.Context, id string) (Request, error) {
 	return s.withRequest(ctx, id, func(t *term, e *entry) error {
-		if e.Status == ledger.Waiting {
-			t.callOff(e)
-		} else {
-			t.depart(e)
-		}
+		t.release(e)
+		t.serveLines()
 		return nil
 	})
 }

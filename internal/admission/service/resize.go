@@ -3,6 +3,7 @@ package service
 import (
 	"slices"
 
+	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
 	"github.com/usher/usher/internal/admission/ledger"
 )
@@ -20,10 +21,8 @@ func (t *term) resize(e *entry, amounts ledger.Amounts, pricePerHour *float64) e
 		return failure(Invalid, "the request would hold nothing; release it instead")
 	}
 	row := e.Request
-	if share := was.Demand.LargestShare(t.catalog.largest); pricePerHour != nil {
+	if row.PricePerHour = t.catalog.priceAfterResize(was, vector); pricePerHour != nil {
 		row.PricePerHour = *pricePerHour
-	} else if share > 0 {
-		row.PricePerHour *= vector.LargestShare(t.catalog.largest) / share
 	}
 	r, err := t.catalog.request(&row, vector)
 	switch {
@@ -45,6 +44,14 @@ func (t *term) resize(e *entry, amounts ledger.Amounts, pricePerHour *float64) e
 	t.real.line.Resized()
 	t.serveLines()
 	return nil
+}
+
+// priceAfterResize changes a price as the largest share of a node changes.
+func (c *catalog) priceAfterResize(was *cluster.Request, demand cluster.Vector) float64 {
+	if share := was.Demand.LargestShare(c.largest); share > 0 {
+		return was.PricePerHour * (demand.LargestShare(c.largest) / share)
+	}
+	return was.PricePerHour
 }
 
 var errFixedShapes = failure(Conflict, "the live policy knows only the nodes and types that it was trained for; run auto, or a policy that it trained")

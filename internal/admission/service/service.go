@@ -58,6 +58,9 @@ type Options struct {
 	// Shadow admits all that fits, and records what the policy would have done.
 	Shadow bool
 
+	// Mirror, if set, has the nodes. Scenario then gives only the resources, and nodes to measure shares by.
+	Mirror Mirror
+
 	// Once a request has ended, its id is known for Remember and its row is kept for Retention.
 	Remember, Retention cluster.Millis
 

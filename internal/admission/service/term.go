@@ -41,6 +41,7 @@ type term struct {
 	decision, twinDecision engine.Decision
 	nodes                  nodeTable
 	live                   map[string]*entry
+	strangers              map[string]stranger
 	timers                 timers
 	tallies                tallies
 	waits                  waits
@@ -62,7 +63,7 @@ type term struct {
 func newTerm(ctx context.Context, s *Service, leader *ledger.Leader) *term {
 	t := &term{
 		Service: s, leader: leader, ledgerCtx: context.WithoutCancel(ctx), finished: make(chan func()),
-		live: map[string]*entry{}, events: map[string]ledger.Event{}, random: s.options.Seed.Named("twin").Random(),
+		live: map[string]*entry{}, strangers: map[string]stranger{}, events: map[string]ledger.Event{}, random: s.options.Seed.Named("twin").Random(),
 		keeper: promise.New(s.options.Scenario, promise.Dated), waits: s.catalog.newWaits(),
 		learner: auto.NewLearner(s.options.Scenario.Types, s.options.Placement, s.options.Seed),
 	}

@@ -148,7 +148,7 @@ func (t *term) heldByTwin(e *entry) bool {
 func (t *term) restoreInTwin(e *entry) {
 	fleet, r := t.twin.Fleet(), e.request
 	var seats []place.Seat
-	for i := range e.Count {
+	for i := range r.Count {
 		id := place.None
 		if e.lease != engine.NoLease {
 			id = t.real.Lookup(e.lease).Seats[i].Node
@@ -162,7 +162,7 @@ func (t *term) restoreInTwin(e *entry) {
 		seats = append(seats, fleet.SeatOn(id, r.Demand))
 		fleet.Add(seats[i], r.Demand)
 	}
-	if fleet.RemoveAll(seats, r.Demand); len(seats) < e.Count {
+	if fleet.RemoveAll(seats, r.Demand); len(seats) < r.Count {
 		return
 	}
 	if t.seatInTwin(e, seats, cmp.Or(e.Start, e.Arrival)); e.Status == ledger.Rejected {

@@ -65,14 +65,19 @@ func (h *hall) end(now cluster.Millis, lease engine.Lease) {
 	h.Release(now, lease)
 }
 
+func (h *hall) move(now cluster.Millis, lease engine.Lease, to engine.Running) {
+	h.Move(now, lease, to)
+	h.line.Resized()
+}
+
 // serveLines follows every change that could let a waiting request start.
 func (t *term) serveLines() {
-	t.real.serve(t.now, t.endWait)
+	t.real.serve(t.now, func(e *entry, d *engine.Decision) { t.endWait(e, d, t.real.line.ExplainQuickly(d)) })
 	t.twin.serve(t.now, t.endWaitInTwin)
 }
 
-func (t *term) endWait(e *entry, d *engine.Decision) {
-	t.fillIn(e, d, t.real.line.ExplainQuickly(d))
+func (t *term) endWait(e *entry, d *engine.Decision, reason string) {
+	t.fillIn(e, d, reason)
 	t.write(e)
 	t.tallies.late(e.request.Type, t.realSide(), e.Verdict, e.Reason)
 	t.conclude(e, d)
@@ -87,7 +92,6 @@ func (t *term) callOff(e *entry) {
 	t.real.leave(e)
 	t.twin.leave(e)
 	t.batch.answered = append(t.batch.answered, e)
-	t.serveLines()
 }
 
 // Request returns a request as it now stands. If it is waiting, the call waits up to wait for its answer.

@@ -1,0 +1,164 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/engine"
+	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/place"
+)
+
+// strangerType is the type of what runs without having been admitted.
+const strangerType = "not admitted by usher"
+
+// A Holding says where something really runs. If no live request has its id it is a stranger, which
+// takes room and earns nothing. With no copy bound or unbound it is gone, and a request is released.
+type Holding struct {
+	ID     string
+	Demand ledger.Amounts // per copy
+	Bound  []string       // the node of each copy that has one
+	// Unbound copies of an admitted request keep the seats that they were given.
+	Unbound int
+}
+
+// Hold follows what the Mirror has bound. That may overfill a node, which then takes nothing more.
+func (s *Service) Hold(ctx context.Context, holdings ...Holding) error {
+	return tell(ctx, s, func(t *term) (err error) {
+		for _, h := range holdings {
+			err = errors.Join(err, t.hold(h))
+		}
+		t.serveLines()
+		return err
+	})
+}
+
+func (t *term) hold(h Holding) error {
+	vector, err := t.catalog.overlay(nil, h.Demand)
+	if err != nil {
+		return err
+	}
+	seats := make([]place.Seat, len(h.Bound))
+	for i, name := range h.Bound {
+		seats[i].Node = t.nodeCalled(name)
+	}
+	switch e := t.live[h.ID]; {
+	case e == nil:
+		return t.holdStranger(h.ID, vector, seats)
+	case len(seats)+h.Unbound == 0:
+		t.release(e)
+	case e.Status == ledger.Admitted:
+		return t.reseat(e, vector, append(seats, unclaimed(t.real.Lookup(e.lease).Seats, seats, h.Unbound)...))
+	case len(seats) > 0:
+		return t.startUnasked(e, vector, seats)
+	}
+	return nil
+}
+
+// unclaimed returns up to count of the planned seats, passing over one for each that is taken on the same node.
+func unclaimed(planned, taken []place.Seat, count int) []place.Seat {
+	claims := map[place.NodeID]int{}
+	for _, seat := range taken {
+		claims[seat.Node]++
+	}
+	var left []place.Seat
+	for _, seat := range planned {
+		if claims[seat.Node]--; claims[seat.Node] < 0 && len(left) < count {
+			left = append(left, seat)
+		}
+	}
+	return left
+}
+
+func sameSeats(a, b []place.Seat) bool { return len(a) == len(b) && len(unclaimed(a, b, 1)) == 0 }
+
+// reshaped returns e's row and request with another demand and count.
+func (t *term) reshaped(e *entry, vector cluster.Vector, count int) (ledger.Request, *cluster.Request, error) {
+	row := e.Request
+	row.Count, row.PricePerHour = count, t.catalog.priceAfterResize(e.request, vector)
+	r, err := t.catalog.request(&row, vector)
+	return row, r, err
+}
+
+func (t *term) reseat(e *entry, vector cluster.Vector, seats []place.Seat) error {
+	was := t.real.Lookup(e.lease)
+	sameShape := slices.Equal(vector, was.Request.Demand) && len(seats) == len(was.Seats)
+	if sameShape && sameSeats(seats, was.Seats) {
+		return nil
+	}
+	row, r, err := t.reshaped(e, vector, len(seats))
+	if err != nil {
+		return err
+	}
+	t.nodes.count(was.Seats, -1)
+	t.nodes.count(seats, 1)
+	t.tallies.earn(t.now, was.Request, t.realSide(), -1)
+	t.tallies.earn(t.now, r, t.realSide(), 1)
+	t.real.move(t.now, e.lease, engine.Running{Request: r, Seats: seats, Start: e.Start})
+	e.request, e.Demand, e.PricePerHour, e.Seats = r, row.Demand, row.PricePerHour, t.nodes.stored(seats)
+	t.write(e)
+	if !sameShape && e.twinLease != engine.NoLease {
+		t.leaveTwin(e)
+		t.restoreInTwin(e)
+	}
+	return nil
+}
+
+// startUnasked starts a waiting request that the scheduler has bound all the same.
+func (t *term) startUnasked(e *entry, vector cluster.Vector, seats []place.Seat) error {
+	row, r, err := t.reshaped(e, vector, len(seats))
+	if err != nil {
+		return err
+	}
+	t.real.leave(e)
+	e.request, e.Demand, e.PricePerHour, e.Fastest = r, row.Demand, row.PricePerHour, false
+	t.endWait(e, &engine.Decision{Request: r, Verdict: engine.Admitted, Seats: seats}, "it was bound without waiting for usher")
+	return nil
+}
+
+// A stranger sits on the same nodes in both engines. The Mirror knows of it, so the ledger need not.
+type stranger struct {
+	lease, twinLease engine.Lease
+}
+
+func (t *term) holdStranger(id string, vector cluster.Vector, seats []place.Seat) error {
+	s, known := t.strangers[id]
+	now := engine.Running{Seats: seats, Start: t.now}
+	if len(seats) > 0 {
+		var err error
+		if now.Request, err = t.catalog.request(&ledger.Request{Type: strangerType, Count: len(seats)}, vector); err != nil {
+			return err
+		}
+	}
+	if known {
+		was := t.real.Lookup(s.lease)
+		if was.Request == now.Request && sameSeats(was.Seats, seats) {
+			return nil
+		}
+		t.nodes.count(was.Seats, -1)
+		now.Start = was.Start
+	}
+	switch t.nodes.count(seats, 1); {
+	case known && len(seats) > 0:
+		t.real.move(t.now, s.lease, now)
+		t.twin.move(t.now, s.twinLease, now)
+	case known:
+		t.learner.Departed(t.now, s.lease)
+		t.real.end(t.now, s.lease)
+		t.twin.end(t.now, s.twinLease)
+		delete(t.strangers, id)
+	case len(seats) > 0:
+		s = stranger{t.real.start(now), t.twin.start(now)}
+		t.learner.Resume(t.now, now.Request, s.lease)
+		t.strangers[id] = s
+	}
+	return nil
+}
+
+func (t *term) liveByPosition() []*entry {
+	return slices.SortedFunc(maps.Values(t.live), func(a, b *entry) int { return cmp.Compare(a.Position, b.Position) })
+}
