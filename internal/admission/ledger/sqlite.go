@@ -160,8 +160,12 @@ func (db *sqliteDB) copyTo(ctx context.Context, path string) error {
 }
 
 func (db *sqliteDB) close() error {
-	// The writers go last: the last connection folds the log into the database, if it may write.
 	err := db.readers.Close()
+	if db.lock != nil {
+		// The last connection to close removes the log, if it may write, so there has to be such a one.
+		// A log that stays is read at the next start.
+		_, _ = db.writers.Exec("PRAGMA wal_checkpoint(PASSIVE)")
+	}
 	if db.writers != nil {
 		err = errors.Join(err, db.writers.Close())
 	}

@@ -38,8 +38,12 @@ func TestFolderIsPrivateAndOpenOnce(t *testing.T) {
 		}
 	}
 	read()
+	positions(t, store, Filter{}) // leaves a reader open after the leader has gone
 	leader.Close()
 	check(t, store.Close())
+	if _, err := os.Stat(filepath.Join(p.dir, "ledger.db-wal")); err == nil {
+		t.Error("a clean stop left a log")
+	}
 	read()
 	same(t, "held after reopening", len(snapshot(t, lead(t, p.open(t))).Held), 2)
 }
