@@ -1,0 +1,26 @@
+// Package names has the gate, labels and annotations by which usher and a cluster's users talk.
+package names
+
+// Gate is the scheduling gate that holds a pod until usher admits it.
+const Gate = "usher/admission"
+
+// A namespace opts in with the label OptIn set to Enabled.
+const (
+	OptIn   = "usher/admission"
+	Enabled = "enabled"
+)
+
+// Group is the label that the pods of an all-or-none group share.
+const Group = "usher/group"
+
+// Annotations that a pod's owner may set.
+const (
+	Price     = "usher/price" // per hour
+	Type      = "usher/type"
+	Lifetime  = "usher/lifetime"
+	Patience  = "usher/patience"
+	GroupSize = "usher/group-size"
+)
+
+// Pinned is the annotation in which usher notes the node that it chose, as it ungates the pod.
+const Pinned = "usher/pinned-to"
