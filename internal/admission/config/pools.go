@@ -44,7 +44,7 @@ func (d *document) readPools(nodes entry) *cluster.Spec {
 }
 
 func (d *document) readPool(item entry, spec *specBuilder) cluster.Pool {
-	fields := d.fields(item, poolExample, "name", "count", "capacity", "devices", "labels")
+	fields := d.fields(item, poolExample, append([]string{"name", "count", "capacity", "devices", "labels"}, offerKeys...)...)
 	pool := cluster.Pool{Name: "node", Count: d.count(fields["count"], cluster.MaxNodes)}
 	if name := fields["name"]; name.given() {
 		pool.Name = d.text(name)

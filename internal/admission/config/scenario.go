@@ -37,11 +37,12 @@ func readScenario(file string, data []byte) (*workload.Scenario, error) {
 		return nil, err
 	}
 	d := &document{file: file}
-	fields := d.fields(root, poolExample, "nodes", "types", "customers", "headroom_nodes")
+	fields := d.fields(root, poolExample, "nodes", "types", "customers", "headroom_nodes", "offers")
 	scenario := &workload.Scenario{Cluster: d.readPools(fields["nodes"])}
 	if d.err != nil {
 		return nil, d.err
 	}
+	scenario.Offers = d.readOffers(fields["nodes"], fields["offers"], scenario.Cluster)
 	terms := &scenario.Terms
 	terms.Penalties, terms.Priorities = map[workload.Party]float64{}, map[workload.Party]float64{}
 	terms.HeadroomNodes = d.readHeadroom(fields["headroom_nodes"], scenario.Cluster.Nodes())
@@ -113,7 +114,7 @@ func (d *document) readType(item entry, s *workload.Scenario, largest cluster.Ve
 		d.fail(item.line, fmt.Sprintf("type %q has arrivals but no mean_lifetime above 0", name), "add one, as in mean_lifetime: 2h")
 	}
 	if d.err == nil {
-		d.check(entry{key: fmt.Sprintf("type %q", name), line: item.line}, checkFits(&kind.Request, spec))
+		d.check(entry{key: fmt.Sprintf("type %q", name), line: item.line}, checkFits(&kind.Request, s.WithOffers()))
 	}
 	return kind
 }
