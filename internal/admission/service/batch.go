@@ -51,6 +51,7 @@ func (t *term) write(e *entry) {
 	case e.Position == 0:
 		e.Position = e.Changed
 		b.Arrived = append(b.Arrived, &e.Request)
+		t.arrivedSincePrune++
 	default:
 		b.Changed = append(b.Changed, &e.Request)
 	}

@@ -56,8 +56,9 @@ type term struct {
 	learner         *auto.Learner
 	learning        learning
 
-	batch   batch
-	pruneAt time.Time
+	batch             batch
+	pruneAt           time.Time
+	arrivedSincePrune int
 }
 
 func newTerm(ctx context.Context, s *Service, leader *ledger.Leader) *term {
@@ -172,12 +173,13 @@ func (t *term) advance(to cluster.Millis) {
 	t.passTo(to)
 }
 
-// prune takes one short step at removing what is past the retention.
+// prune takes one short step at removing what is past the retention, and outpaces the arrivals.
 func (t *term) prune() error {
+	defer func() { t.arrivedSincePrune = 0 }()
 	if time.Now().Before(t.pruneAt) {
 		return nil
 	}
-	more, err := t.leader.Prune(t.ledgerCtx, t.now-t.options.Retention, pruneStep)
+	more, err := t.leader.Prune(t.ledgerCtx, t.now-t.options.Retention, pruneStep+2*t.arrivedSincePrune)
 	if !more {
 		t.pruneAt = time.Now().Add(pruneEvery)
 	}
