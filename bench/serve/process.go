@@ -95,7 +95,10 @@ func (s *server) end(signal os.Signal) {
 	_ = s.cmd.Wait()                 // reports the signal
 }
 
-const token = "benchmark"
+const (
+	token     = "benchmark"
+	cpuMetric = "process_cpu_seconds_total"
+)
 
 func (s *server) try(method, path, body string) (status int, text []byte) {
 	request := must(http.NewRequest(method, s.url+path, strings.NewReader(body)))

@@ -159,17 +159,20 @@ func quantile(p float64, values []float64) float64 {
 // history runs one process to the full length. On the way, it starts others on backups of its ledger.
 func (b *bench) history() {
 	const steps = 5
-	header("Orders so far", "Running", "Least heap (MB)", "Most resident (MB)", "Calls a second", "Ledger (MB)", "Start on a backup (s)")
+	header("Orders so far", "Running", "Least heap (MB)", "Most resident (MB)", "Processor time a call (µs)", "Ledger (MB)", "Start on a backup (s)", "Its processor time (s)")
 	for first, step := b.traffic.sent, 1; step <= steps; step++ {
-		var heap, resident, rates []float64
+		var heap, resident []float64
+		calls, cpuSeconds := 0, 0.0
 		for len(heap) == 0 || b.traffic.sent < first+(*orders-first)*step/steps {
-			rates = append(rates, b.traffic.order(b.usher).perSecond(), b.traffic.release(b.usher).perSecond())
+			for _, one := range []burst{b.traffic.order(b.usher), b.traffic.release(b.usher)} {
+				calls, cpuSeconds = calls+len(one.millis), cpuSeconds+one.cpuSeconds
+			}
 			// The collector sets its next goal at twice what it found alive.
 			heap, resident = append(heap, b.usher.metric("go_memstats_next_gc_bytes")/2), append(resident, b.usher.metric("process_resident_memory_bytes"))
 		}
-		bytes, seconds := b.startOnBackup()
-		row("%d | %d | %.0f | %.0f | %.0f | %.0f | %.2f", b.traffic.sent, len(b.traffic.live),
-			slices.Min(heap)/megabyte, slices.Max(resident)/megabyte, stat.HarmonicMean(rates, nil), bytes/megabyte, seconds)
+		bytes, seconds, startCPU := b.startOnBackup()
+		row("%d | %d | %.0f | %.0f | %.0f | %.0f | %.2f | %.2f", b.traffic.sent, len(b.traffic.live),
+			slices.Min(heap)/megabyte, slices.Max(resident)/megabyte, 1e6*cpuSeconds/float64(calls), bytes/megabyte, seconds, startCPU)
 	}
 	b.usher.end(os.Kill)
 	began := time.Now()
@@ -178,7 +181,7 @@ func (b *bench) history() {
 	b.checkRunning(b.usher)
 }
 
-func (b *bench) startOnBackup() (bytes, seconds float64) {
+func (b *bench) startOnBackup() (bytes, seconds, cpuSeconds float64) {
 	ctx, backup := context.Background(), filepath.Join(b.dir, "backup")
 	open, source := ledger.ReadFolder, b.data()
 	if b.database != "" {
@@ -195,9 +198,9 @@ func (b *bench) startOnBackup() (bytes, seconds float64) {
 	began := time.Now()
 	restored := b.start("--data", backup)
 	defer restored.end(os.Kill)
-	seconds = time.Since(began).Seconds()
+	seconds, cpuSeconds = time.Since(began).Seconds(), restored.metric(cpuMetric)
 	b.checkRunning(restored)
-	return bytes, seconds
+	return bytes, seconds, cpuSeconds
 }
 
 func (b *bench) checkRunning(s *server) {

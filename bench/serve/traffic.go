@@ -117,8 +117,7 @@ type burst struct {
 func (b burst) perSecond() float64 { return float64(len(b.millis)) / b.seconds }
 
 func send(s *server, calls []call) burst {
-	const cpu = "process_cpu_seconds_total"
-	b := burst{admitted: make([]bool, len(calls)), millis: make([]float64, len(calls)), cpuSeconds: -s.metric(cpu)}
+	b := burst{admitted: make([]bool, len(calls)), millis: make([]float64, len(calls)), cpuSeconds: -s.metric(cpuMetric)}
 	began := time.Now()
 	parallel.On(*clients, len(calls), func(i int) {
 		sent := time.Now()
@@ -126,6 +125,6 @@ func send(s *server, calls []call) burst {
 		b.millis[i], b.admitted[i] = time.Since(sent).Seconds()*1000, bytes.Contains(reply, []byte(`"status":"admitted"`))
 	})
 	b.seconds = time.Since(began).Seconds()
-	b.cpuSeconds += s.metric(cpu)
+	b.cpuSeconds += s.metric(cpuMetric)
 	return b
 }
