@@ -44,6 +44,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newForecastCommand())
 	root.AddCommand(newHostsCommand())
 	root.AddCommand(newInitCommand())
+	root.AddCommand(newPlanCommand())
 	root.AddCommand(newRunCommand())
 	root.AddCommand(newLoadCommand())
 	root.AddCommand(newServeCommand())

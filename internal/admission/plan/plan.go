@@ -1,0 +1,114 @@
+// Package plan finds the most profitable number and mix of nodes for a fixed demand, with
+// admission and capacity chosen together. A linear program gives the start; simulation or replay
+// on common random numbers does the rest.
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/numeric"
+)
+
+// DefaultBudget is about the events that a plan simulates, whatever the size of the cluster.
+const DefaultBudget = 150_000_000
+
+// Problem is what to plan for.
+type Problem struct {
+	// Scenario has the present cluster, the offers, the terms and, without a Trace, the demand.
+	Scenario *workload.Scenario
+	Trace    *workload.Trace
+	// Load multiplies the demand; 0 means 1.
+	Load float64
+	// CostPerHour, if set, is that of each shape that has none of its own.
+	CostPerHour *float64
+}
+
+// Options steers Make. Its zero value gives the defaults.
+type Options struct {
+	Placement place.Rule
+	Seed      numeric.Seed
+	Budget    float64 // in simulated events
+	// Progress, if set, is told what is under way, from any goroutine.
+	Progress func(status string)
+}
+
+// A planner holds what has been learned and measured so far. Its mixes are those of the model.
+type planner struct {
+	Options
+	market  *market
+	demand  demand
+	anchors []anchor
+	seen    map[trialKey]*outcome
+	stage   string
+}
+
+// Make plans. Its result does not depend on the number of cores.
+func Make(ctx context.Context, problem Problem, options Options) (*Result, error) {
+	options.Budget, problem.Load = cmp.Or(options.Budget, DefaultBudget), cmp.Or(problem.Load, 1)
+	m, err := newMarket(problem)
+	if err != nil {
+		return nil, err
+	}
+	p := &planner{Options: options, market: m, seen: map[trialKey]*outcome{}}
+	result := &Result{Goal: m.goal, Priced: m.priced, Load: problem.Load}
+	if problem.Trace == nil {
+		p.demand, err = newSimulated(m, options)
+	} else {
+		replay := newReplayed(m, problem, options)
+		p.demand, result.Trace = replay, replay.used()
+	}
+	if err != nil {
+		return nil, err
+	}
+	result.Scale = m.scale
+
+	p.tune(ctx, m.present)
+	present := p.usherOn(ctx, m.present)[0]
+	centre := m.present
+	if m.goal != NoGoal {
+		centre = p.choose(ctx, present, result)
+	}
+	p.stage = "pricing one more node"
+	result.Present, result.PresentAdmitAll = p.describe(ctx, present), p.describe(ctx, m.admitAllOn(m.present))
+	result.OneMore = p.oneMore(ctx, present)
+	result.Fewer = p.fewer(ctx)
+	result.Curve = p.curve(ctx, centre)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// choose finds the best plans for usher and for admit-all, and returns usher's mix.
+func (p *planner) choose(ctx context.Context, present trial, result *Result) mix {
+	m := p.market
+	starts := m.starts()
+	p.stage = "searching under admit-all"
+	plain := p.best(ctx, starts, func(_ context.Context, mixes ...mix) []trial { return m.admitAllOnEach(mixes) })
+
+	p.tune(ctx, starts[0])
+	p.stage = "searching"
+	best := p.climb(ctx, append(starts, plain.mix), p.usherOn, nil)
+	p.tune(ctx, best.mix)
+	p.stage = "searching"
+	best = p.best(ctx, []mix{best.mix}, p.usherOn)
+
+	p.stage = "checking on fresh runs"
+	result.Best, result.BestAdmitAll = new(p.describe(ctx, best)), new(p.describe(ctx, plain))
+	fresh := p.measure(ctx, true, best, present, m.admitAllOn(m.present), plain)
+	over := func(other *outcome) Estimate {
+		return p.demand.estimate(minus(m.objectives(fresh[0]), m.objectives(other)), 1)
+	}
+	result.Gain = &Gain{OverPresent: over(fresh[1]), OverPresentAdmitAll: over(fresh[2]), OverBestAdmitAll: over(fresh[3])}
+	return best.mix
+}
+
+func (p *planner) report(detail string) {
+	if p.Progress != nil {
+		p.Progress(fmt.Sprintf("%s, %s", p.stage, detail))
+	}
+}
