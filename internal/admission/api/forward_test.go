@@ -83,7 +83,9 @@ func TestAnyReplicaAnswersOverTLS(t *testing.T) {
 	second.call("GET /v1/nodes", "", forwardedHeader+": 1").is(503)
 	second.call("GET /metrics", "").is(200, "usher_leading 0")
 
+	poll := third.poll()
 	third.stop()
+	(<-poll).is(503)
 	leader.stop()
 	eventually(t, "the second leads", second.Service().Leading)
 	second.call("GET /v1/requests/a%2Fb?wait=1m", "").is(200, `"released"`)

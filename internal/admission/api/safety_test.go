@@ -188,3 +188,31 @@ func TestMetricsHaveBoundedLabels(t *testing.T) {
 		t.Error("a path has become a label")
 	}
 }
+
+// poll fills the nodes, and returns once a long poll for a waiting request is under way.
+func (r *replica) poll() <-chan response {
+	r.t.Helper()
+	r.call("PUT /v1/requests/all", `{"demand": {"cpu": 4}, "count": 2}`).is(200, `"admitted"`)
+	r.call("PUT /v1/requests/next", `{"type": "small", "patience": "1h"}`).is(200, `"waiting"`)
+	answered := make(chan response, 1)
+	go func() { answered <- r.call("GET /v1/requests/next?wait=5m", "") }()
+	eventually(r.t, "the poll is under way", func() bool { return len(r.door.lanes.polls.places) > 0 })
+	return answered
+}
+
+func TestALongPollOutlastsTheUsualDeadlines(t *testing.T) {
+	r := openReplica(t, testConfig(t))
+	r.http.ReadTimeout, r.http.WriteTimeout = time.Second, time.Second
+	poll := r.start().poll()
+	time.Sleep(r.http.WriteTimeout + 100*time.Millisecond)
+	r.client.CloseIdleConnections()
+	r.call("DELETE /v1/requests/all", "").is(200)
+	(<-poll).is(200, `"admitted"`)
+}
+
+func TestAStopEndsLongPolls(t *testing.T) {
+	r := startReplica(t)
+	poll := r.poll()
+	r.stop()
+	(<-poll).is(200, `"waiting"`)
+}
