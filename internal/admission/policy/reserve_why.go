@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/place"
@@ -20,8 +21,12 @@ func (p *reserving) WhyNot(s *State, r *cluster.Request, seats []place.Seat) str
 	if s.Headroom != nil {
 		usable -= s.Headroom[j]
 	}
-	free := 1 - float64(s.Fleet.TotalUsed()[j])/float64(usable)
-	level := fmt.Sprintf("%.1f%% of %s is free, and it must leave %.1f%%", 100*free, resource, 100*keep.FreeShare)
+	left := max(usable-s.Fleet.TotalUsed()[j]-r.Demand[j]*cluster.Amount(r.Count), 0)
+	// They are rounded apart, so that what falls just short never reads as enough.
+	const tenths, slack = 1000, 1e-9
+	kept := math.Ceil(tenths*keep.FreeShare - slack)
+	leaves := max(min(math.Floor(tenths*float64(left)/float64(max(usable, 1))+slack), kept-1), 0)
+	level := fmt.Sprintf("it would leave %.1f%% of %s free, and must leave %.1f%%", leaves/10, resource, kept/10)
 
 	// Room is worth what the cheapest dearer tier that it would still be given to pays.
 	worth, pays := p.Worth(r), r.PricePerHour/r.Demand[j].Float()
