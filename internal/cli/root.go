@@ -41,6 +41,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newConvertCommand())
 	root.AddCommand(newExperimentCommand())
 	root.AddCommand(newExplainCommand())
+	root.AddCommand(newExportCommand())
 	root.AddCommand(newForecastCommand())
 	root.AddCommand(newHostsCommand())
 	root.AddCommand(newInitCommand())

@@ -162,21 +162,26 @@ func (p *Reserve) bind(typeName string) boundType {
 	if !known {
 		rule.StayHours = p.StayHours
 	}
-	return boundType{rule, p.stayFactor(rule.StayHours / p.StayHours)}
+	return boundType{rule, p.StayFactor(rule.StayHours / p.StayHours)}
 }
 
-// stayFactor is bounded, so that one wild estimate cannot shut a type out.
-func (p *Reserve) stayFactor(ratio float64) float64 {
-	const limit = 16
-	return min(max(math.Pow(ratio, p.StayExponent), 1.0/limit), limit)
+const (
+	// MaxStayFactor bounds a StayFactor both ways, so that one wild estimate cannot shut a type out.
+	MaxStayFactor = 16
+	// SameWorth is how far, as a share, a request's worth may be from a TypeRule's for its Keep to hold.
+	SameWorth = 0.02
+)
+
+// StayFactor returns what multiplies the room to leave, for a stay of ratio times the usual.
+func (p *Reserve) StayFactor(ratio float64) float64 {
+	return min(max(math.Pow(ratio, p.StayExponent), 1.0/MaxStayFactor), MaxStayFactor)
 }
 
 func (p *Reserve) keep(r *cluster.Request, rule *boundType) Keep {
-	const sameWorth = 0.02
 	worth := p.Worth(r)
 	var keep Keep
 	factor, usualStay := rule.stayFactor, p.StayHours
-	if rule.Keep != nil && math.Abs(worth-rule.Worth) <= sameWorth*rule.Worth {
+	if rule.Keep != nil && math.Abs(worth-rule.Worth) <= SameWorth*rule.Worth {
 		keep, factor, usualStay = *rule.Keep, 1, rule.StayHours
 	} else {
 		keep = p.Tiers[p.TierOf(worth)].Keep
@@ -185,7 +190,7 @@ func (p *Reserve) keep(r *cluster.Request, rule *boundType) Keep {
 		return keep
 	}
 	if r.DeclaredLifetime > 0 && p.StayPerDeclaredHour > 0 {
-		factor = p.stayFactor(r.DeclaredLifetime.Hours() * p.StayPerDeclaredHour / usualStay)
+		factor = p.StayFactor(r.DeclaredLifetime.Hours() * p.StayPerDeclaredHour / usualStay)
 	}
 	keep = keep.Times(factor)
 	keep.FreeShare = min(keep.FreeShare, p.MaxFreeShare)

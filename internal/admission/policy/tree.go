@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -29,6 +30,15 @@ type Branch struct {
 	AtMost float64 `json:"at_most,omitempty"`
 	Then   *Branch `json:"then,omitempty"`
 	Else   *Branch `json:"else,omitempty"`
+}
+
+// Limit returns AtMost, with slack for a measure that is not a count. Readings often equal
+// AtMost, and the way in which one was summed must not decide the answer.
+func (b *Branch) Limit() float64 {
+	if kind, _ := b.Measure.Parts(); kind == Running || kind == Slots {
+		return b.AtMost
+	}
+	return b.AtMost + 1e-9*max(math.Abs(b.AtMost), 1)
 }
 
 const deepestTree = 32
@@ -158,7 +168,7 @@ func (p *asking) refuses(s *State, r *cluster.Request, seats []place.Seat, answe
 		if b.Taken {
 			value = before[k] - after[k]
 		}
-		atMost := value <= b.AtMost
+		atMost := value <= b.Limit()
 		if answered(b, atMost); atMost {
 			b = b.Then
 		} else {
