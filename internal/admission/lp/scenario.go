@@ -9,7 +9,7 @@ import (
 )
 
 // Bound solves the program for a scenario, with a class for each type, under its promises and
-// its headroom. A type that no node could hold is left out, with a share of 0.
+// its headroom. A type that the cluster could never hold is left out, with a share of 0.
 func Bound(s *workload.Scenario) Solution { return bound(s, false) }
 
 // NetBound is Bound for revenue less penalties, which is then its RevenuePerHour.
@@ -17,6 +17,10 @@ func NetBound(s *workload.Scenario) Solution { return bound(s, true) }
 
 func bound(s *workload.Scenario, net bool) Solution {
 	classes, unfit := make([]Class, len(s.Types)), make([]bool, len(s.Types))
+	capacity := s.Cluster.Capacity()
+	for j, kept := range Headroom(s.Cluster, s.Terms.HeadroomNodes) {
+		capacity[j] -= kept
+	}
 	allRejectedPerHour := 0.0
 	for i := range s.Types {
 		t, r := &s.Types[i], &s.Types[i].Request
@@ -27,13 +31,9 @@ func bound(s *workload.Scenario, net bool) Solution {
 			classes[i].RevenuePerHour += penalty / t.Lifetime.Mean.Hours()
 			allRejectedPerHour += penalty * t.ArrivalsPerHour
 		}
-		if !slices.ContainsFunc(s.Cluster.Pools, func(p cluster.Pool) bool { return p.Count > 0 && p.Accepts(r) }) {
+		if !couldHold(s.Cluster, capacity, r) {
 			classes[i].Offered, unfit[i] = 0, true
 		}
-	}
-	capacity := s.Cluster.Capacity()
-	for j, kept := range Headroom(s.Cluster, s.Terms.HeadroomNodes) {
-		capacity[j] -= kept
 	}
 	floors, possible := withoutUnfit(Floors(s.Terms.Promises, len(s.Types), func(i int) (*cluster.Request, float64) {
 		return &s.Types[i].Request, s.Types[i].ArrivalsPerHour
@@ -47,6 +47,16 @@ func bound(s *workload.Scenario, net bool) Solution {
 		}
 	}
 	return solution
+}
+
+// couldHold reports whether some node takes a copy of r, and the pooled capacity all of them.
+func couldHold(spec *cluster.Spec, capacity cluster.Vector, r *cluster.Request) bool {
+	for j, amount := range r.Demand {
+		if amount > capacity[j]/cluster.Amount(max(r.Count, 1)) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(spec.Pools, func(p cluster.Pool) bool { return p.Count > 0 && p.Accepts(r) })
 }
 
 // Floors turns promises into floors under some classes, of which class gives a request and the

@@ -85,7 +85,16 @@ func (a *account) margin() float64 {
 	return 1 + a.WorstRun + math.Sqrt(float64(a.Requests)*a.MaxRejectedShare*(1-a.MaxRejectedShare))
 }
 
-// short reports whether a rejection at now would eat into the margin.
-func (a *account) short(now cluster.Millis) bool {
-	return now >= a.ends || a.allowance()-(1-a.MaxRejectedShare) < a.margin()
+// The levels of ease at which the keeper steps in.
+const (
+	short    = 1   // below it, the policy's refusals of the party are overruled
+	distress = 0.5 // below it, the party need leave no room for other promises
+)
+
+// ease returns the allowance that a rejection at now would leave, in margins.
+func (a *account) ease(now cluster.Millis) float64 {
+	if now >= a.ends {
+		return 0
+	}
+	return (a.allowance() - (1 - a.MaxRejectedShare)) / a.margin()
 }

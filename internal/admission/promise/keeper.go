@@ -3,6 +3,7 @@
 package promise
 
 import (
+	"math"
 	"slices"
 
 	"github.com/usher/usher/internal/admission/cluster"
@@ -100,8 +101,8 @@ func (k *Keeper) Count(now cluster.Millis, r *cluster.Request, v engine.Verdict)
 		k.startRecords()
 	}
 	parties := k.partiesOf(r)
-	// If a refusal would have been overruled, it was for want of room, whatever the verdict.
-	shutOut := v == engine.NoRoom || v == engine.Refused && needed(parties, now)
+	// Only the headroom refuses a party in distress, which for the party is a want of room.
+	shutOut := v == engine.NoRoom || v == engine.Refused && easeOf(parties, now) < distress
 	for _, p := range parties {
 		if v != engine.Admitted && p.penalty > 0 {
 			k.penalties += p.penalty
@@ -128,21 +129,15 @@ func (k *Keeper) size(r *cluster.Request) float64 {
 	return float64(r.Count) * r.Demand.LargestShare(k.largestNode)
 }
 
-// needed reports whether a promise to one of the parties cannot afford another rejection.
-func needed(parties [2]*party, now cluster.Millis) bool {
+// easeOf returns the least ease of any promise to the parties, or +Inf where they have none.
+func easeOf(parties [2]*party, now cluster.Millis) float64 {
+	ease := math.Inf(1)
 	for _, p := range parties {
 		for _, a := range p.accounts {
-			if a.short(now) {
-				return true
-			}
+			ease = min(ease, a.ease(now))
 		}
 	}
-	return false
-}
-
-// Needs reports whether a promise cannot afford r's rejection.
-func (k *Keeper) Needs(now cluster.Millis, r *cluster.Request) bool {
-	return needed(k.partiesOf(r), now)
+	return ease
 }
 
 // Penalties returns what the rejections so far have cost.

@@ -32,20 +32,17 @@ func (k *Keeper) intoHeadroom(fleet *place.Fleet, r *cluster.Request) int {
 }
 
 // crowdedOut returns an account whose kept room r would take, and how many places that room is.
-func (w *wrapped) crowdedOut(s *policy.State, r *cluster.Request, parties [2]*party, seats []place.Seat) (*account, int) {
-	k, ownNodes := w.keeper, 0.0
-	for _, p := range parties {
-		for _, a := range p.accounts {
-			ownNodes = max(ownNodes, a.KeptNodes)
-		}
+// Room is kept from a promised party only for one that is less at ease.
+func (w *wrapped) crowdedOut(s *policy.State, r *cluster.Request, ease float64, seats []place.Seat) (*account, int) {
+	k := w.keeper
+	if ease < distress {
+		return nil, 0
 	}
 	for _, a := range k.guarded {
-		// Between two promised parties, the one in less need leaves the difference.
-		nodes := a.KeptNodes - ownNodes
-		if 2*nodes < a.copyNodes {
+		if 2*a.KeptNodes < a.copyNodes || a.ease(s.Now) >= ease {
 			continue
 		}
-		places := int(math.Round(nodes * max(k.cheapness(r), a.KeptNodes/k.mostKept(a.shape)) / a.copyNodes))
+		places := int(math.Round(a.KeptNodes * max(k.cheapness(r), a.KeptNodes/k.mostKept(a.shape)) / a.copyNodes))
 		if places > 0 && (k.leavesTooLittle(s.Fleet, r, a.shape, places) || w.takesPlace(s.Fleet, r, seats, a, places)) {
 			return a, places
 		}

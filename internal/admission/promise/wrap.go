@@ -100,10 +100,11 @@ func (w *wrapped) Admit(s *policy.State, r *cluster.Request, seats []place.Seat)
 	if w.keeper.intoHeadroom(s.Fleet, r) >= 0 {
 		return false
 	}
-	if a, _ := w.crowdedOut(s, seen, parties, seats); a != nil {
+	ease := easeOf(parties, s.Now)
+	if a, _ := w.crowdedOut(s, seen, ease, seats); a != nil {
 		return false
 	}
-	return needed(parties, s.Now) || w.Policy.Admit(w.withHeadroom(s), seen, seats)
+	return ease < short || w.Policy.Admit(w.withHeadroom(s), seen, seats)
 }
 
 func (w *wrapped) WhyNot(s *policy.State, r *cluster.Request, seats []place.Seat) string {
@@ -116,7 +117,7 @@ func (w *wrapped) WhyNot(s *policy.State, r *cluster.Request, seats []place.Seat
 		return fmt.Sprintf("refused to keep headroom for the loss of %s: %s %s must stay free, and %s is",
 			nodesInWords(k.scenario.Terms.HeadroomNodes), k.keptFree(s.Fleet, j), s.Fleet.Spec().Resources[j], s.Fleet.TotalCapacity()[j]-s.Fleet.TotalUsed()[j])
 	}
-	if a, places := w.crowdedOut(s, seen, parties, seats); a != nil {
+	if a, places := w.crowdedOut(s, seen, easeOf(parties, s.Now), seats); a != nil {
 		return fmt.Sprintf("refused to keep the promise to %s, which has been short of room: %s of it is rejected so far, and room is kept for %d more",
 			Describe(a.Promise), percent(k.standing(a, s.Now).Share), places)
 	}
