@@ -33,29 +33,17 @@ func (d Discipline) turnOfTheOldest() int {
 	return [...]int{Revenue: 8, Slowdown: 64, EASY: 1, FCFS: 1}[d]
 }
 
-// claim says how strongly e calls for the reservation. For Slowdown it is
+// claim says how strongly e calls for the reservation or a gap. For Slowdown it is
 //
 //	wait [ms] / expected lifetime [ms] × √(share of the cluster)
 //
-// where the root favours the wide, who find few gaps.
+// where the root favours the wide, who find few gaps and leave few.
 func (l *Line) claim(now cluster.Millis, e *entry) float64 {
 	switch l.discipline {
 	case Revenue:
 		return e.group.worth
 	case Slowdown:
 		return float64(now-e.arrival+1) * math.Sqrt(e.group.share) / e.expectedMillis()
-	default:
-		return 0
-	}
-}
-
-// merit says how soon e should fill a gap.
-func (l *Line) merit(e *entry) float64 {
-	switch l.discipline {
-	case Revenue:
-		return e.group.worth
-	case Slowdown:
-		return -e.expectedMillis()
 	default:
 		return 0
 	}

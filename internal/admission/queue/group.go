@@ -80,13 +80,11 @@ func (g *group) set(slot int, declared cluster.Millis) {
 	}
 }
 
-func (g *group) shortest() cluster.Millis { return g.least[1] }
-
 func (g *group) oldest() *entry { return g.firstWithin(undeclared) }
 
 // firstWithin returns the oldest member that declares no more than longest, or nil.
 func (g *group) firstWithin(longest cluster.Millis) *entry {
-	if g.shortest() > longest {
+	if g.least[1] > longest {
 		return nil
 	}
 	i, leaves := 1, len(g.least)/2

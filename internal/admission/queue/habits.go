@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/usher/usher/internal/admission/cluster"
@@ -11,8 +10,13 @@ import (
 const SlowdownBound = 10 * cluster.Second
 
 const (
+	// Lifetimes beyond brief all rank alike, and so by age. They add little to the mean
+	// slowdown, and ranking them too would make the longest wait far longer.
+	brief = 10 * cluster.Minute
 	// assumedLifetime stands in for a declared one where there is none.
 	assumedLifetime = cluster.Hour
+	// latestWeight is that of the latest lifetime in a habit.
+	latestWeight = 0.25
 	// maxHabits bounds the memory. At that many, all are forgotten.
 	maxHabits = 100_000
 )
@@ -26,7 +30,7 @@ type habits struct {
 
 // A habit is how true lifetimes have lately related to declared ones, among requests that are alike.
 type habit struct {
-	ratio  float64 // true over declared, a geometric mean in which the latest counts half
+	ratio  float64 // true over declared, a harmonic mean, since a slowdown goes as one over the lifetime
 	seen   bool
 	parent *habit // the customer's, which stands in until one of these has ended
 }
@@ -60,7 +64,7 @@ func (h *habits) learn(r *cluster.Request, lifetime cluster.Millis) {
 	ratio := float64(max(lifetime, SlowdownBound)) / statedMillis(r)
 	for at := h.of(r); at != nil; at = at.parent {
 		if at.seen {
-			at.ratio = math.Sqrt(at.ratio * ratio)
+			at.ratio = 1 / ((1-latestWeight)/at.ratio + latestWeight/ratio)
 		} else {
 			at.ratio, at.seen = ratio, true
 		}
@@ -87,6 +91,7 @@ func statedMillis(r *cluster.Request) float64 {
 	return float64(max(r.DeclaredLifetime, SlowdownBound))
 }
 
+// expectedMillis is the lifetime that e is ranked by, from SlowdownBound to brief.
 func (e *entry) expectedMillis() float64 {
-	return max(statedMillis(e.request)*e.group.habit.expectedRatio(), float64(SlowdownBound))
+	return min(max(statedMillis(e.request)*e.group.habit.expectedRatio(), float64(SlowdownBound)), float64(brief))
 }

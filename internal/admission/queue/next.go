@@ -130,7 +130,7 @@ func (l *Line) fillGap(now cluster.Millis) *entry {
 	l.offers = l.offers[:0]
 	for _, g := range l.groups.inView() {
 		if e := l.offer(now, g); e != nil {
-			l.offers = append(l.offers, ranked{e, l.merit(e)})
+			l.offers = append(l.offers, ranked{e, l.claim(now, e)})
 		}
 	}
 	slices.SortFunc(l.offers, func(a, b ranked) int {
@@ -155,9 +155,6 @@ func (l *Line) offer(now cluster.Millis, g *group) *entry {
 	}
 	if res.binds() && !l.finder.fits(g.shape, res) {
 		longest = res.startAt - now
-	}
-	if l.discipline == Slowdown {
-		longest = min(longest, g.shortest())
 	}
 	return g.firstWithin(longest)
 }
