@@ -31,7 +31,7 @@ func (f *scenarioFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&f.nodes, "nodes", 0, "resize a one-pool cluster to `N` nodes, and scale the arrival rates along")
 	flags.Float64Var(&f.load, "load", 1, "multiply the arrival rates by this `FACTOR`")
 	flags.Float64Var(&f.accuracy, "accuracy", 0, "the `HALF-WIDTH` wanted of the 95% interval of revenue per node-hour (default: about 0.25% of the upper bound)")
-	flags.Float64Var(&f.maxEvents, "max-events", sim.DefaultMaxEvents, "measure each policy on at most about `N` events")
+	flags.Float64Var(&f.maxEvents, "max-events", sim.DefaultMaxEvents, "measure each policy on at most about `N` events; an eighth of the default where requests wait")
 }
 
 // oneScenario checks the arguments of a command that takes a scenario alone.
@@ -90,6 +90,9 @@ func (f *scenarioFlags) read(cmd *cobra.Command, path string) (*workload.Scenari
 	}
 	scenario = scenario.WithLoad(f.load)
 	f.lendPatienceToTypes(scenario.Types)
+	if sim.HasPatience(scenario.Types) && !cmd.Flags().Changed("max-events") {
+		f.maxEvents = sim.DefaultMaxWaitingEvents
+	}
 	if f.knownLifetimes {
 		scenario.DeclareLifetimes()
 	}

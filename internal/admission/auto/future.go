@@ -19,11 +19,11 @@ type future struct {
 	from, to  cluster.Millis
 }
 
-// copies counts those that arrive, since each is seated by itself.
+// copies counts those that arrive, since each is seated by itself, and those that may wait several times.
 func (f *future) copies() int {
 	copies := 0
 	for _, a := range f.arrivals {
-		copies += a.Request.Count
+		copies += a.Request.Count * sim.Cost(a.Request)
 	}
 	return copies
 }

@@ -39,9 +39,14 @@ type Line struct {
 	nodes       nodeWatch
 	finder      finder
 
-	decision engine.Decision // backs Next's
-	cause    cause           // of the latest decision
-	offers   []ranked        // scratch
+	// calm is true from when Next has found nothing until a gap may have opened; arrived, where
+	// an arrival has come since, which by itself opens none.
+	calm, arrived bool
+
+	decision engine.Decision    // backs Next's
+	cause    cause              // of the latest decision
+	misfits  []*cluster.Request // scratch
+	offers   []ranked           // scratch
 }
 
 // An entry is a waiting request.
@@ -102,7 +107,7 @@ func (l *Line) seat(now cluster.Millis, r *cluster.Request, waited cluster.Milli
 // It may start until arrival + r.Patience, and Next drops it after that.
 func (l *Line) Join(arrival cluster.Millis, r *cluster.Request, ticket int64) {
 	l.ends.follow(l.engine)
-	l.joined++
+	l.joined, l.arrived = l.joined+1, true
 	e := &entry{request: r, ticket: ticket, arrival: arrival, number: l.joined, timer: noTimer}
 	l.byTicket[ticket], e.age = e, l.byAge.PushBack(e)
 	l.groupFor(r).add(e)
@@ -119,6 +124,7 @@ func (l *Line) Leave(ticket int64) bool {
 	if e == nil {
 		return false
 	}
+	l.calm = false
 	delete(l.byTicket, ticket)
 	l.byAge.Remove(e.age)
 	l.timers.cancel(e)
@@ -132,6 +138,7 @@ func (l *Line) Leave(ticket int64) bool {
 // Started notes a lease that Engine.Restore or Engine.Apply has just given.
 func (l *Line) Started(lease engine.Lease) {
 	running := l.engine.Lookup(lease)
+	l.arrived = true
 	l.ends.add(lease, running)
 	if res := &l.reservation; res.binds() {
 		res.started(l.engine.Fleet(), lease, running)
@@ -141,6 +148,7 @@ func (l *Line) Started(lease engine.Lease) {
 // Ended notes a lease that is about to be released. Only so does the line learn a lifetime.
 func (l *Line) Ended(now cluster.Millis, lease engine.Lease) {
 	running := l.engine.Lookup(lease)
+	l.calm = false
 	l.ends.remove(lease)
 	l.habits.noteLifetime(now - running.Start)
 	if l.discipline == Slowdown {
@@ -155,7 +163,7 @@ func (l *Line) Ended(now cluster.Millis, lease engine.Lease) {
 }
 
 // Resized notes that Engine.Resize has changed a running request.
-func (l *Line) Resized() { l.reservation.outdated = true }
+func (l *Line) Resized() { l.reservation.outdated, l.calm = true, false }
 
 // WakeAt returns when Next must be called if nothing happens before, or cluster.Forever.
 // It holds once Next has had nothing more.

@@ -19,10 +19,12 @@ func (l *Line) Next(now cluster.Millis) (ticket int64, d *engine.Decision, ok bo
 	if e == nil {
 		e = l.serveHolder(now)
 	}
-	if e == nil && l.discipline != FCFS {
+	nothingNew := l.calm && l.arrived && len(l.groups.all) <= groupsInView
+	if e == nil && l.discipline != FCFS && !nothingNew {
 		e = l.fillGap(now)
 	}
 	if e == nil {
+		l.calm, l.arrived = true, false
 		l.groups.rotate(now)
 		return 0, nil, false
 	}
@@ -33,6 +35,7 @@ func (l *Line) Next(now cluster.Millis) (ticket int64, d *engine.Decision, ok bo
 func (l *Line) drop(now cluster.Millis) *entry {
 	for l.timers.next() <= now {
 		e := l.timers[0]
+		l.calm = false
 		l.timers.cancel(e)
 		if e.request.Patience >= cluster.Forever {
 			continue // the policy has held it back for long enough
@@ -66,7 +69,7 @@ func (l *Line) serveHolder(now cluster.Millis) *entry {
 		return nil
 	}
 	if l.nodes.changed(l.engine.Fleet()) {
-		res.outdated = true
+		res.outdated, l.calm = true, false
 	}
 	// Each try that fails rules a group out, so this ends.
 	for {
@@ -77,6 +80,7 @@ func (l *Line) serveHolder(now cluster.Millis) *entry {
 		}
 		e := res.holder
 		if l.finder.fits(e.request, nil) {
+			l.calm = false
 			if res.cancel(); l.admits(now, e) {
 				return e
 			}
@@ -88,7 +92,7 @@ func (l *Line) serveHolder(now cluster.Millis) *entry {
 		if l.review(now) {
 			return nil
 		}
-		e.group.hopelessIn = l.nodes.epoch
+		e.group.hopelessIn, l.calm = l.nodes.epoch, false
 		res.cancel()
 	}
 }
@@ -127,7 +131,7 @@ func (l *Line) mayHold(now cluster.Millis, e *entry) bool {
 
 // fillGap returns the best of those who can start without delaying the holder.
 func (l *Line) fillGap(now cluster.Millis) *entry {
-	l.offers = l.offers[:0]
+	l.offers, l.misfits = l.offers[:0], l.misfits[:0]
 	for _, g := range l.groups.inView() {
 		if e := l.offer(now, g); e != nil {
 			l.offers = append(l.offers, ranked{e, l.claim(now, e)})
@@ -150,11 +154,26 @@ func (l *Line) fillGap(now cluster.Millis) *entry {
 // offer returns the member of g that should be next to start, if any can.
 func (l *Line) offer(now cluster.Millis, g *group) *entry {
 	res, longest := &l.reservation, undeclared
-	if !l.finder.fits(g.shape, nil) {
+	if !l.hasRoom(g.shape) {
 		return nil
 	}
 	if res.binds() && !l.finder.fits(g.shape, res) {
 		longest = res.startAt - now
 	}
 	return g.firstWithin(longest)
+}
+
+// hasRoom reports whether r fits. It spares the search where this look has found no room for less.
+func (l *Line) hasRoom(r *cluster.Request) bool {
+	const mostMisfits = 8
+	for _, m := range l.misfits {
+		if r.Count >= m.Count && (m.Selector == nil || m.Selector == r.Selector) && r.Demand.Covers(m.Demand) {
+			return false
+		}
+	}
+	fits := l.finder.fits(r, nil)
+	if !fits && len(l.misfits) < mostMisfits {
+		l.misfits = append(l.misfits, r)
+	}
+	return fits
 }

@@ -77,7 +77,7 @@ func (l *Line) plan(now, latest cluster.Millis) bool {
 func (l *Line) adopt(startAt cluster.Millis, declared bool) {
 	res := &l.reservation
 	res.keepRoom(&l.finder)
-	res.plans++
+	res.plans, l.calm = res.plans+1, false
 	for _, lease := range res.leavers {
 		res.markLeaver(lease, res.plans)
 	}

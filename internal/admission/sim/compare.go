@@ -20,7 +20,9 @@ import (
 const (
 	// DefaultMaxEvents is the cap on each policy's events where Options sets none.
 	DefaultMaxEvents = 250_000_000
-	maxLoadFactor    = 1_000_000
+	// DefaultMaxWaitingEvents takes its place where requests wait, as each event then costs more.
+	DefaultMaxWaitingEvents = DefaultMaxEvents / 8
+	maxLoadFactor           = 1_000_000
 )
 
 // Options steers Compare. Its zero value gives the defaults.

@@ -27,7 +27,7 @@ const (
 // NewTrial returns the trial that costs about that many events a run, or the least that can do.
 func NewTrial(s *workload.Scenario, events float64) Trial {
 	t := Trial{Scenario: s, Memory: max(min(s.Stay(), longestPhase/settledMemories), 2)}
-	t.Span = workload.WholeCycles(s.Types, max(phase(events/eventsPerHour(s.Types))-t.Settled(), t.Settled()))
+	t.Span = workload.WholeCycles(s.Types, max(phase(events/costPerHour(s.Types))-t.Settled(), t.Settled()))
 	return t
 }
 
@@ -36,7 +36,7 @@ func (t Trial) Settled() cluster.Millis { return settledMemories * t.Memory }
 
 // Events returns what one run costs, were nothing rejected.
 func (t Trial) Events() float64 {
-	return (t.Settled() + t.Span).Hours() * eventsPerHour(t.Scenario.Types)
+	return (t.Settled() + t.Span).Hours() * costPerHour(t.Scenario.Types)
 }
 
 // Start returns a run at time 0, whose requests depend on the seed alone. It holds p to the terms.

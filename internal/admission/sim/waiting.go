@@ -14,6 +14,22 @@ func HasPatience(types []workload.Type) bool {
 	return slices.ContainsFunc(types, func(t workload.Type) bool { return t.Request.Patience > 0 })
 }
 
+// Cost is about what simulating r takes, over what it would if r had no patience. Training budgets count it.
+func Cost(r *cluster.Request) int {
+	if r.Patience > 0 {
+		return 8
+	}
+	return 1
+}
+
+func costPerHour(types []workload.Type) float64 {
+	cost := 0.0
+	for i := range types {
+		cost += 2 * types[i].ArrivalsPerHour * float64(Cost(&types[i].Request))
+	}
+	return cost
+}
+
 // A waitingRoom is a run's line, and the arrivals in it with the lifetimes that the line must not see.
 type waitingRoom struct {
 	*queue.Line
