@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
 
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/policy"
@@ -16,10 +17,14 @@ import (
 
 func main() {
 	seed := flag.Uint64("seed", 2026, "the seed of the traces")
-	runs := flag.Int("runs", 5, "traces for each scenario")
+	runs := flag.Int("runs", 4, "traces for each scenario")
 	budget := flag.Float64("budget", 40e6, "simulated events for each policy that is trained offline")
 	dir := flag.String("keep", "", "keep those policies in this `folder`, for later runs")
+	only := flag.String("only", "", "run only the scenarios with this `word` in their name")
 	flag.Parse()
+	if *runs < 2 {
+		log.Fatal("an interval needs -runs 2 or more")
+	}
 	if *dir == "" {
 		scratch, err := os.MkdirTemp("", "usher-loop")
 		check(err)
@@ -30,10 +35,13 @@ func main() {
 	fmt.Fprintln(os.Stdout, "| Scenario | Nodes | The loop | Told tuner | Told, by phase | Best trained once | Share of the told gain | Over trained once |\n| --- | --- | --- | --- | --- | --- | --- | --- |")
 	announcing := "| Nodes | Announced | Not announced | Difference |\n| --- | --- | --- | --- |\n"
 	for _, c := range []course{daily, shift, surge} {
-		for _, nodes := range []int{40, 160} {
+		if !strings.Contains(c.name, *only) {
+			continue
+		}
+		for _, nodes := range []int{40, 100} {
 			s := c.on(nodes)
 			traces := s.traces(numeric.Seed(*seed).Named(c.name).Child(nodes), *runs)
-			r := s.race(traces, coach{*budget, *dir}, 8_000_000)
+			r := s.race(traces, coach{*budget, *dir}, 4_000_000)
 			gain := func(a series) string { return a.minus(r.admitAll).percentOf(r.admitAll, percent) }
 			fmt.Fprintf(os.Stdout, "| %s | %d | %s | %s | %s | %s (%s) | %s | %s |\n", c.name, nodes, gain(r.loop), gain(r.tuner), gain(r.byPhase), gain(r.once), r.onceName,
 				r.loop.minus(r.admitAll).percentOf(r.told().minus(r.admitAll), share), r.loop.minus(r.once).percentOf(r.admitAll, percent))
