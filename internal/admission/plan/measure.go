@@ -45,12 +45,11 @@ type trialKey struct {
 	fresh  bool
 }
 
-func (m *market) admitAllOn(x mix) trial { return trial{x, baseline} }
-
-func (m *market) admitAllOnEach(mixes []mix) []trial {
+// admitAllOn is admit-all's chooser.
+func admitAllOn(_ context.Context, mixes ...mix) []trial {
 	trials := make([]trial, len(mixes))
 	for i, x := range mixes {
-		trials[i] = m.admitAllOn(x)
+		trials[i] = trial{x, baseline}
 	}
 	return trials
 }
@@ -110,7 +109,7 @@ func (p *planner) measure(ctx context.Context, fresh bool, trials ...trial) []*o
 		}
 		outcomes[i] = p.seen[key]
 	}
-	p.report(fmt.Sprintf("%d trials", len(p.seen)))
+	p.report(fmt.Sprintf("trial %d", len(p.seen)))
 	each := p.demand.runs(fresh)
 	runs := make([]*outcome, len(pending)*each)
 	parallel.For(len(runs), func(k int) {

@@ -127,12 +127,20 @@ func (m *market) model(x mix) *workload.Scenario {
 	return s
 }
 
+// holds returns about what share of the demand x could hold.
+func (m *market) holds(x mix) float64 {
+	holds := 0.0
+	for i, count := range x {
+		holds += float64(count) * m.shapes[i].size
+	}
+	return holds
+}
+
 // distance returns how much of the larger of two mixes differs from the other, by what they hold.
 func (m *market) distance(x, y mix) float64 {
-	var apart, inX, inY float64
-	for i := range m.shapes {
-		a, b := float64(x[i])*m.shapes[i].size, float64(y[i])*m.shapes[i].size
-		apart, inX, inY = apart+math.Abs(a-b), inX+a, inY+b
+	apart := make(mix, len(x))
+	for i := range apart {
+		apart[i] = max(x[i]-y[i], y[i]-x[i])
 	}
-	return apart / max(inX, inY)
+	return m.holds(apart) / max(m.holds(x), m.holds(y))
 }

@@ -6,15 +6,15 @@ package plan
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/sim"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/numeric"
 )
 
 // DefaultBudget is about the events that a plan simulates, whatever the size of the cluster.
-const DefaultBudget = 150_000_000
+const DefaultBudget = 300_000_000
 
 // Problem is what to plan for.
 type Problem struct {
@@ -43,7 +43,9 @@ type planner struct {
 	demand  demand
 	anchors []anchor
 	seen    map[trialKey]*outcome
-	stage   string
+	// tables has the optimal policy by mix. It is nil where the demand cannot have one.
+	tables map[string]*course
+	stage  string
 }
 
 // Make plans. Its result does not depend on the number of cores.
@@ -56,7 +58,9 @@ func Make(ctx context.Context, problem Problem, options Options) (*Result, error
 	p := &planner{Options: options, market: m, seen: map[trialKey]*outcome{}}
 	result := &Result{Goal: m.goal, Priced: m.priced, Load: problem.Load}
 	if problem.Trace == nil {
-		p.demand, err = newSimulated(m, options)
+		if p.demand, err = newSimulated(m, options); !sim.HasPatience(m.scenario.Types) {
+			p.tables = map[string]*course{}
+		}
 	} else {
 		replay := newReplayed(m, problem, options)
 		p.demand, result.Trace = replay, replay.used()
@@ -68,27 +72,27 @@ func Make(ctx context.Context, problem Problem, options Options) (*Result, error
 
 	p.tune(ctx, m.present)
 	present := p.usherOn(ctx, m.present)[0]
-	centre := m.present
+	best, plain := m.present, m.present
 	if m.goal != NoGoal {
-		centre = p.choose(ctx, present, result)
+		best, plain = p.choose(ctx, present, result)
 	}
 	p.stage = "pricing one more node"
-	result.Present, result.PresentAdmitAll = p.describe(ctx, present), p.describe(ctx, m.admitAllOn(m.present))
+	result.Present, result.PresentAdmitAll = p.describe(ctx, present), p.describe(ctx, trial{m.present, baseline})
 	result.OneMore = p.oneMore(ctx, present)
 	result.Fewer = p.fewer(ctx)
-	result.Curve = p.curve(ctx, centre)
+	result.Curve = p.curve(ctx, best, plain)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	return result, nil
 }
 
-// choose finds the best plans for usher and for admit-all, and returns usher's mix.
-func (p *planner) choose(ctx context.Context, present trial, result *Result) mix {
+// choose finds the best plans for usher and for admit-all, and returns their mixes.
+func (p *planner) choose(ctx context.Context, present trial, result *Result) (ushers, admitAlls mix) {
 	m := p.market
 	starts := m.starts()
 	p.stage = "searching under admit-all"
-	plain := p.best(ctx, starts, func(_ context.Context, mixes ...mix) []trial { return m.admitAllOnEach(mixes) })
+	plain := p.best(ctx, starts, admitAllOn)
 
 	p.tune(ctx, starts[0])
 	p.stage = "searching"
@@ -99,16 +103,16 @@ func (p *planner) choose(ctx context.Context, present trial, result *Result) mix
 
 	p.stage = "checking on fresh runs"
 	result.Best, result.BestAdmitAll = new(p.describe(ctx, best)), new(p.describe(ctx, plain))
-	fresh := p.measure(ctx, true, best, present, m.admitAllOn(m.present), plain)
+	fresh := p.measure(ctx, true, best, present, trial{m.present, baseline}, plain)
 	over := func(other *outcome) Estimate {
 		return p.demand.estimate(minus(m.objectives(fresh[0]), m.objectives(other)), 1)
 	}
 	result.Gain = &Gain{OverPresent: over(fresh[1]), OverPresentAdmitAll: over(fresh[2]), OverBestAdmitAll: over(fresh[3])}
-	return best.mix
+	return best.mix, plain.mix
 }
 
 func (p *planner) report(detail string) {
 	if p.Progress != nil {
-		p.Progress(fmt.Sprintf("%s, %s", p.stage, detail))
+		p.Progress(p.stage + ", " + detail)
 	}
 }

@@ -25,7 +25,11 @@ func (p *planner) oneMore(ctx context.Context, present trial) []Worth {
 	for _, i := range order {
 		more := slices.Clone(m.present)
 		more[i] += max(more[i]/100, 1)
-		trials = append(trials, trial{more, present.course})
+		if p.solved(ctx, m.present) == nil && p.solved(ctx, more) == nil {
+			trials = append(trials, trial{more, present.course})
+		} else { // a table suits its own cluster alone
+			trials = append(trials, p.usherOn(ctx, more)...)
+		}
 	}
 	outcomes := p.measure(ctx, true, trials...)
 	var worths []Worth
@@ -49,7 +53,7 @@ type gap struct {
 func (p *planner) fewer(ctx context.Context) *Fewer {
 	const mostGrowth, mostWidenings = 8, 4
 	m := p.market
-	present, plain := m.present.nodes(), m.admitAllOn(m.present)
+	present, plain := m.present.nodes(), trial{m.present, baseline}
 	least, most := m.terms.HeadroomNodes+1, present
 	on := func(nodes int) trial { return p.usherOn(ctx, m.present.resized(nodes))[0] }
 	matches := func(nodes int) bool {
@@ -141,20 +145,15 @@ func crossing(gaps map[int]gap, height func(gap) float64) (nodes float64, crosse
 	return 0, false
 }
 
-// curve measures sizes around the present one and the centre, in the centre's proportions.
-func (p *planner) curve(ctx context.Context, centre mix) []Point {
+// curve measures sizes in the centre's proportions, around it, the present cluster and another.
+func (p *planner) curve(ctx context.Context, centre, other mix) []Point {
 	const steps = 10
 	m := p.market
 	p.stage = "drawing the curve"
-	// The size in the centre's proportions that holds as much as the present cluster.
-	var presentHolds, centreHolds float64
-	for i := range m.shapes {
-		presentHolds += float64(m.present[i]) * m.shapes[i].size
-		centreHolds += float64(centre[i]) * m.shapes[i].size
-	}
 	nodes := float64(centre.nodes())
-	like := math.Round(min(nodes*presentHolds/centreHolds, 10*nodes))
-	from, to := max(0.6*min(nodes, like), float64(m.terms.HeadroomNodes+1)), 1.3*max(nodes, like)+1
+	sizeLike := func(x mix) float64 { return math.Round(nodes * min(m.holds(x)/m.holds(centre), 10)) }
+	like := sizeLike(m.present)
+	from, to := max(0.6*min(nodes, like), float64(m.terms.HeadroomNodes+1)), 1.2*max(nodes, like, sizeLike(other))+1
 	sizes := []int{centre.nodes(), max(int(like), int(from))}
 	for i := range steps + 1 {
 		size := from + (to-from)*float64(i)/steps
@@ -173,7 +172,7 @@ func (p *planner) curve(ctx context.Context, centre mix) []Point {
 		}
 		return Height{mean(o.net()), o.breach == 0}
 	}
-	ushers, plains := p.measure(ctx, false, p.usherOn(ctx, mixes...)...), p.measure(ctx, false, m.admitAllOnEach(mixes)...)
+	ushers, plains := p.measure(ctx, false, p.usherOn(ctx, mixes...)...), p.measure(ctx, false, admitAllOn(ctx, mixes...)...)
 	points := make([]Point, len(mixes))
 	for i, x := range mixes {
 		points[i] = Point{m.realCounts(x).nodes(), height(ushers[i]), height(plains[i])}

@@ -4,62 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
-	"strconv"
 )
-
-// An anchor is a cluster for which a policy was learned. Others take that of the nearest.
-type anchor = trial
-
-// tune learns a policy for x, unless one was learned near it or the budget is spent.
-func (p *planner) tune(ctx context.Context, x mix) {
-	const near = 0.08
-	if len(p.anchors) >= p.demand.lessons() || slices.ContainsFunc(p.anchors, func(a anchor) bool { return p.market.distance(x, a.mix) < near }) {
-		return
-	}
-	p.stage = "learning a policy"
-	p.report("for a cluster of " + strconv.Itoa(p.market.realCounts(x).nodes()))
-	courses := p.demand.learn(ctx, p.market.model(x))
-	for _, a := range p.anchors {
-		courses = append(courses, a.course)
-	}
-	if len(courses) == 0 {
-		courses = []*course{termsAlone}
-	}
-	trials := make([]trial, len(courses))
-	for i, c := range courses {
-		trials[i] = trial{x, c}
-	}
-	p.anchors = append(p.anchors, p.bestOf(ctx, trials, (*outcome).net))
-}
-
-// A chooser gives each mix its policy.
-type chooser func(ctx context.Context, mixes ...mix) []trial
-
-// usherOn is usher's chooser: the nearest anchor's policy, or the terms alone where that earns more.
-func (p *planner) usherOn(ctx context.Context, mixes ...mix) []trial {
-	plain := termsAlone
-	if !p.market.terms.Bind() && !p.demand.waits() {
-		plain = baseline // which is then the same, and may have been measured
-	}
-	var pairs, chosen []trial
-	for _, x := range mixes {
-		nearest := p.anchors[0]
-		for _, a := range p.anchors {
-			if p.market.distance(x, a.mix) < p.market.distance(x, nearest.mix) {
-				nearest = a
-			}
-		}
-		if nearest.course == termsAlone {
-			nearest.course = plain
-		}
-		pairs = append(pairs, trial{x, plain}, trial{x, nearest.course})
-	}
-	p.measure(ctx, false, pairs...)
-	for pair := range slices.Chunk(pairs, 2) {
-		chosen = append(chosen, p.bestOf(ctx, pair, (*outcome).net))
-	}
-	return chosen
-}
 
 // bestOf returns the first of the trials that break the promises least and then are worth most.
 func (p *planner) bestOf(ctx context.Context, trials []trial, worth func(*outcome) []float64) trial {
@@ -139,10 +84,7 @@ func (x mix) within(other mix) bool {
 // moves returns the mixes a stride from x, as a share of what it holds: with more or less of one
 // shape, or with one traded for another. They are the finest if each is by one node.
 func (m *market) moves(x mix, stride float64) (moves []mix, finest bool) {
-	holds, finest := 0.0, true
-	for i, count := range x {
-		holds += float64(count) * m.shapes[i].size
-	}
+	holds, finest := m.holds(x), true
 	step := func(i int) int { return max(int(stride*holds/m.shapes[i].size), 1) }
 	add := func(i, more, j, fewer int) {
 		y := slices.Clone(x)
@@ -158,9 +100,9 @@ func (m *market) moves(x mix, stride float64) (moves []mix, finest bool) {
 		add(i, 0, i, step(i))
 		finest = finest && step(i) == 1
 	}
-	for k, large := range varying {
-		for _, small := range varying[:k] {
-			large := large
+	for k, i := range varying {
+		for _, j := range varying[:k] {
+			large, small := i, j
 			if m.shapes[large].size < m.shapes[small].size {
 				large, small = small, large
 			}

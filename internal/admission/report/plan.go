@@ -168,7 +168,7 @@ func (p Planning) Warnings() []string {
 		warn(t.Hours < t.WholeHours, "only the last %s of the trace's %s fit the budget; raise --budget to replay more", formatHours(t.Hours), formatHours(t.WholeHours))
 		warn(p.Present.Revenue.Low == nil, "the trace is too short, beside its lifetimes or its swings, for intervals on revenue")
 	}
-	warn(p.Scale > 1, "each simulated node stands for %.3g, and a smaller pool needs more spare room, so the counts err high; raise --budget to narrow that", p.Scale)
+	warn(p.Scale > 1, "each simulated node stands for %.3g, and a smaller pool needs more spare room, so revenue errs low; raise --budget to narrow that", p.Scale)
 	for _, r := range p.Present.Promises {
 		warn(r.Requests == 0 && len(warnings) < 10, "no request of %s came, so its promise plays no part", partyOf(r.Label))
 	}
