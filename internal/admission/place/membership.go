@@ -20,13 +20,22 @@ func (f *Fleet) AddPool(shape cluster.Pool) int {
 
 // surveyPools works out what depends on all the pools together.
 func (f *Fleet) surveyPools() {
-	perLargest := make([]float64, len(f.spec.Resources))
+	var devices uint64
+	for i := range f.pools {
+		for _, j := range f.pools[i].spec.Devices {
+			devices |= 1 << j
+		}
+	}
+	f.hasDevices = devices != 0
+	// The best fit of GPU clusters weighs cores and devices alone (Weng et al., USENIX ATC 2023).
+	cores, weights := slices.Index(f.spec.Resources, "cpu"), make([]float64, len(f.spec.Resources))
 	for j, amount := range f.spec.LargestNode() {
-		perLargest[j] = 1 / float64(max(amount, 1))
+		if !f.hasDevices || cores < 0 || j == cores || devices>>j&1 == 1 {
+			weights[j] = 1 / float64(max(amount, 1))
+		}
 	}
 	for i := range f.pools {
-		f.pools[i].perLargest = perLargest
-		f.hasDevices = f.hasDevices || f.pools[i].devices.perNode > 0
+		f.pools[i].weights = weights
 	}
 }
 

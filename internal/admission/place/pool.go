@@ -41,12 +41,12 @@ type pool struct {
 	divisors []float64
 	// reciprocals are 1 over the divisors, erring upwards.
 	reciprocals []float64
-	// perLargest is 1 over the most of each resource that a node of any pool has.
-	perLargest []float64
-	ids        []NodeID
-	table      *table
-	index      index
-	devices    deviceTable
+	// weights are BestFit's: 1 over the most of a resource that any node has, or 0 to ignore it.
+	weights []float64
+	ids     []NodeID
+	table   *table
+	index   index
+	devices deviceTable
 }
 
 func newPool(spec *cluster.Pool, t *table) pool {
@@ -90,8 +90,8 @@ func (p *pool) tightness(used cluster.Vector) (score cluster.Amount, level int) 
 	const steps, roundDown = 1 << 40, 1 - 1e-9
 	var free, whole cluster.Amount
 	for j, capacity := range p.spec.Capacity {
-		free += cluster.Amount(math.Ceil(steps * float64(max(capacity-used[j], 0)) * p.perLargest[j]))
-		whole += cluster.Amount(steps * float64(capacity) * p.perLargest[j])
+		free += cluster.Amount(math.Ceil(steps * float64(max(capacity-used[j], 0)) * p.weights[j]))
+		whole += cluster.Amount(steps * float64(capacity) * p.weights[j])
 	}
 	return -free, p.index.levelOf(roundDown * float64(max(whole-free, 0)) / float64(max(whole, 1)))
 }
