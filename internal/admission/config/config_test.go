@@ -51,8 +51,9 @@ func TestTemplateLoadsAsItIsAndUncommented(t *testing.T) {
 	if load, _ := parse(t, text).LoadFactor(); load <= 1 {
 		t.Errorf("at load %v there is nothing to show", load)
 	}
-	scenario := parse(t, regexp.MustCompile(`(?m)^( +)# (- | +\w+:|\w+:)`).ReplaceAllString(text, "$1$2"))
-	if len(scenario.Cluster.Pools) != 2 || len(scenario.Types) != 4 || scenario.Types[1].Lifetime.Distribution != workload.Lognormal {
+	scenario := parse(t, regexp.MustCompile(`(?m)^( *)# (- | +\w+:|\w+:)`).ReplaceAllString(text, "$1$2"))
+	if len(scenario.Cluster.Pools) != 2 || len(scenario.Types) != 4 || scenario.Types[1].Lifetime.Distribution != workload.Lognormal ||
+		len(scenario.Terms.Promises) != 3 || scenario.Terms.HeadroomNodes != 1 || workload.Steady(scenario.Types) {
 		t.Errorf("got %+v", scenario)
 	}
 }

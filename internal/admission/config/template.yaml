@@ -16,6 +16,15 @@ nodes:
   #   devices: [gpu]            # 8 separate devices, not one sum
   #   labels: {model: A100}     # for selectors
 
+# headroom_nodes: 1             # keep room for the loss of this many nodes
+
+# Terms for single customers, which a type or a trace names.
+# customers:
+  # - name: acme
+  #   max_rejected_share: {day: 20%, year: 5%}   # per day, week, month or year
+  #   rejection_penalty: 2      # what each rejection costs; a type may have one too
+  #   priority: 3               # multiplies the price of requests that have none; likewise
+
 # Kinds of request. A backtest needs none, since its trace supplies the demand;
 # there a type may give only a name and a price.
 types:
@@ -25,6 +34,8 @@ types:
     demand: {cpu: 2, memory: 8}
     price_per_hour: 0.03        # if left out, the largest share of a node
     # max_rejected_share: 0.5   # a promise: refuse at most half of these
+    # mean_batch_size: 4        # they come in batches; the rate above still counts requests
+    # patience: 30m             # wait this long for room, or forever
 
   - name: standard
     arrivals_per_hour: 8
@@ -33,12 +44,15 @@ types:
     price_per_hour: 0.19
     # lifetime_distribution: lognormal   # or exponential (the default), pareto, fixed
     # lifetime_variation: 2              # for lognormal: standard deviation over mean
+    # hourly_factors: [1, 1, 1, 1, 1, 1, 2, 3, 4, 4, 4, 4, 4, 4, 4, 4, 4, 3, 2, 2, 1, 1, 1, 1]   # from midnight
+    # weekday_factors: [3, 3, 3, 3, 3, 1, 1]   # from Monday; the rate above stays the mean
 
   - name: large
     arrivals_per_hour: 0.5
     mean_lifetime: 1d
     demand: {cpu: 16, memory: 64}
     price_per_hour: 0.9
+    # customer: acme
 
   # - name: training
   #   arrivals_per_hour: 0.1

@@ -95,7 +95,7 @@ func (d *document) readFactors(e entry, length int, meaning string) []float64 {
 		return nil
 	}
 	for i := range factors {
-		factors[i] *= float64(length) / sum
+		factors[i] = factors[i] / sum * float64(length)
 	}
 	return factors
 }

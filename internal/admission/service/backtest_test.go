@@ -69,7 +69,10 @@ func TestTheServiceDecidesAsTheBacktestDoesAcrossRestarts(t *testing.T) {
 		Large:   &policy.LargeShape{Name: "large", Demand: s.Types[1].Request.Demand, PricePerHour: 3},
 		Seating: policy.Seating{SpareSlots: true, Mix: []float64{16, 32, 1}, Balance: 4, Alignment: 0.8},
 	}
-	for name, rule := range map[string]policy.Rule{"admit-all": &policy.AdmitAll{}, "round robin": &policy.AdmitAll{Placement: place.RoundRobin}, "reserve": reserve} {
+	for name, rule := range map[string]policy.Rule{
+		"admit-all": &policy.AdmitAll{}, "round robin": &policy.AdmitAll{Placement: place.RoundRobin}, "reserve": reserve,
+		"least stranding": &policy.AdmitAll{Placement: place.LeastStranding},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			trace := traceOf(s, 800, 7)
