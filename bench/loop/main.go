@@ -33,7 +33,7 @@ func main() {
 	}
 	const percent, share = "%+.2f ± %.2f%%", "%.0f ± %.0f%%"
 	fmt.Fprintln(os.Stdout, "| Scenario | Nodes | The loop | Told tuner | Told, by phase | Best trained once | Share of the told gain | Over trained once |\n| --- | --- | --- | --- | --- | --- | --- | --- |")
-	announcing := "| Nodes | Announced | Not announced | Difference |\n| --- | --- | --- | --- |\n"
+	announcing := []string{"| Nodes | Announced | Not announced | Difference |\n| --- | --- | --- | --- |\n"}
 	for _, c := range []course{daily, shift, surge} {
 		if !strings.Contains(c.name, *only) {
 			continue
@@ -47,11 +47,11 @@ func main() {
 				r.loop.minus(r.admitAll).percentOf(r.told().minus(r.admitAll), share), r.loop.minus(r.once).percentOf(r.admitAll, percent))
 			if c.events != nil {
 				unwarned := s.loop(traces, nil)
-				announcing += fmt.Sprintf("| %d | %s | %s | %s |\n", nodes, gain(r.loop), gain(unwarned), r.loop.minus(unwarned).percentOf(r.admitAll, percent))
+				announcing = append(announcing, fmt.Sprintf("| %d | %s | %s | %s |\n", nodes, gain(r.loop), gain(unwarned), r.loop.minus(unwarned).percentOf(r.admitAll, percent)))
 			}
 		}
 	}
-	fmt.Fprint(os.Stdout, "\n", announcing)
+	fmt.Fprint(os.Stdout, "\n", strings.Join(announcing, ""))
 }
 
 // A race has each rival's revenues. Where there are several of a kind, it has the one that

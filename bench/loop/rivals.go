@@ -43,7 +43,7 @@ func (c coach) train(s *workload.Scenario) policy.Factory {
 	}
 	path := filepath.Join(c.dir, fmt.Sprintf("%d-%g-%x.json", s.Cluster.Nodes(), c.budget, hash.Sum64()))
 	var rule *policy.Reserve
-	if text, err := os.ReadFile(path); err == nil { //nolint:gosec // the folder that the user named
+	if text, err := os.ReadFile(path); err == nil {
 		check(json.Unmarshal(text, &rule))
 	} else {
 		rule = auto.Train(context.Background(), s, auto.Options{Seed: trainingSeed, Budget: c.budget})

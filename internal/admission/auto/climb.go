@@ -42,8 +42,8 @@ type climb struct {
 	tried  map[knobs]scores
 }
 
-// from returns the best knobs that it finds from k, and their scores.
-func (c *climb) from(ctx context.Context, k knobs) (knobs, scores) {
+// from returns the best knobs that it finds from k.
+func (c *climb) from(ctx context.Context, k knobs) knobs {
 	c.tried = map[knobs]scores{k: c.score(k)}
 	// Revenue is flat where a level never or always binds, so the main knob also leaps.
 	turns := []struct {
@@ -66,7 +66,7 @@ func (c *climb) from(ctx context.Context, k knobs) (knobs, scores) {
 			k, moved = better, moved || better != k
 		}
 	}
-	return k, c.tried[k]
+	return k
 }
 
 // walk turns a knob in one direction for as long as that pays.

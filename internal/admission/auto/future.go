@@ -125,6 +125,11 @@ func (t *Training) newStage(o *forecast.Outlook, demand bulk, horizon cluster.Mi
 		minNodes      = 32 // below this, fragmentation is far worse than on the real cluster
 		nodesPerWidth = 6  // and a wide request would not fit
 	)
+	// A history of moments, repeated for days, would say nothing and take long to draw.
+	const mostRepeats = 1024
+	if horizon/mostRepeats > o.Span() {
+		horizon = mostRepeats * o.Span()
+	}
 	s := &stage{outlook: o, horizon: horizon, brief: max(demand.stay/briefPerStay, 1)}
 	wanted := float64(t.budget / (trialsPerTuning * minFutures))
 	// A thin sample shows how many arrivals merging leaves; each of those has two events.

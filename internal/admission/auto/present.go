@@ -29,7 +29,7 @@ func (p *present) copyFrom(e *engine.Engine) {
 	p.spec, p.ids = fleet.OpenNodes()
 	p.usage, p.running, p.seats = p.usage[:0], p.running[:0], p.seats[:0]
 	for id := range fleet.Len() {
-		p.usage = append(p.usage, fleet.Usage(place.NodeID(id))) //nolint:gosec // nodes are numbered by NodeID
+		p.usage = append(p.usage, fleet.Usage(place.NodeID(id)))
 	}
 	for _, r := range e.Running() {
 		p.running, p.seats = append(p.running, started{r.Request, r.Start}), append(p.seats, r.Seats...)

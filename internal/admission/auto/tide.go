@@ -159,8 +159,8 @@ func (t *tide) solve(streams []*stream) {
 // priceAhead sets, for each step, the mean price of room while a request admitted then runs.
 func (t *tide) priceAhead(ahead []float64, stayHours float64) {
 	mean, leaving := t.price[len(t.price)-1], t.leaving(stayHours)
-	for i := len(ahead) - 1; i >= 0; i-- {
-		mean += (t.price[i] - mean) * leaving
+	for i, price := range slices.Backward(t.price) {
+		mean += (price - mean) * leaving
 		ahead[i] = mean
 	}
 }

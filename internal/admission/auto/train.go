@@ -55,7 +55,7 @@ func Train(ctx context.Context, s *workload.Scenario, opts Options) *policy.Rese
 	search := climb{profile: p, trials: int(0.15 * t.Budget / (climbRuns * small.Events())), score: func(k knobs) scores {
 		return t.scores(ctx, small, p.reserve(k, nodes).New, seed, climbRuns)
 	}}
-	k, _ := search.from(ctx, p.priorKnobs())
+	k := search.from(ctx, p.priorKnobs())
 	best := withTypeLevels(p.reserve(k, nodes), s.Types)
 
 	steps := []float64{2.5, 2, 1.6, 1.5}

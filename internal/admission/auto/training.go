@@ -132,8 +132,7 @@ func (t *Training) search(ctx context.Context, p *profile, h heats, nodes int) k
 			c.only = []knob{foresight}
 		}
 	}
-	best, _ := c.from(ctx, start)
-	return best
+	return c.from(ctx, start)
 }
 
 // final returns the plan to go live, if any, and how much more it earns than the live one.

@@ -44,7 +44,7 @@ func (o *Outlook) index() {
 			o.kindOf[k.name], o.kinds = k, append(o.kinds, k)
 		}
 		k.usualBefore = append(k.usualBefore, k.usualBefore[len(k.places)]+k.usualShare(a.at))
-		k.places = append(k.places, int32(i)) //nolint:gosec // at most MaxWindow
+		k.places = append(k.places, int32(i))
 	}
 	commonest := slices.Clone(o.kinds)
 	slices.SortStableFunc(commonest, func(a, b *kind) int { return len(b.places) - len(a.places) })
