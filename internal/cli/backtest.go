@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -27,6 +27,7 @@ type backtestFlags struct {
 	cluster, policy, decisions, report string
 	events, trainingDelay              string
 	nodes                              int
+	arrivalScale                       float64
 	explain                            []string
 }
 
@@ -41,7 +42,8 @@ earned, whom it would have refused and why, and how sure that is.
 TRACE is a file, "-" for standard input, or "example" for a generated VM cloud.`,
 		Example: `  usher backtest example
   usher backtest jobs.csv.gz --cluster cluster.yaml --report report.html
-  usher backtest jobs.csv.gz --cluster cluster.yaml --nodes 60 --explain job-1234`,
+  usher backtest jobs.csv.gz --cluster cluster.yaml --nodes 60 --explain job-1234
+  usher backtest jobs.swf --cluster cluster.yaml --patience forever --objective slowdown`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return fault.Usage("backtest takes one trace", "name its file, or try: usher backtest example")
@@ -58,6 +60,9 @@ TRACE is a file, "-" for standard input, or "example" for a generated VM cloud.`
 	flags.StringArrayVar(&f.explain, "explain", nil, "say why the request with this `ID` was admitted or rejected (repeatable)")
 	flags.StringVar(&f.events, "events", "", "a YAML `FILE` of known events, for auto to prepare for")
 	flags.StringVar(&f.trainingDelay, "training-delay", "1m", "the `DURATION` of trace time that each of auto's trainings takes")
+	flags.Float64Var(&f.arrivalScale, "arrival-scale", 1, "multiply the arrival times by this `FACTOR`; below 1 raises the load")
+	f.patienceFlag(cmd)
+	f.objectiveFlag(cmd)
 	policyFlag(cmd, &f.policy)
 	f.register(cmd)
 	f.trace.register(cmd)
@@ -117,7 +122,8 @@ func (f *backtestFlags) inputs(tracePath string) []string {
 }
 
 func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *safefile.File) (*backtest.Result, error) {
-	if err := checkPlacement(cmd, f.policy); err != nil {
+	scale := limit{"arrival-scale", f.arrivalScale, 1e-9, 1e9, "give a factor above 0, such as 0.8 for a quarter more load"}
+	if err := cmp.Or(checkPlacement(cmd, f.policy), f.parseWaiting(), checkLimits(cmd, []limit{scale})); err != nil {
 		return nil, err
 	}
 	var (
@@ -142,16 +148,14 @@ func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(trace.Rows, func(row workload.Row) bool { return row.Request.Patience > 0 }) {
-		cmd.PrintErrln("notice: requests do not wait, so their patience is ignored")
-	}
+	f.noteIfNobodyWaits(cmd, backtest.HasPatience(trace), f.policy)
 	if len(chosen.scenario.Terms.Promises) > 0 {
 		cmd.PrintErrln("notice: no policy keeps to max_rejected_share; check the rejected shares against it")
 	}
 
 	line := progress.New(cmd.ErrOrStderr(), "replaying")
 	defer line.Done()
-	options := backtest.Options{Name: chosen.name, Seed: f.seed, Explain: f.explain, Progress: line.Share}
+	options := backtest.Options{Name: chosen.name, Discipline: chosen.discipline, Seed: f.seed, Explain: f.explain, Progress: line.Share}
 	if chosen.rule != nil {
 		options.Policy = chosen.rule.New
 	} else {
@@ -200,8 +204,9 @@ func (f *backtestFlags) readTrace(cmd *cobra.Command, path string, chosen choice
 	} else if trace, err = f.trace.read(cmd, path, chosen.scenario); err != nil {
 		return nil, err
 	}
-	if f.knownLifetimes {
-		trace.DeclareLifetimes()
+	adjustments := backtest.Adjustments{Patience: f.patience, ArrivalScale: f.arrivalScale, KnownLifetimes: f.knownLifetimes}
+	if err := adjustments.Apply(trace); err != nil {
+		return nil, err
 	}
 	if chosen.file != nil {
 		if err := chosen.file.FitTrace(trace); err != nil {

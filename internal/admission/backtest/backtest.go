@@ -11,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
 	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/queue"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/numeric"
@@ -22,7 +23,8 @@ import (
 type Learner interface {
 	// Policy returns the policy to start with, and the current one after Retune.
 	Policy() policy.Policy
-	// Arrived follows Apply, for every request. The lease is NoLease if it was rejected.
+	// Arrived comes once for every request, when it has started or is rejected for good,
+	// which for one that waits is after its arrival. The lease is NoLease if it was rejected.
 	Arrived(now cluster.Millis, d *engine.Decision, lease engine.Lease)
 	// Departed precedes Release.
 	Departed(now cluster.Millis, lease engine.Lease)
@@ -35,6 +37,8 @@ type Options struct {
 	Name    string         // of the policy, for reports
 	Policy  policy.Factory // a frozen policy
 	Learner Learner
+	// Discipline is the order in which the policy serves those who wait.
+	Discipline queue.Discipline
 
 	Seed      numeric.Seed       // of the bootstrap
 	Decisions io.Writer          // receives the decisions CSV, if set
@@ -43,6 +47,7 @@ type Options struct {
 }
 
 // baseline is what every policy is compared with, whatever its own placement.
+// Those who wait it serves by queue.EASY: in order of arrival, with the gaps filled.
 var baseline = policy.AdmitAll{}
 
 // Run replays the trace on a cluster that starts empty.
@@ -57,19 +62,33 @@ func Run(ctx context.Context, trace *workload.Trace, spec *cluster.Spec, options
 	}
 	chosen := newReplay(trace, spec, learner)
 	chosen.progress, chosen.reasons = options.Progress, newReasons(trace, asked)
+	waiting := HasPatience(trace)
 	if options.Decisions != nil {
-		chosen.log = newDecisionLog(options.Decisions, spec)
+		chosen.log = newDecisionLog(options.Decisions, spec, waiting)
 	}
 	replays := []*replay{chosen}
-	if learner != (frozen{baseline}) {
+	if learner != (frozen{baseline}) || waiting && options.Discipline != queue.EASY {
 		replays = append(replays, newReplay(trace, spec, frozen{baseline}))
+	}
+	admitAll, disciplines := replays[len(replays)-1], []queue.Discipline{options.Discipline, queue.EASY, queue.FCFS}
+	withFCFS := waiting && options.Discipline == queue.Slowdown
+	if withFCFS {
+		replays = append(replays, newReplay(trace, spec, frozen{baseline}))
+	}
+	for i, r := range replays {
+		if waiting {
+			r.openLine(disciplines[i])
+		}
 	}
 	errs := make([]error, len(replays))
 	parallel.For(len(replays), func(i int) { errs[i] = replays[i].run(ctx) })
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	result := compare(chosen, replays[len(replays)-1], &options)
+	result := compare(chosen, admitAll, &options)
+	if withFCFS {
+		result.FCFSWaits = replays[len(replays)-1].breakdown()
+	}
 	result.Versions = chosen.versions
 	return result, nil
 }

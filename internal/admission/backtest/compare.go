@@ -15,7 +15,7 @@ func compare(chosen, admitAll *replay, options *Options) *Result {
 	trace, spec := chosen.trace, chosen.engine.Fleet().Spec()
 	result := &Result{
 		Policy: options.Name, Nodes: spec.Nodes(), Requests: len(trace.Rows), Hours: chosen.window.hours(),
-		Priced: trace.Priced, Resources: spec.Resources, Start: chosen.window.from, Dated: trace.Dated,
+		Priced: trace.Priced, Resources: spec.Resources, Start: chosen.window.from, Dated: trace.Dated, Discipline: options.Discipline,
 		IsBaseline: chosen == admitAll, Explained: chosen.reasons.asked, TooLargeExample: chosen.reasons.tooLarge,
 		Types: groupBy(typeOf, &trace.Types, chosen, admitAll), Customers: groupBy(customerOf, &trace.Customers, chosen, admitAll),
 	}
@@ -54,11 +54,14 @@ func groupBy(indexOf grouping, names *cluster.Names, chosen, admitAll *replay) [
 	}
 	for i := range chosen.trace.Rows {
 		row := &chosen.trace.Rows[i]
-		group, revenue := &groups[1+indexOf(&row.Request)], row.Request.RevenuePerHour()*chosen.window.hoursRun(row)
+		revenueFrom := func(start cluster.Millis) float64 {
+			return row.Request.RevenuePerHour() * chosen.window.hoursRun(row, start)
+		}
+		group := &groups[1+indexOf(&row.Request)]
 		group.Requests++
-		group.OfferedRevenue += revenue
-		group.Add(tallyOf(chosen.verdicts[i], revenue))
-		group.AdmitAll.Add(tallyOf(admitAll.verdicts[i], revenue))
+		group.OfferedRevenue += revenueFrom(row.Arrival)
+		group.Add(tallyOf(chosen.verdicts[i], revenueFrom(chosen.startOf(i))))
+		group.AdmitAll.Add(tallyOf(admitAll.verdicts[i], revenueFrom(admitAll.startOf(i))))
 	}
 	groups = slices.DeleteFunc(groups, func(g Group) bool { return g.Requests == 0 })
 	slices.SortFunc(groups, func(a, b Group) int {
@@ -70,7 +73,7 @@ func groupBy(indexOf grouping, names *cluster.Names, chosen, admitAll *replay) [
 // outcome sums up one replay; side picks its half of a Group.
 func (r *replay) outcome(result *Result, side func(*Group) *Tally) Outcome {
 	o := Outcome{
-		RejectedShare: make(map[string]float64, len(result.Types)), PeakUtilisation: r.peakFullness,
+		RejectedShare: make(map[string]float64, len(result.Types)), PeakUtilisation: r.peakFullness, Waits: r.breakdown(),
 		Utilisation: map[string]float64{}, Stranded: map[string]float64{},
 		Timeline: Timeline{
 			Total:       r.flows(func(*cluster.Request) int { return 0 }, []Group{{}})[0],
@@ -108,7 +111,7 @@ func (r *replay) flows(indexOf grouping, groups []Group) []Flow {
 		if k < 0 {
 			continue
 		}
-		stay := r.window.stayOf(row)
+		stay := r.window.stayOf(row, r.startOf(i))
 		if r.verdicts[i] == engine.Admitted {
 			revenue[k].add(stay, row.Request.RevenuePerHour())
 		} else {
@@ -126,7 +129,7 @@ func (r *replay) utilisation() [][]float64 {
 	used := make([]level, len(capacity))
 	for i := range r.trace.Rows {
 		if row := &r.trace.Rows[i]; r.verdicts[i] == engine.Admitted {
-			stay := r.window.stayOf(row)
+			stay := r.window.stayOf(row, r.startOf(i))
 			for j, amount := range row.Request.Demand {
 				used[j].add(stay, ratio(float64(amount)*float64(row.Request.Count), float64(capacity[j])))
 			}

@@ -58,7 +58,7 @@ func shortestBlock(chosen, admitAll *replay) int {
 	for i := range chosen.trace.Rows {
 		if (chosen.verdicts[i] == engine.Admitted) != (admitAll.verdicts[i] == engine.Admitted) {
 			row := &chosen.trace.Rows[i]
-			hours := chosen.window.hoursRun(row)
+			hours := chosen.window.hoursRun(row, row.Arrival)
 			w := row.Request.RevenuePerHour() * hours
 			revenue, squares, timesHoursLeft = revenue+w, squares+w*w, timesHoursLeft+w*hours/2
 		}

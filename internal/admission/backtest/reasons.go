@@ -1,8 +1,12 @@
 package backtest
 
 import (
+	"fmt"
 	"math/bits"
+	"slices"
+	"time"
 
+	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
 	"github.com/usher/usher/internal/admission/workload"
 )
@@ -26,8 +30,8 @@ const (
 // the most rejected types are rejected. Explaining scans the nodes, so the more examples there
 // are, the more rejections a type needs to earn one.
 type reasons struct {
-	askedRows []int // ascending; those still to come
-	asked     []Explanation
+	askedRows []int         // ascending
+	asked     []Explanation // for each of them
 
 	rejections [][engine.Verdicts]uint32 // by type
 	examples   map[exampleKey]Explanation
@@ -42,15 +46,33 @@ type exampleKey struct {
 func newReasons(trace *workload.Trace, askedRows []int) *reasons {
 	return &reasons{
 		askedRows:  askedRows,
+		asked:      make([]Explanation, len(askedRows)),
 		rejections: make([][engine.Verdicts]uint32, len(trace.Types.All())),
 		examples:   map[exampleKey]Explanation{},
 	}
 }
 
-func (r *reasons) note(row int, id string, e *engine.Engine, d *engine.Decision) {
+// An explainer puts its latest decision into words.
+type explainer interface {
+	Explain(d *engine.Decision) string
+}
+
+// noteWaiting keeps why a row could not start at its arrival, for note to add to.
+func (r *reasons) noteWaiting(row int, e explainer, d *engine.Decision) {
+	if k, asked := slices.BinarySearch(r.askedRows, row); asked {
+		r.asked[k].Reason = "at first " + e.Explain(d) + "; "
+	}
+}
+
+func (r *reasons) note(row int, id string, waited cluster.Millis, e explainer, d *engine.Decision) {
 	explain := func() Explanation { return Explanation{id, d.Verdict.String(), e.Explain(d)} }
-	if len(r.askedRows) > 0 && r.askedRows[0] == row {
-		r.askedRows, r.asked = r.askedRows[1:], append(r.asked, explain())
+	if k, asked := slices.BinarySearch(r.askedRows, row); asked {
+		before := r.asked[k].Reason
+		if r.asked[k] = explain(); before != "" {
+			const longest = 100 * 365 * cluster.Day // that a time.Duration is sure to hold
+			wait := (time.Duration(min(waited, longest)) * time.Millisecond).Round(time.Second)
+			r.asked[k].Reason = fmt.Sprintf("%safter %v, %s", before, wait, r.asked[k].Reason)
+		}
 	}
 	if d.Verdict == engine.Admitted {
 		return

@@ -5,6 +5,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
+	"github.com/usher/usher/internal/admission/queue"
 )
 
 // Result compares a policy with admit-all. Its JSON is what `usher backtest --json` prints.
@@ -18,6 +19,8 @@ type Result struct {
 	AdmitAllRevenue float64 `json:"admit_all_revenue"`
 	AdmitAll        Outcome `json:"admit_all"`
 	Gain            Gain    `json:"gain"`
+	// FCFSWaits are those of first come, first served, where the policy aims at slowdown.
+	FCFSWaits *queue.Breakdown `json:"fcfs_waits,omitempty"`
 
 	// Types and Customers start with those who ask for the most revenue.
 	Types     []Group `json:"types"`
@@ -29,9 +32,10 @@ type Result struct {
 	TooLargeExample *Explanation  `json:"too_large_example,omitempty"`
 	Explained       []Explanation `json:"explained,omitempty"`
 
-	Resources []string       `json:"-"`
-	Start     cluster.Millis `json:"-"` // the first arrival
-	Dated     bool           `json:"-"` // Start counts from the Unix epoch
+	Discipline queue.Discipline `json:"-"`
+	Resources  []string         `json:"-"`
+	Start      cluster.Millis   `json:"-"` // the first arrival
+	Dated      bool             `json:"-"` // Start counts from the Unix epoch
 	// IsBaseline is true when the policy is admit-all itself, so that there is nothing to compare.
 	IsBaseline bool `json:"-"`
 }
@@ -61,8 +65,10 @@ type Outcome struct {
 	Utilisation   map[string]float64 `json:"utilisation"`    // by resource, averaged over time
 	Stranded      map[string]float64 `json:"stranded"`       // likewise
 	// PeakUtilisation is the most that was ever in use of any one resource.
-	PeakUtilisation float64  `json:"peak_utilisation"`
-	Timeline        Timeline `json:"-"`
+	PeakUtilisation float64 `json:"peak_utilisation"`
+	// Waits is nil unless some request has patience.
+	Waits    *queue.Breakdown `json:"waits,omitempty"`
+	Timeline Timeline         `json:"-"`
 }
 
 // Tally counts requests by verdict, and what the admitted ones paid.

@@ -22,9 +22,9 @@ func windowOf(trace *workload.Trace) window {
 
 func (w window) hours() float64 { return (w.to - w.from).Hours() }
 
-// hoursRun returns how long a row runs inside the window, if it is admitted.
-func (w window) hoursRun(row *workload.Row) float64 {
-	return min(row.Lifetime, w.to-row.Arrival).Hours()
+// hoursRun returns how long a row runs inside the window, if it starts then.
+func (w window) hoursRun(row *workload.Row, start cluster.Millis) float64 {
+	return max(min(row.Lifetime, w.to-start), 0).Hours()
 }
 
 func (w window) middle(period int) cluster.Millis {
@@ -44,9 +44,9 @@ type stay struct {
 	firstRest, lastRest float64
 }
 
-func (w window) stayOf(row *workload.Row) (s stay) {
-	s.first, s.firstRest = w.locate(row.Arrival)
-	s.last, s.lastRest = w.locate(row.Arrival + row.Lifetime)
+func (w window) stayOf(row *workload.Row, start cluster.Millis) (s stay) {
+	s.first, s.firstRest = w.locate(start)
+	s.last, s.lastRest = w.locate(start + row.Lifetime)
 	return s
 }
 

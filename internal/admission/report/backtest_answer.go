@@ -16,6 +16,9 @@ func backtestAnswer(r *backtest.Result) (headline string, notes []string) {
 		return "The trace has no requests, so there is nothing to compare", nil
 	}
 	headline, note := backtestHeadline(r)
+	if leadsWithSlowdown(r) {
+		headline, note = backtestWaits(r).slowdownAnswer(), ""
+	}
 	if note != "" {
 		notes = append(notes, note)
 	}
@@ -38,7 +41,7 @@ func backtestHeadline(r *backtest.Result) (headline, note string) {
 		return "There is no revenue to compare: what ran paid nothing", "Check the trace's prices and lifetimes."
 	case r.Gain.Share == nil:
 		return fmt.Sprintf("%s earns %s where admit-all earns nothing", name, formatRevenue(r.Revenue, r.Revenue)), ""
-	case r.AdmitAll.NoRoom == 0:
+	case r.AdmitAll.NoRoom == 0 && !anyWaited(r):
 		note = fmt.Sprintf("Under admit-all no request lacked room, and use peaked at %s.", formatShare(r.AdmitAll.PeakUtilisation))
 		if r.Revenue < r.AdmitAll.Revenue {
 			note += " " + comparison(name, r.Gain) + "."

@@ -49,18 +49,28 @@ func (b backtestPage) figures() []page.Figure {
 		}
 		return page.Figure{Label: label, Value: value, Detail: baselineName + ": " + admitAll}
 	}
-	return []page.Figure{
+	var waits []page.Figure
+	if b.Waits != nil {
+		waits = []page.Figure{
+			figure("Mean wait", formatWait(b.Waits.MeanSec), formatWait(b.AdmitAll.Waits.MeanSec)),
+			figure("Mean bounded slowdown", formatSlowdown(b.Waits.MeanSlowdown), formatSlowdown(b.AdmitAll.Waits.MeanSlowdown)),
+		}
+	}
+	return append(waits,
 		figure("Revenue", b.revenue(b.Revenue), b.revenue(b.AdmitAll.Revenue)),
 		figure("Requests rejected", formatShare(b.ShareRejected()), formatShare(b.AdmitAll.ShareRejected())),
 		figure("Utilisation of "+formatName(busiest), formatShare(b.Utilisation[busiest]), formatShare(b.AdmitAll.Utilisation[busiest])),
 		figure("Stranded "+formatName(busiest), formatShare(b.Stranded[busiest]), formatShare(b.AdmitAll.Stranded[busiest])),
-	}
+	)
 }
 
 func (b backtestPage) sections() []page.Section {
 	sections := []page.Section{
 		b.revenueSection(),
 		b.groupSection("Type", b.Types, func(t *backtest.Timeline) []backtest.Flow { return t.Types }),
+	}
+	if waits := backtestWaits(b.Result); waits != nil {
+		sections = slices.Insert(sections, 0, waits.section())
 	}
 	if b.Rejected() > 0 {
 		sections = append(sections, page.Section{

@@ -19,6 +19,9 @@ func BacktestText(w io.Writer, r *backtest.Result) error {
 	}
 	if r.Requests > 0 {
 		t := backtestTables{r}
+		if waits := backtestWaits(r); waits != nil {
+			blocks = append(blocks, waits.text()...)
+		}
 		blocks = append(blocks, page.TableText(t.totals()), page.TableText(t.resources())+strandedMeaning+"\n")
 		for _, table := range []page.Table{
 			t.groups("Type", r.Types, textGroupRows), t.groups("Customer", r.Customers, textGroupRows),

@@ -1,0 +1,71 @@
+// Command waiting replays two public batch logs with every job waiting, and sets usher's
+// slowdown beside that of EASY backfilling and of first come, first served.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+
+	"github.com/usher/usher/internal/admission/backtest"
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/ingest"
+	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/queue"
+	"github.com/usher/usher/internal/admission/workload"
+)
+
+// A batchLog is replayed on one pool of its machine's processors.
+type batchLog struct {
+	name, path  string
+	processors  cluster.Amount
+	adjustments backtest.Adjustments
+	skipShare   float64 // of the jobs, from the start
+}
+
+var (
+	hpc2n = batchLog{name: "HPC2N", path: "swf-hpc2n/HPC2N-2002-2.2-cln.swf.gz", processors: 240}
+	// The NASA log records starts, not arrivals, and no requested times.
+	nasa = batchLog{
+		name: "NASA × 0.6", path: "swf-nasa/NASA-iPSC-1993-3.1-cln.swf.gz", processors: 128,
+		adjustments: backtest.Adjustments{ArrivalScale: 0.6, KnownLifetimes: true},
+	}
+)
+
+func (l batchLog) replay(ctx context.Context, data string) (*backtest.Result, error) {
+	spec := &cluster.Spec{Resources: []string{"cpu"}, Pools: []cluster.Pool{{Name: "pool", Count: 1, Capacity: cluster.Vector{l.processors * cluster.Unit}}}}
+	trace, _, err := ingest.Read(ctx, filepath.Join(data, l.path), &workload.Scenario{Cluster: spec}, ingest.Options{})
+	if err != nil {
+		return nil, err
+	}
+	trace.Rows, l.adjustments.Patience = trace.Rows[int(l.skipShare*float64(len(trace.Rows))):], cluster.Forever
+	if err := l.adjustments.Apply(trace); err != nil {
+		return nil, err
+	}
+	return backtest.Run(ctx, trace, spec, backtest.Options{Policy: policy.AdmitAll{}.New, Discipline: queue.Slowdown})
+}
+
+func main() {
+	data := flag.String("data", "../shared/data", "the `FOLDER` of the public logs")
+	flag.Parse()
+	// The constants were chosen without the second halves.
+	unseen, unseenNASA := hpc2n, nasa
+	unseen.name, unseen.skipShare = "HPC2N, second half", 0.5
+	unseenNASA.name, unseenNASA.skipShare = "NASA × 0.6, second half", 0.5
+	fmt.Fprintln(os.Stdout, "| Log | Order | Jobs run | Mean bounded slowdown | Mean wait | 99% wait | 99% wait, widest tenth |\n| --- | --- | ---: | ---: | ---: | ---: | ---: |")
+	for _, l := range []batchLog{hpc2n, unseen, nasa, unseenNASA} {
+		r, err := l.replay(context.Background(), *data)
+		if err != nil {
+			log.Fatal(err)
+		}
+		easy := r.AdmitAll.Waits
+		for i, w := range []*queue.Breakdown{r.Waits, easy, r.FCFSWaits} {
+			fmt.Fprintf(os.Stdout, "| %s | %s | %d of %d | %.1f (%.2f×) | %.1f h | %.1f h | %.1f h (%.2f×) |\n",
+				l.name, []string{"usher", "EASY", "FCFS"}[i], w.Started, r.Requests, w.MeanSlowdown, w.MeanSlowdown/easy.MeanSlowdown,
+				w.MeanSec/3600, w.P99Sec/3600, w.Widest.P99Sec/3600, w.Widest.P99Sec/easy.Widest.P99Sec)
+		}
+	}
+}
