@@ -12,7 +12,7 @@ import (
 // checkHeadroom catches a --nodes that leaves nothing but the headroom.
 func checkHeadroom(s *workload.Scenario) error {
 	if headroom := s.Terms.HeadroomNodes; headroom > 0 && headroom >= s.Cluster.Nodes() {
-		return fault.Usage(fmt.Sprintf("headroom_nodes is %d, which leaves none of the %d nodes to use", headroom, s.Cluster.Nodes()),
+		return fault.Usage(fmt.Sprintf("headroom_nodes is %d, which leaves no node of %d to use", headroom, s.Cluster.Nodes()),
 			"give more --nodes, or lower headroom_nodes")
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 // same futures, so that their differences show through the noise.
 type future struct {
 	spec      *cluster.Spec
+	terms     terms
 	residents []sim.Resident
 	arrivals  []workload.Arrival
 	from, to  cluster.Millis
@@ -40,13 +41,13 @@ func (f *future) events() int {
 
 // revenue returns what a plan earns from the future's arrivals.
 func (f *future) revenue(p plan) float64 {
-	arrivals := workload.Recorded(f.arrivals)
-	run, tally := sim.NewRun(f.spec, p[0].rule.New(), &arrivals), sim.Tally{From: f.from, To: f.to}
+	arrivals, keeper := workload.Recorded(f.arrivals), f.terms.keeper(f.spec)
+	run, tally := sim.NewRun(f.spec, keeper.Wrap(p[0].rule.New()), &arrivals), sim.Tally{From: f.from, To: f.to}
 	run.Restore(f.residents)
 	for _, next := range p[1:] {
 		if next.from < f.to {
 			run.Until(next.from, &tally)
-			run.Engine.SetPolicy(next.rule.New())
+			run.Engine.SetPolicy(keeper.Wrap(next.rule.New()))
 		}
 	}
 	run.Until(f.to, &tally)
@@ -56,6 +57,7 @@ func (f *future) revenue(p plan) float64 {
 // A stage is what futures are drawn from: the forecast, and the cluster in miniature.
 type stage struct {
 	*miniature
+	terms   terms
 	outlook *forecast.Outlook
 	horizon cluster.Millis
 	// Lifetimes below brief are merged: most requests are brief but hold little room,
@@ -66,7 +68,7 @@ type stage struct {
 // draw returns a future at load times the forecast's arrivals.
 func (s *stage) draw(load float64, random *rand.Rand) *future {
 	o := s.outlook
-	f := &future{spec: s.spec, from: o.Now, to: o.Now + s.horizon}
+	f := &future{spec: s.spec, terms: s.terms, from: o.Now, to: o.Now + s.horizon}
 	for _, r := range s.running {
 		f.residents = append(f.residents, sim.Resident{Running: r, End: r.Start + o.Lifetimes.Draw(r.Request, max(o.Now-r.Start, 0), random)})
 	}
@@ -140,6 +142,7 @@ func (t *Training) newStage(o *forecast.Outlook, demand bulk, horizon cluster.Mi
 		share = 1
 	}
 	s.miniature = t.present.shrink(share)
+	s.terms = t.terms.scaled(s.share)
 	if excess := events * s.share / (3 * wanted); excess > 1 {
 		s.horizon = max(cluster.Millis(float64(s.horizon)/excess), 1)
 	}

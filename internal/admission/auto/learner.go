@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/forecast"
 	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/rates"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/numeric"
@@ -22,6 +23,7 @@ type Learner struct {
 	history   forecast.History
 	events    []rates.Event
 	present   present
+	keeper    *promise.Keeper // nil without terms
 
 	live      plan
 	replaced  bool // by SetLive, with a rule that no Finish has confirmed
@@ -91,7 +93,7 @@ func (l *Learner) Recall(now cluster.Millis, past forecast.Past) {
 func (l *Learner) Arrived(now cluster.Millis, d *engine.Decision, lease engine.Lease) {
 	// What could never run tells nothing of the load, and would be costly to simulate.
 	if d.Verdict != engine.TooLarge {
-		l.history.Arrived(now, d.Request, lease)
+		l.history.Arrived(now, l.priced(d.Request), lease)
 		started := 1
 		if lease == engine.NoLease {
 			started = 0
@@ -134,7 +136,7 @@ func (l *Learner) begin(now cluster.Millis, e *engine.Engine, cause string, budg
 	l.present.copyFrom(e)
 	return &Training{
 		cause: cause, live: l.live, snapshot: l.history.Snapshot(now, l.events), present: &l.present,
-		placement: l.placement, knobs: l.knobs, seed: l.seed.Child(l.trainings),
+		placement: l.placement, terms: l.terms(), knobs: l.knobs, seed: l.seed.Child(l.trainings),
 		budget: min(budget, max(budgetPerRecord*l.history.Len(), minBudget/2)), eventEnd: -cluster.Forever,
 	}
 }

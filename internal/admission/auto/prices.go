@@ -4,12 +4,13 @@ import (
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/forecast"
 	"github.com/usher/usher/internal/admission/lp"
+	"github.com/usher/usher/internal/admission/workload"
 )
 
 // priceResources returns the dual prices of the linear program, or nil where nothing pays.
 // Prices matter when the cluster is full, whatever its mean load, and one program's duals jump
 // with small changes in demand; so they are averaged over several overloads.
-func priceResources(total cluster.Vector, classes []forecast.Class) []float64 {
+func priceResources(total cluster.Vector, classes []forecast.Class, promises []workload.Promise) []float64 {
 	program, offered, revenue := make([]lp.Class, len(classes)), make([]float64, len(total)), 0.0
 	for i, c := range classes {
 		program[i] = lp.Class{Offered: c.Offered, RevenuePerHour: c.Request.RevenuePerHour(), Demand: make([]float64, len(total))}
@@ -28,13 +29,16 @@ func priceResources(total cluster.Vector, classes []forecast.Class) []float64 {
 	if revenue == 0 || load == 0 {
 		return nil
 	}
+	floors := lp.Floors(promises, len(classes), func(i int) (*cluster.Request, float64) {
+		return classes[i].Request, classes[i].Offered / classes[i].StayHours
+	})
 	overloads := []float64{0.85, 1, 1.15, 1.35}
 	prices, capacity := make([]float64, len(total)), make([]float64, len(total))
 	for _, overload := range overloads {
 		for j, amount := range total {
 			capacity[j] = amount.Float() * load / (overload * max(load, 1.2))
 		}
-		for j, price := range lp.Solve(capacity, program).Prices {
+		for j, price := range lp.SolveAbove(capacity, program, floors).Prices {
 			prices[j] += price / float64(len(overloads))
 		}
 	}

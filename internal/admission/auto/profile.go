@@ -11,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/forecast"
 	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/workload"
 )
 
 // A profile is the demand, priced and ranked: all of a policy but its levels.
@@ -42,9 +43,9 @@ const (
 )
 
 // newProfile returns nil where nothing is offered that pays.
-func newProfile(spec *cluster.Spec, placement place.Rule, classes []forecast.Class) *profile {
+func newProfile(spec *cluster.Spec, placement place.Rule, classes []forecast.Class, promises []workload.Promise) *profile {
 	classes = thinClasses(spec, classes)
-	prices := priceResources(spec.Capacity(), classes)
+	prices := priceResources(spec.Capacity(), classes, promises)
 	if prices == nil {
 		return nil
 	}

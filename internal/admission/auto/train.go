@@ -37,7 +37,7 @@ const (
 // Train tunes a policy to a scenario by simulation. It returns nil where admit-all is as good.
 // Once ctx is done it returns the best so far.
 func Train(ctx context.Context, s *workload.Scenario, opts Options) *policy.Reserve {
-	p := newProfile(s.Cluster, opts.Placement, classesOf(s))
+	p := newProfile(s.Cluster, opts.Placement, classesOf(s), s.Terms.Promises)
 	if p == nil || !p.hasChoice() {
 		return nil
 	}
@@ -130,6 +130,7 @@ func (t *trainer) trial(nodes int, share float64) sim.Trial {
 	}
 	for ; ; nodes = nodes * 3 / 4 {
 		s := t.scenario.WithNodes(min(max(nodes, fewest), t.scenario.Cluster.Nodes()))
+		s.Terms.HeadroomNodes = min(scaledHeadroom(s.Terms.HeadroomNodes, float64(s.Cluster.Nodes())/float64(t.scenario.Cluster.Nodes())), s.Cluster.Nodes()-1)
 		if trial := sim.NewTrial(s, share*t.Budget); nodes <= fewest || trial.Events() <= 1.2*share*t.Budget {
 			return trial
 		}

@@ -27,6 +27,7 @@ type Training struct {
 	snapshot  *forecast.Snapshot
 	present   *present
 	placement place.Rule
+	terms     terms
 	knobs     *knobs // where the last tuning ended, if there was one
 	budget    int    // in simulated events
 	seed      numeric.Seed
@@ -164,7 +165,7 @@ func (t *Training) profile(o *forecast.Outlook, recent []forecast.Class, horizon
 		classes[i].Offered *= growthOf[r.Type]
 		declares = declares || r.DeclaredLifetime > 0
 	}
-	p := newProfile(t.present.spec, t.placement, classes)
+	p := newProfile(t.present.spec, t.placement, classes, t.terms.promises)
 	if p == nil {
 		return nil
 	}

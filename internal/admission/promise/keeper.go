@@ -145,6 +145,3 @@ func (k *Keeper) Penalties() float64 { return k.penalties }
 
 // Terms returns what the keeper keeps.
 func (k *Keeper) Terms() *workload.Terms { return &k.scenario.Terms }
-
-// Calendar returns the keeper's calendar.
-func (k *Keeper) Calendar() Calendar { return k.calendar }
