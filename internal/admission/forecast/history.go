@@ -31,6 +31,7 @@ type History struct {
 	tables  lifeTables
 	start   cluster.Millis // of the first arrival
 	fadedAt cluster.Millis
+	cyclic  cyclicPrior
 
 	// These are replaced whole, never changed, so a Snapshot shares them.
 	assumed    []seen
@@ -62,7 +63,10 @@ func (h *History) Assume(types []workload.Type, seed numeric.Seed) {
 	if len(types) == 0 {
 		return
 	}
-	stream, random := workload.NewPoisson(types, seed), seed.Child(1).Random()
+	if workload.Cycle(types) > 0 {
+		h.cyclic = cyclicPrior{types, seed}
+	}
+	stream, random := workload.NewPoisson(atMeanRates(types), seed), seed.Child(1).Random()
 	h.assumed = make([]seen, priorWindow)
 	for i := range h.assumed {
 		a := stream.Next()
@@ -79,6 +83,9 @@ func (h *History) Assume(types []workload.Type, seed numeric.Seed) {
 func (h *History) Arrived(now cluster.Millis, r *cluster.Request, lease engine.Lease) {
 	if h.window.end == 0 {
 		h.start, h.fadedAt = now, now
+		if h.cyclic.types != nil && len(h.past.Arrivals) == 0 {
+			h.assumed = h.cyclic.until(now)
+		}
 	}
 	arrival := seen{now, neverRan, r}
 	if lease != engine.NoLease {
