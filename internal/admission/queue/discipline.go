@@ -28,6 +28,9 @@ func (d Discipline) isBaseline() bool { return d == EASY || d == FCFS }
 // HoldBack is the longest that the policy may keep out a request that waits for ever.
 const HoldBack = cluster.Hour
 
+// Beyond wideShare of the cluster all rank as equally wide, or the widest would keep the wide waiting.
+const wideShare = 0.25
+
 // turnOfTheOldest says which reservations, every how many, go to whoever has waited longest.
 func (d Discipline) turnOfTheOldest() int {
 	return [...]int{Revenue: 8, Slowdown: 64, EASY: 1, FCFS: 1}[d]
@@ -43,7 +46,7 @@ func (l *Line) claim(now cluster.Millis, e *entry) float64 {
 	case Revenue:
 		return e.group.worth
 	case Slowdown:
-		return float64(now-e.arrival+1) * math.Sqrt(e.group.share) / e.expectedMillis()
+		return float64(now-e.arrival+1) * math.Sqrt(min(e.group.share, wideShare)) / e.expectedMillis()
 	default:
 		return 0
 	}
