@@ -11,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/eventfile"
 	"github.com/usher/usher/internal/admission/example"
+	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/rates"
 	"github.com/usher/usher/internal/admission/report"
 	"github.com/usher/usher/internal/admission/units"
@@ -28,6 +29,7 @@ type backtestFlags struct {
 	events, trainingDelay              string
 	nodes                              int
 	arrivalScale                       float64
+	costs                              bool
 	explain                            []string
 }
 
@@ -64,6 +66,7 @@ TRACE is a file, "-" for standard input, or "example" for a generated VM cloud.`
 	f.patienceFlag(cmd)
 	f.objectiveFlag(cmd)
 	policyFlag(cmd, &f.policy)
+	costsFlag(cmd, &f.costs)
 	f.register(cmd)
 	f.trace.register(cmd)
 	return cmd
@@ -90,6 +93,7 @@ func (f *backtestFlags) run(cmd *cobra.Command, tracePath string) (err error) {
 	if err != nil {
 		return err
 	}
+	printNotices(cmd, report.PromiseWarnings(result))
 	if page != nil {
 		if err := report.BacktestPage(page, result, tracePath); err != nil {
 			return err
@@ -136,6 +140,9 @@ func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *
 		if err != nil {
 			return err
 		}
+		if err := checkHeadroom(scenario); err != nil {
+			return err
+		}
 		if chosen, err = f.choose(cmd, f.policy, scenario); err != nil {
 			return err
 		}
@@ -149,25 +156,44 @@ func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *
 		return nil, err
 	}
 	f.noteIfNobodyWaits(cmd, backtest.HasPatience(trace), f.policy)
-	if len(chosen.scenario.Terms.Promises) > 0 {
-		cmd.PrintErrln("notice: no policy keeps to max_rejected_share; check the rejected shares against it")
+	if warning := termsWarning(chosen.scenario); warning != "" {
+		cmd.PrintErrln(warning)
 	}
-
-	line := progress.New(cmd.ErrOrStderr(), "replaying")
-	defer line.Done()
-	options := backtest.Options{Name: chosen.name, Discipline: chosen.discipline, Seed: f.seed, Explain: f.explain, Progress: line.Share}
-	if chosen.rule != nil {
-		options.Policy = chosen.rule.New
-	} else {
+	if chosen.rule == nil {
 		printNotices(cmd, eventfile.Notices(loop.events, trace, 7*cluster.Day))
-		learner := auto.NewLearner(chosen.scenario.Types, f.placement, f.seed)
-		learner.SetEvents(loop.events)
-		options.Learner = learner.Rehearse(loop.delay)
 	}
-	if decisions != nil {
+	options := f.options(chosen, loop, chosen.scenario.Terms)
+	if options.Explain = f.explain; decisions != nil {
 		options.Decisions = decisions
 	}
-	return backtest.Run(cmd.Context(), trace, chosen.scenario.Cluster, options)
+	replay := func(label string, options backtest.Options) (*backtest.Result, error) {
+		line := progress.New(cmd.ErrOrStderr(), label)
+		defer line.Done()
+		options.Progress = line.Share
+		return backtest.Run(cmd.Context(), trace, chosen.scenario.Cluster, options)
+	}
+	result, err := replay("replaying", options)
+	if err == nil && result.Requests > 0 && wantsCosts(cmd, f.costs, f.report != "", chosen) {
+		result.PromiseCosts, err = backtestCosts(chosen.scenario.Terms, result, func(label string, terms workload.Terms) (*backtest.Result, error) {
+			return replay(label, f.options(chosen, loop, terms))
+		})
+	}
+	return result, err
+}
+
+// options returns a fresh start for the chosen policy under some terms.
+func (f *backtestFlags) options(chosen choice, loop loopSettings, terms workload.Terms) backtest.Options {
+	options := backtest.Options{
+		Name: chosen.name, Discipline: chosen.discipline, Seed: f.seed, Terms: terms, Types: chosen.scenario.Types, Plain: chosen.plain,
+	}
+	if chosen.rule != nil {
+		options.Policy = chosen.rule.New
+		return options
+	}
+	learner := auto.NewLearner(promise.MarkedUp(chosen.scenario).Types, f.placement, f.seed)
+	learner.SetEvents(loop.events)
+	options.Learner = learner.Rehearse(loop.delay)
+	return options
 }
 
 // loopSettings are what the flags say of auto's retraining.

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/admission/auto"
+	"github.com/usher/usher/internal/admission/backtest"
 	"github.com/usher/usher/internal/admission/lp"
 	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/sim"
@@ -62,6 +65,22 @@ func (f *simulateFlags) simulateCosts(cmd *cobra.Command, chosen choice, measure
 			if bound := lp.NetBound(policies[i].scenario); !bound.Infeasible {
 				runs[i].Bound = new(bound.RevenuePerHour / float64(c.Scenario.Cluster.Nodes()))
 			}
+		}
+		return runs, nil
+	})
+}
+
+// backtestCosts replays the trace under variants of the terms, which gave result.
+func backtestCosts(terms workload.Terms, result *backtest.Result, replay func(label string, terms workload.Terms) (*backtest.Result, error)) (*promise.Costs, error) {
+	return promise.MeasureCosts(terms, result.Outcome.Outcome, func(variants []workload.Terms) (runs []promise.Run, err error) {
+		for i, variant := range variants {
+			replayed := result
+			if i > 0 {
+				if replayed, err = replay(fmt.Sprintf("costing the promises, replay %d of %d", i, len(variants)-1), variant); err != nil {
+					return nil, err
+				}
+			}
+			runs = append(runs, promise.Run{Revenue: replayed.Revenue - replayed.Penalties, Outcome: replayed.Outcome.Outcome})
 		}
 		return runs, nil
 	})

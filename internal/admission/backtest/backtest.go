@@ -39,6 +39,10 @@ type Options struct {
 	Learner Learner
 	// Discipline is the order in which the policy serves those who wait.
 	Discipline queue.Discipline
+	// The policy is held to the Terms, unless it is Plain. Types give the lifetimes that penalties are spread over.
+	Terms workload.Terms
+	Types []workload.Type
+	Plain bool
 
 	Seed      numeric.Seed       // of the bootstrap
 	Decisions io.Writer          // receives the decisions CSV, if set
@@ -60,15 +64,15 @@ func Run(ctx context.Context, trace *workload.Trace, spec *cluster.Spec, options
 	if learner == nil {
 		learner = frozen{options.Policy()}
 	}
-	chosen := newReplay(trace, spec, learner)
+	chosen := newReplay(trace, spec, options.underTerms(learner, options.Plain, trace, spec))
 	chosen.progress, chosen.reasons = options.Progress, newReasons(trace, asked)
 	waiting := HasPatience(trace)
 	if options.Decisions != nil {
 		chosen.log = newDecisionLog(options.Decisions, spec, waiting)
 	}
 	replays := []*replay{chosen}
-	if learner != (frozen{baseline}) || waiting && options.Discipline != queue.EASY {
-		replays = append(replays, newReplay(trace, spec, frozen{baseline}))
+	if learner != (frozen{baseline}) || options.Terms.Bind() && !options.Plain || waiting && options.Discipline != queue.EASY {
+		replays = append(replays, newReplay(trace, spec, options.underTerms(frozen{baseline}, true, trace, spec)))
 	}
 	admitAll, disciplines := replays[len(replays)-1], []queue.Discipline{options.Discipline, queue.EASY, queue.FCFS}
 	withFCFS := waiting && options.Discipline == queue.Slowdown

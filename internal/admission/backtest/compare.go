@@ -73,6 +73,7 @@ func groupBy(indexOf grouping, names *cluster.Names, chosen, admitAll *replay) [
 // outcome sums up one replay; side picks its half of a Group.
 func (r *replay) outcome(result *Result, side func(*Group) *Tally) Outcome {
 	o := Outcome{
+		Outcome:       r.terms(),
 		RejectedShare: make(map[string]float64, len(result.Types)), PeakUtilisation: r.peakFullness, Waits: r.breakdown(),
 		Utilisation: map[string]float64{}, Stranded: map[string]float64{},
 		Timeline: Timeline{

@@ -5,6 +5,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
+	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/queue"
 )
 
@@ -25,6 +26,9 @@ type Result struct {
 	// Types and Customers start with those who ask for the most revenue.
 	Types     []Group `json:"types"`
 	Customers []Group `json:"customers"`
+
+	// PromiseCosts is for the caller to fill in.
+	PromiseCosts *promise.Costs `json:"promise_costs,omitempty"`
 
 	// Versions are the changes that a learning policy made, in order.
 	Versions []Version `json:"versions,omitempty"`
@@ -61,6 +65,7 @@ func (r *Result) Abridged() *Result {
 // Outcome is how one policy did. Shares run from 0 to 1.
 type Outcome struct {
 	Tally
+	promise.Outcome
 	RejectedShare map[string]float64 `json:"rejected_share"` // by type
 	Utilisation   map[string]float64 `json:"utilisation"`    // by resource, averaged over time
 	Stranded      map[string]float64 `json:"stranded"`       // likewise

@@ -22,6 +22,7 @@ func backtestAnswer(r *backtest.Result) (headline string, notes []string) {
 	if note != "" {
 		notes = append(notes, note)
 	}
+	notes = append(notes, backtestTerms(r).summary()...)
 	if !r.Priced {
 		notes = append(notes, "The trace has no prices, so revenue means use: a whole node for an hour earns 1.")
 	}

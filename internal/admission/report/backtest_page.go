@@ -27,7 +27,8 @@ func BacktestPage(w io.Writer, r *backtest.Result, tracePath string) error {
 	}
 	if r.Requests > 0 {
 		b := backtestPage{backtestTables{r}}
-		p.Figures, p.Sections = b.figures(), b.sections()
+		p.Figures, p.Sections = b.figures(), slices.Insert(b.sections(), 1, backtestTerms(r).sections()...)
+		p.Warnings = append(p.Warnings, PromiseWarnings(r)...)
 	}
 	return p.Write(w)
 }

@@ -23,6 +23,7 @@ func BacktestText(w io.Writer, r *backtest.Result) error {
 			blocks = append(blocks, waits.text()...)
 		}
 		blocks = append(blocks, page.TableText(t.totals()), page.TableText(t.resources())+strandedMeaning+"\n")
+		blocks = append(blocks, backtestTerms(r).text()...)
 		for _, table := range []page.Table{
 			t.groups("Type", r.Types, textGroupRows), t.groups("Customer", r.Customers, textGroupRows),
 			t.reasons(textReasonTypes), t.versions(textVersionRows), t.explained(),

@@ -1,0 +1,77 @@
+// Promises measures how well `auto` keeps promises, and what it earns under them: on the
+// reference cloud, and on the Azure trace. It prints the tables of docs/promises.md.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"strconv"
+	"strings"
+
+	"github.com/usher/usher/internal/admission/config"
+	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/sim"
+	"github.com/usher/usher/internal/admission/train"
+	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/numeric"
+)
+
+var (
+	referenceNodes = flag.String("reference", "80,800", "the sizes of the reference cloud, if any")
+	azureNodes     = flag.String("azure", "400,800", "the sizes of the cluster for the Azure trace, if any")
+	azureFolder    = flag.String("data", "../shared/data/azure-vm", "the folder of the Azure trace")
+	budget         = flag.Float64("budget", 0, "simulated events to train with (default: auto's own)")
+	seed           = flag.Uint64("seed", 1, "the seed of training and evaluation")
+)
+
+func main() {
+	flag.Parse()
+	reference(sizes(*referenceNodes))
+	azure(sizes(*azureNodes))
+}
+
+func sizes(list string) (nodes []int) {
+	for _, text := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
+		nodes = append(nodes, must(strconv.Atoi(text)))
+	}
+	return nodes
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}
+
+func reference(sizes []int) {
+	if sizes == nil {
+		return
+	}
+	cloud := must(config.Load("reference"))
+	promise := func(name string, share float64) workload.Promise {
+		return workload.Promise{Party: workload.Party{Name: name}, MaxRejectedShare: share, Window: workload.LongRun}
+	}
+	cloud.Terms.Promises = []workload.Promise{promise("S2", 0.7), promise("B2", 0.7), promise("P4", 0.1)}
+	fmt.Println("| Nodes | Load | S2 | B2 | P4 | P4 under admit-all | Revenue | admit-all | Bound | Below it |")
+	fmt.Println(strings.Repeat("| --- ", 10) + "|")
+	for _, nodes := range sizes {
+		for _, load := range []float64{1, 1.2} {
+			s := cloud.WithNodes(nodes).WithLoad(load)
+			job := train.Job{Method: "auto", Options: train.Options{Seed: numeric.Seed(*seed), Budget: *budget}}
+			rule := must(train.Run(context.Background(), s, job)).Rule
+			policies := []policy.Factory{sim.Observed(s, policy.AdmitAll{}.New), sim.Held(s, rule.New)}
+			c := must(sim.Compare(context.Background(), s, policies, sim.Options{Seed: numeric.Seed(*seed), Accuracy: 0.02}))
+			plain, held := &c.Policies[0], &c.Policies[1]
+			fmt.Printf("| %d | %.1f |", nodes, load)
+			for _, result := range append(held.Terms.Promises, plain.Terms.Promises[2]) {
+				fmt.Printf(" %.1f%% |", 100*result.Share)
+			}
+			fmt.Printf(" %.3f ±%.3f | %.3f | %.3f | %.1f%% |\n",
+				held.Revenue.Mean, held.Revenue.HalfWidth(), plain.Revenue.Mean, c.UpperBound, 100*(1-held.Revenue.Mean/c.UpperBound))
+		}
+	}
+	fmt.Println()
+}
