@@ -84,6 +84,7 @@ func (e *Engine) Fleet() *place.Fleet { return e.state.Fleet }
 // AddNode adds an empty, open node to a pool.
 func (e *Engine) AddNode(pool int, name string) place.NodeID {
 	e.version++
+	e.state.NodeChanges++
 	return e.state.Fleet.AddNode(pool, name)
 }
 
@@ -105,6 +106,7 @@ func (e *Engine) SetLastNode(id place.NodeID) {
 // SetOpen lets a node take new requests, or stops it. What runs there keeps running.
 func (e *Engine) SetOpen(id place.NodeID, open bool) {
 	e.version++
+	e.state.NodeChanges++
 	e.state.Fleet.SetOpen(id, open)
 }
 

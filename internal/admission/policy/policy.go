@@ -15,6 +15,8 @@ type State struct {
 	LastNode place.NodeID
 	// Moving is true while a Watcher is told of an end that a start under the same lease follows.
 	Moving bool
+	// NodeChanges counts the times that a node has joined, opened or closed.
+	NodeChanges int
 	// Headroom, if set, is the part of each resource that is free but not to be given out.
 	Headroom cluster.Vector
 }

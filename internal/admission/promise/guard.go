@@ -42,8 +42,7 @@ func (k *Keeper) steer(a *account, r *cluster.Request, shutOut bool) {
 // mostKept bounds the room that stands empty for a promise that cannot be kept.
 func (k *Keeper) mostKept(r *cluster.Request) float64 {
 	const share, requests = 0.25, 4
-	nodes := float64(k.scenario.Cluster.Nodes())
-	return max(share*nodes, min(requests*max(k.size(r), 1), nodes))
+	return max(share*k.nodes, min(requests*max(k.size(r), 1), k.nodes))
 }
 
 func (k *Keeper) guardFor(a *account, r *cluster.Request) {

@@ -23,6 +23,7 @@ type Keeper struct {
 	guarded []*account
 	changed []*party
 
+	nodes                           float64
 	largestNode, capacity, headroom cluster.Vector
 	// Their ratio is what a node lately pays, which tells cheap requests from dear.
 	recentPrice, recentSize float64
@@ -45,7 +46,7 @@ type party struct {
 func New(s *workload.Scenario, calendar Calendar) *Keeper {
 	k := &Keeper{
 		scenario: s, calendar: calendar, types: map[string]*party{}, customers: map[string]*party{}, recordFrom: cluster.Forever,
-		largestNode: s.Cluster.LargestNode(), capacity: s.Cluster.Capacity(), headroom: lp.Headroom(s.Cluster, s.Terms.HeadroomNodes),
+		nodes: float64(s.Cluster.Nodes()), largestNode: s.Cluster.LargestNode(), capacity: s.Cluster.Capacity(), headroom: lp.Headroom(s.Cluster, s.Terms.HeadroomNodes),
 	}
 	for _, promised := range s.Terms.Promises {
 		p, a := k.enrol(promised.Party), &account{Promise: promised, ends: -cluster.Forever}

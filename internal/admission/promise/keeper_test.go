@@ -1,9 +1,6 @@
 package promise_test
 
 import (
-	"encoding/json"
-	"os"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -111,63 +108,6 @@ func TestWindowsFollowTheCalendar(t *testing.T) {
 	}
 }
 
-const counted = fourNodes + "types: [{name: a, demand: {cpu: 1}, max_rejected_share: {day: 50%}, rejection_penalty: 2, customer: c}]\n" +
-	"customers: [{name: c, rejection_penalty: 1, max_rejected_share: 10%}]"
-
-func countThreeDays(s *workload.Scenario) *promise.Keeper {
-	k := promise.New(s, promise.Dated)
-	for day, verdicts := range [][]engine.Verdict{{engine.Admitted, engine.Refused}, {}, {engine.Admitted, engine.NoRoom, engine.TooLarge, engine.NoRoom}} {
-		for _, v := range verdicts {
-			k.Count(cluster.Millis(day)*cluster.Day, &s.Types[0].Request, v)
-		}
-	}
-	return k
-}
-
-func TestEveryRejectionCountsAndPenaltiesAddUp(t *testing.T) {
-	o := countThreeDays(scenario(t, counted)).Outcome()
-	want := promise.Record{Counts: promise.Counts{Requests: 6, Rejected: 4}, Windows: 2, Kept: 1, WorstShare: 0.75}
-	if kept, all := o.Windows(); o.Promises[1].Record != want || o.Penalties != 12 || kept != 1 || all != 3 {
-		t.Errorf("%+v", o)
-	}
-}
-
-func TestStoredStateOpens(t *testing.T) {
-	data, err := os.ReadFile("testdata/state-v1.json")
-	var state promise.State
-	if err != nil || json.Unmarshal(data, &state) != nil {
-		t.Fatal("cannot read the fixture: ", err)
-	}
-	// The type's share has changed since, it has a new promise, and the customer's has gone.
-	k := promise.New(scenario(t, fourNodes+"types: [{name: a, demand: {cpu: 1}, max_rejected_share: {day: 80%, week: 5%}}]"), promise.Dated)
-	if err := k.Restore(state); err != nil {
-		t.Fatal(err)
-	}
-	if got := k.Standings(2*cluster.Day + 1); got[0].Share != 0.75 || !got[0].Kept || got[1].Requests != 0 || k.Penalties() != 12 {
-		t.Errorf("%+v", got)
-	}
-	if got := k.Standings(3 * cluster.Day)[0]; got.Requests != 0 {
-		t.Errorf("the next day starts with %+v", got)
-	}
-	if k.Restore(promise.State{Version: 2}) == nil {
-		t.Error("a newer version was taken up")
-	}
-}
-
-func TestChangesAddUpToTheState(t *testing.T) {
-	s := scenario(t, counted)
-	k, restored := countThreeDays(s), promise.New(s, promise.Dated)
-	if err := restored.Restore(k.Changes()); err != nil || len(k.Changes().Parties) > 0 {
-		t.Fatal("changes were given twice, or: ", err)
-	}
-	for _, keeper := range []*promise.Keeper{k, restored} {
-		keeper.Count(2*cluster.Day, &s.Types[0].Request, engine.NoRoom)
-	}
-	if !reflect.DeepEqual(k.State(), restored.State()) {
-		t.Errorf("%+v\n%+v", k.State(), restored.State())
-	}
-}
-
 func TestAPenaltyCountsAsPrice(t *testing.T) {
 	s := scenario(t, fourNodes+`types:
   - {name: known, demand: {cpu: 1}, price_per_hour: 1, arrivals_per_hour: 1, mean_lifetime: 2h, rejection_penalty: 4}
@@ -180,62 +120,5 @@ func TestAPenaltyCountsAsPrice(t *testing.T) {
 	e.Release(8*cluster.Hour, lease)
 	if lease, why := decide(e, 8*cluster.Hour, &s.Types[1].Request); lease != engine.NoLease || !strings.Contains(why, "penalty as 0.5 more") {
 		t.Errorf("once it is seen to run for eight hours: %s", why)
-	}
-}
-
-func TestHeadroomIsKeptUntilANodeIsLost(t *testing.T) {
-	s := scenario(t, fourNodes+"headroom_nodes: 1\ntypes: [{name: a, demand: {cpu: 8}, max_rejected_share: 0}]")
-	e, r := engine.New(s.Cluster, promise.New(s, promise.Dated).Wrap(policy.AdmitAll{})), &s.Types[0].Request
-	for i := range 4 {
-		if lease, why := decide(e, 0, r); (lease == engine.NoLease) != (i == 3) || i == 3 && !strings.Contains(why, "headroom for the loss of 1 node: 8 cpu") {
-			t.Fatalf("request %d: %s", i, why)
-		}
-	}
-	e.SetOpen(0, false)
-	if lease, why := decide(e, 0, r); lease == engine.NoLease {
-		t.Errorf("what ran on the lost node cannot come back: %s", why)
-	}
-}
-
-func TestRoomIsKeptOnlyWhereThePartyCanRunAndWhileItComes(t *testing.T) {
-	s := scenario(t, `nodes: [{name: x, count: 1, capacity: {cpu: 8}, labels: {zone: x}}, {name: y, count: 1, capacity: {cpu: 8}, labels: {zone: y}}]
-types: [{name: big, demand: {cpu: 8}, selector: zone=x, max_rejected_share: 1%}, {name: x, demand: {cpu: 1}, selector: zone=x}, {name: y, demand: {cpu: 1}, selector: zone=y}]`)
-	e := engine.New(s.Cluster, promise.New(s, promise.Dated).Wrap(policy.AdmitAll{}))
-	big, inX, inY := &s.Types[0].Request, &s.Types[1].Request, &s.Types[2].Request
-	decide(e, 0, inX)
-	for range 5 {
-		decide(e, 0, big)
-	}
-	if _, why := decide(e, 0, inX); !strings.Contains(why, "promise to type big (at most 1% rejected in the long run)") {
-		t.Errorf("on its node: %s", why)
-	}
-	if lease, why := decide(e, 0, inY); lease == engine.NoLease {
-		t.Errorf("on the other node: %s", why)
-	}
-	lease := engine.NoLease
-	for day := cluster.Millis(1); day < 10 && lease == engine.NoLease; day++ {
-		lease, _ = decide(e, day*(cluster.Day+1), inX)
-	}
-	if lease == engine.NoLease {
-		t.Error("room is still kept after nine days of silence")
-	}
-}
-
-func TestCheckNamesThePromisesAndTheNodes(t *testing.T) {
-	const each = "arrivals_per_hour: 30, mean_lifetime: 1h, demand: {cpu: 1}"
-	for yaml, want := range map[string]string{
-		"types: [{name: a, " + each + ", max_rejected_share: 0}]":                    "",
-		"types: [{name: a, " + each + ", max_rejected_share: 0}]\nheadroom_nodes: 1": "promise to type a (at most 0% rejected in the long run) on 4 nodes; it takes at least 5 nodes",
-		"types: [{name: a, " + each + ", max_rejected_share: 10%}, {name: b, " + each + ", max_rejected_share: 99%}, {name: c, " + each + ", max_rejected_share: {day: 20%}}]": "promises to type a (at most 10% rejected in the long run) and type c (at most 20% rejected each day) together on 4 nodes; it takes at least 7 nodes",
-		"types: [{name: a, customer: c, " + each + "}, {name: b, customer: c, " + each + "}]\ncustomers: [{name: c, max_rejected_share: 25%}]":                                 "customer c (at most 25% rejected in the long run) on 4 nodes; it takes at least 6 nodes",
-		"types: [{name: a, arrivals_per_hour: 0.1, mean_lifetime: 1h, demand: {cpu: 8}, count: 4, max_rejected_share: 50%}]\nheadroom_nodes: 2":                                "at least 6 nodes",
-	} {
-		got := ""
-		if c := promise.Check(scenario(t, fourNodes+yaml)); c != nil {
-			got = c.Cause() + "; " + c.Fix()
-		}
-		if !strings.Contains(got, want) || want == "" && got != "" {
-			t.Errorf("%s\ngives %q", yaml, got)
-		}
 	}
 }

@@ -43,7 +43,7 @@ func (w *wrapped) crowdedOut(s *policy.State, r *cluster.Request, ease float64, 
 			continue
 		}
 		places := int(math.Round(a.KeptNodes * max(k.cheapness(r), a.KeptNodes/k.mostKept(a.shape)) / a.copyNodes))
-		if places > 0 && (k.leavesTooLittle(s.Fleet, r, a.shape, places) || w.takesPlace(s.Fleet, r, seats, a, places)) {
+		if places > 0 && (k.leavesTooLittle(s.Fleet, r, a.shape, places) || w.takesPlace(s, r, seats, a, places)) {
 			return a, places
 		}
 	}
@@ -76,9 +76,9 @@ func (k *Keeper) leavesTooLittle(fleet *place.Fleet, r, shape *cluster.Request, 
 // takesPlace reports whether r would leave too few places, by taking one or by filling a node
 // that is on its way to having one. A full cluster opens no place for a large shape unless some
 // nodes are left to drain, and the more places are missing, the more nodes are.
-func (w *wrapped) takesPlace(fleet *place.Fleet, r *cluster.Request, seats []place.Seat, a *account, places int) bool {
-	slots := w.slotsFor(fleet, a)
-	lost, nearest := slots.harm(fleet, seats, r.Demand)
+func (w *wrapped) takesPlace(s *policy.State, r *cluster.Request, seats []place.Seat, a *account, places int) bool {
+	slots := w.slotsFor(s, a)
+	lost, nearest := slots.harm(s.Fleet, seats, r.Demand)
 	missing := places - (slots.total - lost)
 	return missing > 0 && (lost > 0 || nearest*nearest*float64(missing+1) >= 1)
 }

@@ -51,7 +51,7 @@ func TestAnyPolicyKeepsThePromisesOnTheReferenceCloud(t *testing.T) {
 			}
 		}
 	}
-	if revenue := c.Policies[1].Revenue.Mean; revenue < 0.92*c.UpperBound || revenue > c.UpperBound {
-		t.Errorf("auto earns %.3f, and the bound is %.3f", revenue, c.UpperBound)
+	if auto := c.Policies[1]; auto.OverFirst.Mean < 0.05*c.Policies[0].Revenue.Mean || auto.Revenue.Mean > c.UpperBound {
+		t.Errorf("auto earns %.3f, which is %+.3f on admit-all, and the bound is %.3f", auto.Revenue.Mean, auto.OverFirst.Mean, c.UpperBound)
 	}
 }

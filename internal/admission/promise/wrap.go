@@ -45,10 +45,10 @@ type wrapped struct {
 	keeper  *Keeper
 	binding bool
 
-	// slots are counted when first needed, and again when the open capacity has changed.
+	// slots are counted when first needed, and again when the open nodes have changed.
 	slots     map[*account]*slotCount
 	counts    []*slotCount // the same, for speed
-	countedAt cluster.Vector
+	countedAt int
 
 	// What the inner policy is shown.
 	marked cluster.Request
@@ -114,8 +114,8 @@ func (w *wrapped) WhyNot(s *policy.State, r *cluster.Request, seats []place.Seat
 	k, parties := w.keeper, w.keeper.partiesOf(r)
 	seen := w.seen(r, parties)
 	if j := k.intoHeadroom(s.Fleet, r); j >= 0 {
-		return fmt.Sprintf("refused to keep headroom for the loss of %s: %s %s must stay free, and %s is",
-			nodesInWords(k.scenario.Terms.HeadroomNodes), k.keptFree(s.Fleet, j), s.Fleet.Spec().Resources[j], s.Fleet.TotalCapacity()[j]-s.Fleet.TotalUsed()[j])
+		return fmt.Sprintf("refused to keep headroom for the loss of %s: %s %s must stay free, and this would leave %s",
+			nodesInWords(k.scenario.Terms.HeadroomNodes), k.keptFree(s.Fleet, j), s.Fleet.Spec().Resources[j], k.keptFree(s.Fleet, j)+k.spare(s.Fleet, r, j))
 	}
 	if a, places := w.crowdedOut(s, seen, easeOf(parties, s.Now), seats); a != nil {
 		return fmt.Sprintf("refused to keep the promise to %s, which has been short of room: %s of it is rejected so far, and room is kept for %d more",
@@ -154,17 +154,16 @@ func (w *wrapped) withHeadroom(s *policy.State) *policy.State {
 }
 
 // slotsFor returns the up-to-date count for a guarded account.
-func (w *wrapped) slotsFor(fleet *place.Fleet, a *account) *slotCount {
-	c := w.slots[a]
-	if c != nil && c.shape == a.shape && len(c.byNode) == fleet.Len() && slices.Equal(w.countedAt, fleet.TotalCapacity()) {
+func (w *wrapped) slotsFor(s *policy.State, a *account) *slotCount {
+	if w.countedAt != s.NodeChanges {
+		clear(w.slots)
+		w.countedAt = s.NodeChanges
+	}
+	if c := w.slots[a]; c != nil && c.shape == a.shape {
 		return c
 	}
-	if !slices.Equal(w.countedAt, fleet.TotalCapacity()) {
-		clear(w.slots)
-		w.countedAt = slices.Clone(fleet.TotalCapacity())
-	}
 	maps.DeleteFunc(w.slots, func(a *account, _ *slotCount) bool { return a.shape == nil })
-	w.slots[a] = countSlots(fleet, a.shape)
+	w.slots[a] = countSlots(s.Fleet, a.shape)
 	w.counts = slices.AppendSeq(w.counts[:0], maps.Values(w.slots))
 	return w.slots[a]
 }
