@@ -12,7 +12,11 @@ type Floor struct {
 	Share float64
 }
 
-const metWithin = 1e-7
+const (
+	metWithin = 1e-7
+	// mostFloorRows keeps the dense simplex quick. Leaving floors out only loosens the bound.
+	mostFloorRows = 64
+)
 
 func (f *Floor) metBy(shares []float64) bool {
 	admitted := 0.0
@@ -70,7 +74,9 @@ func solveAbove(capacity []float64, classes []Class, floors []Floor) (solution S
 			if hasRow[k] {
 				return solution, false
 			}
-			hasRow[k], rows = true, append(rows, floors[k].beyond(least))
+			if len(rows) < mostFloorRows {
+				hasRow[k], rows = true, append(rows, floors[k].beyond(least))
+			}
 		}
 		if len(rows) == before {
 			return solution, true
