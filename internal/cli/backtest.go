@@ -11,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/eventfile"
 	"github.com/usher/usher/internal/admission/example"
+	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/rates"
 	"github.com/usher/usher/internal/admission/report"
@@ -162,6 +163,7 @@ func (f *backtestFlags) replay(cmd *cobra.Command, tracePath string, decisions *
 	if chosen.rule == nil {
 		printNotices(cmd, eventfile.Notices(loop.events, trace, 7*cluster.Day))
 	}
+	loop.placement, loop.dated = autoPlacement(cmd, f.placement, chosen.scenario), trace.Dated
 	options := f.options(chosen, loop, chosen.scenario.Terms)
 	if options.Explain = f.explain; decisions != nil {
 		options.Decisions = decisions
@@ -190,7 +192,11 @@ func (f *backtestFlags) options(chosen choice, loop loopSettings, terms workload
 		options.Policy = chosen.rule.New
 		return options
 	}
-	learner := auto.NewLearner(promise.MarkedUp(chosen.scenario).Types, f.placement, f.seed)
+	types := promise.MarkedUp(chosen.scenario).Types
+	if loop.dated {
+		types = workload.OnUnixClock(types)
+	}
+	learner := auto.NewLearner(types, loop.placement, f.seed)
 	learner.SetEvents(loop.events)
 	options.Learner = learner.Rehearse(loop.delay)
 	return options
@@ -198,8 +204,10 @@ func (f *backtestFlags) options(chosen choice, loop loopSettings, terms workload
 
 // loopSettings are what the flags say of auto's retraining.
 type loopSettings struct {
-	events []rates.Event
-	delay  cluster.Millis
+	events    []rates.Event
+	delay     cluster.Millis
+	placement place.Rule
+	dated     bool // whether the trace's times count from the Unix epoch
 }
 
 func (f *backtestFlags) readLoop(cmd *cobra.Command, tracePath string, chosen choice) (loop loopSettings, err error) {
