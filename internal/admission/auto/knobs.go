@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/policy"
 )
 
@@ -45,6 +46,9 @@ func (k knobs) value(which knob) float64 { return ladders[which][k[which]] }
 func (p *profile) priorKnobs() knobs {
 	const halfPricePressure = 0.33
 	k := knobs{steepness: 2, stayExponent: 1, balance: 1, alignment: 1, foresight: 2}
+	if p.base.Placement == place.LeastStranding {
+		k[balance], k[alignment] = 0, 0 // either would take the rule's place, so it must earn that
+	}
 	want := 0.1 * min(p.cheapPressure/halfPricePressure, 1)
 	for ladders[freeShare][k[freeShare]+1] <= want*1.2 {
 		k[freeShare]++

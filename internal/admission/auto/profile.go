@@ -61,7 +61,7 @@ func newProfile(spec *cluster.Spec, placement place.Rule, classes []forecast.Cla
 	p.cutTiers(all)
 	p.noteStays(all)
 	p.base.Large = largeShape(spec, all)
-	if placement == place.MostUtilised {
+	if placement == place.MostUtilised || placement == place.LeastStranding {
 		p.base.Seating = seating(spec, all)
 	}
 	return p

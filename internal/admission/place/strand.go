@@ -23,6 +23,16 @@ func (f *Fleet) findLeastStranding(demand cluster.Vector, selector *cluster.Sele
 	if len(candidates) == 1 {
 		return candidates[0]
 	}
+	return f.strandsLeast(candidates, demand)
+}
+
+// FindSparing returns the node that LeastStranding picks among those that are not to be spared, or None.
+// spare may ask "what if", but not search.
+func (f *Fleet) FindSparing(demand cluster.Vector, selector *cluster.Selector, spare func(NodeID) bool) NodeID {
+	return f.strandsLeast(slices.DeleteFunc(f.strandingCandidates(demand, selector), spare), demand)
+}
+
+func (f *Fleet) strandsLeast(candidates []NodeID, demand cluster.Vector) NodeID {
 	best, least := None, math.Inf(1)
 	for _, id := range candidates {
 		loss := 0.0

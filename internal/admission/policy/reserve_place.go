@@ -34,6 +34,12 @@ func (p *reserving) Place(s *State, r *cluster.Request) place.NodeID {
 	if first == place.None || !p.breaksSlot(s, r, first) {
 		return first
 	}
+	if p.Placement == place.LeastStranding {
+		// It may have passed over fuller nodes, which hold no slot.
+		if other := s.Fleet.FindSparing(r.Demand, r.Selector, func(id place.NodeID) bool { return p.breaksSlot(s, r, id) }); other != place.None {
+			return other
+		}
+	}
 	for j, amount := range r.Demand {
 		p.both[j] = amount + p.Large.Demand[j]
 	}
