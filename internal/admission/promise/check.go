@@ -13,7 +13,7 @@ import (
 
 // Conflict is a set of promises that no policy can keep together.
 type Conflict struct {
-	// Promises are enough to make it so, and none of them can be left out.
+	// Promises are enough to make it so. Where they are few, none of them can be left out.
 	Promises []workload.Promise
 	// Nodes is the size of the cluster, and NodesNeeded the least at which the linear program
 	// keeps all its promises, with the pools in proportion. That is 0 where no size does.
@@ -28,7 +28,7 @@ func Check(s *workload.Scenario) *Conflict {
 	}
 	c := &Conflict{Nodes: s.Cluster.Nodes()}
 	// Of the shortest list that fails, the last is to blame. The search goes on among those before it.
-	const mostSought = 20
+	const mostSought = 6
 	rest := s.Terms.Promises
 	for feasible(s, s.Cluster, c.Promises) {
 		last := sort.Search(len(rest), func(i int) bool { return !feasible(s, s.Cluster, slices.Concat(c.Promises, rest[:i+1])) })

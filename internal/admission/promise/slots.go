@@ -19,7 +19,7 @@ const noSlots = -1
 
 func countSlots(fleet *place.Fleet, shape *cluster.Request) *slotCount {
 	c := &slotCount{shape: shape, byNode: slices.Repeat([]int32{noSlots}, fleet.Len())}
-	for id := range place.NodeID(fleet.Len()) { //nolint:gosec // nodes are numbered by NodeID
+	for id := range place.NodeID(fleet.Len()) {
 		if fleet.IsOpen(id) && fleet.Pool(id).Accepts(shape) {
 			c.byNode[id] = 0
 			c.recount(fleet, id)
