@@ -151,9 +151,8 @@ func (t *term) storeTallies() {
 			tally.changed = false
 		}
 	}
-	if t.batch.changed {
-		t.head.TalliedPosition, t.head.TalliedAt = t.head.Position, t.now
-	}
+	// Also while idle, or after a crash the next request would be taken to have paid since the idling began.
+	t.head.TalliedPosition, t.head.TalliedAt = t.head.Position, t.now
 }
 
 type tallyKey struct {
