@@ -151,3 +151,16 @@ func TestDatesAreScaledFromTheFirstArrival(t *testing.T) {
 		}
 	}
 }
+
+func TestThoseWhoWaitLeaveTheHeadroomFree(t *testing.T) {
+	trace := &workload.Trace{}
+	for range 6 {
+		add(trace, 0, 5, "a", 1, 4).Patience = cluster.Forever
+	}
+	for _, d := range []queue.Discipline{queue.Revenue, queue.Slowdown} {
+		r := run(t, trace, nodes(2, 4), backtest.Options{Policy: admitAll.Policy, Discipline: d, Terms: workload.Terms{HeadroomNodes: 1}})
+		if r.Admitted != 6 || r.PeakUtilisation != 0.5 {
+			t.Errorf("%s: %d ran, and use peaked at %v", d, r.Admitted, r.PeakUtilisation)
+		}
+	}
+}

@@ -167,3 +167,11 @@ func (w *wrapped) slotsFor(s *policy.State, a *account) *slotCount {
 	w.counts = slices.AppendSeq(w.counts[:0], maps.Values(w.slots))
 	return w.slots[a]
 }
+
+// KeptFree tells a waiting line of the headroom, which it must not overrule.
+func (w *wrapped) KeptFree(fleet *place.Fleet, resource int) cluster.Amount {
+	if !w.binding || w.keeper.scenario.Terms.HeadroomNodes == 0 {
+		return 0
+	}
+	return w.keeper.keptFree(fleet, resource)
+}
