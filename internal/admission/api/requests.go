@@ -15,6 +15,8 @@ import (
 	"github.com/usher/usher/internal/spelling"
 )
 
+var errMirrored = &service.Error{Kind: service.Conflict, Message: "the requests are the cluster's pods; create, resize and delete them there"}
+
 func (d *door) routeRequests() {
 	register(d, route{
 		pattern: "PUT /v1/requests/{id}", name: "submit", role: submitRole, body: reflect.TypeFor[order](),
@@ -56,6 +58,8 @@ func (d *door) submit(ctx context.Context, in *submitInput) (*reply[service.Requ
 		return nil, err
 	case in.DryRun:
 		return answer(d.service.Try(ctx, in.ID, sent))
+	case d.service.Mirrored():
+		return nil, errMirrored
 	case in.r.URL.RawQuery != "" && in.r.URL.Query().Get("dry_run") == "":
 		return nil, fault.Usage("the query does not say whether this is a dry run", "write dry_run=true, or leave the query out")
 	}
@@ -87,6 +91,9 @@ func (d *door) request(ctx context.Context, in *requestInput) (*reply[service.Re
 }
 
 func (d *door) resize(ctx context.Context, in *idInput) (*reply[service.Request], error) {
+	if d.service.Mirrored() {
+		return nil, errMirrored
+	}
 	size, err := decode[resize](in.r.Body)
 	if err != nil {
 		return nil, err
@@ -95,6 +102,9 @@ func (d *door) resize(ctx context.Context, in *idInput) (*reply[service.Request]
 }
 
 func (d *door) release(ctx context.Context, in *idInput) (*deletion[service.Request], error) {
+	if d.service.Mirrored() {
+		return nil, errMirrored
+	}
 	return deleted(d.service.Release(ctx, in.ID))
 }
 

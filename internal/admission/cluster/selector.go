@@ -9,6 +9,15 @@ import (
 // Selector says which nodes a request accepts. A nil Selector accepts all.
 type Selector struct {
 	terms []term
+	// A foreign selector has these in the place of terms.
+	description string
+	accepts     func(labels map[string]string) bool
+}
+
+// ForeignSelector returns a selector by another scheduler's rules, which ParseSelector could not express.
+// Those with the same description must accept the same nodes.
+func ForeignSelector(description string, accepts func(labels map[string]string) bool) *Selector {
+	return &Selector{description: description, accepts: accepts}
 }
 
 // A term holds where the label has one of the values.
@@ -39,7 +48,7 @@ func ParseSelector(text string) (*Selector, error) {
 	if terms == nil {
 		return nil, nil
 	}
-	return &Selector{terms}, nil
+	return &Selector{terms: terms}, nil
 }
 
 // Matches reports whether a node with these labels is acceptable.
@@ -48,6 +57,9 @@ func (s *Selector) Matches(labels map[string]string) bool {
 }
 
 func (s *Selector) allHold(labels map[string]string) bool {
+	if s.accepts != nil {
+		return s.accepts(labels)
+	}
 	for _, t := range s.terms {
 		if value, found := labels[t.label]; !found || !slices.Contains(t.values, value) {
 			return false
@@ -56,10 +68,13 @@ func (s *Selector) allHold(labels map[string]string) bool {
 	return true
 }
 
-// String returns the form that ParseSelector reads.
+// String returns the form that ParseSelector reads, or the description of a foreign selector.
 func (s *Selector) String() string {
 	if s == nil {
 		return ""
+	}
+	if s.accepts != nil {
+		return s.description
 	}
 	parts := make([]string, len(s.terms))
 	for i, t := range s.terms {

@@ -21,9 +21,10 @@ func (f *Fleet) change(seat Seat, demand cluster.Vector, sign cluster.Amount) {
 	}
 	var spare cluster.Amount // negative once any resource is short of the smallest demand
 	for j, amount := range demand {
-		total[j] += sign * amount
+		free := max(capacity[j]-used[j], 0)
 		used[j] += sign * amount
 		room[j] = capacity[j] - used[j]
+		total[j] += free - max(room[j], 0)
 		spare |= room[j] - smallest[j]
 	}
 	if p.devices.perNode > 0 {

@@ -115,7 +115,7 @@ func (f *Fleet) SetOpen(id NodeID, open bool) {
 		n.level, sign = closed, -1
 	}
 	for j, amount := range f.Used(id) {
-		f.used[j] += sign * amount
+		f.used[j] += sign * min(amount, p.spec.Capacity[j])
 		f.capacity[j] += sign * p.spec.Capacity[j]
 	}
 	f.recount(id)
@@ -179,7 +179,7 @@ func (f *Fleet) Usage(id NodeID) float64 {
 // TotalCapacity returns the sum over the open nodes. The caller must not change it.
 func (f *Fleet) TotalCapacity() cluster.Vector { return f.capacity }
 
-// TotalUsed returns the sum over the open nodes. The caller must not change it.
+// TotalUsed returns the sum over the open nodes, one that is overfull counting as full. The caller must not change it.
 func (f *Fleet) TotalUsed() cluster.Vector { return f.used }
 
 // Fullness returns the largest share in use of any resource of the whole cluster.

@@ -12,6 +12,7 @@
 package queue
 
 import (
+	"cmp"
 	"container/list"
 
 	"github.com/usher/usher/internal/admission/cluster"
@@ -38,6 +39,7 @@ type Line struct {
 	ends        ends
 	nodes       nodeWatch
 	finder      finder
+	following   following
 
 	// calm is true from when Next has found nothing until a gap may have opened; arrived, where
 	// an arrival has come since, which by itself opens none.
@@ -93,10 +95,14 @@ func (l *Line) seat(now cluster.Millis, r *cluster.Request, waited cluster.Milli
 		d.Verdict = engine.Admitted
 	}
 	res := &l.reservation
-	if d.Verdict != engine.Admitted || !res.binds() || res.outlasts(now, r) || l.finder.leavesAlone(res, r, d.Seats) {
+	if d.Verdict != engine.Admitted || !res.binds() || res.outlasts(now, r) {
 		return
 	}
-	if l.finder.fits(r, res) {
+	paused := l.couldSpoil(now, r)
+	if !paused && l.finder.leavesAlone(res, r, d.Seats) {
+		return
+	}
+	if !paused && l.finder.fits(r, res) {
 		d.Seats = l.finder.seats()
 	} else {
 		d.Verdict, d.Seats, l.cause = engine.NoRoom, nil, roomKept
@@ -150,6 +156,7 @@ func (l *Line) Ended(now cluster.Millis, lease engine.Lease) {
 	running := l.engine.Lookup(lease)
 	l.calm = false
 	l.ends.remove(lease)
+	l.following.roomMoved = true
 	l.habits.noteLifetime(now - running.Start)
 	if l.discipline == Slowdown {
 		l.habits.learn(running.Request, now-running.Start)
@@ -163,14 +170,14 @@ func (l *Line) Ended(now cluster.Millis, lease engine.Lease) {
 }
 
 // Resized notes that Engine.Resize has changed a running request.
-func (l *Line) Resized() { l.reservation.outdated, l.calm = true, false }
+func (l *Line) Resized() { l.reservation.outdated, l.following.roomMoved, l.calm = true, true, false }
 
 // WakeAt returns when Next must be called if nothing happens before, or cluster.Forever.
 // It holds once Next has had nothing more.
 func (l *Line) WakeAt() cluster.Millis {
 	at := l.timers.next()
 	if l.reservation.binds() {
-		at = min(at, l.reservation.reviewAt)
+		at = min(at, l.reservation.reviewAt, cmp.Or(l.following.resumeAt, cluster.Forever))
 	}
 	if l.groups.unseen > 0 && l.Len() > 0 && l.discipline != FCFS {
 		at = min(at, l.groups.turnAt)

@@ -26,6 +26,7 @@ func (l *Line) Next(now cluster.Millis) (ticket int64, d *engine.Decision, ok bo
 	if e == nil {
 		l.calm, l.arrived = true, false
 		l.groups.rotate(now)
+		l.following.resumeAt = l.pauseEnd(now)
 		return 0, nil, false
 	}
 	l.Leave(e.ticket)
@@ -68,6 +69,9 @@ func (l *Line) serveHolder(now cluster.Millis) *entry {
 		}
 		return nil
 	}
+	if l.following.on {
+		l.catchUp(now)
+	}
 	if l.nodes.changed(l.engine.Fleet()) {
 		res.outdated, l.calm = true, false
 	}
@@ -77,6 +81,7 @@ func (l *Line) serveHolder(now cluster.Millis) *entry {
 			if res.holder = l.nextHolder(now); res.holder == nil {
 				return nil
 			}
+			l.following.heldSince = now
 		}
 		e := res.holder
 		if l.finder.fits(e.request, nil) {

@@ -53,6 +53,9 @@ func (l *Line) plan(now, latest cluster.Millis) bool {
 			break
 		}
 		running := l.engine.Lookup(lease)
+		if l.mayNeverEnd(now, running) {
+			continue
+		}
 		res.leavers, startAt = append(res.leavers, lease), max(startAt, at)
 		for b := range batchesOf(running.Seats, running.Request.Demand) {
 			if len(f.headroom) > 0 || f.fleet.Pool(b.seat.Node).Accepts(r) {

@@ -12,8 +12,14 @@ import (
 func (t *term) decide(e *entry, explain func(*queue.Line, *engine.Decision) string) {
 	d := &t.decision
 	waits := t.real.line.Decide(t.now, e.request, d)
+	// A Mirror may yet get a node that is large enough.
+	waits = waits || t.Mirrored() && d.Verdict == engine.TooLarge && e.Patience > 0
+	reason := explain(t.real.line, d)
+	if d.Verdict == engine.Admitted && !t.seatsRiders(e, d) {
+		d.Verdict, d.Seats, reason, waits = engine.NoRoom, nil, ridersLackRoom, e.Patience > 0
+	}
 	e.Arrival = t.now
-	if t.fillIn(e, d, explain(t.real.line, d)); waits {
+	if t.fillIn(e, d, reason); waits {
 		e.Status, e.Verdict, e.End, e.HeldUntil = ledger.Waiting, undecided, 0, cluster.Forever
 	}
 }
@@ -38,8 +44,15 @@ func (t *term) rehearse(e *entry) {
 }
 
 func (t *term) arrive(e *entry) {
-	_ = t.holdStranger(e.ID, nil, nil) // it is one no longer, and that cannot fail
+	t.dropStranger(e.ID)
 	t.decide(e, (*queue.Line).ExplainQuickly)
+	t.enter(e, &t.decision)
+	t.boardRiders(e)
+	t.serveLines()
+}
+
+// enter records a new request, whose row has been filled in from d.
+func (t *term) enter(e *entry, d *engine.Decision) {
 	twinWaits := t.askTwin(e)
 	t.write(e)
 	t.tallies.count(&e.Request, e.request.Type)
@@ -47,14 +60,13 @@ func (t *term) arrive(e *entry) {
 		t.live[e.ID] = e
 		t.real.join(e)
 	} else {
-		t.conclude(e, &t.decision)
+		t.conclude(e, d)
 	}
 	if twinWaits {
 		t.twin.join(e)
 	} else {
 		t.concludeInTwin(e, &t.twinDecision)
 	}
-	t.serveLines()
 }
 
 // conclude carries out a request's final verdict.

@@ -84,8 +84,10 @@ func split[T any](records map[string]*T) (kept []T, dropped []string) {
 func (t *term) lookUp(calls []*call) (err error) {
 	var ids []string
 	for _, c := range calls {
-		if c.id != "" && t.live[c.id] == nil {
-			ids = append(ids, c.id)
+		for _, id := range c.ids {
+			if t.live[id] == nil {
+				ids = append(ids, id)
+			}
 		}
 	}
 	if len(ids) == 0 {

@@ -10,13 +10,20 @@ var (
 
 // A call is work for the loop.
 type call struct {
-	id   string // of the request that it is about, if any, which the loop looks up beforehand
+	ids  []string // of the requests that it is about, which the loop looks up beforehand
 	run  func(t *term)
 	done chan error // receives the outcome of the commit
 }
 
 // ask runs work on the loop, and returns its result once all that it saw or changed is durable.
 func ask[T any](ctx context.Context, s *Service, id string, work func(t *term) (T, error)) (T, error) {
+	if id == "" {
+		return askAbout(ctx, s, nil, work)
+	}
+	return askAbout(ctx, s, []string{id}, work)
+}
+
+func askAbout[T any](ctx context.Context, s *Service, ids []string, work func(t *term) (T, error)) (T, error) {
 	var (
 		none, result T
 		refusal      error
@@ -24,7 +31,7 @@ func ask[T any](ctx context.Context, s *Service, id string, work func(t *term) (
 	if !s.Leading() {
 		return none, errNotLeading
 	}
-	c := &call{id: id, done: make(chan error, 1), run: func(t *term) { result, refusal = work(t) }}
+	c := &call{ids: ids, done: make(chan error, 1), run: func(t *term) { result, refusal = work(t) }}
 	select {
 	case s.calls <- c:
 	default:

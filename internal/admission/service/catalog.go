@@ -27,6 +27,7 @@ type catalog struct {
 	largest   cluster.Vector
 	known     map[string]*workload.Type
 	terms     *workload.Terms
+	mirror    Mirror // may be nil
 
 	mutex            sync.Mutex
 	types, customers cluster.Names
@@ -51,9 +52,9 @@ type requestKey struct {
 	declared, patience cluster.Millis
 }
 
-func newCatalog(s *workload.Scenario) *catalog {
+func newCatalog(s *workload.Scenario, mirror Mirror) *catalog {
 	c := &catalog{
-		resources: s.Cluster.Resources, largest: s.Cluster.LargestNode(), known: map[string]*workload.Type{}, terms: &s.Terms,
+		resources: s.Cluster.Resources, largest: s.Cluster.LargestNode(), known: map[string]*workload.Type{}, terms: &s.Terms, mirror: mirror,
 		demands: map[string]*demand{}, selectors: map[string]*cluster.Selector{}, requests: map[requestKey]*cluster.Request{},
 	}
 	for i := range s.Types {
@@ -137,9 +138,9 @@ func (c *catalog) request(row *ledger.Request, vector cluster.Vector) (*cluster.
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if key.selector = c.selectors[row.Selector]; key.selector == nil && row.Selector != "" {
+	if key.selector = c.selectors[row.Selector]; key.selector == nil && (row.Selector != "" || c.mirror != nil) {
 		var err error
-		if key.selector, err = cluster.ParseSelector(row.Selector); err != nil {
+		if key.selector, err = c.selector(row.Selector); err != nil {
 			return nil, failure(Invalid, "%v", err)
 		}
 		remember(c.selectors, row.Selector, key.selector)
@@ -164,6 +165,13 @@ func (c *catalog) request(row *ledger.Request, vector cluster.Vector) (*cluster.
 		c.examples[r.Type.Index] = r
 	}
 	return r, nil
+}
+
+func (c *catalog) selector(text string) (*cluster.Selector, error) {
+	if c.mirror == nil {
+		return cluster.ParseSelector(text)
+	}
+	return cluster.ForeignSelector(text, func(labels map[string]string) bool { return c.mirror.Accepts(text, labels) }), nil
 }
 
 // stored is request for a row that was read from the ledger.
@@ -191,7 +199,9 @@ func (c *catalog) exampleTypes() []workload.Type {
 	for _, r := range c.examples {
 		if r != nil && len(types) < most {
 			example := *r
-			example.DeclaredLifetime = 0
+			if example.DeclaredLifetime = 0; c.mirror != nil {
+				example.Selector = nil // a policy file could not hold it
+			}
 			types = append(types, workload.Type{Request: example})
 		}
 	}

@@ -19,6 +19,8 @@ type entry struct {
 	ghost    *entry
 	answered chan struct{} // for long polls; closed once it no longer waits
 
+	riders []rider
+
 	dueAt   cluster.Millis
 	timer   int // 1 more than its index in the timers; 0 if it is not there
 	inBatch bool

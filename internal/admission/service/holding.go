@@ -2,8 +2,6 @@ package service
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -24,17 +22,16 @@ type Holding struct {
 	Bound  []string       // the node of each copy that has one
 	// Unbound copies of an admitted request keep the seats that they were given.
 	Unbound int
+	Since   cluster.Millis // when a stranger came, if known
 }
 
-// Hold follows what the Mirror has bound. That may overfill a node, which then takes nothing more.
-func (s *Service) Hold(ctx context.Context, holdings ...Holding) error {
-	return tell(ctx, s, func(t *term) (err error) {
-		for _, h := range holdings {
-			err = errors.Join(err, t.hold(h))
+// followHoldings may overfill a node, which then takes nothing more.
+func (t *term) followHoldings(holdings []Holding) {
+	for _, h := range holdings {
+		if err := t.hold(h); err != nil {
+			t.log.Warn("its room is not counted", "id", h.ID, "error", err)
 		}
-		t.serveLines()
-		return err
-	})
+	}
 }
 
 func (t *term) hold(h Holding) error {
@@ -48,7 +45,7 @@ func (t *term) hold(h Holding) error {
 	}
 	switch e := t.live[h.ID]; {
 	case e == nil:
-		return t.holdStranger(h.ID, vector, seats)
+		return t.holdStranger(h.ID, vector, seats, min(cmp.Or(h.Since, t.now), t.now))
 	case len(seats)+h.Unbound == 0:
 		t.release(e)
 	case e.Status == ledger.Admitted:
@@ -125,9 +122,9 @@ type stranger struct {
 	lease, twinLease engine.Lease
 }
 
-func (t *term) holdStranger(id string, vector cluster.Vector, seats []place.Seat) error {
+func (t *term) holdStranger(id string, vector cluster.Vector, seats []place.Seat, since cluster.Millis) error {
 	s, known := t.strangers[id]
-	now := engine.Running{Seats: seats, Start: t.now}
+	now := engine.Running{Seats: seats, Start: since}
 	if len(seats) > 0 {
 		var err error
 		if now.Request, err = t.catalog.request(&ledger.Request{Type: strangerType, Count: len(seats)}, vector); err != nil {
@@ -157,6 +154,10 @@ func (t *term) holdStranger(id string, vector cluster.Vector, seats []place.Seat
 		t.strangers[id] = s
 	}
 	return nil
+}
+
+func (t *term) dropStranger(id string) {
+	_ = t.holdStranger(id, nil, nil, 0) // with no seats that cannot fail
 }
 
 func (t *term) liveByPosition() []*entry {

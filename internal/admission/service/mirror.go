@@ -12,19 +12,24 @@ import (
 )
 
 // A Mirror is another scheduler, whose records of the nodes and of what runs on them are the truth.
-// The service then only admits. It follows the scheduler through SetNodes and Hold.
+// The service then only admits. It follows the scheduler through Follow.
 type Mirror interface {
-	// Truth returns all that there is. Each term begins with it, before any decision.
-	Truth(ctx context.Context) (Truth, error)
+	// Truth returns all that there is, given the requests that the ledger has as admitted. Each term
+	// begins with it, before any decision. An admitted request that it does not hold is released,
+	// and so is a waiting one that it does not offer.
+	Truth(ctx context.Context, admitted []Request) (Changes, error)
 	// Answered tells that a request no longer waits, once that is stored. It must be quick.
 	Answered(id string)
+	// Accepts reports whether an order with that selector, which is the Mirror's own text and may be
+	// empty, can run on a node with those labels. Any goroutine may call it.
+	Accepts(selector string, labels map[string]string) bool
 }
 
-// Truth is the state of a Mirror.
-type Truth struct {
-	Nodes []MirroredNode
-	// Holdings has all that is bound, and every request that still exists. Any other is released.
+// Changes is news from a Mirror.
+type Changes struct {
+	Nodes    []MirroredNode
 	Holdings []Holding
+	Offers   []Offer
 }
 
 // MirroredNode is a node as the scheduler has it.
@@ -37,15 +42,46 @@ type MirroredNode struct {
 // errRebuild ends a term, since only the next one forgets the nodes that have gone.
 var errRebuild = errors.New("too many nodes have come and gone; reading them afresh")
 
-// SetNodes follows the Mirror's nodes. What runs on one stays there, whatever becomes of it.
-func (s *Service) SetNodes(ctx context.Context, nodes ...MirroredNode) error {
-	return tell(ctx, s, func(t *term) (err error) {
-		for _, n := range nodes {
-			err = errors.Join(err, t.mirrorNode(n))
-		}
+// Mirrored reports whether the service follows a Mirror, which alone may then book and release.
+func (s *Service) Mirrored() bool { return s.options.Mirror != nil }
+
+// Follow takes in the changes under one commit, and answers each offer and rider by its id.
+// It may be repeated. Nothing is decided until the nodes and the holdings are up to date.
+func (s *Service) Follow(ctx context.Context, c Changes) (map[string]Answer, error) {
+	bids := s.catalog.bids(c.Offers)
+	var ids []string
+	for _, b := range bids {
+		ids = append(ids, b.id)
+	}
+	return askAbout(ctx, s, ids, func(t *term) (map[string]Answer, error) {
+		t.followNodes(c.Nodes)
+		t.followHoldings(c.Holdings)
 		t.serveLines()
-		return err
+		return t.answerAll(bids), nil
 	})
+}
+
+// followNodes leaves what runs on a node there, whatever becomes of it.
+func (t *term) followNodes(nodes []MirroredNode) {
+	successors := map[place.NodeID]place.NodeID{}
+	for _, n := range nodes {
+		was, known := t.nodes.ids[n.Name]
+		if err := t.mirrorNode(n); err != nil {
+			t.log.Warn("the node is left out", "node", n.Name, "error", err)
+		}
+		if id := t.nodes.ids[n.Name]; known && id != was {
+			successors[was] = id
+			t.nodes.all[id].copies, t.nodes.all[was].copies = t.nodes.all[was].copies, 0
+		}
+	}
+	if len(nodes) > 0 { // they may have changed while their sum has not
+		t.real.line.Resized()
+		t.twin.line.Resized()
+	}
+	if len(successors) > 0 {
+		t.real.carryOver(t.now, successors)
+		t.twin.carryOver(t.now, successors)
+	}
 }
 
 func (t *term) mirrorNode(n MirroredNode) error {
@@ -74,23 +110,16 @@ func (t *term) mirrorNode(n MirroredNode) error {
 		}
 		return err
 	}
-	if id := t.join(ledger.Node{Name: n.Name, State: state}, pool); known {
-		t.carryOver(t.real, was, id)
-		t.carryOver(t.twin, was, id)
-		t.nodes.all[id].copies, t.nodes.all[was].copies = t.nodes.all[was].copies, 0
-	}
+	t.join(ledger.Node{Name: n.Name, State: state}, pool)
 	return nil
 }
 
-// carryOver moves all that is on a node to the one that has taken its place.
-func (t *term) carryOver(h *hall, from, to place.NodeID) {
-	if slices.Max(h.Fleet().Used(from)) == 0 && t.nodes.all[from].copies == 0 {
-		return
-	}
+// carryOver moves all that is on some nodes to those that have taken their places.
+func (h *hall) carryOver(now cluster.Millis, successors map[place.NodeID]place.NodeID) {
 	for lease, running := range h.Running() {
 		var moved []place.Seat
 		for i, seat := range running.Seats {
-			if seat.Node == from {
+			if to, replaced := successors[seat.Node]; replaced {
 				if moved == nil {
 					moved = append(moved, running.Seats...)
 				}
@@ -98,7 +127,7 @@ func (t *term) carryOver(h *hall, from, to place.NodeID) {
 			}
 		}
 		if running.Seats = moved; moved != nil {
-			h.move(t.now, lease, running)
+			h.move(now, lease, running)
 		}
 	}
 }
@@ -111,16 +140,24 @@ func (t *term) nodeCalled(name string) place.NodeID {
 	return t.join(ledger.Node{Name: name, State: ledger.Removed}, cluster.Pool{Capacity: make(cluster.Vector, len(t.catalog.resources))})
 }
 
-func (t *term) mirrorNodes(nodes []MirroredNode) {
+// askForTruth starts the engines on the Mirror's nodes.
+func (t *term) askForTruth(held []*ledger.Request) (Changes, error) {
+	var admitted []Request
+	for _, row := range held {
+		if row.Status == ledger.Admitted {
+			admitted = append(admitted, view(row))
+		}
+	}
+	truth, err := t.options.Mirror.Truth(t.ctx, admitted)
+	if err != nil {
+		return truth, err
+	}
 	// Some policies count on there being a pool, so the first stays, with no nodes.
 	spec := t.options.Scenario.Cluster
 	empty := cluster.Pool{Capacity: spec.Pools[0].Capacity}
 	t.startEngines(&cluster.Spec{Resources: spec.Resources, Pools: []cluster.Pool{empty}})
-	for _, n := range nodes {
-		if err := t.mirrorNode(n); err != nil {
-			t.log.Warn("the node is left out", "node", n.Name, "error", err)
-		}
-	}
+	t.followNodes(truth.Nodes)
+	return truth, nil
 }
 
 // fitToMirror allows for what the scheduler may have done to a stored request: ended some of its
@@ -133,24 +170,29 @@ func (t *term) fitToMirror(e *entry) {
 }
 
 // followTruth brings the requests from the ledger into line with the Mirror, and returns those that still wait.
-func (t *term) followTruth(holdings []Holding, waiting []*entry) []*entry {
-	exists := make(map[string]bool, len(holdings))
-	for _, h := range holdings {
-		exists[h.ID] = true
+func (t *term) followTruth(truth Changes, waiting []*entry) []*entry {
+	held := make(map[string]bool, len(truth.Holdings))
+	for _, h := range truth.Holdings {
+		held[h.ID] = true
 	}
 	for _, e := range t.liveByPosition() {
-		if !exists[e.ID] {
-			holdings = append(holdings, Holding{ID: e.ID})
+		if !held[e.ID] {
+			t.release(e)
 		}
 	}
 	for _, e := range waiting {
-		if t.live[e.ID] = e; !exists[e.ID] {
-			holdings = append(holdings, Holding{ID: e.ID})
-		}
+		t.live[e.ID] = e
 	}
-	for _, h := range holdings {
-		if err := t.hold(h); err != nil {
-			t.log.Warn("its room is not counted", "id", h.ID, "error", err)
+	t.followHoldings(truth.Holdings)
+	offered := map[string]bid{}
+	for _, b := range t.catalog.bids(truth.Offers) {
+		offered[b.id] = b
+	}
+	for _, e := range waiting {
+		if b, found := offered[e.ID]; found && b.err == nil && b.entry.Digest == e.Digest {
+			e.riders = b.entry.riders
+		} else if e.Status == ledger.Waiting {
+			t.callOff(e)
 		}
 	}
 	return slices.DeleteFunc(waiting, func(e *entry) bool { return e.Status != ledger.Waiting })

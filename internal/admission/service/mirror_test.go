@@ -15,10 +15,11 @@ type scheduler struct {
 	mutex    sync.Mutex
 	nodes    map[string]MirroredNode
 	holdings map[string]Holding
+	offers   []Offer
 	answered chan string
 }
 
-func (s *scheduler) Truth(context.Context) (truth Truth, _ error) {
+func (s *scheduler) Truth(context.Context, []Request) (truth Changes, _ error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, name := range []string{"a", "b", "c"} {
@@ -27,10 +28,13 @@ func (s *scheduler) Truth(context.Context) (truth Truth, _ error) {
 	for _, h := range s.holdings {
 		truth.Holdings = append(truth.Holdings, h)
 	}
+	truth.Offers = s.offers
 	return truth, nil
 }
 
 func (s *scheduler) Answered(id string) { s.answered <- id }
+
+func (*scheduler) Accepts(string, map[string]string) bool { return true }
 
 func startScheduler(t *testing.T) *scheduler {
 	s := &scheduler{nodes: map[string]MirroredNode{}, holdings: map[string]Holding{}, answered: make(chan string, 10)}
@@ -44,7 +48,7 @@ func (s *scheduler) setNode(name string, cores cluster.Amount) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.nodes[name] = MirroredNode{name, &ledger.Shape{Capacity: cpu(cores)}, true}
-	if err := s.SetNodes(s.ctx, s.nodes[name]); err != nil {
+	if _, err := s.Follow(s.ctx, Changes{Nodes: []MirroredNode{s.nodes[name]}}); err != nil {
 		s.t.Fatal(err)
 	}
 }
@@ -52,10 +56,22 @@ func (s *scheduler) setNode(name string, cores cluster.Amount) {
 func (s *scheduler) hold(id string, cores cluster.Amount, unbound int, bound ...string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.holdings[id] = Holding{id, cpu(cores), bound, unbound}
-	if err := s.Hold(s.ctx, s.holdings[id]); err != nil {
+	s.holdings[id] = Holding{ID: id, Demand: cpu(cores), Bound: bound, Unbound: unbound}
+	if _, err := s.Follow(s.ctx, Changes{Holdings: []Holding{s.holdings[id]}}); err != nil {
 		s.t.Fatal(err)
 	}
+}
+
+func (s *scheduler) offer(o Offer, want ledger.Status) map[string]Answer {
+	s.t.Helper()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.offers = append(s.offers, o)
+	answers := must(s.Follow(s.ctx, Changes{Offers: []Offer{o}}))
+	if got := answers[o.ID]; got.Status != want {
+		s.t.Fatalf("%s is %s (%v, %v), want %s", o.ID, got.Status, got.Reasons, got.Err, want)
+	}
+	return answers
 }
 
 func TestAGangIsCountedOnceWhereverItsCopiesAreBound(t *testing.T) {
@@ -78,7 +94,7 @@ func TestAGangIsCountedOnceWhereverItsCopiesAreBound(t *testing.T) {
 func TestStrangersTakeRoomAndFollowTheirNodes(t *testing.T) {
 	s := startScheduler(t)
 	s.hold("daemon", 7, 0, "a", "b", "c")
-	s.expect("pod", patient(Order{Demand: cpu(4)}, cluster.Forever), ledger.Waiting)
+	s.offer(Offer{ID: "pod", Order: patient(Order{Demand: cpu(4)}, cluster.Forever)}, ledger.Waiting)
 	s.hold("pod", 4, 1)
 	s.setNode("c", 8)
 	s.wantNodes("a:open:7/8 b:open:7/8 c:open:7/8")
@@ -97,11 +113,81 @@ func TestWhatChangedDuringAnOutageIsFollowed(t *testing.T) {
 		s.expect(id, patient(Order{Demand: cpu(8)}, cluster.Forever), ledger.Waiting)
 	}
 	s.stop()
-	s.holdings = map[string]Holding{"let through": {"let through", cpu(8), []string{"a"}, 0}, "waits": {"waits", cpu(8), nil, 1}, "daemon": {"daemon", cpu(1), []string{"b"}, 0}}
+	s.holdings = map[string]Holding{
+		"let through": {ID: "let through", Demand: cpu(8), Bound: []string{"a"}},
+		"daemon":      {ID: "daemon", Demand: cpu(1), Bound: []string{"b"}},
+	}
+	s.offers = []Offer{{ID: "waits", Order: patient(Order{Demand: cpu(8)}, cluster.Forever)}}
 	s.wantNodesAfterStart("a:open:8/8 b:open:1/8")
 	for id, want := range map[string]ledger.Status{"deleted": ledger.Released, "given up": ledger.Released, "let through": ledger.Admitted, "waits": ledger.Waiting} {
 		if got := s.statusOf(id); got != want {
 			t.Errorf("%s is %s, want %s", id, got, want)
 		}
+	}
+}
+
+func TestAnOfferIsDecidedAgainOnlyIfItHasChanged(t *testing.T) {
+	s := startScheduler(t)
+	s.hold("daemon", 6, 0, "a", "b")
+	s.offer(Offer{ID: "pod", Order: Order{Demand: cpu(4)}}, ledger.Rejected)
+	s.hold("daemon", 6, 0)
+	s.offer(Offer{ID: "pod", Order: Order{Demand: cpu(4)}}, ledger.Rejected)
+	s.offer(Offer{ID: "pod", Order: patient(Order{Demand: cpu(40)}, cluster.Forever)}, ledger.Waiting)
+	s.offer(Offer{ID: "pod", Order: Order{Demand: cpu(5)}}, ledger.Admitted)
+	s.hold("pod", 5, 1)
+	s.wantNodes("a:open:5/8 b:open:0/8")
+}
+
+func TestRidersStartWithTheirRequestOrNotAtAll(t *testing.T) {
+	s := startScheduler(t)
+	s.hold("daemon", 2, 0, "a", "b")
+	gang := Offer{ID: "workers", Order: patient(Order{Demand: cpu(5), Count: 2}, cluster.Forever), Riders: []Offer{{ID: "launcher", Order: Order{Demand: cpu(3)}}}}
+	s.offer(gang, ledger.Waiting)
+	s.wantNodes("a:open:2/8 b:open:2/8")
+	// It holds nobody up, and then the room that it lacks is its own.
+	s.offer(Offer{ID: "other", Order: Order{Demand: cpu(6)}}, ledger.Admitted)
+	s.hold("other", 6, 0)
+	s.hold("daemon", 2, 0, "a")
+	if answers := s.offer(gang, ledger.Admitted); answers["launcher"].Status != ledger.Admitted {
+		t.Fatalf("the launcher is %+v", answers["launcher"])
+	}
+	s.hold("workers", 5, 2)
+	s.hold("launcher", 3, 1)
+	s.wantNodes("a:open:7/8 b:open:8/8")
+}
+
+func TestRoomIsKeptOnlyAgainstThoseThatCameLater(t *testing.T) {
+	s := startScheduler(t)
+	small := func(id string, want ledger.Status) {
+		t.Helper()
+		s.offer(Offer{ID: id, Order: patient(Order{Demand: cpu(2)}, cluster.Forever)}, want)
+	}
+	s.hold("server", 7, 0, "a")
+	s.hold("older", 4, 0, "b")
+	s.offer(Offer{ID: "large", Order: patient(Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
+	s.pass(cluster.Minute)
+	small("passes", ledger.Admitted)
+	s.hold("older", 4, 0)
+	small("is held", ledger.Waiting)
+	s.hold("passes", 2, 0)
+	if got := s.statusOf("large"); got != ledger.Admitted {
+		t.Fatalf("the large one is %s", got)
+	}
+}
+
+func TestWhatCouldSpoilTheRoomWaitsOutAPause(t *testing.T) {
+	s := startScheduler(t)
+	s.hold("server", 1, 0, "a")
+	s.hold("older", 4, 0, "b")
+	s.offer(Offer{ID: "large", Order: patient(Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
+	s.pass(cluster.Minute)
+	s.hold("later", 1, 0, "b")
+	s.hold("older", 4, 0)
+	s.pass(10 * cluster.Second)
+	// It has a seat on a, but the scheduler may well put it on b.
+	s.offer(Offer{ID: "small", Order: patient(Order{Demand: cpu(1)}, cluster.Forever)}, ledger.Waiting)
+	s.pass(2 * cluster.Minute)
+	if got := s.statusOf("small"); got != ledger.Admitted {
+		t.Fatalf("after the pause it is %s", got)
 	}
 }

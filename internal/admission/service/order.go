@@ -98,7 +98,7 @@ func (c *catalog) entry(id string, o *Order) (*entry, error) {
 	if err := firstError(checkID(id), o.check()); err != nil {
 		return nil, err
 	}
-	selector, err := cluster.ParseSelector(o.Selector)
+	selector, err := c.selector(o.Selector)
 	if err != nil {
 		return nil, failure(Invalid, "%v", err)
 	}
@@ -107,7 +107,9 @@ func (c *catalog) entry(id string, o *Order) (*entry, error) {
 		r.PricePerHour = *o.PricePerHour
 	}
 	if known := c.known[o.Type]; known != nil {
-		r.Demand = known.Request.Demand
+		if c.mirror == nil { // a Mirror gives the whole demand
+			r.Demand = known.Request.Demand
+		}
 		r.PricePerHour, priced = known.Supply(&r, r.PricePerHour, priced)
 	}
 	if r.Demand, err = c.overlay(r.Demand, o.Demand); err != nil {
@@ -119,6 +121,8 @@ func (c *catalog) entry(id string, o *Order) (*entry, error) {
 	typeName := o.Type
 	if typeName == "" {
 		typeName = c.typeWithin(maxDerivedTypes, workload.DerivedName(c.resources, r.Demand, r.Count)).Text
+	} else if c.mirror != nil {
+		typeName = c.typeWithin(MaxTypes, typeName).Text
 	} else if c.typeWithin(MaxTypes, typeName).Text != typeName {
 		return nil, failure(Invalid, "there are %d types already; use one of them, or leave the type out", MaxTypes)
 	}

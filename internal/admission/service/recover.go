@@ -27,11 +27,11 @@ func (t *term) recover() error {
 	if err := t.restoreTallies(); err != nil {
 		return err
 	}
-	var truth Truth
-	if mirror := t.options.Mirror; mirror == nil {
+	var truth Changes
+	if t.Mirrored() {
+		truth, err = t.askForTruth(snapshot.Held)
+	} else {
 		err = t.restoreNodes(snapshot.Nodes)
-	} else if truth, err = mirror.Truth(t.ctx); err == nil {
-		t.mirrorNodes(truth.Nodes)
 	}
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (t *term) recover() error {
 	// The line fills only once the outage has passed, or a request could start and expire within it.
 	t.advance(max(t.head.At, t.options.Now()))
 	if t.options.Mirror != nil {
-		waiting = t.followTruth(truth.Holdings, waiting)
+		waiting = t.followTruth(truth, waiting)
 	}
 	for _, e := range waiting {
 		t.live[e.ID] = e

@@ -60,6 +60,8 @@ type Options struct {
 
 	// Mirror, if set, has the nodes. Scenario then gives only the resources, and nodes to measure shares by.
 	Mirror Mirror
+	// SeatsHeeded says that the Mirror runs a request on the nodes that the service gives it.
+	SeatsHeeded bool
 
 	// Once a request has ended, its id is known for Remember and its row is kept for Retention.
 	Remember, Retention cluster.Millis
@@ -96,7 +98,7 @@ func New(options Options) (*Service, error) {
 		options.Now = func() cluster.Millis { return cluster.Millis(time.Now().UnixMilli()) }
 	}
 	return &Service{
-		options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), catalog: newCatalog(options.Scenario),
+		options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), catalog: newCatalog(options.Scenario, options.Mirror),
 		calls: make(chan *call, MaxQueuedCalls), stopped: make(chan struct{}),
 	}, nil
 }

@@ -42,6 +42,7 @@ type term struct {
 	nodes                  nodeTable
 	live                   map[string]*entry
 	strangers              map[string]stranger
+	parked                 []*entry
 	timers                 timers
 	tallies                tallies
 	waits                  waits

@@ -26,7 +26,12 @@ func (t *term) newHall(e *engine.Engine, under side) *hall {
 	if under == admitAllSide {
 		discipline = queue.EASY
 	}
-	return &hall{Engine: e, line: queue.New(e, discipline), waiting: map[int64]*entry{}}
+	line := queue.New(e, discipline)
+	if t.Mirrored() {
+		// Only the real nodes are out of the engine's hands, and in shadow mode no wait is enforced.
+		line.Follow(t.options.SeatsHeeded || t.options.Shadow || under != t.realSide())
+	}
+	return &hall{Engine: e, line: line, waiting: map[int64]*entry{}}
 }
 
 func (h *hall) join(e *entry) {
@@ -72,7 +77,16 @@ func (h *hall) move(now cluster.Millis, lease engine.Lease, to engine.Running) {
 
 // serveLines follows every change that could let a waiting request start.
 func (t *term) serveLines() {
-	t.real.serve(t.now, func(e *entry, d *engine.Decision) { t.endWait(e, d, t.real.line.ExplainQuickly(d)) })
+	t.unpark()
+	t.real.serve(t.now, func(e *entry, d *engine.Decision) {
+		reason := t.real.line.ExplainQuickly(d)
+		if final := *d; final.Verdict == engine.Admitted && !t.seatsRiders(e, &final) {
+			t.parked = append(t.parked, e)
+		} else {
+			t.endWait(e, &final, reason)
+			t.boardRiders(e)
+		}
+	})
 	t.twin.serve(t.now, t.endWaitInTwin)
 }
 
@@ -101,7 +115,7 @@ func (s *Service) Request(ctx context.Context, id string, wait time.Duration) (R
 		if e.Status != ledger.Waiting {
 			return nil
 		}
-		if e.Reason = t.real.line.WhyWaiting(t.now, e.Position); e.answered == nil {
+		if e.Reason = t.whyWaiting(e); e.answered == nil {
 			e.answered = make(chan struct{})
 		}
 		answered, termEnded = e.answered, t.ctx.Done()
