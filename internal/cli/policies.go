@@ -93,20 +93,25 @@ func (f *policyFlags) choose(cmd *cobra.Command, name string, s *workload.Scenar
 	if !isFile(name) {
 		return c, nil
 	}
-	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) && name != "-" {
-		fix := "use auto, admit-all or a file that usher train wrote"
-		if slices.Contains(train.Names(), name) {
-			fix = "write one first: usher train SCENARIO --method " + name + " --out FILE"
-		}
-		return c, fault.Usage("there is no policy "+spelling.Quote(name), fix)
-	}
 	var err error
-	if c.file, err = readPolicyFile(cmd, name); err != nil {
+	if c.file, err = findPolicyFile(cmd, name); err != nil {
 		return c, err
 	}
 	c.rule = c.file.Rule
 	c.scenario, err = c.file.Fit(s)
 	return c, err
+}
+
+// findPolicyFile is readPolicyFile for a name that may have been meant as another kind of policy.
+func findPolicyFile(cmd *cobra.Command, name string) (*policyfile.File, error) {
+	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) && name != "-" {
+		fix := "use auto, admit-all or a file that usher train wrote"
+		if slices.Contains(train.Names(), name) {
+			fix = "write one first: usher train SCENARIO --method " + name + " --out FILE"
+		}
+		return nil, fault.Usage("there is no policy "+spelling.Quote(name), fix)
+	}
+	return readPolicyFile(cmd, name)
 }
 
 func readPolicyFile(cmd *cobra.Command, path string) (*policyfile.File, error) {

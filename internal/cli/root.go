@@ -45,6 +45,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newForecastCommand())
 	root.AddCommand(newHostsCommand())
 	root.AddCommand(newInitCommand())
+	root.AddCommand(newKubeCommand())
 	root.AddCommand(newPlanCommand())
 	root.AddCommand(newRunCommand())
 	root.AddCommand(newLoadCommand())
@@ -56,12 +57,14 @@ func newRootCommand() *cobra.Command {
 }
 
 // Main runs the program's arguments and returns its exit code.
-func Main() int {
+func Main() int { return execute(newRootCommand()) }
+
+func execute(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
 
-	root, started := newRootCommand(), false
+	started := false
 	noteStart(root, &started)
 	cmd, err := root.ExecuteContextC(ctx)
 	if status, ok := errors.AsType[exitStatus](err); ok {

@@ -33,10 +33,7 @@ func ReadRecords(file *textfile.File, listKey, example string, keys ...string) (
 	if len(data) > maxYAMLBytes {
 		return nil, fault.At(file.Name, 0, "is larger than the 4 MiB that a list of "+listKey+" may be", "check that this is not the trace")
 	}
-	root, err := parseYAML(file.Name, data)
-	if input, ok := errors.AsType[*fault.Input](err); ok && strings.Contains(input.Fix, "usher init") {
-		input.Fix = "write it as in " + example
-	}
+	root, err := parseYAMLLike(file.Name, data, example)
 	if err != nil {
 		return nil, err
 	}
@@ -57,4 +54,13 @@ func ReadRecords(file *textfile.File, listKey, example string, keys ...string) (
 		records = append(records, record)
 	}
 	return records, d.err
+}
+
+// parseYAMLLike is parseYAML for a file that usher init does not write.
+func parseYAMLLike(file string, data []byte, example string) (entry, error) {
+	root, err := parseYAML(file, data)
+	if input, ok := errors.AsType[*fault.Input](err); ok && strings.Contains(input.Fix, "usher init") {
+		input.Fix = "write it as in " + example
+	}
+	return root, err
 }

@@ -43,6 +43,13 @@ func readScenario(file string, data []byte) (*workload.Scenario, error) {
 		return nil, d.err
 	}
 	scenario.Offers = d.readOffers(fields["nodes"], fields["offers"], scenario.Cluster)
+	if d.readTermsAndTypes(fields, scenario); d.err != nil {
+		return nil, d.err
+	}
+	return scenario, nil
+}
+
+func (d *document) readTermsAndTypes(fields map[string]entry, scenario *workload.Scenario) {
 	terms := &scenario.Terms
 	terms.Penalties, terms.Priorities = map[workload.Party]float64{}, map[workload.Party]float64{}
 	terms.HeadroomNodes = d.readHeadroom(fields["headroom_nodes"], scenario.Cluster.Nodes())
@@ -52,7 +59,7 @@ func readScenario(file string, data []byte) (*workload.Scenario, error) {
 		d.fail(items[maxTypes].line, "there are over 10,000 types", "let a trace supply the demand")
 	}
 	if d.err != nil {
-		return nil, d.err
+		return
 	}
 	var names, customers cluster.Names
 	largest := scenario.Cluster.LargestNode()
@@ -62,11 +69,10 @@ func readScenario(file string, data []byte) (*workload.Scenario, error) {
 			d.fail(item.line, fmt.Sprintf("the type on line %d is called %q too", items[first].line, kind.Name()), "give each type its own name")
 		}
 		if d.err != nil {
-			return nil, d.err
+			return
 		}
 		scenario.Types = append(scenario.Types, kind)
 	}
-	return scenario, nil
 }
 
 func (d *document) readType(item entry, s *workload.Scenario, largest cluster.Vector, names, customers *cluster.Names) workload.Type {

@@ -22,5 +22,8 @@ const (
 	GroupSize = "usher/group-size"
 )
 
-// Pinned is the annotation in which usher notes the node that it chose, as it ungates the pod.
-const Pinned = "usher/pinned-to"
+// Annotations that usher writes as it pins a pod. The UID tells that pod from one that was copied from it.
+const (
+	Pinned    = "usher/pinned-to" // the node
+	PinnedUID = "usher/pinned-uid"
+)

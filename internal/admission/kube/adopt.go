@@ -1,0 +1,112 @@
+package kube
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/admission/service"
+)
+
+// adopt finds the pods of the requests that an earlier leader admitted. A pod or a cohort that
+// is still wholly gated needs no finding: it is offered under the same id, and gets the same answer.
+func (g *reign) adopt(admitted []service.Request) {
+	byGroup := map[string][]*service.Request{}
+	for i := range admitted {
+		r := &admitted[i]
+		if c := g.claims[r.ID]; c != nil && len(c.members) == 1 && !c.members[0].gated {
+			g.resume(c.members[0], r)
+		} else if fields := strings.SplitAfterN(r.ID, "/", 3); c == nil && len(fields) == 3 {
+			byGroup[fields[0]+fields[1]] = append(byGroup[fields[0]+fields[1]], r)
+		}
+	}
+	for _, gr := range g.groups {
+		if requests := byGroup[gr.idPrefix()]; requests != nil {
+			g.adoptCohorts(gr, requests)
+		}
+	}
+}
+
+func (g *reign) resume(m *member, r *service.Request) {
+	if m.admitted = true; !m.gated {
+		m.unboundSince = r.StartedAt
+	}
+}
+
+// adoptCohorts shares a group's pods out among its requests, since the ledger has seats and not names.
+func (g *reign) adoptCohorts(gr *group, requests []*service.Request) {
+	free := slices.DeleteFunc(slices.SortedFunc(maps.Keys(gr.members), compareMembers), func(m *member) bool {
+		return m.admitted || m.finished || m.hasOtherGates
+	})
+	begun := false
+	for m := range gr.members {
+		begun = begun || !m.gated && !m.hasOtherGates
+	}
+	if !begun {
+		return
+	}
+	heirs := make([]heirs, len(requests))
+	for i, r := range requests {
+		heirs[i] = newHeirs(r)
+	}
+	// First come those that are on one of the seats, then the others that were let through, and then the gated.
+	for _, turn := range []func(*member, seatsLeft) bool{
+		func(m *member, left seatsLeft) bool { return left[m.where()] > 0 },
+		func(m *member, _ seatsLeft) bool { return !m.gated },
+		func(*member, seatsLeft) bool { return true },
+	} {
+		for i := range heirs {
+			h := &heirs[i]
+			free = slices.DeleteFunc(free, func(m *member) bool {
+				return turn(m, h.left) && maps.Equal(g.classes.resources.counted(m.shape.amounts), h.request.Demand) && h.take(m)
+			})
+		}
+	}
+	for i := range heirs {
+		if h := &heirs[i]; len(h.members) > 0 {
+			g.newClaim(h.request.ID, true, h.members...)
+			for _, m := range h.members {
+				if g.resume(m, h.request); m.gated {
+					m.seat = h.nextSeat()
+				}
+			}
+		}
+	}
+}
+
+// seatsLeft counts, by node, the seats that no pod has been found on.
+type seatsLeft map[string]int
+
+// heirs are the pods found for one request.
+type heirs struct {
+	request *service.Request
+	left    seatsLeft
+	members []*member
+}
+
+func newHeirs(r *service.Request) heirs {
+	h := heirs{request: r, left: seatsLeft{}}
+	for _, node := range r.Nodes {
+		h.left[node]++
+	}
+	return h
+}
+
+func (h *heirs) take(m *member) bool {
+	if len(h.members) == len(h.request.Nodes) || m.gated && m.CreationTimestamp.After(h.request.StartedAt) {
+		return false
+	}
+	h.members = append(h.members, m)
+	h.left[m.where()]--
+	return true
+}
+
+func (h *heirs) nextSeat() string {
+	for _, node := range h.request.Nodes {
+		if h.left[node] > 0 {
+			h.left[node]--
+			return node
+		}
+	}
+	return ""
+}

@@ -1,0 +1,119 @@
+package kube
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+)
+
+// A constraint says which nodes a pod accepts. The zero one accepts those with no taint.
+type constraint struct {
+	text         string // stands for it in the ledger
+	nodeSelector map[string]string
+	required     *corev1.NodeSelector
+	tolerations  []corev1.Toleration
+}
+
+func readConstraint(spec *corev1.PodSpec) constraint {
+	var required *corev1.NodeSelector
+	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
+		required = spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	}
+	var tolerations []corev1.Toleration
+	for _, t := range spec.Tolerations {
+		if t.TolerationSeconds = nil; t.Effect != corev1.TaintEffectPreferNoSchedule && !slices.Contains(closingTaints, t.Key) {
+			tolerations = append(tolerations, t)
+		}
+	}
+	return newConstraint(spec.NodeSelector, required, tolerations)
+}
+
+func newConstraint(nodeSelector map[string]string, required *corev1.NodeSelector, tolerations []corev1.Toleration) constraint {
+	const longestText = 512
+	c := constraint{labels.Set(nodeSelector).String(), nodeSelector, required, tolerations}
+	if required != nil || len(tolerations) > 0 || len(c.text) > longestText {
+		c.text = "that its affinity and tolerations call for (" + digest(fmt.Sprintf("%q %q %+v", c.text, required.String(), tolerations)) + ")"
+	}
+	return c
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:8])
+}
+
+// accepts asks kube-scheduler's own matchers.
+func (c *constraint) accepts(name string, nodeLabels map[string]string, taints []corev1.Taint) bool {
+	n := &corev1.Node{}
+	n.Name, n.Labels = name, nodeLabels
+	affinity := &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: c.required}}
+	matches, _ := nodeaffinity.NewRequiredNodeAffinity(c.nodeSelector, affinity).Match(n) // a malformed term matches no node
+	_, untolerated := schedulinghelper.FindMatchingUntoleratedTaint(logr.Discard(), taints, c.tolerations, nil, true)
+	return matches && !untolerated
+}
+
+// A trait is something that a constraint can ask of a node.
+type trait struct {
+	kind       traitKind
+	key, value string
+}
+
+type traitKind uint8
+
+const (
+	hasValue traitKind = iota
+	hasKey
+	anyValue // each value of the key matters
+	hasName
+)
+
+func (c *constraint) traits() []trait {
+	var traits []trait
+	for key, value := range c.nodeSelector {
+		traits = append(traits, trait{hasValue, key, value})
+	}
+	if c.required == nil {
+		return traits
+	}
+	for _, term := range c.required.NodeSelectorTerms {
+		for _, e := range term.MatchExpressions {
+			switch e.Operator {
+			case corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn:
+				for _, value := range e.Values {
+					traits = append(traits, trait{hasValue, e.Key, value})
+				}
+			case corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist:
+				traits = append(traits, trait{kind: hasKey, key: e.Key})
+			default:
+				traits = append(traits, trait{kind: anyValue, key: e.Key})
+			}
+		}
+		for _, field := range term.MatchFields {
+			for _, name := range field.Values {
+				traits = append(traits, trait{kind: hasName, value: name})
+			}
+		}
+	}
+	return traits
+}
+
+// pinnedTo returns the required node affinity, narrowed to one node. Terms are alternatives, so each gets the pin.
+func (c *constraint) pinnedTo(node string) *corev1.NodeSelector {
+	pin := corev1.NodeSelectorRequirement{Key: "metadata.name", Operator: corev1.NodeSelectorOpIn, Values: []string{node}}
+	if c.required == nil {
+		return &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{pin}}}}
+	}
+	narrowed := c.required.DeepCopy()
+	for i := range narrowed.NodeSelectorTerms {
+		term := &narrowed.NodeSelectorTerms[i]
+		term.MatchFields = append(term.MatchFields, pin)
+	}
+	return narrowed
+}

@@ -1,0 +1,109 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/usher/usher/internal/admission/kube/names"
+	"github.com/usher/usher/internal/admission/ledger"
+)
+
+func TestAGroupWaitsForAllItsMembersAndTheirReplacements(t *testing.T) {
+	w := newWorld(t)
+	w.node("a", "cpu=8")
+	u := w.start()
+	member := func(name string) *corev1.Pod { return w.pod(name, "cpu=2", inGroup("job", "3")) }
+	first, second := member("first"), member("second")
+	w.awaitHeld(second, "WaitingForGroup", "all its 3 pods")
+	u.awaitUse("cpu", "a:0")
+	third := member("third")
+	w.awaitBound(first, second, third)
+
+	w.remove(first, second)
+	again := member("again")
+	w.awaitHeld(again, "WaitingForGroup", "all its 3 pods")
+	w.awaitBound(member("again2"), again)
+
+	surplus := member("surplus")
+	w.awaitBound(surplus)
+	w.awaitEvent(surplus, "BeyondGroupSize", "decided alone")
+	u.awaitUse("cpu", "a:8")
+	// All are found again after a restart, each under its own request.
+	u.stop()
+	u = w.start()
+	u.awaitUse("cpu", "a:8")
+	requests := u.requests()
+	for _, r := range append(requests["group:job"], requests["surplus"]...) {
+		if r.Status != ledger.Admitted {
+			t.Errorf("%s is %s", r.ID, r.Status)
+		}
+	}
+}
+
+func TestAGroupWithABadSizeWaitsUntilItIsMended(t *testing.T) {
+	w := newWorld(t)
+	w.node("a", "cpu=8")
+	w.start()
+	word, one, other := w.pod("word", "cpu=1", inGroup("x", "many")), w.pod("one", "cpu=1", inGroup("y", "2")), w.pod("other", "cpu=1", inGroup("y", "3"))
+	w.awaitHeld(word, "BadGroup", "write a whole number")
+	w.awaitHeld(other, "BadGroup", "2 on one but 3 on other")
+	w.patch(other, `{"metadata":{"annotations":{"`+names.GroupSize+`":"2"}}}`)
+	w.awaitBound(one, other)
+}
+
+func TestAGroupOfSeveralShapesNeedsRoomForEachAndNoMore(t *testing.T) {
+	w := newWorld(t)
+	for _, name := range []string{"a", "b"} {
+		w.node(name, "cpu=8 "+gpu+"=8")
+	}
+	w.pod("on-a", "cpu=4", on("a"))
+	blocker := w.pod("on-b", "cpu=4", on("b"))
+	u := w.start("--pin")
+	group := inGroup("training", "3")
+	pods := []*corev1.Pod{w.pod("launcher", "cpu=3", group, owned), w.pod("one", "cpu=4 "+gpu+"=8", group, owned), w.pod("two", "cpu=4 "+gpu+"=8", group, owned)}
+	w.awaitHeld(pods[2], "Waiting", "other shapes")
+	u.stop()
+	u = w.start("--pin")
+	u.awaitUse("cpu", "a:4 b:4")
+	w.remove(blocker)
+	w.awaitBound(pods...)
+	u.awaitUse("cpu", "a:8 b:7")
+}
+
+func TestAStandbyFinishesTheGroupOfAKilledLeader(t *testing.T) {
+	w := newWorld(t)
+	w.node("a", "cpu=8")
+	var patches atomic.Int64
+	door := w.newDoor(func(r *http.Request) bool { return r.Method == http.MethodPatch && patches.Add(1) > 2 })
+	leader := w.start("--kubeconfig", door.kubeconfig)
+	standby := w.start()
+	if status := standby.call(http.MethodGet, "/v1/nodes", "", nil); status != http.StatusServiceUnavailable {
+		t.Fatalf("the standby answers %d", status)
+	}
+	ending := w.AwaitBound(t, w.pod("ending", "cpu=1"))
+	var group []*corev1.Pod
+	for i := range 3 {
+		group = append(group, w.pod(fmt.Sprint("member", i), "cpu=2", inGroup("job", "3")))
+	}
+	single := w.pod("single", "cpu=1")
+	door.awaitHeld(3) // one member's gate has gone
+	rival := w.pod("rival", "cpu=4", annotated(names.Price, "1000"))
+	w.awaitHeld(rival, "Waiting", "cpu")
+	leader.signal(syscall.SIGKILL)
+
+	w.remove(ending)
+	late := w.pod("late", "cpu=1")
+	w.awaitBound(append(group, single, late)...)
+	standby.awaitUse("cpu", "a:8")
+	requests := standby.requests()
+	for name, want := range map[string]ledger.Status{"group:job": ledger.Admitted, "single": ledger.Admitted, "rival": ledger.Waiting, "ending": ledger.Released} {
+		if got := requests[name]; len(got) != 1 || got[0].Status != want {
+			t.Errorf("%s should have been decided once and be %s, but the ledger has %+v", name, want, got)
+		}
+	}
+}

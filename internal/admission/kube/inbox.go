@@ -1,0 +1,77 @@
+package kube
+
+import (
+	"context"
+	"sync"
+
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+)
+
+// A letter is one piece of news for the loop. It has one of pod, node and claimID.
+type letter struct {
+	pod     *pod
+	node    *node
+	deleted bool
+	failure error // of a write to the pod
+	claimID string
+}
+
+// An inbox keeps letters in order, and never makes a sender wait.
+type inbox struct {
+	mutex   sync.Mutex
+	letters []letter
+	arrived chan struct{}
+}
+
+func newInbox() *inbox { return &inbox{arrived: make(chan struct{}, 1)} }
+
+func (b *inbox) post(l letter) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.letters = append(b.letters, l)
+	select {
+	case b.arrived <- struct{}{}:
+	default:
+	}
+}
+
+func (b *inbox) empty() []letter {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	letters := b.letters
+	b.letters = nil
+	return letters
+}
+
+// subscribe returns once all that the informer has is in the inbox. Changes follow until ctx ends.
+func (b *inbox) subscribe(ctx context.Context, informer cache.Informer) error {
+	post := func(object any, deleted bool) {
+		if missed, is := object.(toolscache.DeletedFinalStateUnknown); is {
+			object = missed.Obj
+		}
+		switch object := object.(type) {
+		case *pod:
+			b.post(letter{pod: object, deleted: deleted})
+		case *node:
+			b.post(letter{node: object, deleted: deleted})
+		}
+	}
+	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
+		AddFunc: func(object any) { post(object, false) },
+		UpdateFunc: func(before, object any) {
+			// After a gap in the watch, another pod may have the name.
+			if p, is := before.(*pod); is && p.UID != object.(*pod).UID {
+				post(before, true)
+			}
+			post(object, false)
+		},
+		DeleteFunc: func(object any) { post(object, true) },
+	})
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = informer.RemoveEventHandler(registration) }) // it fails only for another's registration
+	toolscache.WaitForCacheSync(ctx.Done(), registration.HasSynced)
+	return ctx.Err()
+}

@@ -1,0 +1,174 @@
+// Package kube is the Kubernetes controller. It mirrors nodes and pods into the live service,
+// which decides, and removes the gate of each pod that is admitted.
+//
+// Informers feed an inbox. One goroutine empties it into its picture of the cluster, hands the
+// service all that has changed in one call and so one commit, and leaves the writes to workers.
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/usher/usher/internal/admission/api"
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/config"
+	"github.com/usher/usher/internal/admission/kube/names"
+	"github.com/usher/usher/internal/admission/kube/webhook"
+)
+
+// Options describes one replica.
+type Options struct {
+	// Server has all but what depends on the nodes. A policy with no scenario admits all that fits.
+	// With no Listen it takes the usual address, or a free port if that is in use.
+	Server api.Config
+	// ChoosePlacement lets the nodes' resources choose the placement rule.
+	ChoosePlacement bool
+	Config          *config.Kube
+	Patience        cluster.Millis
+
+	Pin         bool
+	BindTimeout time.Duration
+
+	Namespace, Name string // of the Lease, and of what the webhook uses
+	Webhook         string // its address, or "" for none
+}
+
+// A replica is what outlasts a reign.
+type replica struct {
+	Options
+	log         *slog.Logger
+	shadow      bool
+	client      kubernetes.Interface
+	cache       cache.Cache
+	pods, nodes cache.Informer
+	anyPort     bool
+}
+
+// Run stands by until this replica holds the Lease, and then decides until ctx ends or the Lease is lost.
+func Run(ctx context.Context, connection *rest.Config, options Options) error {
+	r := &replica{Options: options, log: options.Server.Service.Logger, shadow: options.Server.Service.Shadow, anyPort: options.Server.Listen == ""}
+	connection = rest.CopyConfig(connection)
+	connection.QPS, connection.UserAgent = -1, "usher" // the number of writers is limit enough
+	lease, err := newLease(connection, r.Namespace, r.Name)
+	if err != nil {
+		return err
+	}
+	mgr, err := r.connect(ctx, connection, lease)
+	if err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	standing, stopStanding := context.WithCancel(ctx)
+	defer stopStanding()
+	var standbyErr error
+	stood := make(chan struct{})
+	go func() {
+		defer close(stood)
+		standbyErr = r.listening(func() error {
+			address, err := api.StandBy(standing, r.Server, lease.heldByAnother.Load)
+			r.Server.Listen = cmp.Or(address, r.Server.Listen)
+			return err
+		})
+		if standbyErr != nil {
+			stop()
+		}
+	}()
+	err = mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		stopStanding()
+		if <-stood; standbyErr != nil {
+			return standbyErr
+		}
+		return r.lead(ctx)
+	}))
+	if err == nil {
+		err = mgr.Start(ctx)
+	}
+	stopStanding()
+	<-stood
+	return cmp.Or(standbyErr, err)
+}
+
+// connect makes the manager, which asks for the Lease only once its caches are in sync.
+func (r *replica) connect(ctx context.Context, connection *rest.Config, lease *lease) (manager.Manager, error) {
+	mgr, err := manager.New(connection, manager.Options{
+		Logger: logr.FromSlogHandler(r.log.Handler()), Metrics: metricsserver.Options{BindAddress: "0"},
+		LeaderElection: true, LeaderElectionID: r.Name, LeaderElectionResourceLockInterface: lease, LeaderElectionReleaseOnCancel: true,
+		Cache: cache.Options{SyncPeriod: new(time.Duration(0)), ByObject: map[client.Object]cache.ByObject{
+			&corev1.Pod{}:  {Transform: transform(newPodReader(r.Config).read)},
+			&corev1.Node{}: {Transform: transform(readNode)},
+		}},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach the API server at %s: %w", connection.Host, err)
+	}
+	r.cache = mgr.GetCache()
+	var errs [5]error
+	r.pods, errs[0] = r.cache.GetInformer(ctx, &corev1.Pod{})
+	r.nodes, errs[1] = r.cache.GetInformer(ctx, &corev1.Node{})
+	if r.shadow {
+		_, errs[2] = r.cache.GetInformer(ctx, &corev1.Namespace{})
+	}
+	writing := rest.CopyConfig(connection)
+	writing.ContentType = runtime.ContentTypeProtobuf
+	r.client, errs[3] = kubernetes.NewForConfig(writing)
+	if r.Webhook != "" {
+		errs[4] = webhook.Add(mgr, webhook.Options{Address: r.Webhook, Namespace: r.Namespace, Name: r.Name, Shadow: r.shadow})
+	}
+	return mgr, errors.Join(errs[:]...)
+}
+
+// transform has the cache keep what read makes of each object. It may be given its own result again.
+func transform[Full, Kept any](read func(*Full) *Kept) func(any) (any, error) {
+	return func(object any) (any, error) {
+		if full, is := object.(*Full); is {
+			return read(full), nil
+		}
+		return object, nil
+	}
+}
+
+// listening runs listen, and again on a free port if the usual one is taken, as by a replica on the same machine.
+func (r *replica) listening(listen func() error) error {
+	err := listen()
+	if r.anyPort && errors.Is(err, syscall.EADDRINUSE) {
+		r.log.Warn("the usual address is in use; taking a free port", "usual", api.DefaultAddress)
+		r.Server.Listen = "127.0.0.1:0"
+		return listen()
+	}
+	return err
+}
+
+func (r *replica) lead(ctx context.Context) error {
+	for {
+		switch err := r.reign(ctx); {
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, errOutgrown):
+			r.log.Info("reading the cluster afresh", "why", err)
+		default:
+			return err
+		}
+	}
+}
+
+func (r *replica) optedIn(name string) bool {
+	var namespace corev1.Namespace
+	return r.cache.Get(context.Background(), client.ObjectKey{Name: name}, &namespace) == nil && namespace.Labels[names.OptIn] == names.Enabled
+}

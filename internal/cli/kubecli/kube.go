@@ -1,0 +1,115 @@
+// Package kubecli is the command line of usher-kube. It is apart from cli, which must link no Kubernetes library.
+package kubecli
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/config"
+	"github.com/usher/usher/internal/admission/kube"
+	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/cli"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
+)
+
+type kubeFlags struct {
+	service                         cli.KubeServiceFlags
+	options                         kube.Options
+	kubeconfig, config, bindTimeout string
+}
+
+// New returns the command `kube`.
+func New() *cobra.Command {
+	var f kubeFlags
+	cmd := &cobra.Command{
+		Use:   "kube",
+		Short: "Admit the pods of a Kubernetes cluster, beside its own scheduler",
+		Long: `Decide for each pod that has the scheduling gate usher/admission. Once the policy admits it,
+usher removes the gate and kube-scheduler places it. Until then an Event on the pod says why it waits.
+
+The dashboard, the routes and the tokens are those of usher serve.`,
+		Example: `  usher kube --kubeconfig ~/.kube/config --shadow
+  usher kube --config prices.yaml --pin
+  usher kube release --dry-run`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+	}
+	cmd.PersistentFlags().StringVar(&f.kubeconfig, "kubeconfig", "", "reach the cluster by this `FILE` (default: as kubectl would, or from inside a pod)")
+	flags := cmd.Flags()
+	flags.StringVar(&f.config, "config", "", "read prices and terms from this YAML `FILE`")
+	flags.BoolVar(&f.options.Pin, "pin", false, "choose the node too, for pods that a controller owns")
+	flags.StringVar(&f.bindTimeout, "bind-timeout", "2m", "free the room of an admitted pod that is unbound after this `DURATION`, and delete it if it is pinned")
+	flags.StringVar(&f.options.Namespace, "namespace", "", "the `NAMESPACE` of usher's own Lease and Secret (default: the context's, or its pod's)")
+	flags.StringVar(&f.options.Name, "name", "usher", "the `NAME` of usher's Lease, Secret, Service and webhook configuration")
+	flags.StringVar(&f.options.Webhook, "webhook", "", "serve the webhook that adds the gate on this `ADDRESS`, such as :9443")
+	f.service.Register(cmd)
+	cmd.AddCommand(newReleaseCommand(&f.kubeconfig))
+	return cmd
+}
+
+func (f *kubeFlags) run(cmd *cobra.Command) (err error) {
+	o := f.options
+	o.ChoosePlacement = !cmd.Flags().Changed("placement")
+	if o.Server, o.Patience, err = f.service.Parse(cmd); err != nil {
+		return err
+	}
+	timeout, err := units.Duration(f.bindTimeout)
+	if err != nil || timeout < cluster.Second || timeout > cluster.Day {
+		return fault.Usage("--bind-timeout "+spelling.Quote(f.bindTimeout)+" is not a duration from 1s to 24h", "write it as 2m or 90s")
+	}
+	o.BindTimeout = time.Duration(timeout) * time.Millisecond
+	if o.Config, err = config.LoadKube(f.config); err != nil {
+		return err
+	}
+	routeLogs(o.Server.Service.Logger)
+	connection, namespace, err := connect(cmd, f.kubeconfig)
+	o.Namespace = cmp.Or(o.Namespace, namespace)
+	if err := cmp.Or(err, checkName("name", o.Name), checkName("namespace", o.Namespace)); err != nil {
+		return err
+	}
+	return kube.Run(cmd.Context(), connection, o)
+}
+
+// routeLogs gives the libraries' logs the format of usher's own.
+func routeLogs(log *slog.Logger) {
+	klog.SetLogger(logr.FromSlogHandler(log.Handler()))
+	ctrllog.SetLogger(logr.FromSlogHandler(log.Handler()))
+}
+
+// connect returns how to reach the cluster, and the namespace that goes with that.
+func connect(cmd *cobra.Command, kubeconfig string) (*rest.Config, string, error) {
+	if kubeconfig == "" && cmd.Flags().Changed("kubeconfig") {
+		return nil, "", fault.Usage("--kubeconfig is empty", "give it a value, or leave it out")
+	}
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = kubeconfig, nil
+	loaded := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+	connection, err := loaded.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", fault.Usage("no kubeconfig names a cluster, and this is not a pod", "give --kubeconfig FILE, or set KUBECONFIG")
+	}
+	if err != nil {
+		return nil, "", fault.Usage("cannot use the kubeconfig: "+err.Error(), "give --kubeconfig a file that kubectl can use")
+	}
+	namespace, _, err := loaded.Namespace()
+	return connection, namespace, err
+}
+
+func checkName(flag, name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fault.Usage(fmt.Sprintf("--%s %s is not a name that Kubernetes takes", flag, spelling.Quote(name)), "use up to 63 lower-case letters, digits and hyphens")
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package kubecli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/admission/kube/release"
+)
+
+func newReleaseCommand(kubeconfig *string) *cobra.Command {
+	var (
+		options release.Options
+		asJSON  bool
+	)
+	cmd := &cobra.Command{
+		Use:   "release",
+		Short: "Remove usher's gate from every pod, and leave them all to kube-scheduler",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("namespace") { // an unset shell variable must not release the whole cluster
+				if err := checkName("namespace", options.Namespace); err != nil {
+					return err
+				}
+			}
+			connection, _, err := connect(cmd, *kubeconfig)
+			if err != nil {
+				return err
+			}
+			pods, err := release.All(cmd.Context(), connection, options)
+			switch out := cmd.OutOrStdout(); {
+			case err != nil && pods == 0:
+			case asJSON:
+				return errors.Join(err, json.NewEncoder(out).Encode(released{pods, options.DryRun}))
+			case options.DryRun:
+				fmt.Fprintln(out, "Pods that would be released:", pods)
+			default:
+				fmt.Fprintln(out, "Pods released:", pods)
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&options.Namespace, "namespace", "n", "", "release only the pods of this `NAMESPACE`")
+	flags.StringVar(&options.Webhook, "remove-webhook", "", "first delete the webhook configuration of this `NAME`, so that no new pod is gated")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "only count the pods")
+	flags.BoolVar(&asJSON, "json", false, "print one JSON object")
+	return cmd
+}
+
+type released struct {
+	Pods   int  `json:"released"`
+	DryRun bool `json:"dry_run"`
+}

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usher/usher/internal/admission/api"
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/units"
+	"github.com/usher/usher/internal/admission/web"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
+)
+
+const defaultDataFolder = "usher-data"
+
+// serviceFlags are those of every command that runs the live service.
+type serviceFlags struct {
+	policyFlags
+	config                      api.Config
+	policy, retention, remember string
+	logFormat                   string
+	logLevel                    slog.Level
+}
+
+func (f *serviceFlags) registerService(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	policyFlag(cmd, &f.policy)
+	flags.TextVar(&f.placement, "placement", place.MostUtilised, placementUsage)
+	flags.Uint64Var((*uint64)(&f.seed), "seed", 1, "the `SEED` of all that is random")
+	flags.BoolVar(&f.config.Service.Shadow, "shadow", false, "admit all that fits, and record what the policy would have done")
+
+	flags.StringVar(&f.config.Folder, "data", defaultDataFolder, "keep the ledger in this `FOLDER`")
+	flags.StringVar(&f.config.Database, "database", "", "keep the ledger in the PostgreSQL at this `URL`, shared by replicas (or set USHER_DATABASE)")
+	flags.StringVar(&f.retention, "retention", "90d", "keep the history of ended requests for this `DURATION`")
+
+	flags.StringVar(&f.config.Listen, "listen", api.DefaultAddress, "listen on this `ADDRESS`; port 0 takes a free one")
+	flags.StringVar(&f.config.Advertise, "advertise", "", "the `ADDRESS` at which other replicas reach this one (default: as it listens)")
+	flags.StringVar(&f.config.CertFile, "tls-cert", "", "serve HTTPS with the certificate in this PEM `FILE`")
+	flags.StringVar(&f.config.KeyFile, "tls-key", "", "the certificate's key, in a PEM `FILE`")
+	flags.StringVar(&f.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
+	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the lowest `LEVEL` logged: debug (every call), info, warn or error")
+}
+
+// serviceConfig has all but the scenario and the policy.
+func (f *serviceFlags) serviceConfig(cmd *cobra.Command) (api.Config, error) {
+	config := f.config
+	config.Tokens, config.Dashboard = api.TokensFromEnvironment(), web.Handler()
+	if !cmd.Flags().Changed("data") {
+		config.Database = cmp.Or(config.Database, os.Getenv("USHER_DATABASE"))
+	}
+	options := &config.Service
+	options.Placement, options.Seed = f.placement, f.seed
+
+	var logErr, spanErr error
+	options.Logger, logErr = newLogger(cmd.ErrOrStderr(), f.logFormat, f.logLevel)
+	options.Retention, options.Remember, spanErr = f.spans()
+	return config, cmp.Or(logErr, spanErr, checkPlacement(cmd, f.policy), checkNotEmpty(cmd, "data", "database", "listen"))
+}
+
+// checkNotEmpty keeps an unset shell variable from passing for the default.
+func checkNotEmpty(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return fault.Usage("--"+name+" is empty", "give it a value, or leave it out")
+		}
+	}
+	return nil
+}
+
+func (f *serviceFlags) spans() (retention, remember cluster.Millis, err error) {
+	if retention, err = units.Duration(f.retention); err != nil {
+		return 0, 0, fmt.Errorf("--retention %w", err)
+	}
+	if remember, err = units.Duration(f.remember); err != nil {
+		return 0, 0, fmt.Errorf("--remember %w", err)
+	}
+	switch {
+	case remember == 0:
+		err = fault.Usage("with --remember 0 a repeated call would be decided again", "give a duration longer than your callers retry for, such as 1h")
+	case retention < remember:
+		err = fault.Usage(fmt.Sprintf("--retention %s is shorter than --remember %s, and ids are remembered from the history", f.retention, f.remember),
+			"raise the one or lower the other; a bare number is in seconds")
+	}
+	return retention, remember, err
+}
+
+func newLogger(w io.Writer, format string, level slog.Level) (*slog.Logger, error) {
+	options := &slog.HandlerOptions{Level: level}
+	switch strings.ToLower(format) {
+	case "text":
+		return slog.New(slog.NewTextHandler(w, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(w, options)), nil
+	}
+	return nil, fault.Usage("--log-format "+spelling.Quote(format)+" is unknown", "use text or json")
+}
