@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/forecast"
 	"github.com/usher/usher/internal/admission/ingest"
 	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/policyfile"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -72,11 +73,14 @@ type survey struct {
 
 func surveyLedger(ctx context.Context, store *ledger.Store, since cluster.Millis) (*survey, error) {
 	var (
-		s         = survey{hashSeed: maphash.MakeSeed()}
-		past      forecast.Past
-		resources = map[string]bool{}
+		s    = survey{hashSeed: maphash.MakeSeed()}
+		past forecast.Past
 	)
-	err := eachRow(ctx, store, ledger.Filter{After: new(int64), Since: since, NewestFirst: true}, func(row *ledger.Request) bool {
+	resources, err := clusterResources(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	err = eachRow(ctx, store, ledger.Filter{After: new(int64), Since: since, NewestFirst: true}, func(row *ledger.Request) bool {
 		s.lastPosition, s.end = max(s.lastPosition, row.Position), max(s.end, row.Arrival, row.End)
 		s.idHashes = append(s.idHashes, maphash.String(s.hashSeed, row.ID))
 		for name := range row.Demand {
@@ -101,6 +105,27 @@ func surveyLedger(ctx context.Context, store *ledger.Store, since cluster.Millis
 	history.Recall(s.end, past)
 	s.resources, s.lifetimes = slices.Sorted(maps.Keys(resources)), history.Snapshot(s.end, nil).Prospect().Lifetimes
 	return &s, err
+}
+
+// clusterResources returns the resources of the cluster file, which the live policy records.
+// A backtest wants a column for each, also for one that nobody asked for.
+func clusterResources(ctx context.Context, store *ledger.Store) (map[string]bool, error) {
+	resources := map[string]bool{}
+	latest, err := store.Switches(ctx, 1)
+	if err != nil || len(latest) == 0 {
+		return resources, err
+	}
+	live, err := store.Policy(ctx, latest[0].Version)
+	if err != nil || live == nil {
+		return resources, err
+	}
+	// A policy that cannot be read is no reason to withhold the requests.
+	if file, err := policyfile.Parse("the live policy", live.File); err == nil {
+		for _, name := range file.Scenario.Cluster.Resources {
+			resources[name] = true
+		}
+	}
+	return resources, nil
 }
 
 func (s *survey) uniqueID(row *ledger.Request) string {
