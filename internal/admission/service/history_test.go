@@ -7,6 +7,7 @@ import (
 	"github.com/usher/usher/internal/admission/ingest"
 	"github.com/usher/usher/internal/admission/ledger"
 	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/units"
 	"github.com/usher/usher/internal/admission/workload"
 )
 
@@ -31,5 +32,14 @@ func TestAnExportHasResourcesThatNobodyAskedFor(t *testing.T) {
 	r.expect("a", Order{Demand: cpu(1)}, ledger.Admitted)
 	if rows := r.exported().Rows; len(rows) != 1 {
 		t.Fatalf("got %+v", rows)
+	}
+}
+
+func TestGrowthKeepsAPriceWithinWhatATraceHolds(t *testing.T) {
+	r := startFixed(t, twoNodes, &policy.AdmitAll{})
+	r.expect("a", Order{Demand: cpu(1), PricePerHour: new(float64(units.MaxNumber))}, ledger.Admitted)
+	must(r.Resize(r.ctx, "a", cpu(8), nil))
+	if got := r.exported().Rows[0].Request.PricePerHour; got != units.MaxNumber {
+		t.Fatalf("the price is %g", got)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/engine"
 	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/units"
 )
 
 func (t *term) resize(e *entry, amounts ledger.Amounts, pricePerHour *float64) error {
@@ -49,7 +50,7 @@ func (t *term) resize(e *entry, amounts ledger.Amounts, pricePerHour *float64) e
 // priceAfterResize changes a price as the largest share of a node changes.
 func (c *catalog) priceAfterResize(was *cluster.Request, demand cluster.Vector) float64 {
 	if share := was.Demand.LargestShare(c.largest); share > 0 {
-		return was.PricePerHour * (demand.LargestShare(c.largest) / share)
+		return min(was.PricePerHour*(demand.LargestShare(c.largest)/share), units.MaxNumber)
 	}
 	return was.PricePerHour
 }
