@@ -2,8 +2,10 @@ package service
 
 import (
 	"bytes"
+	"fmt"
 	"testing"
 
+	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/ingest"
 	"github.com/usher/usher/internal/admission/ledger"
 	"github.com/usher/usher/internal/admission/policy"
@@ -41,5 +43,28 @@ func TestGrowthKeepsAPriceWithinWhatATraceHolds(t *testing.T) {
 	must(r.Resize(r.ctx, "a", cpu(8), nil))
 	if got := r.exported().Rows[0].Request.PricePerHour; got != units.MaxNumber {
 		t.Fatalf("the price is %g", got)
+	}
+}
+
+func TestAnImportLeavesRoomForNewTypes(t *testing.T) {
+	r := startFixed(t, twoNodes, &policy.AdmitAll{})
+	csv := bytes.NewBufferString("id,arrival,lifetime,cpu,memory\n")
+	for i := range MaxTypes {
+		fmt.Fprintf(csv, "r%d,%d,60,%d,%d\n", i, i, 1+i%64, 1+i/64)
+	}
+	must(r.Import(r.ctx, r.read(csv)))
+	r.expect("a", Order{Type: "new", Demand: cpu(1)}, ledger.Admitted)
+}
+
+func TestACrashAfterAnImportCountsNoArrivalTwice(t *testing.T) {
+	r := startFixed(t, twoNodes, &policy.AdmitAll{})
+	r.pass(cluster.Minute)
+	r.restart()
+	r.expect("a", cheap, ledger.Admitted)
+	must(r.Import(r.ctx, r.read(bytes.NewBufferString("id,arrival,lifetime,type,cpu,memory\nr0,0,60,cheap,2,2\n"))))
+	r.crash()
+	r.restart()
+	if got := must(r.Overview(r.ctx, 1)).Types[0]; got.Requests != 1 || got.Arrivals[0] != 2 {
+		t.Fatalf("after one request and one imported row: %+v", got)
 	}
 }

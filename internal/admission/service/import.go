@@ -74,13 +74,20 @@ func (t *term) importRows(rows []workload.Row, shift cluster.Millis) error {
 		if err := firstError(checkText("id", row.ID, maxTextBytes), checkText("type", row.Type, maxTextBytes), checkText("selector", row.Selector, maxTextBytes)); err != nil {
 			return err
 		}
+		row.Type = t.importedType(r).Text
 		stored = append(stored, row)
 	}
 	if t.batch.broken = t.leader.Import(t.ledgerCtx, stored); t.batch.broken == nil {
 		t.batch.broken = t.tallyImported(rows, shift)
 	}
-	t.batch.recall = true
+	// The present hour's tally is in the batch, and so must be the mark of how far it counts.
+	t.batch.recall, t.tallies.urgent = true, true
 	return nil
+}
+
+// importedType leaves room for new types among the orders, however many the trace has.
+func (t *term) importedType(r *cluster.Request) *cluster.Name {
+	return t.catalog.typeWithin(maxDerivedTypes, r.Type.Text)
 }
 
 func (t *term) tallyImported(rows []workload.Row, shift cluster.Millis) error {
@@ -97,7 +104,7 @@ func (t *term) tallyImported(rows []workload.Row, shift cluster.Millis) error {
 	counts := map[tallyKey]int64{}
 	for i := range rows {
 		if at := rows[i].Arrival + shift; at >= from {
-			counts[tallyKey{hourOf(at), t.catalog.typeWithin(MaxTypes, rows[i].Request.Type.Text).Text}]++
+			counts[tallyKey{hourOf(at), t.importedType(&rows[i].Request).Text}]++
 		}
 	}
 	for key, count := range counts {
