@@ -14,7 +14,7 @@ func (l *Learner) Foretell(ctx context.Context, now cluster.Millis, e *engine.En
 	l.live = l.live.at(now)
 	training := l.begin(now, e, "", budget)
 	training.budget = budget
-	outcome := training.tune(ctx, truth.Outlook(now, training.seed.Named("truth")), 1)
+	outcome := training.tune(ctx, truth.Outlook(now, training.seed.Named("truth")), crew{size: 1})
 	if outcome.plan != nil {
 		outcome.Rule = outcome.plan[0].rule
 	}

@@ -18,7 +18,10 @@ const maxFreeShare = 0.5
 
 // Training is one turn of the loop. It has its own copy of all that it needs.
 type Training struct {
-	// planned, if set, is the rest of the live plan, whose next step is due. Nothing else is then set.
+	// Pace, if set, runs each short piece of the work, and may rest after it.
+	Pace func(piece func())
+
+	// planned, if set, is the rest of the live plan, whose next step is due. Nothing below is then set.
 	planned plan
 
 	cause     string
@@ -62,7 +65,7 @@ func (t *Training) Run(ctx context.Context, workers int) (outcome Outcome) {
 	if t.planned != nil {
 		return Outcome{Rule: t.planned[0].rule, Why: t.planned[0].why, plan: t.planned}
 	}
-	outcome = t.tune(ctx, t.snapshot.Outlook(), workers)
+	outcome = t.tune(ctx, t.snapshot.Outlook(), crew{workers, t.Pace})
 	if outcome.Why = t.cause + "; " + outcome.Why + "."; outcome.plan != nil {
 		outcome.Rule = outcome.plan[0].rule
 	}
@@ -70,7 +73,7 @@ func (t *Training) Run(ctx context.Context, workers int) (outcome Outcome) {
 }
 
 // tune looks for a better plan than the live one.
-func (t *Training) tune(ctx context.Context, o *forecast.Outlook, workers int) Outcome {
+func (t *Training) tune(ctx context.Context, o *forecast.Outlook, workers crew) Outcome {
 	// Looking further ahead than the history is long rests on guessed tails; but a young
 	// cluster is still filling with long requests, and a short look would miss that.
 	limit := max(o.Age, 3*cluster.Day)

@@ -12,6 +12,7 @@ import (
 // learning is the state of the work that runs beside the loop.
 type learning struct {
 	Training
+	pace     pace
 	began    termStart
 	recalled bool // the learner has the ledger's history
 	hasWaits bool // and the waits have it too
@@ -32,6 +33,7 @@ func (t *term) learns() bool { return t.options.Policy == nil }
 func (t *term) learn() {
 	const refitEvery = 10 * cluster.Minute
 	l := &t.learning
+	l.pace.noteBatch(len(t.batch.entries))
 	if !l.recalled || t.ctx.Err() != nil {
 		return
 	}
@@ -57,7 +59,7 @@ func (t *term) refit() {
 
 // train runs on all cores but one, which is left to the decisions.
 func (t *term) train(training *auto.Training) {
-	t.learning.Running = true
+	t.learning.Running, training.Pace = true, t.learning.pace.do
 	t.aside(func() func() {
 		outcome := training.Run(t.ctx, max(runtime.GOMAXPROCS(0)-1, 1))
 		return func() { t.finishTraining(outcome) }
