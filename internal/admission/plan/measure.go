@@ -16,7 +16,7 @@ import (
 // A demand is what the clusters are tried on: a scenario's draws, or a trace.
 type demand interface {
 	// learn returns policies that suit s, and lessons how often a plan can afford that.
-	learn(ctx context.Context, s *workload.Scenario) []*course
+	learn(ctx context.Context, s *workload.Scenario) ([]*course, error)
 	lessons() int
 	// runs returns how many runs make a measurement, and run makes one of them.
 	// Those that are fresh serve no search, and are fit for estimate.

@@ -38,6 +38,9 @@ func (m *market) owned() mix {
 	return owned
 }
 
+// overrun is how far a run may exceed its part of the budget, rather than be scaled down or cut.
+const overrun = 1.25
+
 // shrink makes the model up to factor times smaller than the cluster, so far as each kind of request
 // keeps enough nodes that pooling works much as it does in full size.
 func (m *market) shrink(factor float64) {
@@ -55,7 +58,9 @@ func (m *market) shrink(factor float64) {
 			factor = min(factor, float64(hosts)/max(fewestHosts, hostsPerWidth*width))
 		}
 	}
-	m.present = owned.resized(int(math.Ceil(float64(owned.nodes()) / max(factor, 1))))
+	if m.present = owned; factor > overrun {
+		m.present = owned.resized(int(math.Ceil(float64(owned.nodes()) / factor)))
+	}
 	m.scale = float64(owned.nodes()) / float64(m.present.nodes())
 	m.terms = m.scenario.Terms
 	m.terms.HeadroomNodes = min(int(math.Round(float64(m.terms.HeadroomNodes)/m.scale)), m.present.nodes()-1)

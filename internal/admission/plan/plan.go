@@ -44,8 +44,9 @@ type planner struct {
 	anchors []anchor
 	seen    map[trialKey]*outcome
 	// tables has the optimal policy by mix. It is nil where the demand cannot have one.
-	tables map[string]*course
-	stage  string
+	tables  map[string]*course
+	stage   string
+	failure error // the first in learning
 }
 
 // Make plans. Its result does not depend on the number of cores.
@@ -81,7 +82,7 @@ func Make(ctx context.Context, problem Problem, options Options) (*Result, error
 	result.OneMore = p.oneMore(ctx, present)
 	result.Fewer = p.fewer(ctx)
 	result.Curve = p.curve(ctx, best, plain)
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), p.failure); err != nil {
 		return nil, err
 	}
 	return result, nil

@@ -93,6 +93,17 @@ types: [{name: training, arrivals_per_hour: 9, mean_lifetime: 1h, demand: {gpu: 
 	}
 }
 
+func TestAGangWiderThanTheClusterGetsItsNodes(t *testing.T) {
+	const gang = `
+nodes: [{count: 2, capacity: {cpu: 1}, cost: {per_hour: 1}}]
+types: [{name: gang, count: 10, arrivals_per_hour: 0.2, mean_lifetime: 1h, demand: {cpu: 1}, %s}]`
+	for terms, want := range map[string]int{"price_per_hour: 10": 10, "price_per_hour: 1, max_rejected_share: 5%": 20} {
+		if best := mustPlan(t, plan.Problem{Scenario: parse(t, gang, terms)}, 1e6).Best; best.Nodes != want {
+			t.Errorf("%s: got %d nodes, want %d", terms, best.Nodes, want)
+		}
+	}
+}
+
 func TestALargeClusterIsPlannedOnAModel(t *testing.T) {
 	r := mustPlan(t, plan.Problem{Scenario: parse(t, oneType, 100_003, 1, 150_000.0, ""), CostPerHour: new(0.5)}, 4e6)
 	if r.Scale < 100 || r.Present.Nodes != 100_003 || math.Abs(float64(r.Best.Nodes)/150_000-1) > 0.05 {

@@ -139,7 +139,7 @@ func (m *market) starts() []mix {
 	for _, i := range m.varying() {
 		starts = append(starts, solved(func(k int) bool { return k == i }))
 	}
-	return starts
+	return append(starts, m.withRoomForGangs(starts[0])...)
 }
 
 func (m *market) varying() []int {

@@ -36,7 +36,7 @@ func newReplayed(m *market, problem Problem, options Options) *replayed {
 	rows, mostRows := problem.Trace.Rows, max(runEvents(options.Budget, len(m.shapes))/eventsPerRow, fewestRows)
 	m.shrink(float64(len(rows)) * problem.Load / mostRows)
 	factor := problem.Load / m.scale
-	first := min(max(len(rows)-int(mostRows/factor), 0), len(rows)-2)
+	first := min(max(len(rows)-int(overrun*mostRows/factor), 0), len(rows)-2)
 	d := &replayed{Options: options, whole: spanOf(problem.Trace), to: rows[len(rows)-1].Arrival}
 	d.from = max(min(rows[first].Arrival, d.to-periods), rows[0].Arrival)
 	d.trace = resampled(problem.Trace, d.from, factor, options.Seed.Named("resampling"))
@@ -106,16 +106,16 @@ func (r *recorder) Retune(ctx context.Context, now cluster.Millis, e *engine.Eng
 	return why, err
 }
 
-func (d *replayed) learn(ctx context.Context, s *workload.Scenario) []*course {
+func (d *replayed) learn(ctx context.Context, s *workload.Scenario) ([]*course, error) {
 	if len(d.trace.Rows) == 0 {
-		return nil
+		return nil, nil
 	}
-	r := &recorder{Rehearsal: auto.NewLearner(s.Types, d.Placement, d.Seed).Rehearse(auto.DefaultDelay)}
+	r := &recorder{Rehearsal: auto.NewLearner(promise.MarkedUp(s).Types, d.Placement, d.Seed).Rehearse(auto.DefaultDelay)}
 	r.course.first = r.Live()
-	if _, err := backtest.Run(ctx, d.trace, s.Cluster, backtest.Options{Learner: r}); err != nil {
-		return nil // the terms alone then decide, and the plan says that it admits all
+	if _, err := backtest.Run(ctx, d.trace, s.Cluster, backtest.Options{Learner: r, Terms: s.Terms, Types: s.Types}); err != nil {
+		return nil, err
 	}
-	return []*course{&r.course}
+	return []*course{&r.course}, nil
 }
 
 func (d *replayed) waits() bool { return d.patient }

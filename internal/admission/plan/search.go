@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"math"
 	"slices"
 )
 
@@ -47,6 +46,10 @@ func (p *planner) climb(ctx context.Context, starts []mix, choose chooser, barre
 	m := p.market
 	mostTrials := len(p.seen) + 60*(1+len(m.varying()))
 	best := p.bestOf(ctx, choose(ctx, starts...), m.objectives)
+	if p.measure(ctx, false, best)[0].breach > 0 {
+		// A promise may be as badly broken on a few more nodes, and yet hold on many more.
+		best = p.bestOf(ctx, append([]trial{best}, choose(ctx, m.farAbove(best.mix)...)...), m.objectives)
+	}
 	for stride, wins := firstStride, 0; ctx.Err() == nil && len(p.seen) < mostTrials; {
 		moves, finest := m.moves(best.mix, stride)
 		moves = slices.DeleteFunc(moves, func(x mix) bool { return slices.ContainsFunc(barred, x.within) })
@@ -79,44 +82,4 @@ func (x mix) within(other mix) bool {
 		}
 	}
 	return true
-}
-
-// moves returns the mixes a stride from x, as a share of what it holds: with more or less of one
-// shape, or with one traded for another. They are the finest if each is by one node.
-func (m *market) moves(x mix, stride float64) (moves []mix, finest bool) {
-	holds, finest := m.holds(x), true
-	step := func(i int) int { return max(int(stride*holds/m.shapes[i].size), 1) }
-	add := func(i, more, j, fewer int) {
-		y := slices.Clone(x)
-		y[i] += more
-		y[j] -= fewer
-		if y = m.allowed(y); !slices.Equal(x, y) && !slices.ContainsFunc(moves, func(z mix) bool { return slices.Equal(y, z) }) {
-			moves = append(moves, y)
-		}
-	}
-	varying := m.varying()
-	for _, i := range varying {
-		add(i, step(i), i, 0)
-		add(i, 0, i, step(i))
-		finest = finest && step(i) == 1
-	}
-	for k, i := range varying {
-		for _, j := range varying[:k] {
-			large, small := i, j
-			if m.shapes[large].size < m.shapes[small].size {
-				large, small = small, large
-			}
-			// Shapes pack differently, so an even trade may be a node more or less than their sizes say.
-			even := int(math.Round(float64(step(large)) * m.shapes[large].size / m.shapes[small].size))
-			for _, traded := range []int{even, even + 1, even - 1} {
-				if x[small] > 0 {
-					add(large, step(large), small, traded)
-				}
-				if x[large] > 0 {
-					add(small, traded, large, step(large))
-				}
-			}
-		}
-	}
-	return moves, finest
 }

@@ -59,7 +59,7 @@ func (*simulated) lessons() int { return 4 }
 
 // learn trains on a small budget, which may be on fewer nodes than s has. So it also offers the
 // rule with more and with less room kept, to be compared in full size.
-func (d *simulated) learn(ctx context.Context, s *workload.Scenario) []*course {
+func (d *simulated) learn(ctx context.Context, s *workload.Scenario) ([]*course, error) {
 	const budgetShare = 0.1
 	fitting := *s
 	fitting.Types = slices.Clone(s.Types)
@@ -72,13 +72,13 @@ func (d *simulated) learn(ctx context.Context, s *workload.Scenario) []*course {
 		arrives = arrives || t.ArrivalsPerHour > 0
 	}
 	if !arrives {
-		return nil
+		return nil, nil
 	}
 	rule := auto.Train(ctx, promise.MarkedUp(&fitting), auto.Options{Placement: d.Placement, Seed: d.Seed.Named("training"), Budget: budgetShare * d.Budget})
 	if rule == nil {
-		return nil
+		return nil, nil
 	}
-	return []*course{{first: rule}, {first: keeping(rule, 0.4)}, {first: keeping(rule, 2)}}
+	return []*course{{first: rule}, {first: keeping(rule, 0.4)}, {first: keeping(rule, 2)}}, nil
 }
 
 // keeping returns a copy of rule that keeps factor times the free share.

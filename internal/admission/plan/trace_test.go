@@ -58,4 +58,8 @@ func TestATraceIsPlannedWithALearnedPolicy(t *testing.T) {
 	if r.Best.Nodes >= r.BestAdmitAll.Nodes || r.Gain.OverBestAdmitAll.Mean <= 0 || r.Fewer.Saved.Mean < 2 {
 		t.Errorf("usher's best is %+v and admit-all's %+v; it saves %+v", r.Best, r.BestAdmitAll, r.Fewer)
 	}
+	promised := mustPlan(t, drawn(parse(t, twoTiers, "max_rejected_share: 20%", ""), 3000), 1e6).Best
+	if promised.Nodes <= r.Best.Nodes || promised.Promises[0].Share > 0.2 {
+		t.Errorf("under a promise the best is %+v, and without it %+v", promised, r.Best)
+	}
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,7 +21,8 @@ func (p *planner) tune(ctx context.Context, x mix) {
 	}
 	p.stage = "learning a policy"
 	p.report("for a cluster of " + strconv.Itoa(p.market.realCounts(x).nodes()))
-	courses := p.demand.learn(ctx, p.market.model(x))
+	courses, err := p.demand.learn(ctx, p.market.model(x))
+	p.failure = cmp.Or(p.failure, err)
 	for _, a := range p.anchors {
 		courses = append(courses, a.course)
 	}

@@ -164,7 +164,7 @@ func (p Planning) Warnings() []string {
 		}
 	}
 	if t := p.Trace; t != nil {
-		warn(true, "a history of admitted requests hides the demand that was turned away, so more nodes may be worth more than it shows; --load %.3g plans for a fifth more", 1.2*p.Load)
+		warn(true, "a history of admitted requests hides the demand that was turned away, so more nodes may be worth more than it shows; --load %.4g plans for a fifth more", 1.2*p.Load)
 		warn(t.Hours < t.WholeHours, "only the last %s of the trace's %s fit the budget; raise --budget to replay more", formatHours(t.Hours), formatHours(t.WholeHours))
 		warn(p.Present.Revenue.Low == nil, "the trace is too short, beside its lifetimes or its swings, for intervals on revenue")
 	}
