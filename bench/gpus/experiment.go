@@ -60,7 +60,7 @@ func placingBy(rule place.Rule) func(numeric.Seed) policy.Policy {
 func (x *experiment) publishedBestFit(seed numeric.Seed) policy.Policy {
 	order := make([]place.NodeID, x.spec.Nodes())
 	for i, id := range seed.Random().Perm(len(order)) {
-		order[i] = place.NodeID(id) //nolint:gosec // nodes are numbered by NodeID
+		order[i] = place.NodeID(id)
 	}
 	return &bestFit{order: order, largest: x.spec.LargestNode()}
 }

@@ -96,7 +96,7 @@ func roundedSizes(demand cluster.Vector, devices []int) (hash uint64) {
 	for j, amount := range demand {
 		size := math.Float64bits(amount.Float()) >> exponentShift
 		if slices.Contains(devices, j) {
-			size = uint64((amount + step - 1) / step) //nolint:gosec // demands are not negative
+			size = uint64((amount + step - 1) / step)
 		}
 		hash = (hash + size + 1) * prime
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/engine"
 	"github.com/usher/usher/internal/admission/ledger"
 	"github.com/usher/usher/internal/admission/promise"
+	"github.com/usher/usher/internal/admission/workload"
 )
 
 const (
@@ -67,7 +68,7 @@ func newTerm(ctx context.Context, s *Service, leader *ledger.Leader) *term {
 		Service: s, leader: leader, ledgerCtx: context.WithoutCancel(ctx), finished: make(chan func()),
 		live: map[string]*entry{}, strangers: map[string]stranger{}, events: map[string]ledger.Event{}, random: s.options.Seed.Named("twin").Random(),
 		keeper: promise.New(s.options.Scenario, promise.Dated), waits: s.catalog.newWaits(),
-		learner: auto.NewLearner(s.options.Scenario.Types, s.options.Placement, s.options.Seed),
+		learner: auto.NewLearner(workload.OnUnixClock(s.options.Scenario.Types), s.options.Placement, s.options.Seed),
 	}
 	t.batch.reset()
 	t.ctx, t.cancel = context.WithCancel(ctx)
