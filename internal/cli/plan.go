@@ -73,7 +73,7 @@ func (f *planFlags) run(cmd *cobra.Command, path string) error {
 	err := checkLimits(cmd, []limit{
 		{"load", f.load, 0.001, 1000, "give a factor from 0.001 to 1000, such as 1.2 for a fifth more demand"},
 		{"cost-per-hour", f.costPerHour, 0, 1e15, "give what a node costs for an hour, such as 1.5"},
-		{"budget", f.budget, 1e5, 1e12, "give a count of events from 1e5 to 1e12, such as 6e8"},
+		{"budget", f.budget, 1e5, 1e12, "give a count of events from 1e5 to 1e12, such as 1e9"},
 	})
 	if err != nil {
 		return err
