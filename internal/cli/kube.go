@@ -81,7 +81,7 @@ func (k *KubeServiceFlags) Parse(cmd *cobra.Command) (config api.Config, patienc
 	options.Discipline = f.disciplineOf(f.policy)
 	switch {
 	case f.refusesNothing(f.policy):
-		options.Policy = fixedPolicy(choice{}, f.placement)
+		options.Policy = fixedPolicy(choice{plain: isBaseline(f.policy)}, f.placement)
 	case isFile(f.policy):
 		options.Policy, err = findGeneralPolicy(cmd, f.policy)
 	}

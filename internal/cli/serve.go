@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -39,6 +40,8 @@ Without one, the service listens on loopback only.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.cluster, "cluster", "", "the cluster's `FILE`: YAML, or the output of kubectl get nodes -o json")
 	f.registerService(cmd)
+	f.objectiveFlag(cmd)
+	f.patienceFlag(cmd)
 	flags.BoolVar(&f.demo, "demo", false, "feed the service generated traffic on a fast clock, and keep nothing")
 	flags.StringVar(&f.remember, "remember", "24h", "recognise an id for this `DURATION` after its request ends")
 	cmd.MarkFlagsMutuallyExclusive("data", "database", "demo")
@@ -69,7 +72,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 
 func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 	config, err := f.serviceConfig(cmd)
-	if err != nil {
+	if err := cmp.Or(err, f.parseWaiting()); err != nil {
 		return config, err
 	}
 	options := &config.Service
@@ -94,6 +97,7 @@ func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 		return config, err
 	}
 	options.Scenario, options.Policy = chosen.scenario, chosen.file
+	options.Discipline, options.Patience = chosen.discipline, f.patience
 	if warning := termsWarning(chosen.scenario); warning != "" {
 		options.Logger.Warn(warning)
 	}
@@ -114,6 +118,9 @@ func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 }
 
 func fixedPolicy(c choice, placement place.Rule) *policyfile.File {
-	training := policyfile.Training{Method: admitAll, Options: policyfile.Options{Placement: placement}}
+	training := policyfile.Training{Method: autoPolicy, Options: policyfile.Options{Placement: placement}}
+	if c.plain {
+		training.Method = admitAll // which the service does not hold to the terms
+	}
 	return &policyfile.File{Name: admitAll, Training: training, Scenario: c.scenario, Rule: c.rule}
 }

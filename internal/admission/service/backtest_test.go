@@ -11,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/queue"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -27,9 +28,14 @@ types:
 `
 
 func traceOf(s *workload.Scenario, rows int, seed numeric.Seed) *workload.Trace {
-	trace, stream := &workload.Trace{Resources: s.Cluster.Resources, Priced: true}, workload.NewPoisson(s.Types, seed)
+	trace, stream := &workload.Trace{Resources: s.Cluster.Resources, Priced: true, Dated: true}, workload.NewPoisson(s.Types, seed)
 	for i := range s.Types {
 		trace.Types.Intern(s.Types[i].Name())
+	}
+	for i := range s.Types {
+		if customer := s.Types[i].Request.Customer; customer != nil {
+			trace.Customers.Intern(customer.Text)
+		}
 	}
 	for i := range rows {
 		a := stream.Next()
@@ -39,8 +45,13 @@ func traceOf(s *workload.Scenario, rows int, seed numeric.Seed) *workload.Trace 
 }
 
 func decisionsOf(t *testing.T, trace *workload.Trace, spec *cluster.Spec, rule policy.Rule) (nodes []string, result *backtest.Result) {
+	return replayed(t, trace, spec, backtest.Options{Policy: rule.New})
+}
+
+func replayed(t *testing.T, trace *workload.Trace, spec *cluster.Spec, options backtest.Options) (nodes []string, result *backtest.Result) {
 	var out bytes.Buffer
-	result = must(backtest.Run(t.Context(), trace, spec, backtest.Options{Policy: rule.New, Decisions: &out}))
+	options.Decisions = &out
+	result = must(backtest.Run(t.Context(), trace, spec, options))
 	for _, record := range must(csv.NewReader(&out).ReadAll())[1:] {
 		nodes = append(nodes, record[1])
 	}
@@ -91,6 +102,36 @@ func TestTheServiceDecidesAsTheBacktestDoesAcrossRestarts(t *testing.T) {
 			}
 			if rejected < 40 {
 				t.Fatalf("only %d were rejected, which tests little", rejected)
+			}
+		})
+	}
+}
+
+func TestWaitingAndPromisesAreAsInTheBacktest(t *testing.T) {
+	const terms = "customers: [{name: acme, max_rejected_share: {day: 10%}}]\n"
+	for _, c := range []struct {
+		discipline   queue.Discipline
+		patience     cluster.Millis
+		restartEvery int
+	}{{queue.Revenue, 0, 97}, {queue.Revenue, 20 * cluster.Minute, 1000}, {queue.Slowdown, cluster.Hour, 1000}, {queue.FCFS, cluster.Hour, 97}} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			t.Parallel()
+			s := scenarioOf(t, strings.Replace(mixedCloud, "name: small,", "name: small, customer: acme,", 1)+terms)
+			rule := &policy.Reserve{Prices: []float64{0.1, 0.01, 1}, StayHours: 1, MaxFreeShare: 1, Tiers: []policy.Tier{{Keep: policy.Keep{FreeShare: 0.3}}, {FromWorth: 1}}}
+			trace := traceOf(s, 600, 13)
+			trace.DeclareLifetimes()
+			r := start(t, Options{Scenario: s, Policy: fixed(s, rule), Discipline: c.discipline, Patience: c.patience})
+			r.feed(trace, c.restartEvery)
+			r.pass(2 * cluster.Hour)
+
+			for i := range trace.Rows {
+				trace.Rows[i].Request.Patience = c.patience
+			}
+			want, _ := replayed(t, trace, s.Cluster, backtest.Options{Policy: rule.New, Discipline: c.discipline, Terms: s.Terms, Types: s.Types})
+			for i, row := range trace.Rows {
+				if got := strings.Join(must(r.Request(r.ctx, row.ID, 0)).Nodes, " "); got != want[i] {
+					t.Fatalf("%s went to %q, and in the backtest to %q", row.ID, got, want[i])
+				}
 			}
 		})
 	}

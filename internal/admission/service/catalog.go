@@ -27,6 +27,7 @@ type catalog struct {
 	largest   cluster.Vector
 	known     map[string]*workload.Type
 	terms     *workload.Terms
+	patience  cluster.Millis
 	mirror    Mirror // may be nil
 
 	mutex            sync.Mutex
@@ -52,9 +53,10 @@ type requestKey struct {
 	declared, patience cluster.Millis
 }
 
-func newCatalog(s *workload.Scenario, mirror Mirror) *catalog {
+func newCatalog(options *Options) *catalog {
+	s := options.Scenario
 	c := &catalog{
-		resources: s.Cluster.Resources, largest: s.Cluster.LargestNode(), known: map[string]*workload.Type{}, terms: &s.Terms, mirror: mirror,
+		resources: s.Cluster.Resources, largest: s.Cluster.LargestNode(), known: map[string]*workload.Type{}, terms: &s.Terms, mirror: options.Mirror, patience: options.Patience,
 		demands: map[string]*demand{}, selectors: map[string]*cluster.Selector{}, requests: map[requestKey]*cluster.Request{},
 	}
 	for i := range s.Types {

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/fnv"
 	"maps"
@@ -131,7 +132,7 @@ func (c *catalog) entry(id string, o *Order) (*entry, error) {
 	}
 	e := newEntry(ledger.Request{
 		ID: id, Type: typeName, Customer: o.Customer, Selector: r.Selector.String(), PricePerHour: r.PricePerHour, Count: max(r.Count, 1),
-		DeclaredLifetime: o.DeclaredLifetime, Patience: r.Patience, ExpiresAfter: o.ExpiresAfter, Fastest: o.Fastest,
+		DeclaredLifetime: o.DeclaredLifetime, Patience: cmp.Or(r.Patience, c.patience), ExpiresAfter: o.ExpiresAfter, Fastest: o.Fastest,
 	})
 	e.request, err = c.request(&e.Request, r.Demand)
 	return e, err

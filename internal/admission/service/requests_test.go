@@ -112,7 +112,7 @@ func TestBadOrdersNameTheirCause(t *testing.T) {
 }
 
 func TestTypesAreLimited(t *testing.T) {
-	c := newCatalog(scenarioOf(t, twoNodes), nil)
+	c := newCatalog(&Options{Scenario: scenarioOf(t, twoNodes)})
 	for i := range MaxTypes {
 		must(c.entry("a", &Order{Demand: ledger.Amounts{"cpu": cluster.Amount(i + 1)}}))
 	}

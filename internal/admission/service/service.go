@@ -55,6 +55,8 @@ type Options struct {
 	Seed      numeric.Seed
 	// Discipline is the order in which waiting requests are served.
 	Discipline queue.Discipline
+	// Patience is that of a request that has none, of its own or from its type.
+	Patience cluster.Millis
 	// Shadow admits all that fits, and records what the policy would have done.
 	Shadow bool
 
@@ -98,7 +100,7 @@ func New(options Options) (*Service, error) {
 		options.Now = func() cluster.Millis { return cluster.Millis(time.Now().UnixMilli()) }
 	}
 	return &Service{
-		options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), catalog: newCatalog(options.Scenario, options.Mirror),
+		options: options, log: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), catalog: newCatalog(&options),
 		calls: make(chan *call, MaxQueuedCalls), stopped: make(chan struct{}),
 	}, nil
 }
