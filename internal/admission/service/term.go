@@ -68,8 +68,9 @@ func newTerm(ctx context.Context, s *Service, leader *ledger.Leader) *term {
 		Service: s, leader: leader, ledgerCtx: context.WithoutCancel(ctx), finished: make(chan func()),
 		live: map[string]*entry{}, strangers: map[string]stranger{}, events: map[string]ledger.Event{}, random: s.options.Seed.Named("twin").Random(),
 		keeper: promise.New(s.options.Scenario, promise.Dated), waits: s.catalog.newWaits(),
-		learner: auto.NewLearner(workload.OnUnixClock(s.options.Scenario.Types), s.options.Placement, s.options.Seed),
+		learner: auto.NewLearner(workload.OnUnixClock(promise.MarkedUp(s.options.Scenario).Types), s.options.Placement, s.options.Seed),
 	}
+	t.learner.Heed(t.keeper)
 	t.batch.reset()
 	t.ctx, t.cancel = context.WithCancel(ctx)
 	return t
