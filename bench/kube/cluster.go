@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/usher/usher/internal/admission/kube/kubetest"
+)
+
+const (
+	namespace = "default"
+	writers   = 16
+)
+
+var ctx = context.Background()
+
+func launch(nodes int, node func(name string) *corev1.Node) *kubetest.Cluster {
+	c := must(kubetest.Launch(ctx, kubetest.Options{NoScheduler: true}))
+	workqueue.ParallelizeUntil(ctx, writers, nodes, func(i int) {
+		must(c.Client().CoreV1().Nodes().Create(ctx, node(nodeName(i)), metav1.CreateOptions{}))
+	})
+	check(c.StartScheduler(true))
+	awaitProbe(c, kubetest.Pod)
+	return c
+}
+
+func nodeName(i int) string { return "node-" + strconv.Itoa(i) }
+
+func create(c *kubetest.Cluster, pod *corev1.Pod) {
+	must(c.Client().CoreV1().Pods(namespace).Create(ctx, pod, metav1.CreateOptions{}))
+}
+
+// remove does at once what a kubelet would finish after the grace period.
+func remove(c *kubetest.Cluster, name string) {
+	check(c.Client().CoreV1().Pods(namespace).Delete(ctx, name, *metav1.NewDeleteOptions(0)))
+}
+
+// awaitProbe returns once a pod has gone all the way to a node.
+func awaitProbe(c *kubetest.Cluster, describe func(namespace, name, requests string) *corev1.Pod) {
+	const name = "probe"
+	create(c, describe(namespace, name, "cpu=1m"))
+	deadline := time.Now().Add(5 * time.Minute)
+	for must(c.Client().CoreV1().Pods(namespace).Get(ctx, name, metav1.GetOptions{})).Spec.NodeName == "" {
+		if time.Now().After(deadline) {
+			log.Panic("no pod gets a node: ", c.Err())
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	remove(c, name)
+}
+
+// watchPods calls changed, in order, for each pod that is created or changed from now on.
+func watchPods(c *kubetest.Cluster, changed func(*corev1.Pod)) (stop func()) {
+	pods := c.Client().CoreV1().Pods(namespace)
+	from := must(pods.List(ctx, metav1.ListOptions{Limit: 1})).ResourceVersion
+	watcher := must(watchtools.NewRetryWatcherWithContext(ctx, from, &cache.ListWatch{WatchFuncWithContext: pods.Watch}))
+	go func() {
+		for event := range watcher.ResultChan() {
+			if event.Type == watch.Error {
+				log.Panic("the watch broke: ", event.Object)
+			} else if event.Type != watch.Deleted {
+				changed(event.Object.(*corev1.Pod))
+			}
+		}
+	}()
+	return watcher.Stop
+}
+
+// owned gives a pod a controller, without which usher would not pin it.
+func owned(pod *corev1.Pod) *corev1.Pod {
+	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: "load", UID: "1", Controller: new(true)}}
+	return pod
+}
+
+// startUsher returns once the controller decides. stop ends it, and returns the most memory that it held.
+func startUsher(c *kubetest.Cluster, data string, args ...string) (stop func() (peakBytes uint64)) {
+	args = append(args, "--kubeconfig", c.Kubeconfig(), "--data", data, "--listen", "127.0.0.1:0", "--log-level", "warn")
+	cmd := c.Command(ctx, filepath.Join(*programs, "usher-kube"), args...)
+	cmd.Stderr = os.Stderr
+	check(cmd.Start())
+	awaitProbe(c, kubetest.GatedPod)
+	return func() uint64 {
+		peak := must(must(procfs.NewProc(cmd.Process.Pid)).NewStatus()).VmHWM
+		check(cmd.Process.Signal(syscall.SIGTERM))
+		check(cmd.Wait())
+		return peak
+	}
+}
+
+// startArm starts what an arm needs beside kube-scheduler, and returns how that arm describes a pod.
+func startArm(c *kubetest.Cluster, arm string, args ...string) (describe func(name, requests string) *corev1.Pod, stop func()) {
+	if arm == alone {
+		return func(name, requests string) *corev1.Pod { return owned(kubetest.Pod(namespace, name, requests)) }, func() {}
+	}
+	data := must(os.MkdirTemp("", "usher-bench-"))
+	stopUsher := startUsher(c, data, append(args, fmt.Sprintf("--pin=%t", arm == pin))...)
+	return func(name, requests string) *corev1.Pod { return owned(kubetest.GatedPod(namespace, name, requests)) },
+		func() {
+			stopUsher()
+			check(os.RemoveAll(data))
+		}
+}

@@ -1,0 +1,49 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "usher.metadata" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ .Release.Name }}
+  labels: {{- include "usher.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
+  {{- if .Values.shadow }}
+  # With no webhook to tell it, it looks up which namespaces opt in.
+  - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+  {{- else }}
+  - {apiGroups: [""], resources: [pods], verbs: [patch{{ if .Values.pin }}, delete{{ end }}]}
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [{{ .Release.Name }}]
+    verbs: [get, update]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ .Release.Name }}
+  labels: {{- include "usher.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .Release.Name }}}
+subjects:
+  - {kind: ServiceAccount, namespace: {{ .Release.Namespace }}, name: {{ .Release.Name }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "usher.metadata" . | nindent 2 }}
+rules:
+  # RBAC cannot limit create to one name.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name }}], verbs: [get, update]}
+  {{- if not .Values.shadow }}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ .Release.Name }}], verbs: [get, update]}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "usher.metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ .Release.Name }}}
+subjects:
+  - {kind: ServiceAccount, namespace: {{ .Release.Namespace }}, name: {{ .Release.Name }}}

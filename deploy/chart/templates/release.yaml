@@ -1,0 +1,53 @@
+{{- /*
+A job that removes the webhook and then every gate: before an uninstall, and on going back to shadow mode,
+in which nothing would admit the pods that are waiting. Its rights exist only while it runs.
+*/}}
+{{- define "usher.hook" -}}
+name: {{ .Release.Name }}-release
+labels: {{- include "usher.labels" . | nindent 2 }}
+annotations:
+  helm.sh/hook: pre-delete{{ if .Values.shadow }},post-upgrade,post-rollback{{ end }}
+  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- end }}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "usher.hook" . | nindent 2 }}
+  namespace: {{ .Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "usher.hook" . | nindent 2 }}
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [list, patch]}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [{{ .Release.Name }}]
+    verbs: [delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{- include "usher.hook" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ .Release.Name }}-release}
+subjects:
+  - {kind: ServiceAccount, namespace: {{ .Release.Namespace }}, name: {{ .Release.Name }}-release}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {{- include "usher.hook" . | nindent 2 }}
+    helm.sh/hook-weight: "1"
+  namespace: {{ .Release.Namespace }}
+spec:
+  backoffLimit: 3
+  template:
+    spec:
+      restartPolicy: Never
+      serviceAccountName: {{ .Release.Name }}-release
+      {{- include "usher.pod" . | nindent 6 }}
+      containers:
+        - name: release
+          {{- include "usher.container" . | nindent 10 }}
+          args: [release, --remove-webhook={{ .Release.Name }}]
+          # Small, so that it finds room in a full cluster.
+          resources:
+            requests: {cpu: 10m, memory: 64Mi}
+            limits: {memory: 256Mi}

@@ -1,0 +1,68 @@
+// Package deploy_test tries the Helm chart on a real control plane.
+package deploy_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/usher/usher/internal/admission/kube/kubetest"
+)
+
+const home = "usher-system"
+
+var plane kubetest.Shared
+
+func TestMain(m *testing.M) {
+	defer plane.Stop()
+	m.Run()
+}
+
+// cluster has a namespace for usher that warns of any pod template below the strictest Pod Security Standard.
+func cluster(t *testing.T) *kubetest.Cluster {
+	t.Helper()
+	c := plane.Get(t)
+	c.AddNamespace(t, home, map[string]string{"pod-security.kubernetes.io/warn": "restricted"})
+	return c
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestTheRenderedChartAppliesWithoutAWarning(t *testing.T) {
+	c := cluster(t)
+	for _, values := range []string{
+		"shadow=true",
+		"shadow=false,pin=true,replicas=3,database.secret=db,tokenSecret=mine,patience=90,objective=slowdown,policy=text",
+		"volume.enabled=false,image.tag=7,image.pullSecrets={a,b},extraArgs={--seed=2},podAnnotations.a=b",
+		"volume.storageClass=fast,priorityClassName=high,nodeSelector.pool=system,tolerations[0].operator=Exists",
+	} {
+		rendered, err := c.Command(t.Context(), "helm", "template", "usher", "./chart", "--namespace", home, "--set", values).CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s: %v\n%s", values, err, rendered)
+		}
+		apply := c.Command(t.Context(), "kubectl", "apply", "--server-side", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "-f", "-")
+		apply.Stdin = bytes.NewReader(rendered)
+		if out, err := apply.CombinedOutput(); err != nil || !bytes.Contains(out, []byte("deployment.apps/usher")) {
+			t.Errorf("%s: %v\n%s", values, err, out)
+		}
+	}
+}
+
+func TestMistakenValuesAreRefused(t *testing.T) {
+	c := cluster(t)
+	for values, want := range map[string]string{
+		"replicas=2":  "set database.secret",
+		"shadow=no":   "boolean", // as a string it would count as true
+		"shaddow=off": "shaddow",
+	} {
+		out, err := c.Command(t.Context(), "helm", "template", "usher", "./chart", "--set", values).CombinedOutput()
+		if err == nil || !strings.Contains(string(out), want) {
+			t.Errorf("%s: %v\n%s", values, err, out)
+		}
+	}
+}
