@@ -2,6 +2,7 @@ package service
 
 import (
 	"encoding/binary"
+	"maps"
 	"slices"
 	"sync"
 
@@ -63,7 +64,25 @@ func newCatalog(options *Options) *catalog {
 		c.known[s.Types[i].Name()] = &s.Types[i]
 		c.types.Intern(s.Types[i].Name())
 	}
+	// Customers beyond maxCustomers go unnamed, which must not befall one that has terms.
+	for _, name := range customersWithTerms(&s.Terms) {
+		c.customers.Intern(name)
+	}
 	return c
+}
+
+func customersWithTerms(terms *workload.Terms) (names []string) {
+	parties := slices.Collect(maps.Keys(terms.Penalties))
+	for _, promised := range terms.Promises {
+		parties = append(parties, promised.Party)
+	}
+	for _, party := range parties {
+		if party.IsCustomer {
+			names = append(names, party.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // overlay returns base, or zeros where that is nil, with the given amounts in place of its own.

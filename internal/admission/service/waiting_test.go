@@ -110,6 +110,17 @@ func TestPromisesAreKeptAcrossRestarts(t *testing.T) {
 	}
 }
 
+func TestAPromiseCountsHoweverManyCustomersCameBefore(t *testing.T) {
+	r := startFixed(t, twoNodes+"customers: [{name: acme, max_rejected_share: 25%}]\n", keepHalf())
+	for i := range maxCustomers {
+		must(r.catalog.entry("other", &Order{Type: "cheap", Customer: strconv.Itoa(i)}))
+	}
+	r.expect("a", Order{Type: "cheap", Customer: "acme"}, ledger.Admitted)
+	if got := must(r.Overview(r.ctx, 1)).Promises[0]; got.Requests != 1 {
+		t.Fatalf("got %+v", got)
+	}
+}
+
 func TestHeadroomStaysFree(t *testing.T) {
 	r := startFixed(t, twoNodes+"headroom_nodes: 1\n", &policy.Reserve{Prices: []float64{1, 0}, StayHours: 1, Tiers: []policy.Tier{{}}})
 	r.expect("a", Order{Type: "dear", Count: 2}, ledger.Admitted)
