@@ -57,6 +57,13 @@ func TestNodesComeAndGo(t *testing.T) {
 	r.wantNodes("node-1:open:0/8 big:open:1/64")
 }
 
+func TestAMisspeltPoolIsNamed(t *testing.T) {
+	r := startFixed(t, twoNodes, &policy.AdmitAll{})
+	if _, err := r.AddNode(r.ctx, "extra", ledger.Shape{Pool: "nod"}); err == nil || !strings.Contains(err.Error(), `no pool "nod"`) {
+		t.Fatalf("got %v", err)
+	}
+}
+
 func TestAClusterFileThatWouldLoseARequestIsRefused(t *testing.T) {
 	r := start(t, Options{Scenario: scenarioOf(t, twoNodes)})
 	r.expect("a", Order{Demand: cpu(8), Count: 2}, ledger.Admitted)

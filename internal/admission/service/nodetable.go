@@ -132,7 +132,7 @@ func (t *term) completed(shape ledger.Shape) (ledger.Shape, error) {
 	}
 	if i < 0 {
 		if shape.Capacity == nil {
-			return shape, failure(Invalid, "give the node's capacity, or the name of a pool whose nodes it is like")
+			return shape, noSuchPool(shape.Pool, pools)
 		}
 		shape.Pool = cmp.Or(shape.Pool, "added")
 		return shape, nil
@@ -150,4 +150,15 @@ func (t *term) completed(shape ledger.Shape) (ledger.Shape, error) {
 		}
 	}
 	return shape, nil
+}
+
+func noSuchPool(name string, pools []cluster.Pool) error {
+	if name == "" {
+		return failure(Invalid, "give the node's capacity, or the name of a pool whose nodes it is like")
+	}
+	var names []string
+	for i := range pools {
+		names = append(names, pools[i].Name)
+	}
+	return failure(Invalid, "there is no pool %s, and a new one needs a capacity; %s", spelling.Quote(name), spelling.Hint(names, name))
 }
