@@ -27,7 +27,7 @@ func newPolicyCommand(o *operator) *cobra.Command {
 			return askAndShow(o, httpcall.WithJSON(httpcall.To(http.MethodPut, "policy", "pin"), map[string]int64{"version": version}), console.Policies)
 		}),
 		plain("unpin", "Let retraining replace the live version again", httpcall.To(http.MethodDelete, "policy", "pin")),
-		plain("rollback", "Go back to the version before, and pin it", httpcall.To(http.MethodPost, "policy", "rollback")),
+		plain("rollback", "Go back to what was live before this version was trained, and pin it", httpcall.To(http.MethodPost, "policy", "rollback")),
 		o.command("retrain", "Start retraining now", cobra.NoArgs, func([]string) error {
 			if _, err := ask[struct{}](o, httpcall.To(http.MethodPost, "policy", "retrain")); err != nil {
 				return err

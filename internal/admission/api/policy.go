@@ -32,7 +32,7 @@ func (d *door) routePolicy() {
 	}, withoutInput(d.service.Unpin))
 	register(d, route{
 		pattern: "POST /v1/policy/rollback", name: "roll-back", role: adminRole,
-		summary: "Go back to the version before",
+		summary: "Go back to what was live before this version was trained, and pin it",
 	}, withoutInput(d.service.RollBack))
 	register(d, route{
 		pattern: "POST /v1/policy/retrain", name: "retrain", role: adminRole, status: http.StatusAccepted,

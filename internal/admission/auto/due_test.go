@@ -61,6 +61,9 @@ func (r *rig) turn(t *testing.T) (why string) {
 	if outcome.Err != nil {
 		t.Fatal(outcome.Err)
 	}
+	if outcome.Planned != strings.Contains(outcome.Why, "as planned") {
+		t.Fatalf("Planned is %t where %q", outcome.Planned, outcome.Why)
+	}
 	if outcome.Rule != nil {
 		r.engine.SetPolicy(outcome.Rule.New())
 		r.SetLive(outcome.Rule)

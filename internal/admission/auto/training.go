@@ -43,6 +43,8 @@ type Outcome struct {
 	// Why says what changed and what the simulation showed, in one sentence.
 	Why string
 	Err error
+	// Planned is true where Rule is no more than the next step of the live plan.
+	Planned bool
 
 	plan  plan // starts with Rule
 	model *model
@@ -63,7 +65,7 @@ func (t *Training) Run(ctx context.Context, workers int) (outcome Outcome) {
 		}
 	}()
 	if t.planned != nil {
-		return Outcome{Rule: t.planned[0].rule, Why: t.planned[0].why, plan: t.planned}
+		return Outcome{Rule: t.planned[0].rule, Why: t.planned[0].why, Planned: true, plan: t.planned}
 	}
 	outcome = t.tune(ctx, t.snapshot.Outlook(), crew{workers, t.Pace})
 	if outcome.Why = t.cause + "; " + outcome.Why + "."; outcome.plan != nil {

@@ -72,7 +72,11 @@ func (t *term) finishTraining(o auto.Outcome) {
 		o.Rule, o.Why = nil, "a version was pinned meanwhile"
 	}
 	if o.Err == nil && o.Rule != nil {
-		o.Err = t.adopt(t.fileOf(o.Rule), learned, o.Why)
+		origin := learned
+		if o.Planned {
+			origin = planned
+		}
+		o.Err = t.adopt(t.fileOf(o.Rule), origin, o.Why)
 	}
 	l.Running, l.LastAt, l.LastOutcome = false, timeOf(t.now), o.Why
 	switch {

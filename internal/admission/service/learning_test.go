@@ -69,6 +69,19 @@ func TestVersionsArePinnedAndRolledBack(t *testing.T) {
 	r.wantVersion(4, false, ledger.Admitted)
 }
 
+func TestARollbackUndoesAWholeTraining(t *testing.T) {
+	r := start(t, Options{Scenario: scenarioOf(t, twoNodes)})
+	for _, origin := range []string{learned, planned, learned, planned, planned} { // versions 2 to 6
+		must(0, tell(r.ctx, r.Service, func(t *term) error { return t.adopt(t.fileOf(keepHalf()), origin, "it earns more") }))
+	}
+	r.restart()
+	for _, want := range []int64{3, 1} {
+		if got := must(r.RollBack(r.ctx)); got.Live.Version != want || !got.Pinned {
+			t.Fatalf("got %+v, want version %d", got.Live, want)
+		}
+	}
+}
+
 func TestFailedTrainingLeavesThePolicy(t *testing.T) {
 	r := start(t, Options{Scenario: scenarioOf(t, twoNodes)})
 	r.finish(auto.Outcome{Err: errors.New("out of luck")})

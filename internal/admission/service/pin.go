@@ -57,17 +57,35 @@ func (s *Service) pin(ctx context.Context, version int64, why string) (Policies,
 	})
 }
 
-// RollBack pins the version before the live one, so that learning does not undo it at once.
+// RollBack returns to what was live before the training that made the live version, and so passes
+// over the earlier steps of its plan. It pins that, so that learning does not undo it at once.
 func (s *Service) RollBack(ctx context.Context) (Policies, error) {
 	now, err := s.Policies(ctx)
 	if err != nil {
 		return Policies{}, err
 	}
-	i := slices.IndexFunc(now.History, func(w Switch) bool { return w.Version < now.Live.Version })
+	first, err := s.firstOfPlan(ctx, now.Live.Version)
+	if err != nil {
+		return Policies{}, err
+	}
+	i := slices.IndexFunc(now.History, func(w Switch) bool { return w.Version < first })
 	if i < 0 {
-		return Policies{}, failure(Conflict, "there is no version before %d", now.Live.Version)
+		return Policies{}, failure(Conflict, "there is no version before %d", first)
 	}
 	return s.pin(ctx, now.History[i].Version, fmt.Sprintf("an operator rolled back from version %d", now.Live.Version))
+}
+
+// firstOfPlan returns the version with which a version's plan began.
+func (s *Service) firstOfPlan(ctx context.Context, version int64) (int64, error) {
+	for ; ; version-- {
+		stored, err := s.options.Store.Policy(ctx, version)
+		if err != nil {
+			return 0, s.unreadable(ctx, err)
+		}
+		if stored == nil || stored.Origin != planned {
+			return version, nil
+		}
+	}
 }
 
 // Unpin lets learning go on from the pinned version, or returns to the fixed policy.

@@ -16,6 +16,7 @@ import (
 const (
 	configured = "configured"
 	learned    = "learned"
+	planned    = "planned" // a later step of the same plan as the version before
 )
 
 // A livePolicy is the version in charge.

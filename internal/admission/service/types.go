@@ -76,7 +76,7 @@ type NodePage struct {
 // Policy is one version of the policy.
 type Policy struct {
 	Version   int64     `json:"version"`
-	Origin    string    `json:"origin" enum:"configured,learned"`
+	Origin    string    `json:"origin" enum:"configured,learned,planned" doc:"A planned one is a later step of the same plan as the version before."`
 	CreatedAt time.Time `json:"created_at"`
 	Why       string    `json:"why"`
 	Words     string    `json:"words" doc:"The rule, in words."`

@@ -36,7 +36,7 @@ export function policy(refresh) {
   const pin = (version) => change(() => send("PUT", "policy/pin", {version}), `Version ${version} is pinned.`);
   const unpin = () => change(() => send("DELETE", "policy/pin"), "Unpinned.");
   const retrain = () => change(() => send("POST", "policy/retrain"), "Retraining has been asked for.");
-  const rollBack = () => confirm("Put the version before this one live, and pin it?") &&
+  const rollBack = () => confirm("Go back to what was live before this version was trained, and pin it?") &&
     change(() => send("POST", "policy/rollback"), "Rolled back.");
 
   /** @type {(entry: Switch, liveVersion: number) => HTMLElement} */
