@@ -68,6 +68,9 @@ func (g *reign) regroup() {
 				own = notice{}
 			}
 			if m.delay != own {
+				g.reporter.retract(m)
+				delete(m.told, m.delay.reason)
+				delete(m.told, waiting)
 				m.delay, m.surplus = own, own.reason == groupIsWhole
 				g.touch(m.claim)
 			}

@@ -73,11 +73,10 @@ func (r *replica) reign(ctx context.Context) (err error) {
 	g.survey()
 	defer g.stopTimers()
 
-	options, err := r.serviceOptions(g.classes)
+	options, err := g.serviceOptions()
 	if err != nil {
 		return err
 	}
-	options.Mirror, options.SeatsHeeded, g.largest = g, r.Pin, options.Scenario.Cluster.LargestNode()
 	var server *api.Server
 	err = r.listening(func() (err error) {
 		config := r.Server

@@ -77,12 +77,13 @@ func (rs *resources) unknown(demand ledger.Amounts) string {
 }
 
 // serviceOptions completes the service's options for the nodes as they are.
-func (r *replica) serviceOptions(cs *classes) (service.Options, error) {
-	options, spec := r.Server.Service, specOf(cs)
-	types, err := fitTypes(r.Config, spec)
-	options.Scenario = &workload.Scenario{Cluster: spec, Types: types, Terms: r.Config.Terms}
+func (g *reign) serviceOptions() (service.Options, error) {
+	options, spec := g.Server.Service, specOf(g.classes)
+	options.Mirror, options.SeatsHeeded, g.largest = g, g.Pin, spec.LargestNode()
+	types, err := fitTypes(g.Config, spec)
+	options.Scenario = &workload.Scenario{Cluster: spec, Types: types, Terms: g.Config.Terms}
 	// The fullest node may be full of something else; best fit also looks at the devices that would be left.
-	if r.ChoosePlacement && slices.ContainsFunc(spec.Resources, func(name string) bool { return strings.Contains(name, "/") }) {
+	if g.ChoosePlacement && slices.ContainsFunc(spec.Resources, func(name string) bool { return strings.Contains(name, "/") }) {
 		options.Placement = place.BestFit
 	}
 	if options.Policy != nil && options.Policy.Scenario == nil {

@@ -140,6 +140,8 @@ type Head struct {
 	// Configured identifies the policy that the service was last started with.
 	Configured string `json:"configured,omitempty"`
 	Shadow     bool   `json:"shadow,omitempty"`
+	// Mirrored is true if the requests are another scheduler's.
+	Mirrored bool `json:"mirrored,omitempty"`
 	// The tallies cover the arrivals up to TalliedPosition, and the revenue up to TalliedAt.
 	TalliedPosition int64          `json:"tallied_position"`
 	TalliedAt       cluster.Millis `json:"tallied_at"`

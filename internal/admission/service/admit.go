@@ -12,8 +12,8 @@ import (
 func (t *term) decide(e *entry, explain func(*queue.Line, *engine.Decision) string) {
 	d := &t.decision
 	waits := t.real.line.Decide(t.now, e.request, d)
-	// A Mirror may yet get a node that is large enough.
-	waits = waits || t.Mirrored() && d.Verdict == engine.TooLarge && e.Patience > 0
+	// A Mirror may yet get more nodes, or larger ones.
+	waits = waits || t.Mirrored() && d.Verdict != engine.Admitted && e.Patience > 0
 	reason := explain(t.real.line, d)
 	if d.Verdict == engine.Admitted && !t.seatsRiders(e, d) {
 		d.Verdict, d.Seats, reason, waits = engine.NoRoom, nil, ridersLackRoom, e.Patience > 0

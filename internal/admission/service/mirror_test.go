@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/fault"
 )
 
 // A scheduler is a Mirror that the test keeps.
@@ -189,5 +190,15 @@ func TestWhatCouldSpoilTheRoomWaitsOutAPause(t *testing.T) {
 	s.pass(2 * cluster.Minute)
 	if got := s.statusOf("small"); got != ledger.Admitted {
 		t.Fatalf("after the pause it is %s", got)
+	}
+}
+
+func TestAMirrorLeavesAnotherServicesLedgerAlone(t *testing.T) {
+	r := start(t, Options{Scenario: scenarioOf(t, twoNodes)})
+	r.expect("vm", Order{Demand: cpu(1)}, ledger.Admitted)
+	r.stop()
+	r.options.Mirror = &scheduler{}
+	if err := r.run(); !fault.IsInput(err) {
+		t.Fatalf("got %v, want a fault", err)
 	}
 }

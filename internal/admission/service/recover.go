@@ -24,6 +24,10 @@ func (t *term) recover() error {
 		t.now = t.options.Now()
 		t.head.TalliedAt = t.now
 	}
+	if t.head.Mirrored != t.Mirrored() && len(snapshot.Held) > 0 {
+		return fault.Usage("usher serve and usher kube cannot share a ledger, and this one holds the other's requests", "give each its own --data or --database")
+	}
+	t.head.Mirrored = t.Mirrored()
 	if err := t.restoreTallies(); err != nil {
 		return err
 	}
