@@ -41,7 +41,7 @@ linters:
       rules:
         core:
           files:
-            - "**/internal/admission/{cluster,place,policy,engine,queue}/*.go"
+            - "**/internal/admission/{cluster,place,policy,engine,queue,rates}/*.go"
             - "**/internal/seating/{loadindex,balance}/*.go"
             - "!$test"
           deny:
