@@ -170,6 +170,9 @@ func (w *wrapped) slotsFor(s *policy.State, a *account) *slotCount {
 
 // KeptFree tells a waiting line of the headroom, which it must not overrule.
 func (w *wrapped) KeptFree(fleet *place.Fleet, resource int) cluster.Amount {
+	if inner, is := w.Policy.(*wrapped); is && !w.binding {
+		return inner.KeptFree(fleet, resource)
+	}
 	if !w.binding || w.keeper.scenario.Terms.HeadroomNodes == 0 {
 		return 0
 	}
