@@ -108,6 +108,7 @@ func TestABugInACallLosesNothing(t *testing.T) {
 func TestAnImportGivesAHeadStart(t *testing.T) {
 	s := scenarioOf(t, mixedCloud)
 	trace := traceOf(s.WithLoad(1.5), 8000, 3)
+	trace.Dated = false // or it would lie after the start of the ledger
 	r := start(t, Options{Scenario: &workload.Scenario{Cluster: s.Cluster}})
 	wantKind(t, Conflict, r.Retrain(r.ctx))
 	if rows := must(r.Import(r.ctx, trace)); rows != 8000 {
