@@ -93,17 +93,31 @@ func (b *Book) Breakdown() *Breakdown {
 	for i := len(widths) - 1; 10*(widest.started+widest.dropped) < all.started+all.dropped; i-- {
 		widest.add(b.widths[widths[i]])
 	}
-	return &Breakdown{all.waits(), widest.waits(), mostActive(b.types), mostActive(b.customers)}
+	types, customers := b.Busiest(maxListed)
+	return &Breakdown{all.waits(), widest.waits(), types, customers}
 }
 
-func mostActive(byName tallies[string]) []NamedWaits {
-	requests := func(name string) int64 { return byName[name].started + byName[name].dropped }
-	names := slices.SortedFunc(maps.Keys(byName), func(a, b string) int {
-		return cmp.Or(cmp.Compare(requests(b), requests(a)), cmp.Compare(a, b))
-	})
-	listed := make([]NamedWaits, min(len(names), maxListed))
-	for i := range listed {
-		listed[i] = NamedWaits{names[i], byName[names[i]].waits()}
+// Busiest sums up only so many of the types and of the customers: those that made most requests, in that order.
+func (b *Book) Busiest(most int) (types, customers []NamedWaits) {
+	return mostActive(b.types, most), mostActive(b.customers, most)
+}
+
+func mostActive(byName tallies[string], most int) []NamedWaits {
+	type active struct {
+		name     string
+		requests int64
+	}
+	order := func(a, b active) int { return cmp.Or(cmp.Compare(b.requests, a.requests), cmp.Compare(a.name, b.name)) }
+	var top []active
+	for name, t := range byName {
+		candidate := active{name, t.started + t.dropped}
+		if i, _ := slices.BinarySearchFunc(top, candidate, order); i < most {
+			top = slices.Insert(top[:min(len(top), most-1)], i, candidate)
+		}
+	}
+	listed := make([]NamedWaits, len(top))
+	for i, a := range top {
+		listed[i] = NamedWaits{a.name, byName[a.name].waits()}
 	}
 	return listed
 }

@@ -121,6 +121,22 @@ func TestAPromiseCountsHoweverManyCustomersCameBefore(t *testing.T) {
 	}
 }
 
+func TestTheWaitsOfTheBusiestCustomersAreShown(t *testing.T) {
+	const customers = 3 * typesShown
+	book := newCatalog(&Options{Scenario: scenarioOf(t, twoNodes)}).newWaits()
+	for i := range customers {
+		for range i + 1 {
+			book.Drop(&cluster.Request{Type: &cluster.Name{Text: "cheap"}, Customer: &cluster.Name{Text: strconv.Itoa(i + 1)}})
+		}
+	}
+	shown := book.views()[1:]
+	for i := range max(len(shown), typesShown) {
+		if got := shown[i]; i >= typesShown || got.Customer != strconv.Itoa(customers-i) || got.Dropped != int64(customers-i) {
+			t.Fatalf("got %+v", shown)
+		}
+	}
+}
+
 func TestHeadroomStaysFree(t *testing.T) {
 	r := startFixed(t, twoNodes+"headroom_nodes: 1\n", &policy.Reserve{Prices: []float64{1, 0}, StayHours: 1, Tiers: []policy.Tier{{}}})
 	r.expect("a", Order{Type: "dear", Count: 2}, ledger.Admitted)

@@ -27,14 +27,15 @@ func (w waits) note(row *ledger.Request, r *cluster.Request) {
 
 // views returns the busiest types, and then the busiest customers.
 func (w waits) views() []Waits {
-	all, views := w.Breakdown(), []Waits{}
+	types, customers := w.Busiest(typesShown)
+	views := []Waits{}
 	view := func(typeName, customer string, s queue.Waits) {
 		views = append(views, Waits{typeName, customer, s.Started, s.Dropped, s.MeanSec, s.MedianSec, s.P99Sec})
 	}
-	for _, named := range all.Types[:min(len(all.Types), typesShown)] {
+	for _, named := range types {
 		view(named.Name, "", named.Waits)
 	}
-	for _, named := range all.Customers[:min(len(all.Customers), typesShown)] {
+	for _, named := range customers {
 		view("", named.Name, named.Waits)
 	}
 	return views
