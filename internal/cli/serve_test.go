@@ -77,6 +77,14 @@ func TestServeKeepsItsLedgerAcrossAStop(t *testing.T) {
 	stop()
 }
 
+func TestServeOrdersTheLineAsItsPolicySays(t *testing.T) {
+	url, stop := startServe(t, t.TempDir(), "--cluster", "reference", "--policy", "fcfs")
+	awaitReply(t, http.MethodPut, url+"/v1/requests/small", `{"type": "B2"}`, `"admitted"`)
+	awaitReply(t, http.MethodPut, url+"/v1/requests/wide", `{"demand": {"cpu": 32}, "count": 8, "patience": "forever"}`, `"waiting"`)
+	awaitReply(t, http.MethodPut, url+"/v1/requests/late", `{"demand": {"memory": 1}}`, "the first to come is served first")
+	stop()
+}
+
 func TestTheDemoMakesTrafficAndLeavesNothing(t *testing.T) {
 	dir := t.TempDir()
 	url, stop := startServe(t, dir, "--demo")
