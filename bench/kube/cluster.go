@@ -29,7 +29,7 @@ const (
 var ctx = context.Background()
 
 func launch(nodes int, node func(name string) *corev1.Node) *kubetest.Cluster {
-	c := must(kubetest.Launch(ctx, kubetest.Options{NoScheduler: true}))
+	c := must(kubetest.Launch(ctx, kubetest.Options{NoScheduler: true, SchedulerQPS: *qps}))
 	workqueue.ParallelizeUntil(ctx, writers, nodes, func(i int) {
 		must(c.Client().CoreV1().Nodes().Create(ctx, node(nodeName(i)), metav1.CreateOptions{}))
 	})

@@ -30,6 +30,7 @@ var (
 	burst  = flag.Int("burst", 1000, "rate: the pods in a turn")
 	pods   = flag.Int("pods", 50_000, "memory: the pods")
 
+	qps      = flag.Int("scheduler-qps", 0, "limit kube-scheduler's calls a second, as it does to 50 when left to itself")
 	programs = flag.String("programs", "", "take usher and usher-kube from this `folder`, and build neither")
 )
 

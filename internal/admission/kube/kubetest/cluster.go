@@ -3,6 +3,7 @@
 package kubetest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -22,11 +23,13 @@ import (
 type Options struct {
 	NoScheduler   bool
 	MostAllocated bool     // kube-scheduler packs, by CPU, memory and disk, where by default it spreads
+	SchedulerQPS  int      // its calls a second to the API server; 0 for more than it can make
 	Controllers   []string // of kube-controller-manager, such as "replicaset-controller"; none if empty
 }
 
 // Cluster is a running control plane, with RBAC on.
 type Cluster struct {
+	options   Options
 	programs  string
 	dir       string
 	config    *rest.Config
@@ -45,32 +48,32 @@ func Launch(ctx context.Context, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{programs: programs, dir: dir}
-	if err := c.start(ctx, options); err != nil {
+	c := &Cluster{options: options, programs: programs, dir: dir}
+	if err := c.start(ctx); err != nil {
 		c.Stop()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Cluster) start(ctx context.Context, options Options) error {
+func (c *Cluster) start(ctx context.Context) error {
 	if err := c.startAPIServer(); err != nil {
 		return err
 	}
 	if err := c.awaitReady(ctx); err != nil {
 		return err
 	}
-	if len(options.Controllers) > 0 {
+	if len(c.options.Controllers) > 0 {
 		err := c.run("kube-controller-manager", "--kubeconfig="+c.Kubeconfig(), "--secure-port=0", "--leader-elect=false",
-			"--kube-api-qps=1000", "--kube-api-burst=1000", "--controllers="+strings.Join(options.Controllers, ","))
+			"--kube-api-qps=1000", "--kube-api-burst=1000", "--controllers="+strings.Join(c.options.Controllers, ","))
 		if err != nil {
 			return err
 		}
 	}
-	if options.NoScheduler {
+	if c.options.NoScheduler {
 		return nil
 	}
-	return c.StartScheduler(options.MostAllocated)
+	return c.StartScheduler(c.options.MostAllocated)
 }
 
 func (c *Cluster) startAPIServer() error {
@@ -143,7 +146,7 @@ func (c *Cluster) awaitReady(ctx context.Context) error {
 const schedulerConfig = `apiVersion: kubescheduler.config.k8s.io/v1
 kind: KubeSchedulerConfiguration
 leaderElection: {leaderElect: false}
-clientConnection: {kubeconfig: %q, qps: 5000, burst: 5000}
+clientConnection: {kubeconfig: %q, qps: %d, burst: %d}
 `
 
 // Balanced allocation would pull against packing, so it is off.
@@ -161,7 +164,8 @@ const mostAllocatedProfile = `profiles:
 
 // StartScheduler starts kube-scheduler in a cluster that was launched without it.
 func (c *Cluster) StartScheduler(mostAllocated bool) error {
-	config := fmt.Sprintf(schedulerConfig, c.Kubeconfig())
+	qps := cmp.Or(c.options.SchedulerQPS, 5000)
+	config := fmt.Sprintf(schedulerConfig, c.Kubeconfig(), qps, 2*qps)
 	if mostAllocated {
 		config += mostAllocatedProfile
 	}
