@@ -164,3 +164,25 @@ func TestThoseWhoWaitLeaveTheHeadroomFree(t *testing.T) {
 		}
 	}
 }
+
+// Long jobs that can wait would fill the cluster, and shut out brief ones that cannot.
+func TestPromisesHoldBesideThoseWhoWait(t *testing.T) {
+	terms := workload.Terms{Promises: []workload.Promise{{Party: workload.Party{Name: "brief"}, MaxRejectedShare: 0.05, Window: workload.LongRun}}}
+	for _, patience := range []cluster.Millis{6 * cluster.Hour, cluster.Forever} {
+		trace := &workload.Trace{}
+		for i := range 4000 {
+			if i%400 == 0 {
+				for range 60 {
+					add(trace, float64(i)/10, 4, "long", 1, 1).Patience = patience
+				}
+			}
+			add(trace, float64(i)/10, 0.05, "brief", 1, 1)
+		}
+		for _, d := range []queue.Discipline{queue.Revenue, queue.Slowdown} {
+			r := run(t, trace, nodes(4, 4), backtest.Options{Policy: admitAll.Policy, Discipline: d, Terms: terms})
+			if r.RejectedShare["brief"] > 0.05 || r.AdmitAll.RejectedShare["brief"] < 0.15 || patience == cluster.Forever && r.RejectedShare["long"] > 0 {
+				t.Errorf("%s, patience %d: rejects %v, and admit-all %v", d, patience, r.RejectedShare, r.AdmitAll.RejectedShare)
+			}
+		}
+	}
+}

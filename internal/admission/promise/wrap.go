@@ -50,6 +50,8 @@ type wrapped struct {
 	counts    []*slotCount // the same, for speed
 	countedAt int
 
+	keptRoom bool // whether Admit last refused for the sake of a promise
+
 	// What the inner policy is shown.
 	marked cluster.Request
 	state  policy.State
@@ -97,11 +99,12 @@ func (w *wrapped) Admit(s *policy.State, r *cluster.Request, seats []place.Seat)
 	}
 	parties := w.keeper.partiesOf(r)
 	seen := w.seen(r, parties)
-	if w.keeper.intoHeadroom(s.Fleet, r) >= 0 {
+	if w.keptRoom = false; w.keeper.intoHeadroom(s.Fleet, r) >= 0 {
 		return false
 	}
 	ease := easeOf(parties, s.Now)
 	if a, _ := w.crowdedOut(s, seen, ease, seats); a != nil {
+		w.keptRoom = true
 		return false
 	}
 	return ease < short || w.Policy.Admit(w.withHeadroom(s), seen, seats)
@@ -178,3 +181,6 @@ func (w *wrapped) KeptFree(fleet *place.Fleet, resource int) cluster.Amount {
 	}
 	return w.keeper.keptFree(fleet, resource)
 }
+
+// RefusedForAPromise tells a waiting line that the latest refusal was to keep room for a promised party.
+func (w *wrapped) RefusedForAPromise() bool { return w.keptRoom }

@@ -25,8 +25,24 @@ func (d Discipline) String() string { return [...]string{"revenue", "slowdown", 
 
 func (d Discipline) isBaseline() bool { return d == EASY || d == FCFS }
 
-// HoldBack is the longest that the policy may keep out a request that waits for ever.
-const HoldBack = cluster.Hour
+// The longest that a request that waits for ever may be kept out: by the policy, and for the sake of a promise.
+const (
+	HoldBack        = cluster.Hour
+	PromiseHoldBack = cluster.Day
+)
+
+// PromiseKeeper is a policy that refuses some requests to keep room for a promised party.
+// Those refusals bind under every objective.
+type PromiseKeeper interface {
+	RefusedForAPromise() bool
+}
+
+// refusedForAPromise reports whether that is why r has just been refused. The room that is kept may
+// grow to all of a small cluster, so one that waits for ever need leave no more than a quarter.
+func (l *Line) refusedForAPromise(r *cluster.Request) bool {
+	keeper, keeps := l.engine.Policy().(PromiseKeeper)
+	return keeps && keeper.RefusedForAPromise() && (r.Patience < cluster.Forever || !l.finder.leavesAQuarter(r))
+}
 
 // Beyond wideShare of the cluster all rank as equally wide, or the widest would keep the wide waiting.
 const wideShare = 0.25
@@ -53,11 +69,15 @@ func (l *Line) claim(now cluster.Millis, e *entry) float64 {
 }
 
 // isJudged reports whether a refusal by the policy binds a request that has waited so long.
-func (l *Line) isJudged(r *cluster.Request, waited cluster.Millis) bool {
-	if l.discipline == Slowdown {
+func (l *Line) isJudged(r *cluster.Request, waited cluster.Millis, forAPromise bool) bool {
+	switch {
+	case forAPromise:
+		return r.Patience < cluster.Forever || waited < PromiseHoldBack
+	case l.discipline == Slowdown:
 		return r.Patience == 0
+	default:
+		return r.Patience < cluster.Forever || waited < HoldBack
 	}
-	return r.Patience < cluster.Forever || waited < HoldBack
 }
 
 // A ranked entry goes before those of lower rank, and of equals the first to come does.

@@ -16,8 +16,9 @@ type group struct {
 	worth float64          // revenue per hour over share
 	habit *habit
 
-	refusedAt  cluster.Millis // when the policy last refused a member
-	hopelessIn int            // the epoch of the nodes in which no room could be planned
+	refusedAt   cluster.Millis // when the policy last refused a member
+	forAPromise bool           // whether that was to keep a promise
+	hopelessIn  int            // the epoch of the nodes in which no room could be planned
 
 	members []*entry // in order of arrival; nil where one has left
 	size    int

@@ -67,3 +67,13 @@ func (f *finder) barredByHeadroom(r *cluster.Request) bool {
 	}
 	return false
 }
+
+// leavesAQuarter reports whether that much of each resource that r needs would stay free, beyond the headroom.
+func (f *finder) leavesAQuarter(r *cluster.Request) bool {
+	for j, amount := range r.Demand {
+		if amount > 0 && f.usable(j)-amount*cluster.Amount(r.Count) < f.fleet.TotalCapacity()[j]/4 {
+			return false
+		}
+	}
+	return true
+}

@@ -91,7 +91,7 @@ func (l *Line) Decide(now cluster.Millis, r *cluster.Request, d *engine.Decision
 func (l *Line) seat(now cluster.Millis, r *cluster.Request, waited cluster.Millis, d *engine.Decision) {
 	l.engine.Decide(now, r, d)
 	l.cause = byEngine
-	if d.Verdict == engine.Refused && !l.isJudged(r, waited) && l.finder.fitsInSum(r) {
+	if d.Verdict == engine.Refused && !l.isJudged(r, waited, l.refusedForAPromise(r)) && l.finder.fitsInSum(r) {
 		d.Verdict = engine.Admitted
 	}
 	res := &l.reservation

@@ -149,6 +149,26 @@ func TestThePolicyJudgesButCannotHoldBackForEver(t *testing.T) {
 	wantStart(t, endless, HoldBack, HoldBack)
 }
 
+// promising refuses everything, for the sake of a promise.
+type promising struct{ choosy }
+
+func (promising) RefusedForAPromise() bool { return true }
+
+func TestAPromiseCannotHoldBackForEver(t *testing.T) {
+	for _, d := range []Discipline{Revenue, Slowdown} {
+		r := newRig(gpuNodes(1), promising{choosy{leastPrice: 99}}, d)
+		limited, endless := r.submit(0, gpus(1, hour).waitsFor(5*hour)), []*job{r.submit(0, gpus(7, hour)), r.submit(2*hour, gpus(7, hour))}
+		modest := r.submit(3*hour, gpus(6, hour))
+		if r.drain(); limited.verdict != engine.Refused {
+			t.Errorf("%s: %s at %d", d, limited.verdict, limited.settled)
+		}
+		wantStart(t, modest, 3*hour, 3*hour+HoldBack)
+		for _, j := range endless {
+			wantStart(t, j, j.arrival+PromiseHoldBack, j.arrival+PromiseHoldBack)
+		}
+	}
+}
+
 func TestEachDisciplineHasItsOrder(t *testing.T) {
 	for d, want := range map[Discipline]int{EASY: 0, FCFS: 0, Revenue: 1, Slowdown: 2} {
 		r := newRig(gpuNodes(1), policy.AdmitAll{}, d)

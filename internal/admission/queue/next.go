@@ -54,7 +54,10 @@ func (l *Line) drop(now cluster.Millis) *entry {
 func (l *Line) admits(now cluster.Millis, e *entry) bool {
 	l.seat(now, e.request, now-e.arrival, &l.decision)
 	if l.decision.Verdict == engine.Refused {
-		e.group.refusedAt = now
+		e.group.refusedAt, e.group.forAPromise = now, l.refusedForAPromise(e.request)
+		if e.group.forAPromise && e.timer == noTimer {
+			l.timers.set(e, e.arrival+PromiseHoldBack)
+		}
 	}
 	return l.decision.Verdict == engine.Admitted
 }
@@ -131,7 +134,7 @@ func (l *Line) mayHold(now cluster.Millis, e *entry) bool {
 	if e.group.hopelessIn == l.nodes.epoch {
 		return false
 	}
-	return !e.wasRefused() || now >= e.group.refusedAt+HoldBack || !l.isJudged(e.request, now-e.arrival)
+	return !e.wasRefused() || now >= e.group.refusedAt+HoldBack || !l.isJudged(e.request, now-e.arrival, e.group.forAPromise)
 }
 
 // fillGap returns the best of those who can start without delaying the holder.
