@@ -40,6 +40,9 @@ func (l *Line) explain(d *engine.Decision, engineSays func(*engine.Decision) str
 	default:
 		why = engineSays(d)
 	}
+	if d.Verdict == engine.NoRoom && d.Request.Patience > 0 && l.finder.barredByHeadroom(d.Request) {
+		why += "; it does not wait, since it would use the headroom even of an empty cluster"
+	}
 	if l.Len() >= MaxWaiting && d.Request.Patience > 0 && (d.Verdict == engine.NoRoom || d.Verdict == engine.Refused) {
 		why += fmt.Sprintf("; the line is full, with %d waiting", l.Len())
 	}
