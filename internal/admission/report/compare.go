@@ -97,13 +97,26 @@ func (c Comparison) Text() string {
 
 func (c Comparison) revenues(ranked []int) page.Table {
 	table := page.Table{Columns: []page.Column{{Title: "Policy", IsText: true}, {Title: "Revenue per node-hour"}, {Title: "Share of the bound"}}}
-	revenue := c.only(0).revenue
+	revenue, terms := c.only(0).revenue, &c.Scenario.Terms
+	if len(terms.Penalties) > 0 {
+		table.Columns = append(table.Columns, page.Column{Title: "Less penalties"})
+	}
+	if len(terms.Promises) > 0 {
+		table.Columns = append(table.Columns, page.Column{Title: "Promised windows kept"})
+	}
 	for _, i := range ranked {
 		earned, share := c.Policies[i].Revenue, "-"
 		if c.UpperBound > 0 {
 			share = formatShare(earned.Mean / c.UpperBound)
 		}
-		table.Rows = append(table.Rows, []string{formatName(c.Names[i]), revenue(earned.Mean) + " ±" + revenue(earned.HalfWidth()), share})
+		row := []string{formatName(c.Names[i]), revenue(earned.Mean) + " ±" + revenue(earned.HalfWidth()), share}
+		if len(terms.Penalties) > 0 {
+			row = append(row, revenue(earned.Mean-c.Policies[i].Terms.Penalties))
+		}
+		if kept, all := c.Policies[i].Terms.Windows(); len(terms.Promises) > 0 {
+			row = append(row, formatCount(kept)+" of "+formatCount(all))
+		}
+		table.Rows = append(table.Rows, row)
 	}
 	return table
 }
