@@ -27,7 +27,10 @@ func (s Simulation) Text() string {
 	method := fmt.Sprintf("%s of %s each, after %s of warm-up; %s events in all.\n",
 		formatCountOf(s.Replications, "replication"), formatHours(s.Plan.Span.Hours()),
 		formatHours(s.Plan.WarmUp.Hours()), formatCount(int(s.Events())))
-	blocks := s.withWaits(s.answer(), page.TableText(s.totals()), page.TableText(s.types()), page.TableText(s.resources()))
+	blocks := []string{s.lead(), page.TableText(s.totals()), page.TableText(s.types()), page.TableText(s.resources())}
+	if waits := s.waits(); waits != nil {
+		blocks = append(blocks, waits.text()...)
+	}
 	return strings.Join(slices.Concat(blocks, s.terms().text(), []string{method}), "\n")
 }
 

@@ -19,9 +19,12 @@ func (s Simulation) terms() termsReport {
 
 // Page writes the simulation as one HTML file.
 func (s Simulation) Page(w io.Writer, scenarioPath string) error {
-	lines := strings.Split(strings.TrimSpace(s.answer()), "\n")
+	lines := strings.Split(strings.TrimSpace(s.lead()), "\n")
 	p := page.Page{Title: "usher simulate · " + filepath.Base(scenarioPath), Headline: lines[0], Notes: lines[1:], Warnings: s.Warnings()}
-	p.Sections = append(s.terms().sections(),
+	if p.Sections = s.terms().sections(); s.waits() != nil {
+		p.Sections = append(p.Sections, s.waits().section())
+	}
+	p.Sections = append(p.Sections,
 		page.Section{Title: "Revenue", Tables: []page.Table{s.totals(), s.types()}},
 		page.Section{Title: "Capacity", Tables: []page.Table{s.resources()}})
 	return p.Write(w)

@@ -27,23 +27,28 @@ func (s Simulation) fcfsWaits() *queue.Breakdown {
 	return nil
 }
 
-// withWaits adds the waits, if any type has patience, to blocks of text that start with the answer.
-func (s Simulation) withWaits(blocks ...string) []string {
+// waits returns nil unless some type has patience.
+func (s Simulation) waits() *waitTables {
 	chosen := s.chosen()
 	if chosen.Waits == nil {
-		return blocks
+		return nil
 	}
-	var t waitTables
+	t := &waitTables{}
 	if t.add(s.Name, waitsOf(chosen)); len(s.Policies) > 1 {
 		t.add(waitingName(chosen.Discipline), waitsOf(&s.Policies[0]))
 	}
 	if fcfs := s.fcfsWaits(); fcfs != nil {
 		t.add(queue.FCFS.String(), fcfs)
 	}
-	if chosen.Discipline == queue.Slowdown {
-		blocks[0] = t.slowdownAnswer() + ".\n" + blocks[0]
+	return t
+}
+
+// lead is the answer, after that on slowdown where that is the aim.
+func (s Simulation) lead() string {
+	if waits := s.waits(); waits != nil && s.chosen().Discipline == queue.Slowdown {
+		return waits.slowdownAnswer() + ".\n" + s.answer()
 	}
-	return append(blocks, t.text()...)
+	return s.answer()
 }
 
 // waitsText returns the waits under every policy, if any type has patience.
