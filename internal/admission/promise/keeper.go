@@ -22,6 +22,7 @@ type Keeper struct {
 	// guarded are the accounts for which room is kept, or lately was.
 	guarded []*account
 	changed []*party
+	binds   bool // whether it has wrapped a policy
 
 	nodes                           float64
 	largestNode, capacity, headroom cluster.Vector

@@ -7,6 +7,8 @@ type Outcome struct {
 	// Promises are in the order of the terms.
 	Promises  []Result `json:"promises,omitempty"`
 	Penalties float64  `json:"penalties,omitempty"`
+	// HeadroomNodes is what the policy was made to keep free. It is 0 for a baseline.
+	HeadroomNodes int `json:"-"`
 }
 
 // Result is a promise and its record.
@@ -31,7 +33,17 @@ func NewOutcome(promises []workload.Promise, records []Record, penalties float64
 
 // Outcome returns the records and the penalties so far.
 func (k *Keeper) Outcome() Outcome {
-	return NewOutcome(k.scenario.Terms.Promises, k.Records(), k.penalties)
+	o := NewOutcome(k.scenario.Terms.Promises, k.Records(), k.penalties)
+	o.HeadroomNodes = k.HeadroomKept()
+	return o
+}
+
+// HeadroomKept returns the nodes' worth that is kept free, which is none where the keeper only observes.
+func (k *Keeper) HeadroomKept() int {
+	if !k.binds {
+		return 0
+	}
+	return k.scenario.Terms.HeadroomNodes
 }
 
 // Windows returns how many windows were kept, of how many, over all the promises.

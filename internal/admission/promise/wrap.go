@@ -24,6 +24,7 @@ func (k *Keeper) wrap(inner policy.Policy, binding bool) policy.Policy {
 	if !k.scenario.Terms.Bind() {
 		return inner
 	}
+	k.binds = k.binds || binding
 	w := &wrapped{Policy: inner, keeper: k, binding: binding, slots: map[*account]*slotCount{}}
 	w.placer, _ = inner.(policy.Placer)
 	w.watcher, _ = inner.(policy.Watcher)

@@ -26,7 +26,7 @@ type termsSide struct {
 	*promise.Outcome
 }
 
-// summary says in a sentence each whether the promises held, and what penalties were paid.
+// summary says in a sentence each whether the promises held, what penalties were paid, and what headroom was kept.
 func (t termsReport) summary() []string {
 	var lines []string
 	own, plain := t.sides[0], t.sides[len(t.sides)-1]
@@ -43,6 +43,9 @@ func (t termsReport) summary() []string {
 			line += fmt.Sprintf("; %s pays %s, which leaves %s", plain.name, t.revenue(plain.Penalties), t.revenue(plain.revenue-plain.Penalties))
 		}
 		lines = append(lines, line+".")
+	}
+	if own.HeadroomNodes > 0 {
+		lines = append(lines, fmt.Sprintf("%s keeps headroom for the loss of %s, which admit-all is free to fill.", own.name, formatCountOf(own.HeadroomNodes, "node")))
 	}
 	return lines
 }

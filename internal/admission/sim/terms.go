@@ -55,6 +55,7 @@ func (o *Outcome) addTerms(tally *Tally, nodeHours float64) {
 		o.records[i].Merge(record)
 	}
 	o.Terms = promise.NewOutcome(promises, o.records, stat.Mean(o.penalties, nil))
+	o.Terms.HeadroomNodes = tally.keeper.HeadroomKept()
 }
 
 // NetDifference is Difference for revenue less penalties.
