@@ -150,13 +150,7 @@ func (f *planFlags) read(cmd *cobra.Command, path string, problem *plan.Problem)
 			return err
 		}
 	}
-	for i := range problem.Trace.Rows {
-		f.lendPatience(&problem.Trace.Rows[i].Request)
-	}
-	if f.knownLifetimes {
-		problem.Trace.DeclareLifetimes()
-	}
-	return nil
+	return backtest.Adjustments{Patience: f.patience, KnownLifetimes: f.knownLifetimes}.Apply(problem.Trace)
 }
 
 func (f *planFlags) readCluster(cmd *cobra.Command, path string, isTrace bool) (s *workload.Scenario, err error) {

@@ -67,16 +67,12 @@ func (f *waitFlags) refusesNothing(policyName string) bool {
 	return isBaseline(policyName) || policyName == autoPolicy && f.objective == queue.Slowdown
 }
 
-// lendPatience gives r that of --patience, unless it has its own.
-func (f *waitFlags) lendPatience(r *cluster.Request) {
-	if r.Patience == 0 {
-		r.Patience = f.patience
-	}
-}
-
+// lendPatienceToTypes gives that of --patience to those that have none.
 func (f *waitFlags) lendPatienceToTypes(types []workload.Type) {
 	for i := range types {
-		f.lendPatience(&types[i].Request)
+		if r := &types[i].Request; r.Patience == 0 {
+			r.Patience = f.patience
+		}
 	}
 }
 

@@ -36,3 +36,13 @@ func (r *replay) terms() promise.Outcome {
 	}
 	return promise.Outcome{}
 }
+
+// AssumedTypes returns the types that a learner starts from: with their penalties as price, and
+// their weekdays on the clock of a trace that is dated or not.
+func AssumedTypes(s *workload.Scenario, dated bool) []workload.Type {
+	types := promise.MarkedUp(s).Types
+	if dated {
+		return workload.OnUnixClock(types)
+	}
+	return types
+}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/auto"
 	"github.com/usher/usher/internal/admission/backtest"
+	"github.com/usher/usher/internal/admission/cluster"
 	"github.com/usher/usher/internal/admission/example"
 	"github.com/usher/usher/internal/admission/place"
 	"github.com/usher/usher/internal/admission/policy"
@@ -36,5 +37,14 @@ func TestAutoKeepsDailyPromisesAndStillGains(t *testing.T) {
 	}
 	if result.AdmitAllRevenue != plain.Revenue {
 		t.Error("the promises changed what admit-all does")
+	}
+}
+
+func TestAssumedWeekdaysFollowTheTracesClock(t *testing.T) {
+	s := &workload.Scenario{Types: []workload.Type{{ByWeekday: []float64{7, 0, 0, 0, 0, 0, 0}}}}
+	for dated, monday := range map[bool]cluster.Millis{false: 0, true: 4 * cluster.Day} {
+		if factor := backtest.AssumedTypes(s, dated)[0].Factor(monday); factor != 7 {
+			t.Errorf("dated %v: Monday's factor is %v", dated, factor)
+		}
 	}
 }

@@ -110,7 +110,7 @@ func (d *replayed) learn(ctx context.Context, s *workload.Scenario) ([]*course, 
 	if len(d.trace.Rows) == 0 {
 		return nil, nil
 	}
-	r := &recorder{Rehearsal: auto.NewLearner(promise.MarkedUp(s).Types, d.Placement, d.Seed).Rehearse(auto.DefaultDelay)}
+	r := &recorder{Rehearsal: auto.NewLearner(backtest.AssumedTypes(s, d.trace.Dated), d.Placement, d.Seed).Rehearse(auto.DefaultDelay)}
 	r.course.first = r.Live()
 	if _, err := backtest.Run(ctx, d.trace, s.Cluster, backtest.Options{Learner: r, Terms: s.Terms, Types: s.Types}); err != nil {
 		return nil, err
