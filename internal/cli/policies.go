@@ -86,7 +86,11 @@ func checkPlacement(cmd *cobra.Command, names ...string) error {
 func (f *policyFlags) choose(cmd *cobra.Command, name string, s *workload.Scenario) (choice, error) {
 	c := choice{name: name, plain: isBaseline(name), discipline: f.disciplineOf(name), scenario: s}
 	if f.refusesNothing(name) {
-		if c.rule = (&policy.AdmitAll{Placement: f.placement}); name == admitAll && f.placement != place.MostUtilised {
+		placement := f.placement
+		if name == autoPolicy {
+			placement = autoPlacement(cmd, f.placement, s)
+		}
+		if c.rule = (&policy.AdmitAll{Placement: placement}); name == admitAll && f.placement != place.MostUtilised {
 			c.name = f.placement.String()
 		}
 	}
