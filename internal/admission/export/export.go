@@ -26,11 +26,13 @@ type Rule struct {
 	LifetimeHours map[string]float64 `json:"lifetime_hours,omitempty"`
 	// StayExponent is for the variable declared_power.
 	StayExponent float64 `json:"stay_exponent,omitempty"`
+	// Terms are those that the policy was trained under. The expression does not keep them.
+	Terms *policyfile.Terms `json:"trained_under,omitempty"`
 }
 
 // CEL translates the rule of a policy file.
 func CEL(f *policyfile.File) (*Rule, error) {
-	w := &writer{resources: f.Scenario.Cluster.Resources, Rule: Rule{Kind: f.Kind(), Variables: []Variable{}}}
+	w := &writer{resources: f.Scenario.Cluster.Resources, Rule: Rule{Kind: f.Kind(), Variables: []Variable{}, Terms: f.Terms}}
 	switch rule := f.Rule.(type) {
 	case *policy.AdmitAll:
 		w.Expression = "true"
@@ -53,6 +55,9 @@ func (r *Rule) Text() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "// An usher policy of the kind %s: true admits a request that fits, and false refuses it.\n", r.Kind)
 	fmt.Fprintf(&text, "// It was trained under %s placement.\n", r.Placement)
+	if r.Terms != nil {
+		text.WriteString("// It was trained under promises, penalties or headroom, which this expression does not enforce.\n")
+	}
 	for _, v := range r.Variables {
 		fmt.Fprintf(&text, "//\n// %s: %s", v.Name, v.Type)
 		if len(v.Keys) > 0 {
@@ -62,6 +67,9 @@ func (r *Rule) Text() string {
 			fmt.Fprintf(&text, ", of length %d or more", v.Length)
 		}
 		fmt.Fprintf(&text, "\n//   %s\n", v.Meaning)
+		if v.Name == pricePerHour.Name && r.Terms != nil && len(r.Terms.PenaltyPerHour) > 0 {
+			fmt.Fprintf(&text, "//   Add its type's penalty, as training did: %s\n", inline(entries(r.Terms.PenaltyPerHour, number)))
+		}
 	}
 	if r.Shapes != nil {
 		text.WriteString("//\n// Shapes:\n")

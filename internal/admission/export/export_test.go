@@ -182,3 +182,17 @@ func TestALineBreakInANameStaysInsideItsStringAndItsComment(t *testing.T) {
 		t.Errorf("got %v, %v from\n%s", got, err, rule.Text())
 	}
 }
+
+func TestTheTermsOfTrainingAreNamed(t *testing.T) {
+	s := must(config.Load(config.Reference))
+	reserve := &policy.Reserve{Prices: make([]float64, len(s.Cluster.Resources)), Tiers: []policy.Tier{{}}, StayHours: 1}
+	rule := must(export.CEL(&policyfile.File{Scenario: s, Rule: reserve, Training: policyfile.Training{
+		Terms: &policyfile.Terms{PenaltyPerHour: map[string]float64{"S2": 0.5}},
+	}}))
+	compile(t, rule)
+	for _, want := range []string{"this expression does not enforce", `as training did: {"S2": 0.5}`} {
+		if !strings.Contains(rule.Text(), want) {
+			t.Errorf("no %q in\n%s", want, rule.Text())
+		}
+	}
+}
