@@ -58,7 +58,7 @@ type Type struct {
 	// PerHour is the mean arrival rate over the horizon, and ByHour that in each of its hours.
 	PerHour numeric.Interval   `json:"arrivals_per_hour"`
 	ByHour  []numeric.Interval `json:"arrivals_by_hour"`
-	Pattern rates.Pattern      `json:"pattern"`
+	Pattern rates.Pattern      `json:"pattern"` // its week starts on Monday, as weekday_factors do
 	Lifetime
 	// Demand is the mean of a request, over all its copies.
 	Demand map[string]float64 `json:"mean_demand"`
@@ -82,6 +82,10 @@ func Make(ctx context.Context, trace *workload.Trace, o Options) (*Result, error
 	forecast := counts.Fit(now, o.Events)
 	for i, name := range groups.names {
 		t := Type{Name: name.Text, Requests: groups.requests[i], Pattern: forecast.Pattern(name)}
+		if days := t.Pattern.ByDay[:]; trace.Dated {
+			const monday = 4 // days after the Unix epoch
+			copy(days, slices.Concat(days[monday:], days[:monday]))
+		}
 		if rolled[i].Hours > 0 {
 			t.Errors = &rolled[i].Errors
 		}

@@ -107,3 +107,15 @@ func TestRollScoresTheBaselines(t *testing.T) {
 		t.Errorf("got %+v, %v", e, err)
 	}
 }
+
+func TestTheWeekStartsOnMonday(t *testing.T) {
+	for dated, monday := range map[bool]cluster.Millis{false: 0, true: 4} {
+		trace := poisson(28*cluster.Day, 1, 1)
+		trace.Dated, trace.Rows = dated, slices.DeleteFunc(trace.Rows, func(row workload.Row) bool {
+			return row.Arrival/cluster.Day%7 != monday && row.Arrival%4 != 0
+		})
+		if days := mustMake(t, trace, 1).Types[0].Pattern.ByDay; days[0] < 2*slices.Max(days[1:]) {
+			t.Errorf("dated %v: busy Mondays give %v", dated, days)
+		}
+	}
+}

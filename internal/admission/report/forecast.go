@@ -133,7 +133,7 @@ func (f forecastTables) pattern(p *rates.Pattern) string {
 
 func (f forecastTables) weekday(day int) string {
 	if f.Dated {
-		return time.Unix(0, 0).UTC().AddDate(0, 0, day).Format("Mon")
+		return time.Weekday((day + 1) % 7).String()[:3]
 	}
 	return fmt.Sprintf("day %d", day+1)
 }
