@@ -49,6 +49,13 @@ func formatEstimate(e plan.Estimate) string {
 	return fmt.Sprintf("%s (%s to %s)", formatMoney(e.Mean, like), formatMoney(*e.Low, like), formatMoney(*e.High, like))
 }
 
+func negated(e plan.Estimate) plan.Estimate {
+	if e.Low == nil {
+		return plan.Estimate{Mean: -e.Mean}
+	}
+	return plan.Estimate{Mean: -e.Mean, Low: new(-*e.High), High: new(-*e.Low)}
+}
+
 // formatMix reads "12 nodes", or "12 nodes (8 small, 4 large)" where there are several shapes.
 func formatMix(p *plan.Plan) string {
 	const mostNamed = 8
@@ -68,9 +75,9 @@ func (p Planning) answer() (headline string, notes []string) {
 	if p.Best == nil {
 		return p.fewerAnswer(), append(p.worthAnswers(), p.whyNoGoal())
 	}
-	what, verb := "The most profitable cluster", "earns"
+	what, verb, loss := "The most profitable cluster", "earns", "earns %s an hour less"
 	if p.Goal == plan.LeastCost {
-		what, verb = "The cheapest cluster under the terms", "saves"
+		what, verb, loss = "The cheapest cluster under the terms", "saves", "costs %s an hour more"
 	}
 	if !p.Best.KeepsPromises {
 		what = "No cluster that was tried keeps the promises. The nearest"
@@ -79,6 +86,9 @@ func (p Planning) answer() (headline string, notes []string) {
 	versus := func(gain plan.Estimate, other *plan.Plan, name string) string {
 		if !other.KeepsPromises {
 			name += ", which breaks a promise"
+		}
+		if gain.Mean < 0 {
+			return fmt.Sprintf("It "+loss+" than %s.", formatEstimate(negated(gain)), name)
 		}
 		return fmt.Sprintf("It %s %s an hour over %s.", verb, formatEstimate(gain), name)
 	}
@@ -91,6 +101,9 @@ func (p Planning) answer() (headline string, notes []string) {
 }
 
 func (p Planning) whyNoGoal() string {
+	if !p.Priced && len(p.Present.Promises) > 0 {
+		return "There are no prices, so revenue means use, in nodes. For the cheapest size that keeps the promises, add --cost-per-hour 1."
+	}
 	if !p.Priced {
 		return "There are no prices, so revenue means use, in nodes. For the best size, give the nodes a cost, and the types a price_per_hour or a max_rejected_share."
 	}
