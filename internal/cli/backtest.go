@@ -12,7 +12,6 @@ import (
 	"github.com/usher/usher/internal/admission/eventfile"
 	"github.com/usher/usher/internal/admission/example"
 	"github.com/usher/usher/internal/admission/place"
-	"github.com/usher/usher/internal/admission/promise"
 	"github.com/usher/usher/internal/admission/rates"
 	"github.com/usher/usher/internal/admission/report"
 	"github.com/usher/usher/internal/admission/units"
@@ -192,11 +191,7 @@ func (f *backtestFlags) options(chosen choice, loop loopSettings, terms workload
 		options.Policy = chosen.rule.New
 		return options
 	}
-	types := promise.MarkedUp(chosen.scenario).Types
-	if loop.dated {
-		types = workload.OnUnixClock(types)
-	}
-	learner := auto.NewLearner(types, loop.placement, f.seed)
+	learner := auto.NewLearner(backtest.AssumedTypes(chosen.scenario, loop.dated), loop.placement, f.seed)
 	learner.SetEvents(loop.events)
 	options.Learner = learner.Rehearse(loop.delay)
 	return options
@@ -246,7 +241,7 @@ func (f *backtestFlags) readTrace(cmd *cobra.Command, path string, chosen choice
 		if err := chosen.file.FitTrace(trace); err != nil {
 			return nil, err
 		}
-		printNotices(cmd, chosen.file.TraceNotices(trace))
+		printNotices(cmd, chosen.file.TraceNotices(trace, chosen.scenario))
 	}
 	return trace, nil
 }

@@ -36,9 +36,10 @@ func (f *File) ScenarioNotices(s *workload.Scenario) []string {
 	return changes.notices(f.Name, "")
 }
 
-// TraceNotices is ScenarioNotices for a trace, of whose rates and lifetimes it says nothing.
-func (f *File) TraceNotices(trace *workload.Trace) []string {
+// TraceNotices is ScenarioNotices for a trace under the terms of s. It says nothing of rates and lifetimes.
+func (f *File) TraceNotices(trace *workload.Trace, s *workload.Scenario) []string {
 	var changes changes
+	changes.noteTerms(f.Terms, TermsOf(s))
 	known := f.typesByName()
 	for i := range trace.Rows {
 		r := &trace.Rows[i].Request

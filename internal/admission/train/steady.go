@@ -3,6 +3,7 @@ package train
 import (
 	"slices"
 
+	"github.com/usher/usher/internal/admission/sim"
 	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/spelling"
 )
@@ -13,9 +14,16 @@ var assumingSteady = []string{"exact", "value-iteration", "basis", "aggregation"
 // Notices says what a method would overlook in a scenario.
 func Notices(method string, s *workload.Scenario) []string {
 	i := spelling.Index(Names(), method)
-	if i < 0 || workload.Steady(s.Types) || !slices.Contains(assumingSteady, Methods[i].Name) {
+	if i < 0 || !slices.Contains(assumingSteady, Methods[i].Name) {
 		return nil
 	}
-	return []string{"method " + Methods[i].Name + " takes requests to arrive one by one at their mean rates; " +
-		"it is measured with the batches and the hourly and weekday factors, but only auto and threshold train on them."}
+	var notices []string
+	if !workload.Steady(s.Types) {
+		notices = append(notices, "method "+Methods[i].Name+" takes requests to arrive one by one at their mean rates; "+
+			"it is measured with the batches and the hourly and weekday factors, but only auto and threshold train on them.")
+	}
+	if sim.HasPatience(s.Types) {
+		notices = append(notices, "method "+Methods[i].Name+" learns on a model in which nobody waits; it is measured with the line.")
+	}
+	return notices
 }
