@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -111,10 +112,21 @@ func (t *term) serve() error {
 			t.leading.Store(false)
 			return t.step(t.takeCalls(calls, MaxQueuedCalls), t.storeTallies)
 		}
+		t.gather()
 		calls = t.takeCalls(calls, maxBatch)
 		if err := t.step(calls, chore); err != nil {
 			return err
 		}
+	}
+}
+
+// gather lets handlers that are ready to run join the batch, since a commit costs much the same whatever it holds.
+// It never waits for a call that has yet to arrive.
+func (t *term) gather() {
+	const mostYields = 8
+	for queued, yields := -1, 0; len(t.calls) > queued && yields < mostYields; yields++ {
+		queued = len(t.calls)
+		runtime.Gosched()
 	}
 }
 
