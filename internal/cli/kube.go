@@ -63,6 +63,7 @@ func (k *KubeServiceFlags) Register(cmd *cobra.Command) {
 	k.flags.objectiveFlag(cmd)
 	cmd.Flags().StringVar(&k.flags.patienceText, "patience", "forever", "refuse a pod for good once it has waited for this `DURATION`")
 	cmd.Flag("shadow").Usage = "write to no pod, and record what the policy would have done"
+	cmd.Flag("placement").Usage = "the policy's placement `RULE`, as in serve; where nodes have extended resources, best-fit unless told"
 	cmd.MarkFlagsMutuallyExclusive("data", "database")
 }
 
@@ -91,7 +92,8 @@ func (k *KubeServiceFlags) Parse(cmd *cobra.Command) (config api.Config, patienc
 func findGeneralPolicy(cmd *cobra.Command, name string) (*policyfile.File, error) {
 	file, err := findPolicyFile(cmd, name)
 	if err == nil && !file.General() {
-		return nil, fault.At(name, 0, "knows only the nodes and types that it was trained for, and a cluster's come and go", "train it with --method auto, or use --policy auto")
+		return nil, fault.At(name, 0, "knows only the nodes and types that it was trained for, and a cluster's come and go",
+			"use --policy auto, or a file of the kind reserve, which usher train writes for a cluster too large to solve exactly")
 	}
 	return file, err
 }

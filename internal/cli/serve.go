@@ -101,13 +101,14 @@ func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 	if warning := termsWarning(chosen.scenario); warning != "" {
 		options.Logger.Warn(warning)
 	}
-	if chosen.file != nil {
+	switch {
+	case chosen.file != nil:
 		for _, notice := range chosen.file.ScenarioNotices(chosen.scenario) {
 			options.Logger.Warn(notice)
 		}
-	} else if chosen.rule != nil {
+	case chosen.rule != nil:
 		options.Policy = fixedPolicy(chosen, f.placement)
-	} else {
+	default:
 		options.Placement = autoPlacement(cmd, f.placement, chosen.scenario)
 	}
 	if f.demo {

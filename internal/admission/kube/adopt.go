@@ -8,14 +8,14 @@ import (
 	"github.com/usher/usher/internal/admission/service"
 )
 
-// adopt finds the pods of the requests that an earlier leader admitted. A pod or a cohort that
-// is still wholly gated needs no finding: it is offered under the same id, and gets the same answer.
+// adopt finds the pods of the requests that an earlier leader admitted. A group that is still wholly
+// gated needs no finding: if it is unchanged it is offered under the same id, and gets the same answer.
 func (g *reign) adopt(admitted []service.Request) {
 	byGroup := map[string][]*service.Request{}
 	for i := range admitted {
 		r := &admitted[i]
-		if c := g.claims[r.ID]; c != nil && len(c.members) == 1 && !c.members[0].gated {
-			g.resume(c.members[0], r)
+		if c := g.claims[r.ID]; c != nil && len(c.members) == 1 {
+			g.resume(c.members[0], r, r.Nodes[0])
 		} else if fields := strings.SplitAfterN(r.ID, "/", 3); c == nil && len(fields) == 3 {
 			byGroup[fields[0]+fields[1]] = append(byGroup[fields[0]+fields[1]], r)
 		}
@@ -27,8 +27,8 @@ func (g *reign) adopt(admitted []service.Request) {
 	}
 }
 
-func (g *reign) resume(m *member, r *service.Request) {
-	if m.admitted = true; !m.gated {
+func (g *reign) resume(m *member, r *service.Request, seat string) {
+	if m.admitted, m.seat = true, seat; !m.gated {
 		m.unboundSince = r.StartedAt
 	}
 }
@@ -45,28 +45,29 @@ func (g *reign) adoptCohorts(gr *group, requests []*service.Request) {
 	if !begun {
 		return
 	}
-	heirs := make([]heirs, len(requests))
+	all := make([]heirs, len(requests))
 	for i, r := range requests {
-		heirs[i] = newHeirs(r)
+		all[i] = newHeirs(r)
 	}
-	// First come those that are on one of the seats, then the others that were let through, and then the gated.
-	for _, turn := range []func(*member, seatsLeft) bool{
-		func(m *member, left seatsLeft) bool { return left[m.where()] > 0 },
-		func(m *member, _ seatsLeft) bool { return !m.gated },
-		func(*member, seatsLeft) bool { return true },
+	// First comes the pod that the id names, then those on one of the seats, the others that were let through, and the gated.
+	for _, turn := range []func(*member, *heirs) bool{
+		func(m *member, h *heirs) bool { return strings.HasSuffix(h.request.ID, "/"+string(m.UID)) },
+		func(m *member, h *heirs) bool { return h.left[m.where()] > 0 },
+		func(m *member, _ *heirs) bool { return !m.gated },
+		func(m *member, h *heirs) bool { return !m.CreationTimestamp.After(h.request.StartedAt) },
 	} {
-		for i := range heirs {
-			h := &heirs[i]
+		for i := range all {
+			h := &all[i]
 			free = slices.DeleteFunc(free, func(m *member) bool {
-				return turn(m, h.left) && maps.Equal(g.classes.resources.counted(m.shape.amounts), h.request.Demand) && h.take(m)
+				return turn(m, h) && maps.Equal(g.classes.resources.counted(m.shape.amounts), h.request.Demand) && h.take(m)
 			})
 		}
 	}
-	for i := range heirs {
-		if h := &heirs[i]; len(h.members) > 0 {
+	for i := range all {
+		if h := &all[i]; len(h.members) > 0 {
 			g.newClaim(h.request.ID, true, h.members...)
 			for _, m := range h.members {
-				if g.resume(m, h.request); m.gated {
+				if g.resume(m, h.request, ""); m.gated {
 					m.seat = h.nextSeat()
 				}
 			}
@@ -74,18 +75,15 @@ func (g *reign) adoptCohorts(gr *group, requests []*service.Request) {
 	}
 }
 
-// seatsLeft counts, by node, the seats that no pod has been found on.
-type seatsLeft map[string]int
-
 // heirs are the pods found for one request.
 type heirs struct {
 	request *service.Request
-	left    seatsLeft
+	left    map[string]int // by node, the seats that no pod has been found on
 	members []*member
 }
 
 func newHeirs(r *service.Request) heirs {
-	h := heirs{request: r, left: seatsLeft{}}
+	h := heirs{request: r, left: map[string]int{}}
 	for _, node := range r.Nodes {
 		h.left[node]++
 	}
@@ -93,7 +91,7 @@ func newHeirs(r *service.Request) heirs {
 }
 
 func (h *heirs) take(m *member) bool {
-	if len(h.members) == len(h.request.Nodes) || m.gated && m.CreationTimestamp.After(h.request.StartedAt) {
+	if len(h.members) == len(h.request.Nodes) {
 		return false
 	}
 	h.members = append(h.members, m)

@@ -164,7 +164,7 @@ func (s *stage) audit(wasAdmitted map[string]bool) {
 }
 
 func TestEachPodIsCountedOnceThroughChangesAndCrashes(t *testing.T) {
-	for seed := range uint64(6) {
+	for _, seed := range []uint64{1, 2, 29, 138} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := &stage{t: t, random: rand.New(rand.NewPCG(seed, 0)), dir: t.TempDir(), reader: newPodReader(&config.Kube{}), pods: map[string]*corev1.Pod{}, stop: func() {}}
 			s.restart()

@@ -157,14 +157,14 @@ func (r *replica) listening(listen func() error) error {
 
 func (r *replica) lead(ctx context.Context) error {
 	for {
-		switch err := r.reign(ctx); {
-		case ctx.Err() != nil:
+		err := r.reign(ctx)
+		if errors.Is(err, context.Canceled) {
 			return nil
-		case errors.Is(err, errOutgrown):
-			r.log.Info("reading the cluster afresh", "why", err)
-		default:
+		}
+		if !errors.Is(err, errOutgrown) {
 			return err
 		}
+		r.log.Info("reading the cluster afresh", "why", err)
 	}
 }
 

@@ -108,10 +108,11 @@ func (c *catalog) entry(id string, o *Order) (*entry, error) {
 		r.PricePerHour = *o.PricePerHour
 	}
 	if known := c.known[o.Type]; known != nil {
-		if c.mirror == nil { // a Mirror gives the whole demand
-			r.Demand = known.Request.Demand
-		}
+		r.Demand = known.Request.Demand
 		r.PricePerHour, priced = known.Supply(&r, r.PricePerHour, priced)
+		if c.mirror != nil { // it leaves out neither, so what it gives as nothing is nothing
+			r.Demand, r.Patience = nil, min(o.Patience, cluster.Forever)
+		}
 	}
 	if r.Demand, err = c.overlay(r.Demand, o.Demand); err != nil {
 		return nil, err
@@ -120,11 +121,12 @@ func (c *catalog) entry(id string, o *Order) (*entry, error) {
 		return nil, c.noDemand(o.Type)
 	}
 	typeName := o.Type
-	if typeName == "" {
+	switch {
+	case typeName == "":
 		typeName = c.typeWithin(maxDerivedTypes, workload.DerivedName(c.resources, r.Demand, r.Count)).Text
-	} else if c.mirror != nil {
+	case c.mirror != nil:
 		typeName = c.typeWithin(MaxTypes, typeName).Text
-	} else if c.typeWithin(MaxTypes, typeName).Text != typeName {
+	case c.typeWithin(MaxTypes, typeName).Text != typeName:
 		return nil, failure(Invalid, "there are %d types already; use one of them, or leave the type out", MaxTypes)
 	}
 	if !priced {

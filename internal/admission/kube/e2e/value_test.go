@@ -8,9 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/usher/usher/internal/admission/config"
 	"github.com/usher/usher/internal/admission/kube/kubetest"
 	"github.com/usher/usher/internal/admission/kube/names"
 	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/policyfile"
 )
 
 func TestTheOperatorsPricesDecideWhoGoesFirst(t *testing.T) {
@@ -44,6 +47,21 @@ allow_price_annotation: [trusted]
 	}
 	w.remove(blocker)
 	w.awaitBound(prod)
+}
+
+func TestThePolicyKeepsRoomFromCheapPods(t *testing.T) {
+	w := newWorld(t)
+	w.node("a", "cpu=8 memory=8Gi")
+	keepHalf := policyfile.File{
+		Training: policyfile.Training{Method: "auto"},
+		Scenario: must(config.Parse("cluster.yaml", []byte("nodes: [{name: n, count: 50, capacity: {pods: 110, cpu: 8}}]"))),
+		Rule:     &policy.Reserve{Prices: []float64{0, 1}, StayHours: 1, MaxFreeShare: 1, Tiers: []policy.Tier{{Keep: policy.Keep{FreeShare: 0.5}}, {FromWorth: 1}}},
+	}
+	w.start("--policy", w.file("policy.json", string(must(keepHalf.Encode()))))
+	cheap := annotated(names.Price, "0.1")
+	w.awaitBound(w.pod("first", "cpu=3 memory=1Gi", cheap))
+	w.awaitHeld(w.pod("second", "cpu=3", cheap), "Waiting", "refused")
+	w.awaitBound(w.pod("dear", "cpu=4", annotated(names.Price, "10")))
 }
 
 func TestARefusedPodStaysGatedUntilItIsReleased(t *testing.T) {
