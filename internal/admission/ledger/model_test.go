@@ -75,7 +75,8 @@ func (m *model) drawBatch(t *rapid.T) *Batch {
 		b.Arrived = append(b.Arrived, drawRequest(t, position))
 	}
 	m.requests = append(m.requests, b.Arrived...)
-	m.head = Head{position, drawTime(t), validName.Draw(t, "last"), validName.Draw(t, "configured"), rapid.Bool().Draw(t, "shadow"), drawInt(t), drawTime(t)}
+	m.head = Head{position, drawTime(t), validName.Draw(t, "last"), validName.Draw(t, "configured"), rapid.Bool().Draw(t, "shadow"), rapid.Bool().Draw(t, "mirrored"),
+		drawInt(t), drawTime(t)}
 	b.Head = new(m.head)
 
 	for _, name := range rapid.SliceOfNDistinct(anyName, 0, 5, rapid.ID).Draw(t, "keys") {
