@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -27,8 +28,8 @@ func azure(sizes []int) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("| Nodes | Types promised | Daily promises kept | Furthest over | Revenue over admit-all's | 95% interval |")
-	fmt.Println(strings.Repeat("| --- ", 6) + "|")
+	fmt.Fprintln(os.Stdout, "| Nodes | Types promised | Daily promises kept | Furthest over | Revenue over admit-all's | 95% interval |")
+	fmt.Fprintln(os.Stdout, strings.Repeat("| --- ", 6)+"|")
 	for _, nodes := range sizes {
 		spec := scenario.WithNodes(nodes).Cluster
 		terms := workload.Terms{Promises: dailyPromises(trace, spec)}
@@ -43,7 +44,7 @@ func azure(sizes []int) {
 		if gain := result.Gain; gain.Low != nil {
 			interval = fmt.Sprintf("%+.1f to %+.1f%%", 100**gain.Low, 100**gain.High)
 		}
-		fmt.Printf("| %d | %d | %d of %d | %.1f points | %+.1f%% | %s |\n",
+		fmt.Fprintf(os.Stdout, "| %d | %d | %d of %d | %.1f points | %+.1f%% | %s |\n",
 			nodes, len(terms.Promises), kept, all, 100*over, 100*(result.Revenue/result.AdmitAllRevenue-1), interval)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"os"
 	"strconv"
 	"strings"
 
@@ -33,7 +34,7 @@ func main() {
 }
 
 func sizes(list string) (nodes []int) {
-	for _, text := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
+	for text := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
 		nodes = append(nodes, must(strconv.Atoi(text)))
 	}
 	return nodes
@@ -55,8 +56,8 @@ func reference(sizes []int) {
 		return workload.Promise{Party: workload.Party{Name: name}, MaxRejectedShare: share, Window: workload.LongRun}
 	}
 	cloud.Terms.Promises = []workload.Promise{promise("S2", 0.7), promise("B2", 0.7), promise("P4", 0.1)}
-	fmt.Println("| Nodes | Load | S2 | B2 | P4 | P4 under admit-all | Revenue | admit-all | Bound | Below it |")
-	fmt.Println(strings.Repeat("| --- ", 10) + "|")
+	fmt.Fprintln(os.Stdout, "| Nodes | Load | S2 | B2 | P4 | P4 under admit-all | Revenue | admit-all | Bound | Below it |")
+	fmt.Fprintln(os.Stdout, strings.Repeat("| --- ", 10)+"|")
 	for _, nodes := range sizes {
 		for _, load := range []float64{1, 1.2} {
 			s := cloud.WithNodes(nodes).WithLoad(load)
@@ -65,13 +66,13 @@ func reference(sizes []int) {
 			policies := []policy.Factory{sim.Observed(s, policy.AdmitAll{}.New), sim.Held(s, rule.New)}
 			c := must(sim.Compare(context.Background(), s, policies, sim.Options{Seed: numeric.Seed(*seed), Accuracy: 0.02}))
 			plain, held := &c.Policies[0], &c.Policies[1]
-			fmt.Printf("| %d | %.1f |", nodes, load)
+			fmt.Fprintf(os.Stdout, "| %d | %.1f |", nodes, load)
 			for _, result := range append(held.Terms.Promises, plain.Terms.Promises[2]) {
-				fmt.Printf(" %.1f%% |", 100*result.Share)
+				fmt.Fprintf(os.Stdout, " %.1f%% |", 100*result.Share)
 			}
-			fmt.Printf(" %.3f ±%.3f | %.3f | %.3f | %.1f%% |\n",
+			fmt.Fprintf(os.Stdout, " %.3f ±%.3f | %.3f | %.3f | %.1f%% |\n",
 				held.Revenue.Mean, held.Revenue.HalfWidth(), plain.Revenue.Mean, c.UpperBound, 100*(1-held.Revenue.Mean/c.UpperBound))
 		}
 	}
-	fmt.Println()
+	fmt.Fprintln(os.Stdout)
 }
