@@ -56,9 +56,9 @@ func TestTheRenderedChartAppliesWithoutAWarning(t *testing.T) {
 func TestMistakenValuesAreRefused(t *testing.T) {
 	c := cluster(t)
 	for values, want := range map[string]string{
-		"replicas=2":  "set database.secret",
-		"shadow=no":   "boolean", // as a string it would count as true
-		"shaddow=off": "shaddow",
+		"replicas=2": "set database.secret",
+		"shadow=no":  "boolean", // as a string it would count as true
+		"shady=off":  "shady",
 	} {
 		out, err := c.Command(t.Context(), "helm", "template", "usher", "./chart", "--set", values).CombinedOutput()
 		if err == nil || !strings.Contains(string(out), want) {
