@@ -22,12 +22,12 @@ var (
 	hour       = flag.Duration("hour", 8*time.Second, "revenue: how long an hour of the load takes, at least")
 	patience   = flag.Duration("patience", 3*time.Minute, "revenue: how long a pod waits, on the load's clock")
 	warmUp     = flag.Int("warm-up", 3, "revenue: the hours that are not counted")
-	batches    = flag.Int("batches", 6, "revenue: the batches that are counted")
+	batches    = flag.Int("batches", 5, "revenue: the batches that are counted")
 	batch      = flag.Int("batch", 2, "revenue: the hours in a batch")
 
 	nodes  = flag.Int("nodes", 5000, "rate and memory: the nodes")
 	rounds = flag.Int("rounds", 3, "rate: the turns of each arm")
-	burst  = flag.Int("burst", 1000, "rate: the pods in a turn")
+	burst  = flag.Int("burst", 800, "rate: the pods in a turn")
 	pods   = flag.Int("pods", 50_000, "memory: the pods")
 
 	qps      = flag.Int("scheduler-qps", 0, "limit kube-scheduler's calls a second, as it does to 50 when left to itself")
