@@ -29,7 +29,7 @@ func TestRunSettlesWhatAMethodSees(t *testing.T) {
 	}}
 
 	job := train.Job{Method: "Spy", Options: train.Options{Seed: 7, Variant: "Least_Squares", Features: []string{"usage", " Usage"}}}
-	result, err := train.Run(t.Context(), nil, job)
+	result, err := train.Run(t.Context(), &workload.Scenario{}, job)
 	if err != nil || result.CutShort || result.Method != "spy" || result.Seed != 7 {
 		t.Fatalf("got %+v, %v", result, err)
 	}
@@ -38,11 +38,11 @@ func TestRunSettlesWhatAMethodSees(t *testing.T) {
 	}
 
 	job.TimeLimit = time.Millisecond
-	if result, err = train.Run(t.Context(), nil, job); err != nil || !result.CutShort || seen.Budget < 1 || seen.Budget > 1e7 {
+	if result, err = train.Run(t.Context(), &workload.Scenario{}, job); err != nil || !result.CutShort || seen.Budget < 1 || seen.Budget > 1e7 {
 		t.Errorf("under a time limit the method saw %+v, and gave %+v, %v", seen, result, err)
 	}
 	job.Budget = 5e9
-	if _, err = train.Run(t.Context(), nil, job); err != nil || seen.Budget != 5e9 {
+	if _, err = train.Run(t.Context(), &workload.Scenario{}, job); err != nil || seen.Budget != 5e9 {
 		t.Errorf("a budget that was given became %v: %v", seen.Budget, err)
 	}
 }
