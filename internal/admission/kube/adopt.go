@@ -51,7 +51,7 @@ func (g *reign) adoptCohorts(gr *group, requests []*service.Request) {
 	}
 	// First comes the pod that the id names, then those on one of the seats, the others that were let through, and the gated.
 	for _, turn := range []func(*member, *heirs) bool{
-		func(m *member, h *heirs) bool { return strings.HasSuffix(h.request.ID, "/"+string(m.UID)) },
+		func(m *member, h *heirs) bool { return h.names(m) },
 		func(m *member, h *heirs) bool { return h.left[m.where()] > 0 },
 		func(m *member, _ *heirs) bool { return !m.gated },
 		func(m *member, h *heirs) bool { return !m.CreationTimestamp.After(h.request.StartedAt) },
@@ -63,8 +63,13 @@ func (g *reign) adoptCohorts(gr *group, requests []*service.Request) {
 			})
 		}
 	}
+	whole := gr.isWholeWith(all)
 	for i := range all {
-		if h := &all[i]; len(h.members) > 0 {
+		h := &all[i]
+		if !whole { // a gated pod may be a sibling in the seat of one that has ended, so it waits for the replacements
+			h.members = slices.DeleteFunc(h.members, func(m *member) bool { return m.gated && !h.names(m) })
+		}
+		if len(h.members) > 0 {
 			g.newClaim(h.request.ID, true, h.members...)
 			for _, m := range h.members {
 				if g.resume(m, h.request, ""); m.gated {
@@ -73,6 +78,26 @@ func (g *reign) adoptCohorts(gr *group, requests []*service.Request) {
 			}
 		}
 	}
+}
+
+// isWholeWith reports whether the group has its size once the gated heirs are let through, or they state none.
+func (gr *group) isWholeWith(all []heirs) bool {
+	var gated []*member
+	for i := range all {
+		for _, m := range all[i].members {
+			if m.gated && m.isAsking() {
+				gated = append(gated, m)
+			}
+		}
+	}
+	present := len(gated)
+	for m := range gr.members {
+		if m.succeeded || (!m.gated || m.admitted) && !m.finished && !m.terminating && !m.hasOtherGates {
+			present++
+		}
+	}
+	size, err := groupSize(gated)
+	return err != nil || present >= size
 }
 
 // heirs are the pods found for one request.
@@ -89,6 +114,8 @@ func newHeirs(r *service.Request) heirs {
 	}
 	return h
 }
+
+func (h *heirs) names(m *member) bool { return strings.HasSuffix(h.request.ID, "/"+string(m.UID)) }
 
 func (h *heirs) take(m *member) bool {
 	if len(h.members) == len(h.request.Nodes) {
