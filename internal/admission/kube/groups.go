@@ -103,6 +103,16 @@ func (gr *group) census() (asking []*member, running int) {
 	return asking, running
 }
 
+// succeededBeside counts the members that have succeeded under m's owner, which will not make them again.
+func (gr *group) succeededBeside(m *member) (count int) {
+	for other := range gr.members {
+		if other.succeeded && m.groupOwner != "" && other.groupOwner == m.groupOwner {
+			count++
+		}
+	}
+	return count
+}
+
 // pickCohort returns the first few of asking, or none, and what to tell the rest.
 func (g *reign) pickCohort(gr *group, asking []*member, running int) ([]*member, notice) {
 	if len(asking) == 0 {
@@ -111,6 +121,9 @@ func (g *reign) pickCohort(gr *group, asking []*member, running int) ([]*member,
 	size, err := groupSize(asking)
 	if err != nil {
 		return nil, noticef(badGroup, "group %s stays gated: %v", gr.name, err)
+	}
+	if running == 0 {
+		running = gr.succeededBeside(asking[0]) % size // a whole run that has succeeded is over
 	}
 	missing := size - running
 	switch {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/usher/usher/internal/admission/cluster"
@@ -25,6 +26,7 @@ type pod struct {
 	metav1.ObjectMeta
 	shape                 *shape
 	node, pinnedTo, group string
+	groupOwner            types.UID // its controller, kept only if it is in a group
 	gated, hasOtherGates  bool
 	terminating           bool
 	succeeded, finished   bool
@@ -82,10 +84,13 @@ func (r *podReader) read(full *corev1.Pod) *pod {
 		terminating:   full.DeletionTimestamp != nil,
 		succeeded:     phase == corev1.PodSucceeded, finished: phase == corev1.PodSucceeded || phase == corev1.PodFailed,
 	}
+	owner := metav1.GetControllerOfNoCopy(full)
+	if owner != nil && p.group != "" {
+		p.groupOwner = owner.UID
+	}
 	if p.node != "" {
 		return p
 	}
-	owner := metav1.GetControllerOfNoCopy(full)
 	if owner != nil && !p.gated && full.Annotations[names.PinnedUID] == string(full.UID) {
 		p.pinnedTo = full.Annotations[names.Pinned]
 	}
