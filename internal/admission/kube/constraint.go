@@ -117,3 +117,12 @@ func (c *constraint) pinnedTo(node string) *corev1.NodeSelector {
 	}
 	return narrowed
 }
+
+// isPinnedTo reports whether each term has the pin that pinnedTo adds.
+func (c *constraint) isPinnedTo(node string) bool {
+	return c.required != nil && !slices.ContainsFunc(c.required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+		return !slices.ContainsFunc(term.MatchFields, func(field corev1.NodeSelectorRequirement) bool {
+			return field.Operator == corev1.NodeSelectorOpIn && slices.Equal(field.Values, []string{node})
+		})
+	})
+}

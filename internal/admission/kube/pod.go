@@ -91,13 +91,14 @@ func (r *podReader) read(full *corev1.Pod) *pod {
 	if p.node != "" {
 		return p
 	}
-	if owner != nil && !p.gated && full.Annotations[names.PinnedUID] == string(full.UID) {
-		p.pinnedTo = full.Annotations[names.Pinned]
-	}
 	p.wish = &wish{
 		bid: readBid(r.config, full, p.shape.amounts), constraint: readConstraint(&full.Spec), groupSize: full.Annotations[names.GroupSize],
 		system:   owner != nil && owner.Kind == "DaemonSet" || strings.HasPrefix(full.Spec.PriorityClassName, "system-"),
 		pinnable: owner != nil && isModelled(&full.Spec),
+	}
+	// Whoever may annotate a pod can write these, but not the affinity of one that has no gate.
+	if to := full.Annotations[names.Pinned]; owner != nil && !p.gated && full.Annotations[names.PinnedUID] == string(full.UID) && p.wish.constraint.isPinnedTo(to) {
+		p.pinnedTo = to
 	}
 	for _, c := range full.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
