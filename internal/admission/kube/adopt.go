@@ -27,8 +27,9 @@ func (g *reign) adopt(admitted []service.Request) {
 	}
 }
 
+// resume gives a pinned pod its whole time again, since kube-scheduler may have shared the outage.
 func (g *reign) resume(m *member, r *service.Request, seat string) {
-	if m.admitted, m.seat = true, seat; !m.gated {
+	if m.admitted, m.seat = true, seat; !m.gated && m.pinnedTo == "" {
 		m.unboundSince = r.StartedAt
 	}
 }

@@ -1,9 +1,11 @@
 package kube
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -79,4 +81,20 @@ func TestANewLeaderFinishesAGroupThatIsWhole(t *testing.T) {
 			s.wantUngating("p2 p3")
 		})
 	}
+}
+
+func TestAPinnedPodOutlastsAnOutage(t *testing.T) {
+	withStage(t, func(s *stage) {
+		s.enlist("job", "p1", "p2", "p3")
+		p, m := s.pods["p1"], s.g.members["p1"]
+		patch := (&write{pod: m.pod, pinTo: m.seat}).patch()
+		maps.Copy(p.Annotations, patch.Metadata.Annotations)
+		p.Spec.SchedulingGates, p.Spec.Affinity = nil, patch.Spec.Affinity
+		s.restart()
+		back := time.Now()
+		s.settle()
+		if m = s.g.members["p1"]; !m.admitted || m.pinnedTo == "" || m.unboundSince.Before(back) {
+			t.Errorf("the outage counts towards its deletion: %+v", m)
+		}
+	})
 }
