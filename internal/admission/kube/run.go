@@ -107,12 +107,13 @@ func Run(ctx context.Context, connection *rest.Config, options Options) error {
 
 // connect makes the manager, which asks for the Lease only once its caches are in sync.
 func (r *replica) connect(ctx context.Context, connection *rest.Config, lease *lease) (manager.Manager, error) {
+	keepOfPod, keepOfNode := transform(newPodReader(r.Config).read), transform(readNode)
 	mgr, err := manager.New(connection, manager.Options{
 		Logger: logr.FromSlogHandler(r.log.Handler()), Metrics: metricsserver.Options{BindAddress: "0"},
 		LeaderElection: true, LeaderElectionID: r.Name, LeaderElectionResourceLockInterface: lease, LeaderElectionReleaseOnCancel: true,
-		Cache: cache.Options{SyncPeriod: new(time.Duration(0)), ByObject: map[client.Object]cache.ByObject{
-			&corev1.Pod{}:  {Transform: transform(newPodReader(r.Config).read)},
-			&corev1.Node{}: {Transform: transform(readNode)},
+		Cache: cache.Options{SyncPeriod: new(time.Duration(0)), NewInformer: newPagingInformer(keepOfPod, keepOfNode), ByObject: map[client.Object]cache.ByObject{
+			&corev1.Pod{}:  {Transform: keepOfPod},
+			&corev1.Node{}: {Transform: keepOfNode},
 		}},
 	})
 	if err != nil {
