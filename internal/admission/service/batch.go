@@ -139,7 +139,7 @@ func (t *term) announceCommitted() {
 		if e.answered != nil {
 			close(e.answered)
 		}
-		if t.options.Mirror != nil {
+		if t.Mirrored() {
 			t.options.Mirror.Answered(e.ID)
 		}
 	}

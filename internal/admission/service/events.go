@@ -48,7 +48,7 @@ func (s *Service) Announce(ctx context.Context, event Event) (Event, error) {
 		ID: event.ID, Type: event.Type, Factor: event.Factor, Note: event.Note,
 		From: cluster.Millis(event.From.UnixMilli()), To: cluster.Millis(event.To.UnixMilli()),
 	}
-	if err := firstError(checkID(e.ID), checkText("type", e.Type, MaxNameBytes), checkText("note", e.Note, maxTextBytes)); err != nil {
+	if err := cmp.Or(checkID(e.ID), checkText("type", e.Type, MaxNameBytes), checkText("note", e.Note, maxTextBytes)); err != nil {
 		return Event{}, err
 	}
 	switch {

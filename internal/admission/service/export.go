@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"hash/maphash"
 	"io"
@@ -56,7 +57,7 @@ func Export(ctx context.Context, store *ledger.Store, w io.Writer, options Expor
 		writeErr = out.Write(&row)
 		return writeErr == nil
 	})
-	return summary, firstError(err, writeErr, out.Flush())
+	return summary, cmp.Or(err, writeErr, out.Flush())
 }
 
 // A survey is what must be known of the ledger before its first row is written.

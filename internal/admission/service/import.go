@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"sort"
 
@@ -71,7 +72,7 @@ func (t *term) importRows(rows []workload.Row, shift cluster.Millis) error {
 		if row.End > end {
 			row.End, row.Verdict = end, outlastsImport
 		}
-		if err := firstError(checkText("id", row.ID, maxTextBytes), checkText("type", row.Type, maxTextBytes), checkText("selector", row.Selector, maxTextBytes)); err != nil {
+		if err := cmp.Or(checkText("id", row.ID, maxTextBytes), checkText("type", row.Type, maxTextBytes), checkText("selector", row.Selector, maxTextBytes)); err != nil {
 			return err
 		}
 		row.Type = t.importedType(r).Text

@@ -76,7 +76,7 @@ func (s *Service) withNode(ctx context.Context, work func(t *term) (place.NodeID
 }
 
 func (s *Service) changeNode(ctx context.Context, change func(t *term) (place.NodeID, error)) (Node, error) {
-	if s.options.Mirror != nil {
+	if s.Mirrored() {
 		return Node{}, failure(Conflict, "the nodes are the scheduler's; change them there")
 	}
 	return s.withNode(ctx, func(t *term) (place.NodeID, error) {
@@ -153,7 +153,7 @@ func (t *term) addNode(name string, asked ledger.Shape) (place.NodeID, error) {
 
 func (t *term) checkRoomFor(pool *cluster.Pool) error {
 	fleet := t.real.Fleet()
-	if t.options.Mirror == nil && !t.policy.file.General() {
+	if !t.Mirrored() && !t.policy.file.General() {
 		return errFixedShapes
 	}
 	pools := fleet.Spec().Pools

@@ -107,7 +107,7 @@ func (c *catalog) pool(shape *ledger.Shape) (cluster.Pool, error) {
 		return pool, failure(Invalid, "a node may have %d labels at most", maxLabels)
 	}
 	for label, value := range shape.Labels {
-		err = firstError(err, checkText("label", label, maxTextBytes), checkText("label's value", value, maxTextBytes))
+		err = cmp.Or(err, checkText("label", label, maxTextBytes), checkText("label's value", value, maxTextBytes))
 	}
 	var devices cluster.Amount
 	for _, name := range shape.Devices {
@@ -120,7 +120,7 @@ func (c *catalog) pool(shape *ledger.Shape) (cluster.Pool, error) {
 	if slices.Sort(pool.Devices); devices > cluster.MaxDevices*cluster.Unit {
 		return pool, failure(Invalid, "a node may have %d devices at most", cluster.MaxDevices)
 	}
-	return pool, firstError(err, checkText("pool", shape.Pool, MaxNameBytes))
+	return pool, cmp.Or(err, checkText("pool", shape.Pool, MaxNameBytes))
 }
 
 // completed returns a shape in which the pool of that name, or the only pool, supplies what is left out.

@@ -45,15 +45,6 @@ func checkPrice(pricePerHour *float64) error {
 	return nil
 }
 
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (o *Order) check() error {
 	switch {
 	case o.Count < 0 || o.Count > MaxCopies:
@@ -61,7 +52,7 @@ func (o *Order) check() error {
 	case min(o.DeclaredLifetime, o.Patience, o.ExpiresAfter) < 0 || max(o.DeclaredLifetime, o.ExpiresAfter) > units.MaxTime:
 		return failure(Invalid, "declared_lifetime, patience and expires_after must be from 0 to %d seconds", units.MaxTime/cluster.Second)
 	}
-	return firstError(checkText("type", o.Type, MaxNameBytes), checkText("customer", o.Customer, MaxNameBytes),
+	return cmp.Or(checkText("type", o.Type, MaxNameBytes), checkText("customer", o.Customer, MaxNameBytes),
 		checkText("selector", o.Selector, maxTextBytes), checkPrice(o.PricePerHour))
 }
 
@@ -96,7 +87,7 @@ func (o *Order) digest() int64 {
 
 // entry completes an order by the rules of a trace's row.
 func (c *catalog) entry(id string, o *Order) (*entry, error) {
-	if err := firstError(checkID(id), o.check()); err != nil {
+	if err := cmp.Or(checkID(id), o.check()); err != nil {
 		return nil, err
 	}
 	selector, err := c.selector(o.Selector)

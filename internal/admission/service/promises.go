@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -37,7 +38,7 @@ func (t *term) restoreAccounts(accounts []ledger.Account) error {
 		}
 		var state promise.State
 		err := json.Unmarshal(account.State, &state)
-		if err = firstError(err, t.keeper.Restore(state)); err != nil {
+		if err = cmp.Or(err, t.keeper.Restore(state)); err != nil {
 			return fmt.Errorf("the account of %s: %w", account.Key, err)
 		}
 		penalties += state.Penalties

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/usher/usher/internal/admission/cluster"
@@ -41,7 +42,7 @@ func (t *term) recover() error {
 		return err
 	}
 	waiting, err := t.restoreRequests(snapshot.Held)
-	if err := firstError(err, t.restoreAccounts(snapshot.Accounts)); err != nil {
+	if err := cmp.Or(err, t.restoreAccounts(snapshot.Accounts)); err != nil {
 		return err
 	}
 	for _, event := range snapshot.Events {
@@ -54,7 +55,7 @@ func (t *term) recover() error {
 	}
 	// The line fills only once the outage has passed, or a request could start and expire within it.
 	t.advance(max(t.head.At, t.options.Now()))
-	if t.options.Mirror != nil {
+	if t.Mirrored() {
 		waiting = t.followTruth(truth, waiting)
 	}
 	for _, e := range waiting {
@@ -108,7 +109,7 @@ func (t *term) restoreRequests(rows []*ledger.Request) (waiting []*entry, err er
 	entries := make([]*entry, 0, len(rows))
 	for _, row := range rows {
 		e := newEntry(*row)
-		if t.options.Mirror != nil {
+		if t.Mirrored() {
 			t.fitToMirror(e)
 		}
 		if e.request, err = t.catalog.stored(&e.Request); err != nil {
@@ -145,7 +146,7 @@ func (t *term) restoreRequests(rows []*ledger.Request) (waiting []*entry, err er
 func (t *term) seatsOf(e *entry) ([]place.Seat, error) {
 	fleet, demand := t.real.Fleet(), e.request.Demand
 	seats := make([]place.Seat, 0, len(e.Seats))
-	if t.options.Mirror != nil {
+	if t.Mirrored() {
 		for _, stored := range e.Seats {
 			seats = append(seats, place.Seat{Node: t.nodeCalled(stored.Node)})
 		}

@@ -100,7 +100,7 @@ func (s *Service) Resize(ctx context.Context, id string, amounts ledger.Amounts,
 func (s *Service) Requests(ctx context.Context, f ledger.Filter) (RequestPage, error) {
 	const usualPage = 100
 	limit, err := pageSize(f.Limit, usualPage)
-	if err := firstError(err, checkText("type", f.Type, MaxNameBytes), checkText("customer", f.Customer, MaxNameBytes), checkText("node", f.Node, MaxNameBytes)); err != nil {
+	if err := cmp.Or(err, checkText("type", f.Type, MaxNameBytes), checkText("customer", f.Customer, MaxNameBytes), checkText("node", f.Node, MaxNameBytes)); err != nil {
 		return RequestPage{}, err
 	}
 	f.NewestFirst, f.Limit, f.After = true, limit+1, new(int64) // imported rows lie below 0
