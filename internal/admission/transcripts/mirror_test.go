@@ -1,0 +1,108 @@
+package transcripts
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/usher/usher/internal/admission/cluster"
+	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/service"
+)
+
+// A controlPlane plays Kubernetes. It binds what the service admits, now and then on other nodes,
+// and runs some pods that the service is never asked about.
+type controlPlane struct {
+	*server
+	nodes   []service.MirroredNode
+	waiting []service.Offer
+	bound   []service.Holding
+	now     int
+	endsAt  map[string]int
+	runsFor map[string]int
+}
+
+func (c *controlPlane) Truth(context.Context, []service.Request) (service.Changes, error) {
+	return service.Changes{Nodes: c.nodes, Holdings: c.bound, Offers: c.waiting}, nil
+}
+
+func (*controlPlane) Answered(string) {}
+
+func (*controlPlane) Accepts(selector string, labels map[string]string) bool {
+	return selector == "" || selector == "zone="+labels["zone"]
+}
+
+func (c *controlPlane) bind(id string, demand ledger.Amounts, nodes []string) {
+	holding := service.Holding{ID: id, Demand: demand, Bound: nodes}
+	c.bound, c.endsAt[id] = append(c.bound, holding), c.now+c.runsFor[id]
+	must(c.Follow(c.t.Context(), service.Changes{Holdings: []service.Holding{holding}}))
+}
+
+// sync ends the pods whose time is up, and then acts on the service's answers.
+func (c *controlPlane) sync() {
+	changes := service.Changes{Offers: c.waiting}
+	c.bound = slices.DeleteFunc(c.bound, func(h service.Holding) bool {
+		if c.endsAt[h.ID] <= c.now {
+			changes.Holdings = append(changes.Holdings, service.Holding{ID: h.ID})
+		}
+		return c.endsAt[h.ID] <= c.now
+	})
+	answers := must(c.Follow(c.t.Context(), changes))
+	c.waiting = slices.DeleteFunc(slices.Clone(c.waiting), func(o service.Offer) bool {
+		switch answer := answers[o.ID]; {
+		case answer.Status == ledger.Admitted && c.runsFor[o.ID]%9 == 0:
+			c.bind(o.ID, o.Demand, slices.Repeat([]string{"n1"}, o.Count))
+		case answer.Status == ledger.Admitted:
+			c.bind(o.ID, o.Demand, answer.Nodes)
+		case answer.Status == ledger.Waiting && (c.options.Shadow || c.runsFor[o.ID]%31 == 0) && c.runsFor[o.ID]%5 == c.now%5:
+			c.bind(o.ID, o.Demand, slices.Repeat([]string{fmt.Sprint("n", c.now%7)}, o.Count))
+		default:
+			return answer.Status != ledger.Waiting
+		}
+		return true
+	})
+}
+
+func TestMirror(t *testing.T) {
+	for name, c := range map[string]struct {
+		options      service.Options
+		restartEvery int
+	}{
+		"gate":     {service.Options{}, 1000},
+		"pinned":   {service.Options{SeatsHeeded: true}, 1000},
+		"shadow":   {service.Options{Shadow: true}, 1000},
+		"restarts": {service.Options{}, 61},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			plane := &controlPlane{server: newServer(t, nodes, c.options), endsAt: map[string]int{}, runsFor: map[string]int{}}
+			plane.options.Mirror = plane
+			for i := range 7 {
+				shape := &ledger.Shape{Capacity: amounts(16, 48, float64(4*(i%2))), Labels: map[string]string{"zone": []string{"a", "b"}[i%2]}}
+				plane.nodes = append(plane.nodes, service.MirroredNode{Name: fmt.Sprint("n", i), Shape: shape, Open: true})
+			}
+			for i, j := range history(4, 250, 1.1) {
+				if i%c.restartEvery == 0 {
+					plane.restart()
+				}
+				plane.moveTo(j.arrival)
+				plane.now, plane.runsFor[j.id] = j.arrival, j.lifetime
+				offer := service.Offer{ID: j.id, Order: j.order()}
+				offer.Patience, offer.ExpiresAfter = cluster.Forever, cluster.Day
+				switch {
+				case i%40 == 0:
+					node := &plane.nodes[3]
+					node.Open, node.Shape = i%80 == 0, &ledger.Shape{Capacity: amounts(float64(16+i/40), 48, 4), Labels: node.Shape.Labels}
+					must(plane.Follow(t.Context(), service.Changes{Nodes: plane.nodes[3:4]}))
+				case i%13 == 0:
+					plane.bind(j.id, amounts(1, 1, 0), []string{fmt.Sprint("n", i%7)})
+				default:
+					plane.waiting = append(plane.waiting, offer)
+				}
+				plane.sync()
+			}
+			check(t, plane.transcript())
+		})
+	}
+}
