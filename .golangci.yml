@@ -41,7 +41,7 @@ linters:
       rules:
         core:
           files:
-            - "**/internal/admission/{cluster,place,policy,engine,queue,rates}/*.go"
+            - "**/internal/admission/{core/cluster,core/place,core/policy,core/engine,core/queue,learn/rates}/*.go"
             - "**/internal/seating/{loadindex,balance}/*.go"
             - "!$test"
           deny:

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/usher/usher/internal/admission/auto"
-	"github.com/usher/usher/internal/admission/policy"
-	"github.com/usher/usher/internal/admission/train/setup"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/learn/auto"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 )
 
 func BenchmarkAutoDecisionAgainstAdmitAll(b *testing.B) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/usher/usher/internal/admission/config"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/config"
 )
 
 // A side does a slice of work, some tens of milliseconds long, and returns how many operations that was.

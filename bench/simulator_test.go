@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/engine"
-	"github.com/usher/usher/internal/admission/policy"
-	"github.com/usher/usher/internal/admission/sim"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/replay/sim"
 )
 
 // A bareLoop makes the simulator's draws and keeps its heap of departures, but places nothing.

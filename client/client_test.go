@@ -15,11 +15,11 @@ import (
 	"time"
 
 	"github.com/usher/usher/client"
-	"github.com/usher/usher/internal/admission/api"
-	"github.com/usher/usher/internal/admission/config"
-	"github.com/usher/usher/internal/admission/policy"
-	"github.com/usher/usher/internal/admission/policyfile"
-	"github.com/usher/usher/internal/admission/service"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/formats/policyfile"
+	"github.com/usher/usher/internal/admission/live/api"
+	"github.com/usher/usher/internal/admission/live/service"
 )
 
 const token = "a-token-for-tests"

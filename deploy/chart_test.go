@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/usher/usher/internal/admission/kube/kubetest"
+	"github.com/usher/usher/internal/admission/adapter/kube/kubetest"
 )
 
 const home = "usher-system"

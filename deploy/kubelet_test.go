@@ -18,7 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/usher/usher/internal/admission/kube/kubetest"
+	"github.com/usher/usher/internal/admission/adapter/kube/kubetest"
 	"github.com/usher/usher/internal/testrun/freeport"
 )
 

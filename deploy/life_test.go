@@ -12,9 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/usher/usher/internal/admission/kube/kubetest"
-	"github.com/usher/usher/internal/admission/kube/names"
-	"github.com/usher/usher/internal/admission/ledger/pgtest"
+	"github.com/usher/usher/internal/admission/adapter/kube/kubetest"
+	"github.com/usher/usher/internal/admission/adapter/kube/names"
+	"github.com/usher/usher/internal/admission/live/ledger/pgtest"
 )
 
 const team = "team" // a namespace that opts in

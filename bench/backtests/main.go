@@ -16,7 +16,7 @@ import (
 	"syscall"
 
 	"github.com/usher/usher/bench/internal/kit"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/workload"
 )
 
 const shared = "../shared"

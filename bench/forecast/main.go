@@ -13,7 +13,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/usher/usher/internal/admission/projection"
+	"github.com/usher/usher/internal/admission/advice/projection"
 )
 
 func main() {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/usher/usher/bench/internal/kit"
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/ingest"
-	"github.com/usher/usher/internal/admission/projection"
+	"github.com/usher/usher/internal/admission/advice/projection"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/formats/ingest"
 )
 
 // A series is a public history. The forecaster's constants were chosen with the tuned ones in view.

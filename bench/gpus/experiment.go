@@ -1,11 +1,11 @@
 package main
 
 import (
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/engine"
-	"github.com/usher/usher/internal/admission/place"
-	"github.com/usher/usher/internal/admission/policy"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/parallel"
 )

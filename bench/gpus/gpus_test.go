@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/core/place"
 )
 
 func loadOrSkip(t *testing.T, pods string) *experiment {

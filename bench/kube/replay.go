@@ -8,10 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/kube/kubetest"
-	"github.com/usher/usher/internal/admission/kube/names"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/adapter/kube/kubetest"
+	"github.com/usher/usher/internal/admission/adapter/kube/names"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
 )
 
 // A visit is one pod of the load, and what the API server has said of it. Times are on the load's clock.

@@ -13,10 +13,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/usher/usher/bench/internal/kit"
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/config"
-	"github.com/usher/usher/internal/admission/kube/kubetest"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/adapter/kube/kubetest"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/numeric"
 )
 

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/usher/usher/bench/internal/kit"
-	"github.com/usher/usher/internal/admission/kube/kubetest"
+	"github.com/usher/usher/internal/admission/adapter/kube/kubetest"
 	"github.com/usher/usher/internal/numeric"
 )
 

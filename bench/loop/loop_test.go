@@ -3,8 +3,8 @@ package main
 import (
 	"testing"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/testrun"
 )
 

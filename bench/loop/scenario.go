@@ -5,10 +5,10 @@ import (
 	"strconv"
 
 	"github.com/usher/usher/bench/internal/kit"
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/config"
-	"github.com/usher/usher/internal/admission/rates"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/numeric"
 )
 

@@ -7,12 +7,12 @@ import (
 	"path/filepath"
 
 	"github.com/usher/usher/bench/internal/kit"
-	"github.com/usher/usher/internal/admission/auto"
-	"github.com/usher/usher/internal/admission/backtest"
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/place"
-	"github.com/usher/usher/internal/admission/policy"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/learn/auto"
+	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/numeric"
 )
 

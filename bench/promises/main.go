@@ -11,11 +11,11 @@ import (
 	"strings"
 
 	"github.com/usher/usher/bench/internal/kit"
-	"github.com/usher/usher/internal/admission/config"
-	"github.com/usher/usher/internal/admission/policy"
-	"github.com/usher/usher/internal/admission/sim"
-	"github.com/usher/usher/internal/admission/train"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/numeric"
 )
 

@@ -6,9 +6,9 @@ import (
 	"math"
 
 	"github.com/usher/usher/bench/internal/kit"
-	"github.com/usher/usher/internal/admission/auto"
-	"github.com/usher/usher/internal/admission/backtest"
-	"github.com/usher/usher/internal/admission/place"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/learn/auto"
+	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/parallel"
 	"github.com/usher/usher/internal/samples/vmorders"

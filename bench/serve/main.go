@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/usher/usher/bench/internal/kit"
-	"github.com/usher/usher/internal/admission/ledger/pgtest"
+	"github.com/usher/usher/internal/admission/live/ledger/pgtest"
 	"github.com/usher/usher/internal/numeric"
 )
 

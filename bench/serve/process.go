@@ -20,7 +20,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/usher/usher/bench/internal/kit"
-	"github.com/usher/usher/internal/admission/service"
+	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/cli"
 )
 

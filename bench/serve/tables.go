@@ -13,7 +13,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/usher/usher/bench/internal/kit"
-	"github.com/usher/usher/internal/admission/ledger"
+	"github.com/usher/usher/internal/admission/live/ledger"
 )
 
 const megabyte = 1e6

@@ -18,11 +18,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/config"
-	"github.com/usher/usher/internal/admission/policy"
-	"github.com/usher/usher/internal/admission/sim"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/replay/sim"
 )
 
 //go:embed model.py

@@ -7,9 +7,9 @@ import (
 	"math"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/backtest"
-	"github.com/usher/usher/internal/admission/config"
-	"github.com/usher/usher/internal/admission/ingest"
+	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/samples/slurmsite"
 )

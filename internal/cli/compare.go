@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/admission/report"
-	"github.com/usher/usher/internal/admission/sim"
 	"github.com/usher/usher/internal/fault"
 )
 

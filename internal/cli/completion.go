@@ -4,9 +4,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/usher/usher/internal/admission/ingest"
-	"github.com/usher/usher/internal/admission/place"
-	"github.com/usher/usher/internal/admission/train"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/admission/learn/train"
 )
 
 // choicesOf returns the words that a flag takes, where they are few.

@@ -5,13 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/auto"
-	"github.com/usher/usher/internal/admission/backtest"
-	"github.com/usher/usher/internal/admission/lp"
-	"github.com/usher/usher/internal/admission/promise"
-	"github.com/usher/usher/internal/admission/sim"
-	"github.com/usher/usher/internal/admission/train"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/lp"
+	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/learn/auto"
+	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/replay/backtest"
+	"github.com/usher/usher/internal/admission/replay/sim"
 )
 
 func costsFlag(cmd *cobra.Command, wanted *bool) {

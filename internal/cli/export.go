@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/export"
+	"github.com/usher/usher/internal/admission/formats/export"
 	"github.com/usher/usher/internal/safefile"
 )
 

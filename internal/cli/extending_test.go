@@ -8,11 +8,11 @@ import (
 	"os"
 	"testing"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/place"
-	"github.com/usher/usher/internal/admission/policy"
-	"github.com/usher/usher/internal/admission/train"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/learn/train"
 )
 
 // Where this variable is set, the test binary is an usher with the policy and the method of

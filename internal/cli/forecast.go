@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/eventfile"
-	"github.com/usher/usher/internal/admission/projection"
+	"github.com/usher/usher/internal/admission/advice/projection"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/eventfile"
 	"github.com/usher/usher/internal/admission/report"
-	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
 )
 

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/eventfile"
-	"github.com/usher/usher/internal/admission/example"
-	"github.com/usher/usher/internal/admission/rates"
-	"github.com/usher/usher/internal/admission/units"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/eventfile"
+	"github.com/usher/usher/internal/admission/formats/example"
+	"github.com/usher/usher/internal/admission/formats/units"
+	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/fault"
 )
 

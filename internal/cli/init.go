@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/config"
-	"github.com/usher/usher/internal/admission/scontrol"
+	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/formats/scontrol"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/safefile"
 	"github.com/usher/usher/internal/textfile"

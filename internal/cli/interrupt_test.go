@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/usher/usher/internal/admission/policyfile"
+	"github.com/usher/usher/internal/admission/formats/policyfile"
 )
 
 func TestCtrlCLeavesNoFile(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/console"
-	"github.com/usher/usher/internal/admission/ledger"
-	"github.com/usher/usher/internal/admission/service"
+	"github.com/usher/usher/internal/admission/live/console"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/httpcall"
 )
 

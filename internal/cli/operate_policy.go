@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/console"
-	"github.com/usher/usher/internal/admission/service"
+	"github.com/usher/usher/internal/admission/live/console"
+	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/httpcall"
 	"github.com/usher/usher/internal/spelling"

@@ -9,9 +9,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/usher/usher/internal/admission/api"
-	"github.com/usher/usher/internal/admission/config"
-	"github.com/usher/usher/internal/admission/service"
+	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/live/api"
+	"github.com/usher/usher/internal/admission/live/service"
 )
 
 // TestOperating gives each script a real service of its own, on its cluster.yaml.

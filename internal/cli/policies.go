@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/place"
-	"github.com/usher/usher/internal/admission/policy"
-	"github.com/usher/usher/internal/admission/policyfile"
-	"github.com/usher/usher/internal/admission/queue"
-	"github.com/usher/usher/internal/admission/sim"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/policyfile"
+	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/numeric"
 )

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/train"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/learn/train"
 	"github.com/usher/usher/internal/progress"
 )
 

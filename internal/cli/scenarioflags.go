@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/backtest"
-	"github.com/usher/usher/internal/admission/config"
-	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/replay/backtest"
+	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/admission/report"
-	"github.com/usher/usher/internal/admission/sim"
-	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/progress"
 )

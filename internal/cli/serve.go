@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/api"
-	"github.com/usher/usher/internal/admission/demo"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/live/api"
+	"github.com/usher/usher/internal/admission/live/demo"
 	"github.com/usher/usher/internal/fault"
 )
 

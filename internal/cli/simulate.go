@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/admission/report"
-	"github.com/usher/usher/internal/admission/sim"
 )
 
 type simulateFlags struct {

@@ -3,8 +3,8 @@ package cli
 import (
 	"fmt"
 
-	"github.com/usher/usher/internal/admission/promise"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/page"
 )

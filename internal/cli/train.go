@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/policyfile"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/policyfile"
+	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/admission/report"
-	"github.com/usher/usher/internal/admission/sim"
-	"github.com/usher/usher/internal/admission/train"
-	"github.com/usher/usher/internal/admission/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
 )

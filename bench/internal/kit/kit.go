@@ -11,9 +11,9 @@ import (
 	"os/exec"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/config"
-	"github.com/usher/usher/internal/admission/ingest"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/formats/ingest"
 )
 
 // Check panics at an error, so that deferred calls still stop servers and remove folders.

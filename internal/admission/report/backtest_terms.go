@@ -1,6 +1,6 @@
 package report
 
-import "github.com/usher/usher/internal/admission/backtest"
+import "github.com/usher/usher/internal/admission/replay/backtest"
 
 func backtestTerms(r *backtest.Result) termsReport {
 	own := termsSide{formatName(r.Policy), r.Revenue, &r.Outcome.Outcome}

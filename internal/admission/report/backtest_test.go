@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/usher/usher/internal/admission/backtest"
-	"github.com/usher/usher/internal/admission/example"
-	"github.com/usher/usher/internal/admission/place"
-	"github.com/usher/usher/internal/admission/policy"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/formats/example"
+	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/admission/report"
 	"github.com/usher/usher/internal/page/pagetest"
 )

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/policyfile"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/page"
 )
 

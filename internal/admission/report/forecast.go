@@ -9,9 +9,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/projection"
-	"github.com/usher/usher/internal/admission/rates"
+	"github.com/usher/usher/internal/admission/advice/projection"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/page"
 )
 

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/projection"
+	"github.com/usher/usher/internal/admission/advice/projection"
+	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/page"
 )
 

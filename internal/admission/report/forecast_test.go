@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/usher/usher/internal/admission/example"
-	"github.com/usher/usher/internal/admission/projection"
+	"github.com/usher/usher/internal/admission/advice/projection"
+	"github.com/usher/usher/internal/admission/formats/example"
 	"github.com/usher/usher/internal/admission/report"
 	"github.com/usher/usher/internal/page/pagetest"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/plan"
+	"github.com/usher/usher/internal/admission/advice/plan"
 )
 
 // Planning is a capacity plan, to be put into words.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/plan"
+	"github.com/usher/usher/internal/admission/advice/plan"
 	"github.com/usher/usher/internal/page"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/usher/usher/internal/admission/promise"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/page"
 )
 

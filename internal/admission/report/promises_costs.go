@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/usher/usher/internal/admission/promise"
+	"github.com/usher/usher/internal/admission/core/promise"
 	"github.com/usher/usher/internal/page"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/promise"
-	"github.com/usher/usher/internal/admission/sim"
+	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/page"
 )
 

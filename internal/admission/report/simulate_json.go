@@ -1,9 +1,9 @@
 package report
 
 import (
-	"github.com/usher/usher/internal/admission/promise"
-	"github.com/usher/usher/internal/admission/queue"
-	"github.com/usher/usher/internal/admission/sim"
+	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/numeric"
 )
 

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/queue"
-	"github.com/usher/usher/internal/admission/sim"
-	"github.com/usher/usher/internal/admission/workload"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/replay/sim"
 )
 
 func waitsOf(o *sim.Outcome) *queue.Breakdown {

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/policyfile"
-	"github.com/usher/usher/internal/admission/promise"
+	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/page"
 )

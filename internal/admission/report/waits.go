@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/queue"
+	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/page"
 )
 

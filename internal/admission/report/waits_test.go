@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/usher/usher/internal/admission/backtest"
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/example"
-	"github.com/usher/usher/internal/admission/policy"
-	"github.com/usher/usher/internal/admission/queue"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/formats/example"
+	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/admission/report"
 	"github.com/usher/usher/internal/page/pagetest"
 )

@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/config"
-	"github.com/usher/usher/internal/admission/ledger"
-	"github.com/usher/usher/internal/admission/policy"
-	"github.com/usher/usher/internal/admission/policyfile"
-	"github.com/usher/usher/internal/admission/queue"
-	"github.com/usher/usher/internal/admission/service"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/formats/policyfile"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/service"
 )
 
 // monday is 2026-01-05 00:00 UTC.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/usher/usher/internal/admission/cluster"
-	"github.com/usher/usher/internal/admission/ledger"
-	"github.com/usher/usher/internal/admission/service"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/service"
 )
 
 // A controlPlane plays Kubernetes. It binds what the service admits, now and then on other nodes,

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/kube/release"
+	"github.com/usher/usher/internal/admission/adapter/kube/release"
 )
 
 func newReleaseCommand(kubeconfig *string) *cobra.Command {

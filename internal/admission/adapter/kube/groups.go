@@ -1,0 +1,244 @@
+package kube
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usher/usher/internal/admission/adapter/kube/names"
+	"github.com/usher/usher/internal/admission/formats/units"
+	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/spelling"
+)
+
+const maxShapesInGroup = 64
+
+type groupKey struct{ namespace, name string }
+
+// idPrefix begins the id of each of a group's cohorts. No pod has a colon in its name.
+func (k groupKey) idPrefix() string { return k.namespace + "/group:" + k.name + "/" }
+
+// A group is the pods that share a label. A cohort is those of them that are decided together:
+// at first the whole group, and later the replacements that would make it whole again.
+type group struct {
+	groupKey
+	members map[*member]bool
+	pending *claim // leads the cohort that is not yet admitted
+	roster  string // tells that cohort from any other
+	dirty   bool
+}
+
+func (g *reign) joinGroup(m *member) {
+	if m.group == "" {
+		return
+	}
+	key := groupKey{m.Namespace, m.group}
+	if g.groups[key] == nil {
+		g.groups[key] = &group{groupKey: key, members: map[*member]bool{}}
+	}
+	g.groups[key].members[m] = true
+	g.touchGroup(g.groups[key])
+}
+
+func (g *reign) leaveGroup(m *member, as *pod) {
+	if gr := g.groups[groupKey{as.Namespace, as.group}]; gr != nil {
+		delete(gr.members, m)
+		if m.delay, m.surplus = (notice{}), false; m.claim.shared && !m.admitted {
+			g.dissolve(gr)
+		}
+		g.touchGroup(gr)
+	}
+}
+
+func (g *reign) touchGroup(gr *group) {
+	if !gr.dirty {
+		gr.dirty, g.dirtyGroups = true, append(g.dirtyGroups, gr)
+	}
+}
+
+// regroup brings the cohort of each group that has changed up to date.
+func (g *reign) regroup() {
+	for _, gr := range g.dirtyGroups {
+		asking, running := gr.census()
+		cohort, delay := g.pickCohort(gr, asking, running)
+		for i, m := range asking {
+			own := delay
+			if i < len(cohort) {
+				own = notice{}
+			}
+			if m.delay != own {
+				g.reporter.retract(m)
+				delete(m.told, m.delay.reason)
+				delete(m.told, waiting)
+				m.delay, m.surplus = own, own.reason == groupIsWhole
+				g.touch(m.claim)
+			}
+		}
+		g.enrol(gr, cohort)
+		if gr.dirty = false; len(gr.members) == 0 {
+			delete(g.groups, gr.groupKey)
+		}
+	}
+	g.dirtyGroups = nil
+}
+
+// census returns the members that want a decision, oldest first, and how many have had theirs.
+// Those that have succeeded count only while another runs, since a later job may use the name again.
+func (gr *group) census() (asking []*member, running int) {
+	succeeded := 0
+	for m := range gr.members {
+		switch {
+		case m.isAsking():
+			asking = append(asking, m)
+		case m.succeeded:
+			succeeded++
+		case !m.finished && !m.terminating && !m.hasOtherGates:
+			running++
+		}
+	}
+	if slices.SortFunc(asking, compareMembers); running > 0 {
+		running += succeeded
+	}
+	return asking, running
+}
+
+// succeededBeside counts the members that have succeeded under m's owner, which will not make them again.
+func (gr *group) succeededBeside(m *member) (count int) {
+	for other := range gr.members {
+		if other.succeeded && m.groupOwner != "" && other.groupOwner == m.groupOwner {
+			count++
+		}
+	}
+	return count
+}
+
+// pickCohort returns the first few of asking, or none, and what to tell the rest.
+func (g *reign) pickCohort(gr *group, asking []*member, running int) ([]*member, notice) {
+	if len(asking) == 0 {
+		return nil, notice{}
+	}
+	size, err := groupSize(asking)
+	if err != nil {
+		return nil, noticef(badGroup, "group %s stays gated: %v", gr.name, err)
+	}
+	if running == 0 {
+		running = gr.succeededBeside(asking[0]) % size // a whole run that has succeeded is over
+	}
+	missing := size - running
+	if len(asking) < missing && g.isLastWave(gr, asking, size) {
+		missing = len(asking)
+	}
+	switch {
+	case missing <= 0:
+		return nil, noticef(groupIsWhole, "group %s has its %d pods already, so this one is decided alone", gr.name, size)
+	case len(asking) < missing:
+		return nil, noticef(groupIncomplete, "group %s waits until all its %d pods exist and have no other gate", gr.name, size)
+	}
+	cohort := asking[:missing]
+	if len(splitByShape(cohort)) > maxShapesInGroup {
+		return nil, noticef(badGroup, "group %s stays gated: its pods have over %d shapes; make more of them alike", gr.name, maxShapesInGroup)
+	}
+	for _, m := range cohort {
+		if resource := g.classes.resources.unknown(m.shape.amounts); resource != "" {
+			return nil, noticef(waiting, "group %s waits, since %s needs a resource that no node has", gr.name, m.Name)
+		}
+	}
+	return cohort, noticef(groupIncomplete, "group %s has more than its %d pods; this one is decided once those have been admitted", gr.name, size)
+}
+
+// groupSize returns the size that the members agree on. Some may leave it out.
+func groupSize(members []*member) (int, error) {
+	size, statedBy := 0, ""
+	for _, m := range members {
+		text := strings.TrimSpace(m.asked.groupSize)
+		if text == "" {
+			continue
+		}
+		own, err := units.Count(text, service.MaxCopies)
+		if err != nil {
+			return 0, fmt.Errorf("%s of %s is %s; write a whole number from 1 to %d", names.GroupSize, m.Name, spelling.Quote(text), service.MaxCopies)
+		}
+		if size != 0 && own != size {
+			return 0, fmt.Errorf("%s is %d on %s but %d on %s; make them agree", names.GroupSize, size, statedBy, own, m.Name)
+		}
+		size, statedBy = own, m.Name
+	}
+	if size == 0 {
+		return 0, fmt.Errorf("none of its pods states %s; add that annotation, or take off the label %s", names.GroupSize, names.Group)
+	}
+	return size, nil
+}
+
+func splitByShape(members []*member) (parts [][]*member) {
+	places := map[[2]string]int{}
+	for _, m := range members {
+		key := [2]string{m.shape.key, m.asked.constraint.text}
+		if _, known := places[key]; !known {
+			places[key], parts = len(parts), append(parts, nil)
+		}
+		parts[places[key]] = append(parts[places[key]], m)
+	}
+	return parts
+}
+
+// enrol makes the claims of a cohort. Their ids follow from its pods alone, so every leader finds the same.
+func (g *reign) enrol(gr *group, cohort []*member) {
+	var roster strings.Builder
+	for _, m := range cohort {
+		fmt.Fprintln(&roster, m.UID, m.shape.key, m.asked.constraint.text)
+	}
+	mark := digest(roster.String())
+	if gr.pending != nil && gr.roster == mark {
+		return
+	}
+	if g.dissolve(gr); len(cohort) == 0 {
+		return
+	}
+	parts := splitByShape(cohort)
+	slices.SortStableFunc(parts, func(a, b []*member) int { return cmp.Compare(g.bulk(b), g.bulk(a)) })
+	gr.roster = mark
+	for _, members := range parts {
+		c := g.newClaim(gr.idPrefix()+mark+"/"+string(members[0].UID), true, members...)
+		if c.lead = gr.pending; c.lead == nil {
+			gr.pending = c
+		} else {
+			c.lead.riders = append(c.lead.riders, c)
+		}
+	}
+}
+
+// bulk returns the share of the largest node that pods of one shape would take together.
+func (g *reign) bulk(members []*member) (share float64) {
+	for j, name := range g.classes.resources.names {
+		if g.largest[j] > 0 {
+			share = max(share, members[0].shape.amounts[name].Float()/g.largest[j].Float())
+		}
+	}
+	return share * float64(len(members))
+}
+
+// dissolve calls off the cohort that is pending.
+func (g *reign) dissolve(gr *group) {
+	if gr.pending == nil {
+		return
+	}
+	for _, part := range gr.disband() {
+		members := part.members
+		part.members = nil
+		g.touch(part)
+		for _, m := range members {
+			g.newClaim(m.id(), false, m)
+		}
+	}
+}
+
+// disband lets the parts of the pending cohort go their own ways.
+func (gr *group) disband() []*claim {
+	parts := gr.pending.parts()
+	for _, part := range parts {
+		part.lead, part.riders = nil, nil
+	}
+	gr.pending = nil
+	return parts
+}

@@ -1,0 +1,89 @@
+package kube
+
+import (
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/live/service"
+)
+
+// offerOf returns the offer of a claim and its riders, if all their pods are ready for a decision.
+func (g *reign) offerOf(c *claim) (offer service.Offer, offered bool) {
+	for _, part := range c.parts() {
+		if len(part.members) == 0 {
+			return offer, false
+		}
+		for _, m := range part.members {
+			if !m.isAsking() || m.group != "" && !c.shared && !m.surplus || g.classes.resources.unknown(m.shape.amounts) != "" {
+				return offer, false
+			}
+		}
+	}
+	offer = service.Offer{ID: c.id, Order: g.orderOf(c.members)}
+	for _, rider := range c.riders {
+		order := g.orderOf(rider.members)
+		offer.Riders, offer.Patience = append(offer.Riders, service.Offer{ID: rider.id, Order: order}), min(offer.Patience, order.Patience)
+	}
+	return offer, true
+}
+
+// orderOf sums up pods of one shape and constraint: the mean price, the least patience and the longest lifetime.
+func (g *reign) orderOf(members []*member) service.Order {
+	first := members[0]
+	o := service.Order{
+		Type: g.types.grant(first.Namespace, first.asked.typeName), Customer: first.Namespace, Count: len(members),
+		Demand: g.classes.resources.counted(first.shape.amounts), Selector: g.classes.selector(&first.asked.constraint),
+		Patience: g.Patience, DeclaredLifetime: first.asked.lifetime,
+	}
+	if limit := g.types.patience[o.Type]; limit > 0 {
+		o.Patience = min(o.Patience, limit)
+	}
+	var meanPrice, priced float64
+	for _, m := range members {
+		if m.asked.pricePerHour != nil {
+			priced++
+			meanPrice += (*m.asked.pricePerHour - meanPrice) / priced
+			o.PricePerHour = &meanPrice
+		}
+		if m.asked.patience != nil {
+			o.Patience = min(o.Patience, *m.asked.patience)
+		}
+		if min(o.DeclaredLifetime, m.asked.lifetime) == 0 {
+			o.DeclaredLifetime = 0
+		} else {
+			o.DeclaredLifetime = max(o.DeclaredLifetime, m.asked.lifetime)
+		}
+	}
+	return o
+}
+
+const maxTypesInNamespace, maxTenantTypes = 64, service.MaxTypes / 4
+
+// A typeRation keeps tenants from using up the service's types.
+type typeRation struct {
+	patience    map[string]cluster.Millis // of each of the operator's types, which are not rationed
+	granted     map[string]bool
+	byNamespace map[string]int
+}
+
+func newTypeRation(own []workload.Type) typeRation {
+	r := typeRation{map[string]cluster.Millis{}, map[string]bool{}, map[string]int{}}
+	for i := range own {
+		r.patience[own[i].Name()] = own[i].Request.Patience
+	}
+	return r
+}
+
+// grant returns name, or "" for a type derived from the demand.
+func (r typeRation) grant(namespace, name string) string {
+	if _, own := r.patience[name]; own || name == "" || r.granted[name] {
+		return name
+	}
+	if r.isSpent() || r.byNamespace[namespace] >= maxTypesInNamespace {
+		return ""
+	}
+	r.granted[name] = true
+	r.byNamespace[namespace]++
+	return name
+}
+
+func (r typeRation) isSpent() bool { return len(r.granted) >= maxTenantTypes }

@@ -1,0 +1,133 @@
+package engine_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/testrun"
+)
+
+func amounts(units ...float64) cluster.Vector {
+	var v cluster.Vector
+	for _, amount := range units {
+		v = append(v, cluster.Amount(amount*float64(cluster.Unit)))
+	}
+	return v
+}
+
+func smallCluster() *cluster.Spec {
+	return &cluster.Spec{Resources: []string{"cpu", "memory", "gpu"}, Pools: []cluster.Pool{
+		{Name: "node", Count: 2, Capacity: amounts(32, 64, 0), Labels: map[string]string{"zone": "a"}},
+		{Name: "gpu", Count: 1, Capacity: amounts(8, 16, 2), Devices: []int{2}, Labels: map[string]string{"zone": "b"}},
+	}}
+}
+
+func TestDecisionsExplainThemselves(t *testing.T) {
+	p := &fickle{}
+	e := engine.New(smallCluster(), p)
+	ask := func(count int, demand cluster.Vector, selector, want string) {
+		t.Helper()
+		r := &cluster.Request{Demand: demand, Count: count}
+		r.Selector, _ = cluster.ParseSelector(selector)
+		var d engine.Decision
+		e.Decide(0, r, &d)
+		if got := d.Verdict.String() + ": " + e.Explain(&d); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+		if _, err := e.Apply(&d); err != nil {
+			t.Fatal(err)
+		}
+	}
+	ask(1, amounts(24, 8, 0), "", "admitted: admitted to node-0, which was 0% full")
+	ask(1, amounts(20, 60, 0), "", "admitted: admitted to node-1, which was 0% full")
+	ask(1, amounts(16, 1, 0), "", "no room: no node has 16 cpu free; the closest is node-1 with 12")
+	ask(1, amounts(16, 60, 0), "", "no room: no node has 16 cpu and 60 memory free; the closest is node-0 with 8 and 56")
+	ask(1, amounts(10, 20, 0), "", "no room: no node has 10 cpu free beside the rest of the demand; the closest is node-0 with 8")
+	ask(4, amounts(8, 2, 0), "", "no room: there is room for only 3 of its 4 copies of 8 cpu, 2 memory")
+	ask(1, amounts(1, 1, 0), "", "admitted: admitted to node-1, which was 94% full")
+
+	// Shares of two devices do not add up.
+	ask(2, amounts(1, 1, 0.625), "", "admitted: admitted with all its 2 copies, the first on gpu-0")
+	ask(1, amounts(1, 1, 0.5), "", "no room: no node has 0.5 gpu free; the closest is gpu-0 with 0.375")
+
+	const never = "too large: it fits no node even when the cluster is empty: "
+	ask(1, amounts(33, 1, 0), "", never+"it needs 33 cpu and the largest has 32")
+	ask(1, amounts(9, 1, 0), "zone=b", never+"it needs 9 cpu and the largest has 8")
+	ask(1, amounts(16, 1, 1), "", never+"none has 16 cpu, 1 memory, 1 gpu together")
+	ask(1, amounts(1, 1, 0), "zone=c", "too large: no node has the labels zone=c")
+	ask(5, amounts(16, 0, 0), "", "too large: even the empty cluster holds only 4 of its 5 copies of 16 cpu")
+
+	e.SetOpen(2, false)
+	ask(1, amounts(1, 1, 0), "zone=b", "no room: every node that could hold it is closed to new requests")
+	p.refuse = true
+	ask(1, amounts(1, 1, 0), "", "refused: not today")
+}
+
+func TestADecisionGoesStaleWithAnyChange(t *testing.T) {
+	r := &cluster.Request{Demand: amounts(1, 1, 0), Count: 1}
+	running := engine.Running{Request: r, Seats: []place.Seat{{Node: 1}}}
+	for name, change := range map[string]func(*engine.Engine, *engine.Decision){
+		"applied":      func(e *engine.Engine, d *engine.Decision) { _, _ = e.Apply(d) },
+		"decided anew": func(e *engine.Engine, _ *engine.Decision) { e.Decide(0, r, new(engine.Decision)) },
+		"restored":     func(e *engine.Engine, _ *engine.Decision) { e.Restore(running) },
+		"released":     func(e *engine.Engine, _ *engine.Decision) { e.Release(0, 0) },
+		"new policy":   func(e *engine.Engine, _ *engine.Decision) { e.SetPolicy(policy.AdmitAll{}) },
+		"node closed":  func(e *engine.Engine, _ *engine.Decision) { e.SetOpen(1, false) },
+		"node added":   func(e *engine.Engine, _ *engine.Decision) { e.AddNode(0, "late") },
+	} {
+		e := engine.New(smallCluster(), policy.AdmitAll{})
+		e.Restore(running)
+		var d engine.Decision
+		e.Decide(0, r, &d)
+		change(e, &d)
+		before := slices.Clone(e.Fleet().Used(1))
+		if _, err := e.Apply(&d); !errors.Is(err, engine.ErrStale) || !slices.Equal(e.Fleet().Used(1), before) {
+			t.Errorf("%s: Apply gave %v, and use went from %v to %v", name, err, before, e.Fleet().Used(1))
+		}
+	}
+}
+
+type lastFit struct{ policy.AdmitAll }
+
+func (lastFit) Place(s *policy.State, r *cluster.Request) place.NodeID {
+	id := place.NodeID(s.Fleet.Len() - 1)
+	for id != place.None && !s.Fleet.Fits(id, r) {
+		id--
+	}
+	return id
+}
+
+func TestAPlacerPicksEachCopysNode(t *testing.T) {
+	var d engine.Decision
+	engine.New(smallCluster(), lastFit{}).Decide(0, &cluster.Request{Demand: amounts(16, 1, 0), Count: 3}, &d)
+	if want := []place.Seat{{Node: 1}, {Node: 1}, {Node: 0}}; !slices.Equal(d.Seats, want) {
+		t.Errorf("seats are %v, want %v", d.Seats, want)
+	}
+}
+
+func TestDeparturesComeInOrder(t *testing.T) {
+	testrun.Property(t, func(t *rapid.T) {
+		var queue engine.Departures
+		var ends, waiting []cluster.Millis
+		for _, at := range rapid.SliceOfN(rapid.Int64Range(-20, 40), 30, 300).Draw(t, "pushes, and pops below 0") {
+			if at >= 0 {
+				queue.Push(engine.Departure{At: cluster.Millis(at), Lease: engine.Lease(len(ends))})
+				ends, waiting = append(ends, cluster.Millis(at)), append(waiting, cluster.Millis(at))
+				slices.Sort(waiting)
+			} else if len(waiting) > 0 {
+				due := queue.Due(waiting[0]) && !queue.Due(waiting[0]-1)
+				if got := queue.Pop(); !due || got.At != waiting[0] || ends[got.Lease] != got.At {
+					t.Fatalf("popped %v from %v; due on time: %v", got, waiting, due)
+				}
+				waiting = waiting[1:]
+			}
+		}
+	})
+}

@@ -1,0 +1,88 @@
+package place
+
+import (
+	"math"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+)
+
+// Add puts one copy of demand on a seat. The caller has checked that it fits.
+func (f *Fleet) Add(seat Seat, demand cluster.Vector) { f.change(seat, demand, 1) }
+
+// Remove undoes an Add.
+func (f *Fleet) Remove(seat Seat, demand cluster.Vector) { f.change(seat, demand, -1) }
+
+func (f *Fleet) change(seat Seat, demand cluster.Vector, sign cluster.Amount) {
+	n, width := &f.nodes[seat.Node], len(demand)
+	p, room, used := &f.pools[n.pool], f.Room(seat.Node)[:width], f.Used(seat.Node)[:width]
+	capacity, smallest, total := p.spec.Capacity[:width], f.smallest[:width], f.used[:width]
+	if n.level == closed {
+		total = f.scratch[:width] // closed nodes are in no sum
+	}
+	var spare cluster.Amount // negative once any resource is short of the smallest demand
+	for j, amount := range demand {
+		free := max(capacity[j]-used[j], 0)
+		used[j] += sign * amount
+		room[j] = capacity[j] - used[j]
+		total[j] += free - max(room[j], 0)
+		spare |= room[j] - smallest[j]
+	}
+	if p.devices.perNode > 0 {
+		p.changeDevices(n.slot, seat.Devices, demand, sign)
+		p.limitToDevices(n.slot, room)
+	}
+	if n.level == closed {
+		return
+	}
+	if n.level != parked {
+		p.index.remove(n)
+	}
+	if n.level = parked; spare >= 0 {
+		p.insert(n, seat.Node, f.rule)
+	}
+	if len(f.gauges) > 0 {
+		f.recount(seat.Node)
+	}
+}
+
+// file parks or indexes an open node that is not in the index.
+func (f *Fleet) file(id NodeID) {
+	n := &f.nodes[id]
+	if n.level = parked; f.Room(id).Covers(f.smallest) {
+		f.pools[n.pool].insert(n, id, f.rule)
+	}
+}
+
+// insert scores a node by the rule and puts it in the index.
+func (p *pool) insert(n *node, id NodeID, rule Rule) {
+	usage, lane := p.usage(p.table.used(id))
+	row, score, level := p.table.row(id), cluster.Amount(math.Float64bits(usage)), p.index.levelOf(usage)
+	switch rule {
+	case BestFit:
+		score, level = p.tightness(p.table.used(id))
+	case LeastUtilised:
+		score = -score
+	case FirstFit, RoundRobin:
+		score, level = 0, 0
+	default: // the most utilised come first
+	}
+	row[0], n.lane, n.level = score, uint8(lane), int16(level)
+	p.index.insert(n, row)
+}
+
+// unparkFor returns to the index the parked nodes that might have room for demand.
+func (f *Fleet) unparkFor(demand cluster.Vector) {
+	// Each call scans the nodes, so ever smaller demands soon put an end to parking.
+	const mostScans = 64
+	for j, amount := range demand {
+		f.smallest[j] = min(f.smallest[j], amount)
+	}
+	if f.unparkings++; f.unparkings == mostScans {
+		clear(f.smallest)
+	}
+	for id := range f.nodes {
+		if f.nodes[id].level == parked {
+			f.file(NodeID(id))
+		}
+	}
+}

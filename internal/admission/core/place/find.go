@@ -1,0 +1,160 @@
+package place
+
+import (
+	"math"
+	"slices"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+)
+
+// Find returns the node that the rule picks for one copy of demand, or None.
+// Round robin goes on from previous, the node last used; the other rules ignore it.
+func (f *Fleet) Find(demand cluster.Vector, selector *cluster.Selector, previous NodeID) NodeID {
+	if !demand.Covers(f.smallest) {
+		f.unparkFor(demand)
+	}
+	if f.find != nil {
+		return f.find(f, demand, selector, previous)
+	}
+	return f.findFrom(demand, selector, 0)
+}
+
+func (f *Fleet) findInTurn(demand cluster.Vector, selector *cluster.Selector, previous NodeID) NodeID {
+	if id := f.findFrom(demand, selector, previous+1); id != None {
+		return id
+	}
+	return f.findFrom(demand, selector, 0)
+}
+
+// Fits reports whether an open node has room for one copy of r and is acceptable to it.
+func (f *Fleet) Fits(id NodeID, r *cluster.Request) bool {
+	return f.nodes[id].level != closed && f.Room(id).Covers(r.Demand) && r.Selector.Matches(f.Pool(id).Labels)
+}
+
+const noSlot = math.MaxInt32
+
+// A search looks for the highest score, and then the lowest slot, with room for demand.
+type search struct {
+	demand   cluster.Vector
+	fromSlot int32
+	score    cluster.Amount
+	slot     int32
+}
+
+func (f *Fleet) findFrom(demand cluster.Vector, selector *cluster.Selector, from NodeID) NodeID {
+	best, s := None, search{demand: demand, score: math.MinInt64}
+	for i := range f.pools {
+		p := &f.pools[i]
+		if !selector.Matches(p.spec.Labels) {
+			continue
+		}
+		toBeat := s.score
+		s.slot = noSlot
+		if from > 0 {
+			slot, _ := slices.BinarySearch(p.ids, from)
+			s.fromSlot = int32(slot)
+		}
+		if f.rule == LeastUtilised {
+			p.searchUpwards(&s)
+		} else {
+			p.searchDownwards(&s)
+		}
+		if s.slot != noSlot && (s.score > toBeat || p.ids[s.slot] < best) {
+			best = p.ids[s.slot]
+		}
+	}
+	return best
+}
+
+// fullestLevel is the highest level at which a node of that lane can have room for demand, or the next.
+func (p *pool) fullestLevel(lane int, demand cluster.Amount) int {
+	return int(float64(max(p.spec.Capacity[lane]-demand, 0))*p.reciprocals[lane]*p.index.steps) + 1
+}
+
+func (p *pool) searchDownwards(s *search) {
+	x, lowest := &p.index, 0
+	for lane := range x.lanes {
+		l := &x.lanes[lane]
+		if l.nodes == 0 {
+			continue
+		}
+		for level := l.occupied.atMost(p.fullestLevel(lane, s.demand[lane])); level >= lowest; level = l.occupied.atMost(level - 1) {
+			if b := l.buckets[level]; s.mayImprove(b.bounds, 0) && p.searchBucket(s, b) {
+				lowest = level
+				break
+			}
+		}
+	}
+}
+
+func (p *pool) searchUpwards(s *search) {
+	x, highest := &p.index, math.MaxInt
+	for lane := range x.lanes {
+		l, fullest := &x.lanes[lane], p.fullestLevel(lane, s.demand[lane])
+		for level := l.occupied.atLeast(0); level <= min(highest, fullest); level = l.occupied.atLeast(level + 1) {
+			if b := l.buckets[level]; s.mayImprove(b.bounds, 0) && p.searchBucket(s, b) {
+				highest = level
+				break
+			}
+		}
+	}
+}
+
+// mayImprove reports whether a row, or the bounds of slots from first on, could beat the best.
+func (s *search) mayImprove(row cluster.Vector, first int32) bool {
+	var spare cluster.Amount // negative once any resource is short; one branch costs less than several
+	for j, amount := range s.demand {
+		spare |= row[j+1] - amount
+	}
+	return spare >= 0 && (row[0] > s.score || row[0] == s.score && first < s.slot)
+}
+
+// searchBucket reports whether it found a better node.
+func (p *pool) searchBucket(s *search, b *bucket) bool {
+	if len(b.blocks) == 1 {
+		return p.searchBlock(s, b, 0, b.bounds)
+	}
+	return p.searchBlocks(s, b)
+}
+
+func (p *pool) searchBlocks(s *search, b *bucket) (found bool) {
+	x := &p.index
+	for block := int(s.fromSlot / slotsPerBlock); block < len(b.blocks); block++ {
+		if b.blocks[block] == 0 {
+			continue
+		}
+		if bound := x.blockBound(b, block); s.mayImprove(bound, int32(block*slotsPerBlock)) && p.searchBlock(s, b, block, bound) {
+			if found = true; s.score == b.bounds[0] {
+				return true
+			}
+		}
+	}
+	first := true
+	for block, words := range b.blocks {
+		if words != 0 {
+			widen(b.bounds, x.blockBound(b, block), first)
+			first = false
+		}
+	}
+	return found
+}
+
+// searchBlock reports whether it found a better node. If it has to see them all, it makes bound exact.
+func (p *pool) searchBlock(s *search, b *bucket, block int, bound cluster.Vector) (found bool) {
+	for slot := range b.slotsOf(block) {
+		if slot < s.fromSlot {
+			continue
+		}
+		if row := p.row(slot); s.mayImprove(row, slot) {
+			if s.score, s.slot, found = row[0], slot, true; s.score == bound[0] {
+				return true
+			}
+		}
+	}
+	first := true
+	for slot := range b.slotsOf(block) {
+		widen(bound, p.row(slot), first)
+		first = false
+	}
+	return found
+}

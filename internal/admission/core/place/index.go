@@ -1,0 +1,158 @@
+package place
+
+import (
+	"iter"
+	"math"
+	"math/bits"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+)
+
+// An index sorts a pool's open nodes into buckets, by their fullest resource (the lane) and
+// how full that is (the level). A search visits the levels in the rule's order and starts at
+// the first that leaves enough of the lane's resource. Each bucket is a bit set over the slots,
+// cut into blocks. The bucket and each block bound the scores and the room of their nodes, so
+// a search passes over those that cannot win, and stops at a node that reaches the bound.
+//
+// A node moves by clearing one bit and setting another. Leaving does not lower the bounds;
+// the next search that they mislead does.
+type index struct {
+	slots  int
+	stride int     // of a row: a score and the room of each resource
+	steps  float64 // the levels that lie between empty and full
+	lanes  []lane
+}
+
+type lane struct {
+	nodes    int
+	occupied levelSet
+	buckets  []*bucket // by level, made on first use
+}
+
+const (
+	wordsPerBlock = 32
+	slotsPerBlock = 64 * wordsPerBlock
+)
+
+type bucket struct {
+	nodes  int
+	words  []uint64 // a bit for each slot
+	blocks []uint32 // a bit for each word that is not 0
+	// bounds has a row for the bucket and then, where there are several blocks, one for each.
+	bounds []cluster.Amount
+}
+
+func newIndex(slots, resources int) index {
+	// More levels keep the buckets of a large pool small, but each takes a bit for every node.
+	levels := min(max(slots/64&^63, 256), 2048)
+	x := index{slots: max((slots+63)&^63, 64), stride: resources + 1, steps: float64(levels - 2), lanes: make([]lane, resources)}
+	for j := range x.lanes {
+		x.lanes[j] = lane{occupied: make(levelSet, levels/64), buckets: make([]*bucket, levels)}
+	}
+	return x
+}
+
+// levelOf maps a usage to a level, in order. Level 0 is for empty nodes alone.
+func (x *index) levelOf(usage float64) int {
+	if usage == 0 {
+		return 0
+	}
+	return min(int(usage*x.steps), int(x.steps)) + 1
+}
+
+func (x *index) newBucket() *bucket {
+	blocks, rows := (x.slots+slotsPerBlock-1)/slotsPerBlock, 1
+	if blocks > 1 {
+		rows += blocks
+	}
+	return &bucket{words: make([]uint64, x.slots/64), blocks: make([]uint32, blocks), bounds: make([]cluster.Amount, rows*x.stride)}
+}
+
+func (x *index) blockBound(b *bucket, block int) cluster.Vector {
+	return b.bounds[(block+1)*x.stride:][:x.stride]
+}
+
+// widen makes bound cover row, or equal it if it is the first.
+func widen(bound, row cluster.Vector, first bool) {
+	bound = bound[:len(row)]
+	for j, amount := range row {
+		widened := max(bound[j], amount)
+		if first {
+			widened = amount
+		}
+		bound[j] = widened
+	}
+}
+
+func (x *index) insert(n *node, row cluster.Vector) {
+	l, slot := &x.lanes[n.lane], n.slot
+	b := l.buckets[n.level]
+	if b == nil {
+		b = x.newBucket()
+		l.buckets[n.level] = b
+	}
+	word, block := uint32(slot)/64, uint32(slot)/slotsPerBlock
+	widen(b.bounds, row, b.nodes == 0)
+	if len(b.blocks) > 1 {
+		widen(x.blockBound(b, int(block)), row, b.blocks[block] == 0)
+	}
+	b.nodes++
+	b.words[word] |= 1 << (uint32(slot) % 64)
+	b.blocks[block] |= 1 << (word % wordsPerBlock)
+	l.nodes++
+	l.occupied.add(uint16(n.level))
+}
+
+func (x *index) remove(n *node) {
+	l, slot := &x.lanes[n.lane], n.slot
+	b, word := l.buckets[n.level], uint32(slot)/64
+	members, emptied := b.words[word]&^(1<<(uint32(slot)%64)), uint32(0)
+	if b.words[word] = members; members == 0 {
+		emptied = 1
+	}
+	b.blocks[word/wordsPerBlock] &^= emptied << (word % wordsPerBlock)
+	l.nodes--
+	if b.nodes--; b.nodes == 0 {
+		l.occupied.drop(uint16(n.level))
+	}
+}
+
+// slotsOf yields the members of a block, lowest first.
+func (b *bucket) slotsOf(block int) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for words := b.blocks[block]; words != 0; words &= words - 1 {
+			word := block*wordsPerBlock + bits.TrailingZeros32(words)
+			for members := b.words[word]; members != 0; members &= members - 1 {
+				if !yield(int32(word*64 + bits.TrailingZeros64(members))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A levelSet has a bit for each level.
+type levelSet []uint64
+
+func (s levelSet) add(level uint16)  { s[level/64] |= 1 << (level % 64) }
+func (s levelSet) drop(level uint16) { s[level/64] &^= 1 << (level % 64) }
+
+// atMost returns the highest member up to level, or -1.
+func (s levelSet) atMost(level int) int {
+	for ; level >= 0; level = level&^63 - 1 {
+		if word := s[level>>6] << (63 - level&63); word != 0 {
+			return level - bits.LeadingZeros64(word)
+		}
+	}
+	return -1
+}
+
+// atLeast returns the lowest member from level on, or math.MaxInt.
+func (s levelSet) atLeast(level int) int {
+	for ; level < 64*len(s); level = level | 63 + 1 {
+		if word := s[level>>6] >> (level & 63); word != 0 {
+			return level + bits.TrailingZeros64(word)
+		}
+	}
+	return math.MaxInt
+}

@@ -1,0 +1,228 @@
+package place_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/testrun"
+)
+
+func amounts(cores, gpus float64) cluster.Vector {
+	return cluster.Vector{cluster.Amount(math.Round(cores * float64(cluster.Unit))), cluster.Amount(math.Round(gpus * float64(cluster.Unit)))}
+}
+
+func ask(cores, gpus float64) *cluster.Request {
+	return &cluster.Request{Demand: amounts(cores, gpus), Count: 1}
+}
+
+func pool(count int, cores, gpus float64, model string) cluster.Pool {
+	p := cluster.Pool{Name: model, Count: count, Capacity: amounts(cores, gpus), Labels: map[string]string{"model": model}}
+	if gpus > 0 {
+		p.Devices = []int{1}
+	}
+	return p
+}
+
+func newEngine(rule place.Rule, pools ...cluster.Pool) *engine.Engine {
+	return engine.New(&cluster.Spec{Resources: []string{"cpu", "gpu"}, Pools: pools}, policy.AdmitAll{Placement: rule})
+}
+
+func run(e *engine.Engine, node place.NodeID, devices uint64, r *cluster.Request) {
+	e.Restore(engine.Running{Request: r, Seats: []place.Seat{{Node: node, Devices: devices}}})
+}
+
+func seatsFor(e *engine.Engine, r *cluster.Request) []place.Seat {
+	var d engine.Decision
+	e.Decide(0, r, &d)
+	return slices.Clone(d.Seats)
+}
+
+// The case of Kueue's issue 4474. The node with two free is the fullest by its cores.
+func TestOneGPULeavesTheNodeWithTwoWhole(t *testing.T) {
+	e := newEngine(place.LeastStranding, pool(3, 64, 4, "a"))
+	run(e, 0, 0b0011, ask(52, 2))
+	run(e, 1, 0b0111, ask(6, 3))
+	run(e, 2, 0b0111, ask(6, 3))
+	if seat := seatsFor(e, ask(2, 1))[0]; seat.Node == 0 {
+		t.Errorf("it took %+v", seat)
+	}
+}
+
+func TestLeastStrandingHeedsWhatRuns(t *testing.T) {
+	t.Run("cores go where no GPU needs them", func(t *testing.T) {
+		e := newEngine(place.LeastStranding, pool(1, 32, 4, "lean"), pool(1, 96, 2, "rich"))
+		run(e, 0, 1, ask(8, 1))
+		if seat := seatsFor(e, ask(16, 0))[0]; seat.Node != 1 {
+			t.Errorf("it took %+v", seat)
+		}
+	})
+	t.Run("a share spares the device that the common share fits", func(t *testing.T) {
+		e := newEngine(place.LeastStranding, pool(1, 64, 4, "a"))
+		for _, device := range []uint64{1, 2, 2} {
+			run(e, 0, device, ask(1, 0.5))
+		}
+		run(e, 0, 4, ask(1, 0.3))
+		run(e, 0, 8, ask(1, 1))
+		if seat := seatsFor(e, ask(1, 0.2))[0]; seat.Devices != 4 {
+			t.Errorf("it took %+v, and not the device with 0.7 free", seat)
+		}
+	})
+	t.Run("a model in demand is kept for those that name it", func(t *testing.T) {
+		e, choosy := newEngine(place.LeastStranding, pool(1, 64, 4, "rare"), pool(1, 64, 4, "plain")), ask(1, 1)
+		choosy.Selector, _ = cluster.ParseSelector("model=rare")
+		run(e, 0, 1, choosy)
+		if seat := seatsFor(e, ask(1, 1))[0]; seat.Node != 1 {
+			t.Errorf("it took %+v", seat)
+		}
+	})
+}
+
+func randomRequest(random *rand.Rand) *cluster.Request {
+	r := ask(float64(1+random.IntN(2400))/100, []float64{0, 0.1, 0.25, 0.47, 0.5, 0.81, 1, 1, 1.5, 2, 4}[random.IntN(11)])
+	if r.Count += random.IntN(8) / 7; random.IntN(5) == 0 {
+		r.Selector, _ = cluster.ParseSelector("model=b|c")
+	}
+	return r
+}
+
+// churn decides requests and ends some, and calls check before each decision.
+func churn(e *engine.Engine, random *rand.Rand, steps int, check func(r *cluster.Request)) {
+	var leases []engine.Lease
+	var d engine.Decision
+	for range steps {
+		if i := random.IntN(3*len(leases) + 1); i < len(leases) {
+			e.Release(0, leases[i])
+			leases = slices.Delete(leases, i, i+1)
+			continue
+		}
+		r := randomRequest(random)
+		check(r)
+		e.Decide(0, r, &d)
+		if lease, _ := e.Apply(&d); lease != engine.NoLease {
+			leases = append(leases, lease)
+		}
+	}
+}
+
+func drawPools(t *rapid.T) []cluster.Pool {
+	count := rapid.IntRange(1, 6)
+	return []cluster.Pool{pool(count.Draw(t, "a"), 96, 8, "a"), pool(count.Draw(t, "b"), 40, 2, "b"), pool(count.Draw(t, "c"), 32, 0, "c")}
+}
+
+func TestLeastStrandingFindsRoomAndDependsOnlyOnWhatRuns(t *testing.T) {
+	testrun.Property(t, func(t *rapid.T) {
+		pools, random := drawPools(t), numeric.Seed(rapid.Uint64().Draw(t, "seed")).Random()
+		e := newEngine(place.LeastStranding, pools...)
+		churn(e, random, 200, func(r *cluster.Request) {
+			got, fits := seatsFor(e, r), false
+			for id := range place.NodeID(e.Fleet().Len()) {
+				fits = fits || e.Fleet().Fits(id, r)
+			}
+			if fits != (len(got) > 0) || fits && !e.Fleet().Fits(got[0].Node, r) {
+				t.Fatalf("%v got %v, and whether it fits is %v", r.Demand, got, fits)
+			}
+			if random.IntN(10) > 0 {
+				return
+			}
+			var running []engine.Running
+			for _, one := range e.Running() {
+				running = append(running, one)
+			}
+			restarted := newEngine([]place.Rule{place.FirstFit, place.LeastStranding}[random.IntN(2)], pools...)
+			for _, i := range random.Perm(len(running)) {
+				restarted.Restore(running[i])
+			}
+			if restarted.SetPolicy(e.Policy()); !slices.Equal(seatsFor(restarted, r), got) {
+				t.Fatalf("%v got %v, and after a restart %v", r.Demand, got, seatsFor(restarted, r))
+			}
+			checkDevices(t, running)
+		})
+	})
+}
+
+func checkDevices(t *rapid.T, running []engine.Running) {
+	used := map[[2]int]cluster.Amount{}
+	for _, r := range running {
+		for _, seat := range r.Seats {
+			devices, demand := seat.DeviceNumbers(), r.Request.Demand[1]
+			for _, device := range devices {
+				key := [2]int{int(seat.Node), device}
+				if used[key] += min(demand, cluster.Unit); used[key] > cluster.Unit {
+					t.Fatalf("node and device %v hold %v", key, used[key])
+				}
+			}
+			if len(devices) != int(math.Ceil(demand.Float())) {
+				t.Fatalf("%v GPUs are on the devices %v", demand, devices)
+			}
+		}
+	}
+}
+
+func TestBestFitLeavesAsLittleAsAnyNode(t *testing.T) {
+	testrun.Property(t, func(t *rapid.T) {
+		pools := drawPools(t)
+		e := newEngine(place.BestFit, pools[1:]...)
+		e.AddNode(e.AddPool(pools[0]), "largest")
+		fleet := e.Fleet()
+		left := func(id place.NodeID) float64 {
+			capacity, used := fleet.Pool(id).Capacity, fleet.Used(id)
+			return (capacity[0]-used[0]).Float()/96 + (capacity[1]-used[1]).Float()/8
+		}
+		churn(e, numeric.Seed(rapid.Uint64().Draw(t, "seed")).Random(), 150, func(r *cluster.Request) {
+			got := fleet.Find(r.Demand, r.Selector, place.None)
+			for id := range place.NodeID(fleet.Len()) {
+				if fleet.Fits(id, r) && (got == place.None || left(id) < left(got)-1e-9) {
+					t.Fatalf("%v went to node %d, and fits node %d better", r.Demand, got, id)
+				}
+			}
+		})
+	})
+}
+
+func TestWithoutDevicesLeastStrandingIsMostUtilised(t *testing.T) {
+	e := newEngine(place.LeastStranding, pool(5, 96, 0, "a"), pool(5, 32, 0, "b"))
+	churn(e, numeric.Seed(1).Random(), 500, func(r *cluster.Request) {
+		got := seatsFor(e, r)
+		e.SetPolicy(policy.AdmitAll{})
+		if want := seatsFor(e, r); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+		e.SetPolicy(policy.AdmitAll{Placement: place.LeastStranding})
+	})
+}
+
+// BenchmarkPlacement times an arrival and a departure in a cluster that is nearly full.
+func BenchmarkPlacement(b *testing.B) {
+	for _, nodes := range []int{100, 100_000} {
+		for _, rule := range []place.Rule{place.MostUtilised, place.LeastStranding} {
+			b.Run(fmt.Sprint(rule, "/nodes=", nodes), func(b *testing.B) {
+				e, random := newEngine(rule, pool(nodes/2, 96, 8, "a"), pool(nodes/2, 40, 2, "b")), numeric.Seed(1).Random()
+				var d engine.Decision
+				leases := slices.Repeat([]engine.Lease{engine.NoLease}, 4*nodes)
+				replace := func(i int) {
+					if leases[i] != engine.NoLease {
+						e.Release(0, leases[i])
+					}
+					e.Decide(0, randomRequest(random), &d)
+					leases[i], _ = e.Apply(&d)
+				}
+				for i := range leases {
+					replace(i)
+				}
+				for b.Loop() {
+					replace(random.IntN(len(leases)))
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,55 @@
+// Package policy decides whom to admit among the requests that fit.
+package policy
+
+import (
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
+)
+
+// State is what a policy may read. A policy may add to the Fleet to ask "what if",
+// provided that it removes the same before it returns.
+type State struct {
+	Now   cluster.Millis
+	Fleet *place.Fleet
+	// LastNode took the latest copy to be seated; round robin goes on from there.
+	LastNode place.NodeID
+	// Moving is true while a Watcher is told of an end that a start under the same lease follows.
+	Moving bool
+	// NodeChanges counts the times that a node has joined, opened or closed.
+	NodeChanges int
+	// Headroom, if set, is the part of each resource that is free but not to be given out.
+	Headroom cluster.Vector
+}
+
+// Policy decides for one engine at a time, so it may keep scratch space.
+type Policy interface {
+	// Needs says how the engine must keep the Fleet for this policy.
+	Needs() Needs
+	// Admit says whether r may take the seats that placement found for it.
+	Admit(s *State, r *cluster.Request, seats []place.Seat) bool
+	// WhyNot puts a refusal by Admit into words, in the same state.
+	WhyNot(s *State, r *cluster.Request, seats []place.Seat) string
+}
+
+// Needs is how the Fleet must be kept for a policy.
+type Needs struct {
+	Placement place.Rule
+	// Gauges are the shapes whose slots the Fleet counts; see place.Fleet.Slots.
+	Gauges []cluster.Vector
+}
+
+// Placer is a Policy that picks nodes itself.
+type Placer interface {
+	// Place returns a node with room for one copy of r, or place.None where there is none.
+	Place(s *State, r *cluster.Request) place.NodeID
+}
+
+// Watcher is a Policy that keeps its own account of what runs.
+// The engine tells it of the requests that were already running when it took over, too.
+type Watcher interface {
+	Started(s *State, r *cluster.Request, seats []place.Seat, start cluster.Millis)
+	Ended(s *State, r *cluster.Request, seats []place.Seat, start cluster.Millis)
+}
+
+// Factory makes a fresh instance of one policy for each engine that runs it.
+type Factory func() Policy

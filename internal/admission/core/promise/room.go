@@ -1,0 +1,85 @@
+package promise
+
+import (
+	"math"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/policy"
+)
+
+// keptFree returns the headroom of a resource. What the cluster has lost since it was described
+// comes out of it, since that loss is what it was kept for.
+func (k *Keeper) keptFree(fleet *place.Fleet, j int) cluster.Amount {
+	return max(k.headroom[j]-max(k.capacity[j]-fleet.TotalCapacity()[j], 0), 0)
+}
+
+// spare returns what is free of a resource beyond the headroom, once r has taken its part.
+func (k *Keeper) spare(fleet *place.Fleet, r *cluster.Request, j int) cluster.Amount {
+	return fleet.TotalCapacity()[j] - fleet.TotalUsed()[j] - k.keptFree(fleet, j) - r.Demand[j]*cluster.Amount(r.Count)
+}
+
+// intoHeadroom returns a resource whose headroom r would use, or -1.
+func (k *Keeper) intoHeadroom(fleet *place.Fleet, r *cluster.Request) int {
+	if k.scenario.Terms.HeadroomNodes > 0 {
+		for j, amount := range r.Demand {
+			if amount > 0 && k.spare(fleet, r, j) < 0 {
+				return j
+			}
+		}
+	}
+	return -1
+}
+
+// crowdedOut returns an account whose kept room r would take, and how many places that room is.
+// Room is kept from a promised party only for one that is less at ease.
+func (w *wrapped) crowdedOut(s *policy.State, r *cluster.Request, ease float64, seats []place.Seat) (*account, int) {
+	k := w.keeper
+	if ease < distress {
+		return nil, 0
+	}
+	for _, a := range k.guarded {
+		room := a.roomNodes()
+		if 2*room < a.copyNodes || a.ease(s.Now) >= ease {
+			continue
+		}
+		places := int(math.Round(room * max(k.cheapness(r), room/k.mostKept(a.shape)) / a.copyNodes))
+		if places > 0 && (k.leavesTooLittle(s.Fleet, r, a.shape, places) || w.takesPlace(s, r, seats, a, places)) {
+			return a, places
+		}
+	}
+	return nil, 0
+}
+
+// cheapness is the part of the kept room that r must leave: all, unless it pays more than is usual
+// for its size. So the cheap are refused first.
+func (k *Keeper) cheapness(r *cluster.Request) float64 {
+	usual := k.size(r) * k.totals.RecentPrice / k.totals.RecentSize
+	if !(r.RevenuePerHour() > usual) {
+		return 1
+	}
+	ratio := usual / r.RevenuePerHour()
+	return ratio * ratio
+}
+
+// leavesTooLittle reports whether the places would not fit between r and the headroom.
+func (k *Keeper) leavesTooLittle(fleet *place.Fleet, r, shape *cluster.Request, places int) bool {
+	if k.scenario.Terms.HeadroomNodes > 0 {
+		for j, amount := range shape.Demand {
+			if amount > 0 && r.Demand[j] > 0 && float64(k.spare(fleet, r, j)) < float64(places)*float64(amount) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// takesPlace reports whether r would leave too few places, by taking one or by filling a node
+// that is on its way to having one. A full cluster opens no place for a large shape unless some
+// nodes are left to drain, and the more places are missing, the more nodes are.
+func (w *wrapped) takesPlace(s *policy.State, r *cluster.Request, seats []place.Seat, a *account, places int) bool {
+	slots := w.slotsFor(s, a)
+	lost, nearest := slots.harm(s.Fleet, seats, r.Demand)
+	missing := places - (slots.total - lost)
+	return missing > 0 && (lost > 0 || nearest*nearest*float64(missing+1) >= 1)
+}

@@ -1,0 +1,174 @@
+package queue
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+)
+
+// A group is the waiting requests that are alike, so that one look at the nodes answers for all.
+type group struct {
+	key   groupKey
+	shape *cluster.Request // of any member
+	place int              // among the groups
+	share float64          // the largest of any resource of the cluster, for all the copies
+	worth float64          // revenue per hour over share
+	habit *habit
+
+	refusedAt   cluster.Millis // when the policy last refused a member
+	forAPromise bool           // whether that was to keep a promise
+	hopelessIn  int            // the epoch of the nodes in which no room could be planned
+
+	members []*entry // in order of arrival; nil where one has left
+	size    int
+	// least is a binary tree over the members, of the shortest declared lifetime below each branch.
+	least []cluster.Millis
+}
+
+type groupKey struct {
+	demand, selector string
+	count            int
+	// The baselines look at nothing below.
+	habitKey
+	pricePerHour float64
+	waitsForever bool
+}
+
+// In a group's tree these sort after every declared lifetime.
+const (
+	undeclared = cluster.Forever
+	vacant     = undeclared + 1
+)
+
+func declaredOf(r *cluster.Request) cluster.Millis {
+	if r.DeclaredLifetime == 0 {
+		return undeclared
+	}
+	return min(r.DeclaredLifetime, undeclared)
+}
+
+func (e *entry) wasRefused() bool { return e.group.refusedAt >= e.arrival }
+
+func (g *group) add(e *entry) {
+	if len(g.members) == len(g.least)/2 {
+		g.repack()
+	}
+	e.group, e.slot = g, len(g.members)
+	g.members = append(g.members, e)
+	g.size++
+	g.set(e.slot, declaredOf(e.request))
+}
+
+// repack closes the gaps, and leaves room for at least as many again.
+func (g *group) repack() {
+	members, leaves := g.members, 1<<bits.Len(uint(2*g.size))
+	g.members, g.least, g.size = make([]*entry, 0, leaves), make([]cluster.Millis, 2*leaves), 0
+	for i := range g.least {
+		g.least[i] = vacant
+	}
+	for _, e := range members {
+		if e != nil {
+			g.add(e)
+		}
+	}
+}
+
+func (g *group) set(slot int, declared cluster.Millis) {
+	i := len(g.least)/2 + slot
+	for g.least[i] = declared; i > 1; i /= 2 {
+		g.least[i/2] = min(g.least[i], g.least[i^1])
+	}
+}
+
+func (g *group) oldest() *entry { return g.firstWithin(undeclared) }
+
+// firstWithin returns the oldest member that declares no more than longest, or nil.
+func (g *group) firstWithin(longest cluster.Millis) *entry {
+	if g.least[1] > longest {
+		return nil
+	}
+	i, leaves := 1, len(g.least)/2
+	for i < leaves {
+		if i *= 2; g.least[i] > longest {
+			i++
+		}
+	}
+	return g.members[i-leaves]
+}
+
+const (
+	// groupsInView bounds the work of one call to Next. More groups than that take turns,
+	// at each event, or in a lull at each turnInLull until all have had one.
+	groupsInView = 256
+	turnInLull   = cluster.Minute
+)
+
+type groups struct {
+	byKey map[groupKey]*group
+	all   []*group
+	first int // in view
+	// turnAt is when the next are due in view, of the unseen that have not been since the last event.
+	turnAt cluster.Millis
+	unseen int
+}
+
+func (l *Line) groupFor(r *cluster.Request) *group {
+	demand := make([]byte, 0, 64)
+	for _, amount := range r.Demand {
+		demand = binary.AppendVarint(demand, int64(amount))
+	}
+	key := groupKey{demand: string(demand), selector: r.Selector.String(), count: r.Count}
+	if !l.discipline.isBaseline() {
+		key.habitKey, key.pricePerHour, key.waitsForever = habitKeyOf(r), r.PricePerHour, r.Patience >= cluster.Forever
+	}
+	gs := &l.groups
+	if g := gs.byKey[key]; g != nil {
+		return g
+	}
+	const tiny = 1e-12 // for a request that needs nothing
+	g := &group{key: key, shape: r, place: len(gs.all), refusedAt: -cluster.Forever, hopelessIn: -1}
+	g.share = max(width(r, l.engine.Fleet().TotalCapacity()), tiny)
+	g.worth = float64(float32(r.RevenuePerHour() / g.share)) // rounded, so that equal rates tie
+	if l.discipline == Slowdown {
+		g.habit = l.habits.of(r)
+	}
+	if gs.byKey == nil {
+		gs.byKey = map[groupKey]*group{}
+	}
+	gs.byKey[key], gs.all = g, append(gs.all, g)
+	return g
+}
+
+func (gs *groups) remove(e *entry) {
+	g := e.group
+	g.members[e.slot] = nil
+	g.set(e.slot, vacant)
+	if g.size--; g.size > 0 {
+		return
+	}
+	last := len(gs.all) - 1
+	gs.all[last].place = g.place
+	gs.all[g.place], gs.all[last] = gs.all[last], nil
+	gs.all = gs.all[:last]
+	delete(gs.byKey, g.key)
+}
+
+func (gs *groups) inView() []*group {
+	first := max(min(gs.first, len(gs.all)-groupsInView), 0)
+	return gs.all[first:min(first+groupsInView, len(gs.all))]
+}
+
+func (gs *groups) rotate(now cluster.Millis) {
+	if gs.unseen <= 0 || now < gs.turnAt {
+		gs.unseen = len(gs.all)
+	}
+	gs.unseen -= max(min(groupsInView, len(gs.all)-gs.first), 1)
+	if len(gs.all) <= groupsInView {
+		gs.unseen = 0
+	}
+	gs.turnAt = now + turnInLull
+	if gs.first += groupsInView; gs.first >= len(gs.all) {
+		gs.first = 0
+	}
+}

@@ -1,0 +1,52 @@
+package workload
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/spelling"
+)
+
+// Supply gives r the type's count, selector and patience where it has none, and returns the price to use.
+// A type with no price of its own has its share of a node, which does not carry over to r's demand.
+func (t *Type) Supply(r *cluster.Request, pricePerHour float64, priced bool) (float64, bool) {
+	if r.Count == 0 {
+		r.Count = t.Request.Count
+	}
+	if r.Selector == nil {
+		r.Selector = t.Request.Selector
+	}
+	if r.Patience == 0 {
+		r.Patience = t.Request.Patience
+	}
+	if !priced && t.Priced {
+		return t.Request.PricePerHour, true
+	}
+	return pricePerHour, priced
+}
+
+// DerivedName names a type for its demand: "2cpu-4GiB", or "16x1cpu" for 16 copies.
+func DerivedName(resources []string, demand cluster.Vector, count int) string {
+	const mebibyte, thousandth = cluster.Unit / 1024, cluster.Unit / 1000
+	var parts []string
+	for j, resource := range resources {
+		switch amount := demand[j]; {
+		case amount == 0 || resource == "pods" && amount == cluster.Unit:
+		case spelling.Fold(resource) != "memory":
+			parts = append(parts, amount.String()+resource)
+		case amount%thousandth != 0 && amount%mebibyte == 0:
+			parts = append(parts, strconv.FormatInt(int64(amount/mebibyte), 10)+"MiB")
+		default:
+			parts = append(parts, amount.String()+"GiB")
+		}
+	}
+	name := strings.Join(parts, "-")
+	if name == "" {
+		name = "no-demand"
+	}
+	if count > 1 {
+		name = strconv.Itoa(count) + "x" + name
+	}
+	return name
+}

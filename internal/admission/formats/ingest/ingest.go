@@ -1,0 +1,86 @@
+// Package ingest reads users' histories as traces, and writes usher's own CSV.
+package ingest
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/delimited"
+	"github.com/usher/usher/internal/notation"
+	"github.com/usher/usher/internal/textfile"
+)
+
+// Options settle what a file does not say. The zero value detects all that it can.
+type Options struct {
+	From      string   // the name of a format
+	Map       []string // each FIELD=COLUMN or FIELD=COLUMN:UNIT
+	Columns   []string // the header of a file that has none
+	Decimal   notation.Mark
+	DateOrder notation.DateOrder
+	Zone      *time.Location // of times that name none; nil is UTC
+}
+
+// input is a file that is about to be read.
+type input struct {
+	Options
+	*delimited.Input
+	mapping     mapping
+	formatNames []string // for messages
+}
+
+// Read reads the trace at path: plain or gzip, or "-" for standard input.
+// With a nil scenario the resources are the file's, and a price that it does
+// not give is units.NoPrice.
+func Read(ctx context.Context, path string, scenario *workload.Scenario, opts Options) (*workload.Trace, Summary, error) {
+	file, err := textfile.Open(path)
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	defer file.Close()
+	return read(ctx, file, scenario, opts)
+}
+
+// ReadFrom is Read for contents that are not in a file; name is for messages.
+func ReadFrom(ctx context.Context, name string, contents io.Reader, scenario *workload.Scenario, opts Options) (*workload.Trace, Summary, error) {
+	file, err := textfile.New(name, contents)
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	return read(ctx, file, scenario, opts)
+}
+
+func read(ctx context.Context, file *textfile.File, scenario *workload.Scenario, opts Options) (*workload.Trace, Summary, error) {
+	in, err := newInput(file, opts)
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	chosen, err := in.format()
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	if !chosen.mapsAny {
+		if err := in.mapping.only(chosen.maps...); err != nil {
+			return nil, Summary{}, err
+		}
+	}
+	b := newBuilder(ctx.Err, scenario, Summary{File: file.Name, Format: chosen.name})
+	if err := chosen.read(in, b); err != nil {
+		return nil, b.summary, err
+	}
+	trace, err := b.finish()
+	return trace, b.summary, err
+}
+
+func newInput(file *textfile.File, opts Options) (*input, error) {
+	mapping, err := parseMapping(opts.Map)
+	if err != nil {
+		return nil, err
+	}
+	text, err := delimited.NewInput(file, "give a trace with a header and a row for each request")
+	if err != nil {
+		return nil, err
+	}
+	return &input{Options: opts, Input: text, mapping: mapping, formatNames: Formats()}, nil
+}

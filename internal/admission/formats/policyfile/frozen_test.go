@@ -1,0 +1,111 @@
+package policyfile
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/numeric"
+)
+
+// eachFixture visits the one of each kind, and those that hold what the plain ones leave out.
+func eachFixture(t *testing.T, visit func(t *testing.T, name string, f *File)) {
+	paths, _ := filepath.Glob(fixturePath("*"))
+	for _, path := range paths {
+		name := strings.TrimSuffix(filepath.Base(path), ".json")
+		t.Run(name, func(t *testing.T) { visit(t, name, fixture(t, name)) })
+	}
+}
+
+// decisions spells what a rule answers as its cluster fills and drains: A admitted, r refused, - no room.
+// It draws its own requests, so that a change to the simulator's streams leaves them alone.
+func decisions(f *File) string {
+	const requests, perLine = 600, 100
+	spec, types, random := f.Scenario.Cluster, f.Subject().Types, numeric.Seed(1).Random()
+	if len(types) == 0 {
+		types = []cluster.Request{{Type: &cluster.Name{Text: "any"}, Demand: spec.Pools[0].Capacity, Count: 1}}
+	}
+	var (
+		e        = engine.New(spec, f.Rule.New())
+		running  []engine.Lease
+		decision engine.Decision
+		text     []byte
+	)
+	for i := range requests {
+		now, r := cluster.Millis(i)*cluster.Minute, types[random.IntN(len(types))]
+		r.DeclaredLifetime = cluster.Millis(random.IntN(4)) * cluster.Hour
+		e.Decide(now, &r, &decision)
+		if lease, _ := e.Apply(&decision); lease != engine.NoLease {
+			running = append(running, lease)
+		}
+		if text = append(text, "Ar--"[decision.Verdict]); i%perLine == perLine-1 {
+			text = append(text, '\n')
+		}
+		if decision.Verdict != engine.Admitted && len(running) > 0 && random.IntN(2) == 0 {
+			at := random.IntN(len(running))
+			e.Release(now, running[at])
+			running = slices.Delete(running, at, at+1)
+		}
+	}
+	return string(text)
+}
+
+func TestEveryFixtureDecidesAsItDid(t *testing.T) {
+	eachFixture(t, func(t *testing.T, name string, f *File) {
+		path, got := filepath.Join(filepath.Dir(fixturePath(name)), name+".decisions"), decisions(f)
+		if _, err := os.Stat(path); err != nil && *update {
+			_ = os.WriteFile(path, []byte(got), 0o644) // reading it back reports a failure
+		}
+		if want, err := os.ReadFile(path); err != nil || got != string(want) {
+			t.Errorf("got\n%swant\n%s%v; go test -update writes those that are missing", got, want, err)
+		}
+		if !strings.Contains(got, "A") || strings.Contains(got, "r") == (f.Kind() == "admit-all") {
+			t.Errorf("these decisions do not tell its rule from another:\n%s", got)
+		}
+	})
+}
+
+// A field that no fixture holds could be renamed unnoticed.
+func TestEveryFieldIsInAFixture(t *testing.T) {
+	var all string
+	rules := map[string]string{}
+	eachFixture(t, func(t *testing.T, name string, f *File) {
+		text := string(fixtureBytes(t, name))
+		head, rule, _ := strings.Cut(text, `"rule":`)
+		all, rules[f.Kind()] = all+head+`"rule":`, rules[f.Kind()]+rule
+	})
+	check := func(owner string, of reflect.Type, text string) {
+		for _, key := range jsonKeys(of, map[reflect.Type]bool{}) {
+			if !strings.Contains(text, `"`+key+`":`) {
+				t.Errorf("no fixture has the field %q of %s", key, owner)
+			}
+		}
+	}
+	check("the file", reflect.TypeFor[stored](), all)
+	for _, k := range policy.Kinds {
+		check(k.Name, reflect.TypeOf(k.Rule), rules[k.Name])
+	}
+}
+
+func jsonKeys(of reflect.Type, seen map[reflect.Type]bool) (keys []string) {
+	for slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, of.Kind()) {
+		of = of.Elem()
+	}
+	if of.Kind() != reflect.Struct || seen[of] {
+		return nil
+	}
+	seen[of] = true
+	for field := range of.Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" {
+			keys = append(keys, key)
+		}
+		keys = append(keys, jsonKeys(field.Type, seen)...)
+	}
+	return keys
+}

@@ -1,0 +1,169 @@
+package auto
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/learn/forecast"
+	"github.com/usher/usher/internal/admission/learn/rates"
+	"github.com/usher/usher/internal/numeric"
+)
+
+// Learner is `auto` without training: it admits all at first, watches the demand, and says when
+// to retrain. It is never shown a lifetime in advance. Its methods are quick, and for one goroutine.
+type Learner struct {
+	placement place.Rule
+	seed      numeric.Seed
+	history   forecast.History
+	events    []rates.Event
+	present   present
+	keeper    *promise.Keeper // nil without terms
+
+	live      plan
+	replaced  bool // by SetLive, with a rule that no Finish has confirmed
+	knobs     *knobs
+	basis     basis
+	trainings int
+	underWay  bool
+
+	// What calls for the next training; see Due.
+	scarce, recalled   bool
+	routineAt          cluster.Millis
+	notBefore, retryAt cluster.Millis
+	watch              watch
+	departure          string
+	patience           cluster.Millis
+	eventAt, lead      cluster.Millis
+	awaited            *rates.Event
+
+	credit      int // simulated events that training may still spend
+	paidUntil   cluster.Millis
+	inTraceTime bool
+}
+
+// NewLearner returns a learner that starts from what the types say of the demand, if anything.
+func NewLearner(types []workload.Type, placement place.Rule, seed numeric.Seed) *Learner {
+	l := &Learner{
+		placement: placement, seed: seed.Named("tuning"), live: fixed(policy.AdmitAll{Placement: placement}),
+		basis: basis{at: -cluster.Forever}, watch: watch{lookedAt: -cluster.Forever},
+		routineAt: -cluster.Forever, notBefore: -cluster.Forever, retryAt: -cluster.Forever, eventAt: cluster.Forever,
+		patience: firstPatience, lead: firstLead, credit: mostCredit,
+	}
+	l.history.Assume(types, l.seed.Named("prior"))
+	return l
+}
+
+// Live returns the rule that the learner takes to be deciding.
+func (l *Learner) Live() policy.Rule { return l.live[0].rule }
+
+// SetLive says which rule decides now, and so is the one to beat. Any other rule than the
+// learner's own ends the plan that it was following, and may be out of date, so it is soon put to the test.
+func (l *Learner) SetLive(rule policy.Rule) {
+	if stored, admitsAll := rule.(*policy.AdmitAll); admitsAll {
+		rule = *stored // as plans hold it
+	}
+	if !reflect.DeepEqual(rule, l.live[0].rule) {
+		l.live, l.replaced = fixed(rule), true
+	}
+}
+
+// SetEvents replaces the known events, past and coming.
+func (l *Learner) SetEvents(events []rates.Event) {
+	l.events = slices.Clone(events)
+	l.awaitEvents(l.watch.lookedAt)
+}
+
+// Resume records a request that was already running when the learner started.
+func (l *Learner) Resume(start cluster.Millis, r *cluster.Request, lease engine.Lease) {
+	l.history.Resume(start, r, lease)
+	l.watch.count(r.Type, 0, 1, 0)
+}
+
+// Recall sets the demand from before the first arrival, in place of any recalled earlier.
+// The learner keeps past, which the caller must not change afterwards.
+func (l *Learner) Recall(now cluster.Millis, past forecast.Past) {
+	l.history.Recall(now, past)
+	l.recalled = true
+}
+
+// Arrived records a decision that has been applied.
+func (l *Learner) Arrived(now cluster.Millis, d *engine.Decision, lease engine.Lease) {
+	// What could never run tells nothing of the load, and would be costly to simulate.
+	if d.Verdict != engine.TooLarge {
+		l.history.Arrived(now, l.priced(d.Request), lease)
+		started := 1
+		if lease == engine.NoLease {
+			started = 0
+		}
+		l.watch.count(d.Request.Type, 1, started, 0)
+	}
+	l.scarce = l.scarce || d.Verdict == engine.NoRoom
+	l.credit = min(l.credit+creditPerArrival, mostCredit)
+}
+
+// Departed records the end of a lease.
+func (l *Learner) Departed(now cluster.Millis, lease engine.Lease) {
+	l.watch.count(l.history.Departed(now, lease).Type, 0, 0, 1)
+}
+
+// Prospect copies the history, and returns the function that fits it, for any goroutine.
+func (l *Learner) Prospect(now cluster.Millis) func() *forecast.Prospect {
+	return l.history.Snapshot(now, l.events).Prospect
+}
+
+// Force returns a training, unless one is under way or too little has been seen.
+func (l *Learner) Force(now cluster.Millis, e *engine.Engine) *Training {
+	if l.underWay || !l.hasSeenEnough() {
+		return nil
+	}
+	l.credit += maxBudget
+	return l.begin(now, e, "An operator asked", maxBudget)
+}
+
+func (l *Learner) hasSeenEnough() bool {
+	const minArrivals = 100
+	return l.history.Len() >= minArrivals && l.history.Seen() > 0
+}
+
+func (l *Learner) begin(now cluster.Millis, e *engine.Engine, cause string, budget int) *Training {
+	l.underWay, l.recalled = true, false
+	l.trainings++
+	l.credit -= eventsPerRecord * l.history.Len()
+	l.basis = basis{now, slices.Clone(e.Fleet().TotalCapacity()), l.events}
+	l.present.copyFrom(e)
+	return &Training{
+		cause: cause, live: l.live, snapshot: l.history.Snapshot(now, l.events), present: &l.present,
+		placement: l.placement, terms: l.terms(), knobs: l.knobs, seed: l.seed.Child(l.trainings),
+		budget: min(budget, max(budgetPerRecord*l.history.Len(), minBudget/2)), eventEnd: -cluster.Forever,
+	}
+}
+
+// Finish takes a training's outcome, and its rule, if any, as live. Call it after every Run.
+func (l *Learner) Finish(now cluster.Millis, o Outcome) {
+	l.underWay = false
+	if o.Rule != nil {
+		l.live, l.replaced = o.plan, false
+	}
+	switch {
+	case o.Err != nil:
+		l.retryAt, l.routineAt, l.basis.events = now+retryAfter, now, nil
+	case o.model != nil:
+		l.credit -= o.spent
+		l.knobs, l.lead, l.departure = o.knobs, o.lead, ""
+		interval := o.age / 5
+		if l.history.Len() < fewArrivals {
+			interval = o.age
+		}
+		l.notBefore, l.routineAt = l.basis.at+minInterval, l.basis.at+min(max(interval, minInterval), maxInterval)
+		l.watch.restart(now, o.model)
+		// Once it admits all again, it waits for a new sign of scarcity.
+		l.scarce = !l.live.admitsAll()
+	}
+	l.awaitEvents(now)
+}

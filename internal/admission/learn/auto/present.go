@@ -1,0 +1,82 @@
+package auto
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
+)
+
+// A present is a copy of the open nodes and what runs on them. Copying holds up decisions,
+// so it is kept flat, and its memory serves one training after another.
+type present struct {
+	spec    *cluster.Spec
+	ids     []place.NodeID // in the spec's order
+	usage   []float64      // by id
+	running []started
+	seats   []place.Seat // of each running request in turn
+}
+
+type started struct {
+	request *cluster.Request
+	at      cluster.Millis
+}
+
+func (p *present) copyFrom(e *engine.Engine) {
+	fleet := e.Fleet()
+	p.spec, p.ids = fleet.OpenNodes()
+	p.usage, p.running, p.seats = p.usage[:0], p.running[:0], p.seats[:0]
+	for id := range fleet.Len() {
+		p.usage = append(p.usage, fleet.Usage(place.NodeID(id)))
+	}
+	for _, r := range e.Running() {
+		p.running, p.seats = append(p.running, started{r.Request, r.Start}), append(p.seats, r.Seats...)
+	}
+}
+
+// A miniature is the present on a sample of the nodes, so that tuning costs the same for a
+// cluster of any size.
+type miniature struct {
+	spec    *cluster.Spec
+	share   float64 // of the real cluster's nodes
+	running []engine.Running
+}
+
+// shrink samples about share of each pool's nodes, evenly from the fullest to the emptiest.
+func (p *present) shrink(share float64) *miniature {
+	m := &miniature{spec: p.spec.Scaled(share)}
+	m.share = float64(m.spec.Nodes()) / float64(p.spec.Nodes())
+	sampled := slices.Repeat([]place.NodeID{place.None}, len(p.usage))
+	rest, next := slices.Clone(p.ids), place.NodeID(0)
+	for i, pool := range p.spec.Pools {
+		ids := rest[:pool.Count]
+		if m.share < 1 {
+			slices.SortStableFunc(ids, func(a, b place.NodeID) int { return cmp.Compare(p.usage[b], p.usage[a]) })
+		}
+		for k, count := 0, m.spec.Pools[i].Count; k < count; k++ {
+			sampled[ids[(2*k+1)*len(ids)/(2*count)]] = next
+			next++
+		}
+		rest = rest[pool.Count:]
+	}
+	all := p.seats
+	for _, r := range p.running {
+		var seats []place.Seat
+		for _, seat := range all[:r.request.Count] {
+			if seat.Node = sampled[seat.Node]; seat.Node != place.None {
+				seats = append(seats, seat)
+			}
+		}
+		if all = all[r.request.Count:]; len(seats) == 0 {
+			continue
+		}
+		if len(seats) < r.request.Count {
+			part := *r.request
+			part.Count, r.request = len(seats), &part
+		}
+		m.running = append(m.running, engine.Running{Request: r.request, Seats: seats, Start: r.at})
+	}
+	return m
+}

@@ -1,0 +1,51 @@
+package forecast
+
+import "github.com/usher/usher/internal/admission/core/cluster"
+
+// Past is demand from before the History began, as a ledger or an imported trace has it.
+type Past struct {
+	// Hours count all arrivals, those listed below too.
+	Hours []HourCount
+	// Arrivals are the latest MaxWindow at most, oldest first.
+	Arrivals []PastArrival
+}
+
+// HourCount is how many of a type arrived in the hour that starts at Hour.
+type HourCount struct {
+	Hour     cluster.Millis
+	Type     *cluster.Name
+	Arrivals float64
+}
+
+// PastArrival is one request. Its Lifetime counts only if it Ended or Outlasted that.
+type PastArrival struct {
+	At, Lifetime cluster.Millis
+	Fate         Fate
+	Request      *cluster.Request
+}
+
+// Fate is what had become of a request when it was recalled.
+type Fate uint8
+
+// The fates. One that is StillRunning teaches its lifetime through History.Resume.
+const (
+	NeverRan Fate = iota
+	StillRunning
+	Ended
+	Outlasted // it ran for more than its Lifetime, and its end will never be known
+)
+
+// Recall sets what came before the first arrival, in place of any earlier Past.
+// The history keeps past, which the caller must not change afterwards.
+func (h *History) Recall(now cluster.Millis, past Past) { h.past, h.recalledAt = past, now }
+
+func (a *PastArrival) seen() seen {
+	switch a.Fate {
+	case Ended:
+		return seen{a.At, max(a.Lifetime, 0), a.Request}
+	case StillRunning, Outlasted:
+		return seen{a.At, stillRunning, a.Request}
+	default:
+		return seen{a.At, neverRan, a.Request}
+	}
+}

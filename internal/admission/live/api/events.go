@@ -1,0 +1,68 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"reflect"
+
+	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/fault"
+)
+
+func (d *door) routeEvents() {
+	register(d, route{
+		pattern: "GET /v1/events", name: "list-events", role: readRole,
+		summary: "List the known events",
+	}, d.events)
+	register(d, route{
+		pattern: "PUT /v1/events/{id}", name: "announce", role: adminRole, body: reflect.TypeFor[announcement](),
+		summary: "Announce a change in demand, or correct one",
+	}, d.announce)
+	register(d, route{
+		pattern: "DELETE /v1/events/{id}", name: "withdraw", role: adminRole,
+		summary: "Withdraw an event",
+	}, d.withdraw)
+}
+
+type eventList struct {
+	Events []service.Event `json:"events"`
+}
+
+func (d *door) events(ctx context.Context, _ *struct{}) (*reply[eventList], error) {
+	events, err := d.service.Events(ctx)
+	return answer(eventList{events}, err)
+}
+
+type announcement struct {
+	Type   string   `json:"type,omitempty" doc:"Left out, all types."`
+	From   string   `json:"from" format:"date-time"`
+	To     string   `json:"to" format:"date-time"`
+	Factor *float64 `json:"factor" doc:"How many times the usual arrivals come."`
+	Note   string   `json:"note,omitempty"`
+}
+
+func (a announcement) parse() (service.Event, error) {
+	if a.From == "" || a.To == "" || a.Factor == nil {
+		return service.Event{}, fault.Usage("an event needs from, to and factor",
+			`send them, as in {"from": "2030-01-31T18:00:00Z", "to": "2030-01-31T22:00:00Z", "factor": 3}`)
+	}
+	from, fromErr := parseInstant("from", a.From)
+	to, toErr := parseInstant("to", a.To)
+	return service.Event{Type: a.Type, From: timeOf(from), To: timeOf(to), Factor: *a.Factor, Note: a.Note}, errors.Join(fromErr, toErr)
+}
+
+func (d *door) announce(ctx context.Context, in *idInput) (*reply[service.Event], error) {
+	event, err := decode[announcement](in.r.Body)
+	if err != nil {
+		return nil, err
+	}
+	event.ID = in.ID
+	return answer(d.service.Announce(ctx, event))
+}
+
+func (d *door) withdraw(ctx context.Context, in *idInput) (*struct{}, error) {
+	if err := d.service.Withdraw(ctx, in.ID); !isNotFound(err) {
+		return nil, err
+	}
+	return nil, nil
+}

@@ -1,0 +1,121 @@
+package api
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/usher/usher/internal/admission/formats/units"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
+)
+
+func (d *door) routeNodes() {
+	register(d, route{
+		pattern: "GET /v1/nodes", name: "list-nodes", role: readRole,
+		summary: "List nodes, in the order in which they joined",
+	}, d.nodes)
+	register(d, route{
+		pattern: "GET /v1/nodes/{name}", name: "get-node", role: readRole,
+		summary: "Get a node",
+	}, d.node)
+	register(d, route{
+		pattern: "PUT /v1/nodes/{name}", name: "add-node", role: adminRole, body: reflect.TypeFor[newNode](),
+		summary: "Add a node",
+	}, d.addNode)
+	register(d, route{
+		pattern: "PATCH /v1/nodes/{name}", name: "set-node-state", role: adminRole, body: reflect.TypeFor[stateChange](),
+		summary: "Cordon, drain or reopen a node",
+	}, d.setNodeState)
+	documentDeletion(register(d, route{
+		pattern: "DELETE /v1/nodes/{name}", name: "remove-node", role: adminRole,
+		summary: "Remove a node; 409 while anything runs on it",
+	}, d.removeNode))
+	register(d, route{
+		pattern: "PUT /v1/nodes/{name}/load", name: "report-load", role: submitRole, body: reflect.TypeFor[loadReport](),
+		summary: "Report a node's load index",
+	}, d.reportLoad)
+}
+
+type nodesInput struct {
+	Pool  string `query:"pool"`
+	State string `query:"state" enum:"open,cordoned,draining"`
+	Limit int    `query:"limit" default:"1000" minimum:"1" maximum:"10000"`
+	After string `query:"after" doc:"The next of the page before."`
+}
+
+func (d *door) nodes(ctx context.Context, in *nodesInput) (*reply[service.NodePage], error) {
+	return answer(d.service.Nodes(ctx, service.NodeQuery{Pool: in.Pool, State: ledger.NodeState(in.State), After: in.After, Limit: in.Limit}))
+}
+
+type nodeInput struct {
+	exchange
+	Name string `path:"name"`
+}
+
+func (d *door) node(ctx context.Context, in *nodeInput) (*reply[service.Node], error) {
+	return answer(d.service.Node(ctx, in.Name))
+}
+
+type newNode struct {
+	Pool     string              `json:"pool,omitempty"`
+	Capacity map[string]quantity `json:"capacity,omitempty" doc:"Left out, the node is like the others of its pool."`
+	Devices  []string            `json:"devices,omitempty" doc:"The resources that come as whole devices."`
+	Labels   map[string]string   `json:"labels,omitempty"`
+}
+
+func (n newNode) parse() (ledger.Shape, error) {
+	capacity, err := parseAmounts("capacity", n.Capacity, units.Down)
+	return ledger.Shape{Pool: n.Pool, Capacity: capacity, Devices: n.Devices, Labels: n.Labels}, err
+}
+
+func (d *door) addNode(ctx context.Context, in *nodeInput) (*reply[service.Node], error) {
+	shape, err := decode[newNode](in.r.Body)
+	if err != nil {
+		return nil, err
+	}
+	return answer(d.service.AddNode(ctx, in.Name, shape))
+}
+
+type stateChange struct {
+	State ledger.NodeState `json:"state" enum:"open,cordoned,draining" doc:"A cordoned node takes nothing new. A draining one is also removed once it is empty."`
+}
+
+func (c stateChange) parse() (ledger.NodeState, error) {
+	if c.State != ledger.Open && c.State != ledger.Cordoned && c.State != ledger.Draining {
+		return "", fault.Usage("state "+spelling.Quote(string(c.State))+" cannot be set", "use open, cordoned or draining; DELETE removes a node")
+	}
+	return c.State, nil
+}
+
+func (d *door) setNodeState(ctx context.Context, in *nodeInput) (*reply[service.Node], error) {
+	state, err := decode[stateChange](in.r.Body)
+	if err != nil {
+		return nil, err
+	}
+	return answer(d.service.SetNodeState(ctx, in.Name, state))
+}
+
+func (d *door) removeNode(ctx context.Context, in *nodeInput) (*deletion[service.Node], error) {
+	return deleted(d.service.SetNodeState(ctx, in.Name, ledger.Removed))
+}
+
+type loadReport struct {
+	Index *float64 `json:"index" doc:"How long a job would take there, over its time on an idle reference host."`
+}
+
+func (l loadReport) parse() (float64, error) {
+	if l.Index == nil {
+		return 0, missing("index", `{"index": 1.5}`)
+	}
+	return *l.Index, nil
+}
+
+func (d *door) reportLoad(ctx context.Context, in *nodeInput) (*struct{}, error) {
+	index, err := decode[loadReport](in.r.Body)
+	if err != nil {
+		return nil, err
+	}
+	return nil, d.service.ReportLoad(ctx, in.Name, index)
+}

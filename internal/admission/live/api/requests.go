@@ -1,0 +1,141 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strconv"
+	"time"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
+)
+
+var errMirrored = &service.Error{Kind: service.Conflict, Message: "the requests are the cluster's pods; create, resize and delete them there"}
+
+func (d *door) routeRequests() {
+	register(d, route{
+		pattern: "PUT /v1/requests/{id}", name: "submit", role: submitRole, body: reflect.TypeFor[order](),
+		summary: "Decide a request; a repeat decides nothing, and another body is 409",
+	}, d.submit)
+	register(d, route{
+		pattern: "GET /v1/requests/{id}", name: "get-request", role: readRole, pace: mayPoll,
+		summary: "Get a request, or wait for its answer",
+	}, d.request)
+	register(d, route{
+		pattern: "PATCH /v1/requests/{id}", name: "resize", role: submitRole, body: reflect.TypeFor[resize](),
+		summary: "Resize a request; a refused growth is 409 and changes nothing",
+	}, d.resize)
+	documentDeletion(register(d, route{
+		pattern: "DELETE /v1/requests/{id}", name: "release", role: submitRole,
+		summary: "Release a request",
+	}, d.release))
+	register(d, route{
+		pattern: "GET /v1/requests", name: "list-requests", role: readRole,
+		summary: "List requests, newest first",
+	}, d.requests)
+}
+
+type idInput struct {
+	exchange
+	ID string `path:"id"`
+}
+
+type submitInput struct {
+	exchange
+	ID     string `path:"id"`
+	DryRun bool   `query:"dry_run" doc:"Decide, but book and record nothing."`
+}
+
+func (d *door) submit(ctx context.Context, in *submitInput) (*reply[service.Request], error) {
+	sent, err := decode[order](in.r.Body)
+	switch {
+	case err != nil:
+		return nil, err
+	case in.DryRun:
+		return answer(d.service.Try(ctx, in.ID, sent))
+	case d.service.Mirrored():
+		return nil, errMirrored
+	case in.r.URL.RawQuery != "" && in.r.URL.Query().Get("dry_run") == "":
+		return nil, fault.Usage("the query does not say whether this is a dry run", "write dry_run=true, or leave the query out")
+	}
+	return answer(d.service.Submit(ctx, in.ID, sent))
+}
+
+type requestInput struct {
+	ID   string `path:"id"`
+	Wait string `query:"wait" doc:"How long to wait while it is waiting, such as 30s; 5m at most."`
+}
+
+func (d *door) request(ctx context.Context, in *requestInput) (*reply[service.Request], error) {
+	wait, err := parseDuration("wait", quantity(in.Wait))
+	if err != nil {
+		return nil, err
+	}
+	if wait > cluster.Millis(service.MaxWait.Milliseconds()) {
+		return nil, fault.Usage(fmt.Sprintf("wait is over the limit of %v", service.MaxWait), "wait for less, and ask again")
+	}
+	if wait > 0 {
+		poll, cancel := d.untilStop(ctx)
+		defer cancel()
+		found, err := d.service.Request(poll, in.ID, time.Duration(wait)*time.Millisecond)
+		if err == nil || d.stopping.Err() == nil {
+			return answer(found, err)
+		}
+	}
+	return answer(d.service.Request(ctx, in.ID, 0))
+}
+
+func (d *door) resize(ctx context.Context, in *idInput) (*reply[service.Request], error) {
+	if d.service.Mirrored() {
+		return nil, errMirrored
+	}
+	size, err := decode[resize](in.r.Body)
+	if err != nil {
+		return nil, err
+	}
+	return answer(d.service.Resize(ctx, in.ID, size.demand, size.pricePerHour))
+}
+
+func (d *door) release(ctx context.Context, in *idInput) (*deletion[service.Request], error) {
+	if d.service.Mirrored() {
+		return nil, errMirrored
+	}
+	return deleted(d.service.Release(ctx, in.ID))
+}
+
+type requestsInput struct {
+	Status   string `query:"status" enum:"admitted,rejected,waiting,released"`
+	Type     string `query:"type"`
+	Customer string `query:"customer"`
+	Node     string `query:"node"`
+	Since    string `query:"since" doc:"Those that arrived at this time or later."`
+	Until    string `query:"until" doc:"Those that arrived before this time."`
+	Limit    int    `query:"limit" default:"100" minimum:"1" maximum:"10000"`
+	After    string `query:"after" doc:"The next of the page before."`
+}
+
+func (d *door) requests(ctx context.Context, in *requestsInput) (*reply[service.RequestPage], error) {
+	filter := ledger.Filter{
+		Status: ledger.Status(in.Status), Type: in.Type, Customer: in.Customer, Node: in.Node,
+		NewestFirst: true, Limit: in.Limit,
+	}
+	var errs [2]error
+	filter.Since, errs[0] = parseInstant("since", in.Since)
+	filter.Until, errs[1] = parseInstant("until", in.Until)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	if in.After != "" {
+		position, err := strconv.ParseInt(in.After, 10, 64)
+		if err != nil {
+			return nil, fault.Usage("after "+spelling.Quote(in.After)+" names no page", "pass the next of the page before")
+		}
+		filter.Before = &position
+	}
+	return answer(d.service.Requests(ctx, filter))
+}

@@ -1,0 +1,189 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/service"
+)
+
+// Config describes one replica.
+type Config struct {
+	// Service has all but its Store, Address and Observer, which Open fills in.
+	Service service.Options
+	// The ledger is in the PostgreSQL at the URL Database, or else in Folder.
+	Database, Folder string
+
+	Listen            string // "" is DefaultAddress
+	Advertise         string // how other replicas reach this one, where Listen will not do
+	CertFile, KeyFile string // for TLS
+	Tokens            Tokens
+
+	Dashboard http.Handler // may be nil
+	// Driver, if any, calls the service from within the process, as the demo does. It starts before
+	// the service leads, and its context ends before the service stops. An error stops the server.
+	Driver func(context.Context, *service.Service) error
+}
+
+// A Server is one replica: a ledger, the service on it, and the HTTP server before that.
+type Server struct {
+	door     *door
+	http     *http.Server
+	listener net.Listener
+	url      string
+	driver   func(context.Context, *service.Service) error
+	stop     context.CancelFunc
+}
+
+// Open checks the configuration, opens the ledger and binds the address. Run must follow.
+func Open(ctx context.Context, c Config) (_ *Server, err error) {
+	keys, keysErr := newKeyring(c.Tokens)
+	certificate, certificateErr := loadCertificate(c.CertFile, c.KeyFile)
+	scheme := "http"
+	if certificate != nil {
+		scheme = "https"
+	}
+	address, addressErr := listenAddress(cmp.Or(c.Listen, DefaultAddress), !keys.empty())
+	advertised, advertisedErr := parseAdvertised(c.Advertise, scheme)
+	if err := cmp.Or(keysErr, certificateErr, addressErr, advertisedErr); err != nil {
+		return nil, err
+	}
+
+	options := c.Service
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	if options.Store, err = openLedger(ctx, c); err != nil {
+		return nil, err
+	}
+	defer closeOnError(options.Store, &err)
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	defer closeOnError(listener, &err)
+	bound := listener.Addr().(*net.TCPAddr)
+	if options.Address, err = advertise(advertised, scheme, bound); err != nil {
+		return nil, err
+	}
+
+	d := &door{
+		store: options.Store, log: options.Logger, keys: keys, lanes: newLanes(),
+		metrics: newMetrics(options.Scenario.Types), names: []string{hostName(c.Listen)},
+		leader: newForwarder(options.Address, options.Store.LeaderAddress, certificate, options.Logger),
+	}
+	if advertised != nil {
+		d.names = append(d.names, hostName(advertised.Host))
+	}
+	options.Observer = d.metrics
+	if d.service, err = service.New(options); err != nil {
+		return nil, err
+	}
+	d.metrics.registry.MustRegister(statusCollector{d.service})
+
+	s := &Server{door: d, listener: listener, url: scheme + "://" + bound.String(), driver: c.Driver}
+	d.stopping, s.stop = context.WithCancel(context.Background())
+	s.http = newHTTPServer(d.handler(c.Dashboard), certificate, d.log)
+	if certificate == nil && !bound.IP.IsLoopback() {
+		d.log.Warn("tokens cross the network in the clear; give --tls-cert and --tls-key, unless a proxy encrypts")
+	}
+	return s, nil
+}
+
+func openLedger(ctx context.Context, c Config) (*ledger.Store, error) {
+	if c.Database != "" {
+		return ledger.OpenPostgres(ctx, c.Database)
+	}
+	return ledger.OpenFolder(ctx, c.Folder)
+}
+
+func closeOnError(resource io.Closer, err *error) {
+	if *err != nil {
+		_ = resource.Close() // the first error is the one to tell
+	}
+}
+
+func newHTTPServer(handler http.Handler, certificate *tls.Certificate, log *slog.Logger) *http.Server {
+	open := &connections{limit: MaxConnections, unused: map[net.Conn]struct{}{}}
+	server := &http.Server{
+		Handler: handler, ConnState: open.changed, MaxHeaderBytes: MaxHeaderBytes,
+		ReadHeaderTimeout: readTime, ReadTimeout: readTime, WriteTimeout: callTime + writeTime, IdleTimeout: idleTime,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	if certificate != nil {
+		server.TLSConfig = &tls.Config{Certificates: []tls.Certificate{*certificate}, MinVersion: tls.VersionTLS12}
+	}
+	server.RegisterOnShutdown(open.closeUnused)
+	return server
+}
+
+// URL returns the address that was bound, as in http://127.0.0.1:8470.
+func (s *Server) URL() string { return s.url }
+
+// Service returns the service behind the routes.
+func (s *Server) Service() *service.Service { return s.door.service }
+
+// Run answers at once, with 503 until the ledger is recovered. When ctx ends it answers the calls
+// in hand, closes what Open opened, and returns nil.
+func (s *Server) Run(ctx context.Context) error {
+	ctx, fail := context.WithCancel(ctx)
+	defer fail()
+	// The service outlives ctx, since the calls in hand need it.
+	serviceCtx, stopService := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopService()
+	start := func(part func() error) <-chan error {
+		done := make(chan error, 1)
+		go func() {
+			err := part()
+			if done <- err; err != nil {
+				fail()
+			}
+		}()
+		return done
+	}
+	s.door.log.Info("listening", "url", s.url)
+	s.door.log.Info("keeping the ledger", "in", s.door.store.Location())
+	served := start(s.serve)
+	decided := start(func() error { return s.door.service.Run(serviceCtx) })
+	driven := start(func() error { return s.drive(ctx) })
+
+	<-ctx.Done()
+	s.door.log.Info("stopping")
+	s.stop()
+	grace, cancel := context.WithTimeout(serviceCtx, stopTime)
+	defer cancel()
+	if err := s.http.Shutdown(grace); err != nil {
+		s.door.log.Warn("some calls were cut off", "error", errors.Join(err, s.http.Close()))
+	}
+	err := errors.Join(<-served, <-driven)
+	stopService()
+	s.door.leader.transport.CloseIdleConnections()
+	return errors.Join(<-decided, err, s.door.store.Close())
+}
+
+func (s *Server) serve() (err error) {
+	if s.http.TLSConfig != nil {
+		err = s.http.ServeTLS(s.listener, "", "")
+	} else {
+		err = s.http.Serve(s.listener)
+	}
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+func (s *Server) drive(ctx context.Context) error {
+	if s.driver == nil {
+		return nil
+	}
+	if err := s.driver(ctx, s.door.service); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+// Package console puts the service's answers into words and tables for a terminal.
+// Every text in them is made inert, since any caller of the service may have chosen it.
+package console
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/page"
+)
+
+// Lines joins lines, and leaves out those that are empty.
+func Lines(lines ...string) string {
+	var out strings.Builder
+	for _, line := range lines {
+		if line != "" {
+			out.WriteString(page.Inert(line) + "\n")
+		}
+	}
+	return out.String()
+}
+
+func moment(t time.Time) string { return t.Local().Format("Mon 2006-01-02 15:04:05 MST") }
+
+func number(x float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 6, 64), 64) // it parses what it has written
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+func textColumns(titles ...string) (columns []page.Column) {
+	for _, title := range titles {
+		columns = append(columns, page.Column{Title: title, IsText: true})
+	}
+	return columns
+}
+
+func demand(r *service.Request) string {
+	var parts []string
+	for _, resource := range slices.Sorted(maps.Keys(r.Demand)) {
+		if amount := r.Demand[resource]; amount > 0 {
+			parts = append(parts, resource+"="+amount.String())
+		}
+	}
+	if r.Count > 1 {
+		return fmt.Sprintf("%d × %s", r.Count, strings.Join(parts, ","))
+	}
+	return strings.Join(parts, ",")
+}
+
+func someNodes(nodes []string, most int) string {
+	if len(nodes) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(nodes[:most], " "), len(nodes)-most)
+	}
+	return strings.Join(nodes, " ")
+}
+
+// Verdict says what became of a request, and why.
+func Verdict(r service.Request, dryRun bool) string {
+	const mostNodes = 20
+	headline := r.ID + " is "
+	if dryRun && r.Position == 0 {
+		headline = r.ID + " would be "
+	}
+	if headline += string(r.Status); r.Status == ledger.Admitted {
+		headline += " on " + someNodes(r.Nodes, mostNodes)
+	}
+	lines := []string{headline}
+	for _, reason := range r.Reasons {
+		lines = append(lines, "  "+reason)
+	}
+	if r.Shadow != "" {
+		lines = append(lines, "  in shadow mode; the policy's verdict: "+r.Shadow)
+	}
+	return Lines(lines...)
+}
+
+// Request shows all that is known of a request.
+func Request(r service.Request) string {
+	var lines []string
+	add := func(label, value string) {
+		if value != "" {
+			lines = append(lines, fmt.Sprintf("%-9s %s", label, value))
+		}
+	}
+	addTime := func(label string, t time.Time) {
+		if !t.IsZero() {
+			add(label, moment(t))
+		}
+	}
+	add("Type", r.Type)
+	add("Customer", r.Customer)
+	add("Demand", demand(&r))
+	if len(r.Devices) > 0 {
+		add("Devices", strings.TrimSuffix(strings.TrimPrefix(fmt.Sprint(r.Devices), "["), "]"))
+	}
+	add("Price", number(r.PricePerHour)+" an hour, for each copy")
+	addTime("Arrived", r.ArrivedAt)
+	addTime("Started", r.StartedAt)
+	addTime("Expires", r.ExpiresAt)
+	addTime("Ended", r.EndedAt)
+	add("Policy", fmt.Sprintf("version %d, at position %d of the ledger", r.PolicyVersion, r.Position))
+	return Verdict(r, false) + "\n" + Lines(lines...)
+}
+
+// Requests shows a page of requests.
+func Requests(p service.RequestPage) string {
+	const mostNodes = 3
+	if len(p.Requests) == 0 {
+		return "No requests.\n"
+	}
+	table := page.Table{Columns: append(textColumns("ID", "Status", "Arrived", "Type", "Customer", "Demand", "Nodes"), page.Column{Title: "Price an hour"})}
+	for _, r := range p.Requests {
+		table.Rows = append(table.Rows, []string{
+			r.ID, string(r.Status), r.ArrivedAt.Local().Format(time.DateTime), r.Type, r.Customer, demand(&r), someNodes(r.Nodes, mostNodes), number(r.PricePerHour),
+		})
+	}
+	if p.Next == "" {
+		return page.TableText(table)
+	}
+	return page.TableText(table) + Lines("For older ones, add --after "+p.Next)
+}

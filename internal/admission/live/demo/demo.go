@@ -1,0 +1,179 @@
+// Package demo feeds a service generated traffic on a fast clock, so that the dashboard can be
+// tried without a cluster. It is a caller like any other: the service decides, forecasts and learns.
+package demo
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/numeric"
+)
+
+const (
+	// The clock moves in steps, and the calls of one step are sent together, to share commits.
+	step = 10 * cluster.Minute
+	// The clock starts that far in the past, and runs flat out until it has made it up.
+	headStart = 54 * cluster.Hour
+	// After that a step takes this long.
+	stepPause = 600 * time.Millisecond
+
+	pollPause  = 10 * time.Millisecond
+	maxCallers = 128
+)
+
+//go:embed cloud.yaml
+var cloud []byte
+
+// Demo is the traffic and the clock of one run.
+type Demo struct {
+	scenario *workload.Scenario
+	seed     numeric.Seed
+	start    cluster.Millis
+	now      atomic.Int64
+
+	mutex   sync.Mutex
+	leaving map[cluster.Millis][]string // the ids of admitted requests, by the step at which they end
+}
+
+// New returns a demo of the scenario's types, or of a built-in cloud if it is nil.
+func New(scenario *workload.Scenario, seed numeric.Seed) *Demo {
+	if scenario == nil {
+		var err error
+		if scenario, err = config.Parse("cloud.yaml", cloud); err != nil {
+			panic(err) // it is embedded, and the tests read it
+		}
+	}
+	start := cluster.Millis(time.Now().Truncate(time.Hour).UnixMilli()) - headStart
+	d := &Demo{scenario: scenario, seed: seed.Named("demo"), start: start, leaving: map[cluster.Millis][]string{}}
+	d.now.Store(int64(start))
+	return d
+}
+
+// Scenario returns the cluster and the types to start the service with.
+func (d *Demo) Scenario() *workload.Scenario { return d.scenario }
+
+// Now is the clock to start the service with.
+func (d *Demo) Now() cluster.Millis { return cluster.Millis(d.now.Load()) }
+
+// Run sends traffic to a service with an empty ledger until ctx ends, and then returns nil.
+func (d *Demo) Run(ctx context.Context, s *service.Service) error {
+	if load, _ := d.scenario.LoadFactor(); load == 0 {
+		return fault.Usage("the demo has no traffic to generate, since no type in the cluster file has arrivals",
+			"give the types arrivals_per_hour and mean_lifetime, or leave out --cluster")
+	}
+	for ctx.Err() == nil {
+		if err := d.playStep(ctx, s); err != nil && ctx.Err() == nil {
+			return fmt.Errorf("the demo's traffic: %w", err)
+		}
+		if d.Now() >= d.start+headStart {
+			pause(ctx, stepPause)
+		}
+		d.now.Add(int64(step))
+	}
+	return nil
+}
+
+func (d *Demo) playStep(ctx context.Context, s *service.Service) error {
+	if surge, due := d.surgeToAnnounce(); due {
+		if _, err := insist(ctx, func() (service.Event, error) { return s.Announce(ctx, surge) }); err != nil {
+			return err
+		}
+	}
+	events, err := insist(ctx, func() ([]service.Event, error) { return s.Events(ctx) })
+	if err != nil {
+		return err
+	}
+	if err := d.arrive(ctx, s, events); err != nil {
+		return err
+	}
+	if err := d.depart(ctx, s); err != nil {
+		return err
+	}
+	return awaitTraining(ctx, s)
+}
+
+func (d *Demo) arrive(ctx context.Context, s *service.Service, events []service.Event) error {
+	now := d.Now()
+	var callers errgroup.Group
+	callers.SetLimit(maxCallers)
+	for i, arrival := range d.arrivals(events) {
+		callers.Go(func() error {
+			id := fmt.Sprintf("demo-%d-%d", now/step, i)
+			order := service.Order{Type: arrival.Request.Type.Text, DeclaredLifetime: arrival.Request.DeclaredLifetime}
+			request, err := insist(ctx, func() (service.Request, error) { return s.Submit(ctx, id, order) })
+			if err == nil && request.Status != ledger.Rejected {
+				// Rounding down from a random point of the step keeps the mean lifetime.
+				end := now + (arrival.At+arrival.Lifetime)/step*step
+				d.mutex.Lock()
+				defer d.mutex.Unlock()
+				d.leaving[end] = append(d.leaving[end], id)
+			}
+			return err
+		})
+	}
+	return callers.Wait()
+}
+
+func (d *Demo) depart(ctx context.Context, s *service.Service) error {
+	var callers errgroup.Group
+	callers.SetLimit(maxCallers)
+	for _, id := range d.leaving[d.Now()] {
+		callers.Go(func() error {
+			_, err := insist(ctx, func() (service.Request, error) { return s.Release(ctx, id) })
+			if is(err, service.NotFound) { // a user released it, long enough ago to be forgotten
+				return nil
+			}
+			return err
+		})
+	}
+	delete(d.leaving, d.Now())
+	return callers.Wait()
+}
+
+// awaitTraining holds the clock while the service trains. That takes moments in real life,
+// and would take hours on this clock.
+func awaitTraining(ctx context.Context, s *service.Service) error {
+	for {
+		status, err := insist(ctx, func() (service.Status, error) { return s.Status(ctx) })
+		if err != nil || !status.Training.Running {
+			return err
+		}
+		pause(ctx, pollPause)
+	}
+}
+
+// insist repeats a call for as long as the service is unavailable.
+func insist[T any](ctx context.Context, call func() (T, error)) (T, error) {
+	for {
+		result, err := call()
+		if !is(err, service.Unavailable) || ctx.Err() != nil {
+			return result, errors.Join(err, ctx.Err())
+		}
+		pause(ctx, 5*pollPause)
+	}
+}
+
+func is(err error, kind service.Kind) bool {
+	failure, ok := errors.AsType[*service.Error](err)
+	return ok && failure.Kind == kind
+}
+
+func pause(ctx context.Context, span time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(span):
+	}
+}

@@ -1,0 +1,108 @@
+package demo
+
+import (
+	"context"
+	"log/slog"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/formats/example"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/fault"
+)
+
+func TestArrivalsFollowTheDayAndTheEvents(t *testing.T) {
+	const days = 60
+	d := New(nil, 1)
+	first := d.scenario.Types[0]
+	always := func(typeName string, factor float64) service.Event {
+		return service.Event{Type: typeName, From: timeOf(d.start), To: timeOf(d.start + days*cluster.Day), Factor: factor}
+	}
+	for name, c := range map[string]struct {
+		hourUTC cluster.Millis
+		events  []service.Event
+		factor  float64
+	}{
+		"peak":            {peakHourUTC, nil, 1 + dailySwing},
+		"trough":          {peakHourUTC - 12, nil, 1 - dailySwing},
+		"its own event":   {peakHourUTC, []service.Event{always(first.Name(), 3)}, 3 * (1 + dailySwing)},
+		"another's event": {peakHourUTC, []service.Event{always("another", 3)}, 1 + dailySwing},
+		"an event over":   {peakHourUTC, []service.Event{{To: timeOf(d.start), Factor: 3}}, 1 + dailySwing},
+		"two events":      {peakHourUTC, []service.Event{always("", 4), always("", 0.5)}, 2 * (1 + dailySwing)},
+		"an outage":       {peakHourUTC, []service.Event{always("", 0)}, 0},
+		"a typing error":  {peakHourUTC, []service.Event{always(first.Name(), 1e9)}, maxFactor * (1 + dailySwing)},
+	} {
+		count := 0.0
+		for now := d.start; now < d.start+days*cluster.Day; now += step {
+			if now%cluster.Day/cluster.Hour != c.hourUTC {
+				continue
+			}
+			d.now.Store(int64(now))
+			for _, arrival := range d.arrivals(c.events) {
+				if arrival.Request.Type == first.Request.Type {
+					count++
+				}
+			}
+		}
+		if want := days * first.ArrivalsPerHour * c.factor; math.Abs(count-want) > 0.01*want+5*math.Sqrt(want) {
+			t.Errorf("%s: %.0f arrivals, want about %.0f", name, count, want)
+		}
+	}
+}
+
+func TestAClusterWithoutTrafficIsRefused(t *testing.T) {
+	if err := New(example.Scenario(), 1).Run(t.Context(), nil); !fault.IsInput(err) {
+		t.Errorf("got %v, want a usage error", err)
+	}
+}
+
+func TestTheServiceLearnsToEarnMoreDuringTheHeadStart(t *testing.T) {
+	d := New(nil, 2)
+	store, err := ledger.OpenFolder(t.Context(), t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	s, err := service.New(service.Options{Scenario: d.Scenario(), Store: store, Now: d.Now, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	ended := make(chan error, 2)
+	go func() { ended <- s.Run(ctx) }()
+	go func() { ended <- d.Run(ctx, s) }()
+	for d.Now() < d.start+headStart && len(ended) == 0 {
+		time.Sleep(pollPause)
+	}
+	overview, overviewErr := s.Overview(ctx, 48)
+	events, eventsErr := s.Events(ctx)
+	stop()
+	for _, err := range []error{overviewErr, eventsErr, <-ended, <-ended} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	gain := 0.0
+	for i, revenue := range overview.PolicyRevenue {
+		gain += revenue - overview.AdmitAllRevenue[i]
+	}
+	if gain <= 0 {
+		t.Errorf("the gain over admit-all is %.0f", gain)
+	}
+	if !slices.ContainsFunc(events, func(e service.Event) bool { return e.To.Before(overview.Status.Now) }) ||
+		!slices.ContainsFunc(events, func(e service.Event) bool { return e.From.After(overview.Status.Now) }) {
+		t.Errorf("want a surge that is over and one to come, got %v", events)
+	}
+	booked := 0
+	for _, ids := range d.leaving {
+		booked += len(ids)
+	}
+	if running := overview.Status.Running; running == 0 || math.Abs(float64(booked-running)) > 0.2*float64(running) {
+		t.Errorf("%d requests run, and the demo will release %d", running, booked)
+	}
+}

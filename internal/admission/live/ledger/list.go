@@ -1,0 +1,110 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"math"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+)
+
+const (
+	pageRows = 2000 // the most that one query returns
+	// windowPositions is the most that one query of the history looks at, however few of them match.
+	windowPositions = 20_000
+)
+
+// isLive picks the live rows through usher_requests_held, whose own condition it has to repeat.
+const isLive = "held_until > 0 AND held_until = ?"
+
+func orUnlimited(limit int) int {
+	if limit <= 0 {
+		return math.MaxInt
+	}
+	return limit
+}
+
+// Requests returns the requests that f selects. It reads a page at a time,
+// so each row is as it stood at some moment during the call.
+func (s *Store) Requests(ctx context.Context, f Filter) ([]*Request, error) {
+	// Both bounds are left out, and far enough from overflow.
+	const far = math.MaxInt64 - 2*windowPositions
+	left := span{after: -far, before: far}
+	if f.After != nil {
+		left.after = min(max(*f.After, -far), far)
+	}
+	if f.Before != nil {
+		left.before = min(max(*f.Before, -far), far)
+	}
+	var found []*Request
+	for limit := orUnlimited(f.Limit); len(found) < limit && left.after+1 < left.before; {
+		window, err := s.nextWindow(ctx, f, left)
+		if err != nil {
+			return nil, err
+		}
+		had, want := len(found), min(limit-len(found), pageRows)
+		if err := s.db.query(ctx, f.page(window, want), requests.collect(&found)); err != nil {
+			return nil, err
+		}
+		switch full := len(found)-had == want; {
+		case full && f.NewestFirst:
+			left.before = found[len(found)-1].Position
+		case full:
+			left.after = found[len(found)-1].Position
+		case f.NewestFirst:
+			left.before = window.after + 1
+		default:
+			left.after = window.before - 1
+		}
+	}
+	return found, nil
+}
+
+// span is the positions between two others.
+type span struct{ after, before int64 }
+
+// nextWindow returns the part of left to read next.
+func (s *Store) nextWindow(ctx context.Context, f Filter, left span) (span, error) {
+	if f.onlyLive() {
+		return left, nil
+	}
+	var first sql.NullInt64
+	err := s.db.query(ctx, sqlWith("SELECT position FROM usher_requests WHERE position > ? AND position < ?"+f.order()+" LIMIT 1",
+		left.after, left.before), into(&first))
+	switch {
+	case !first.Valid:
+	case f.NewestFirst:
+		left.after = max(left.after, first.Int64-windowPositions)
+	default:
+		left.before = min(left.before, first.Int64+windowPositions)
+	}
+	return left, err
+}
+
+func (f Filter) onlyLive() bool { return f.Status == Waiting || f.Status == Admitted }
+
+func (f Filter) order() string {
+	if f.NewestFirst {
+		return " ORDER BY position DESC"
+	}
+	return " ORDER BY position"
+}
+
+func (f Filter) page(window span, limit int) statement {
+	s := sqlWith(requests.selectAll+" WHERE position > ? AND position < ?", window.after, window.before)
+	and := func(wanted bool, condition string, arg any) {
+		if wanted {
+			s.sql, s.args = s.sql+" AND "+condition, append(s.args, arg)
+		}
+	}
+	and(f.onlyLive(), isLive, int64(cluster.Forever))
+	and(f.Status != "", "status = ?", escape(string(f.Status)))
+	and(f.Type != "", "type = ?", escape(f.Type))
+	and(f.Customer != "", "customer = ?", escape(f.Customer))
+	// "Contains", in words that both databases know.
+	and(f.Node != "", "replace(seats, ?, '') <> seats", string(appendSeatStart(nil, f.Node)))
+	and(f.Since != 0, "arrived >= ?", int64(f.Since))
+	and(f.Until != 0, "arrived < ?", int64(f.Until))
+	s.sql, s.args = s.sql+f.order()+" LIMIT ?", append(s.args, limit)
+	return s
+}

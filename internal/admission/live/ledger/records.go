@@ -1,0 +1,192 @@
+// Package ledger keeps what the service has decided, in SQLite or PostgreSQL.
+//
+// Every change has a position, counted from 1. A request is one row, written on arrival and
+// rewritten when it starts, changes size or ends, so that a restart reads only the live rows.
+// Times are milliseconds since the Unix epoch.
+package ledger
+
+import "github.com/usher/usher/internal/admission/core/cluster"
+
+// Status is where a request stands.
+type Status string
+
+// The statuses. A request is live while it is Waiting or Admitted.
+const (
+	Waiting  Status = "waiting"
+	Admitted Status = "admitted"
+	Rejected Status = "rejected"
+	Released Status = "released"
+)
+
+// Amounts holds an amount for each resource, by name.
+type Amounts map[string]cluster.Amount
+
+// Request is an arrival and what became of it.
+type Request struct {
+	// Position is that of the arrival, and is the row's key. Imported rows have positions below 0.
+	Position int64
+	ID       string // may recur, once an earlier use has been forgotten
+	Digest   int64  // of the order as it was sent, to tell a repeat from a conflict
+
+	Type, Customer, Selector                 string
+	Demand                                   Amounts // per copy
+	PricePerHour                             float64 // per copy
+	Count                                    int
+	DeclaredLifetime, Patience, ExpiresAfter cluster.Millis // 0 where not given
+	Fastest                                  bool
+
+	Status Status
+	// Start is 0 unless it was admitted. End is 0 while it is live; a rejection ends it too.
+	Arrival, Start, End cluster.Millis
+	Changed             int64 // the position of its latest change
+	Seats               []Seat
+	Verdict, Reason     string
+	Policy              int64 // the version that decided
+
+	// TwinVerdict is that of the rule it is compared with: admit-all or, after "shadow: ", the policy.
+	TwinVerdict string
+	// HeldUntil is cluster.Forever while it is live. Where only the twin admitted it, it is when
+	// it is taken to leave the twin. Otherwise it is 0.
+	HeldUntil cluster.Millis
+}
+
+// Seat is where one copy runs.
+type Seat struct {
+	Node    string `json:"node"`
+	Devices uint64 `json:"devices,omitempty"`
+}
+
+// NodeState says whether a node takes requests.
+type NodeState string
+
+// The states of a node.
+const (
+	Open     NodeState = "open"
+	Cordoned NodeState = "cordoned" // takes nothing new
+	Draining NodeState = "draining" // likewise, and is removed once it is empty
+	Removed  NodeState = "removed"
+)
+
+// Node is how a node differs from the cluster file.
+type Node struct {
+	Name  string // the key
+	State NodeState
+	// Added is the position at which it joined, and Shape what it is. They are 0 and nil
+	// for a node of the cluster file.
+	Added int64
+	Shape *Shape
+}
+
+// Shape is a kind of node.
+type Shape struct {
+	Pool     string            `json:"pool"`
+	Capacity Amounts           `json:"capacity"`
+	Devices  []string          `json:"devices,omitempty"`
+	Labels   map[string]string `json:"labels,omitempty"`
+}
+
+// Policy is one version of the policy.
+type Policy struct {
+	Version  int64 // the key
+	Position int64 // from which it was first live
+	At       cluster.Millis
+	Origin   string // "configured" or "learned"
+	Why      string
+	File     []byte // in the format of a policy file
+}
+
+// Switch records that a version went live, or was pinned or unpinned.
+type Switch struct {
+	Position int64 // the key
+	At       cluster.Millis
+	Version  int64
+	Pinned   bool
+	Why      string
+}
+
+// Event is a change in demand that an operator has announced.
+type Event struct {
+	ID       string // the key
+	Type     string // "" for all types
+	From, To cluster.Millis
+	Factor   float64
+	Note     string
+}
+
+// Tally sums up one type in one hour. It is written whole, replacing the one with its key.
+// Here the twin is always admit-all, and the other figures are the policy's, in shadow mode too.
+type Tally struct {
+	Hour cluster.Millis // the start of the hour; with Type, the key
+	Type string
+
+	Arrivals, Refused, NoRoom, TooLarge int64
+	TwinRejected                        int64
+	Imported                            int64 // arrivals in an imported trace, which count for forecasts alone
+	Revenue, TwinRevenue                float64
+	Forecast                            float64 // arrivals, as expected when the hour began; below 0 for none
+}
+
+// Account is what has been counted against the terms of one type or customer.
+type Account struct {
+	Key   string
+	State []byte // JSON, with a version of its own
+}
+
+// Head is the ledger's latest state, and is rewritten by each commit that changes anything.
+type Head struct {
+	Position int64          `json:"position"`
+	At       cluster.Millis `json:"at"`
+	LastNode string         `json:"last_node,omitempty"` // where round robin goes on from
+	// Configured identifies the policy that the service was last started with.
+	Configured string `json:"configured,omitempty"`
+	Shadow     bool   `json:"shadow,omitempty"`
+	// Mirrored is true if the requests are another scheduler's.
+	Mirrored bool `json:"mirrored,omitempty"`
+	// The tallies cover the arrivals up to TalliedPosition, and the revenue up to TalliedAt.
+	TalliedPosition int64          `json:"tallied_position"`
+	TalliedAt       cluster.Millis `json:"tallied_at"`
+}
+
+// Batch is the changes of one commit. They are stored all or none.
+// No key comes twice in a batch.
+type Batch struct {
+	Head *Head // nil in a batch that changes nothing
+
+	Arrived []*Request // new rows
+	Changed []*Request // rows of earlier batches, by Position
+
+	Nodes         []Node // each replaces the one with its key
+	DroppedNodes  []string
+	Policies      []Policy
+	Switches      []Switch
+	Events        []Event // each replaces the one with its key
+	DroppedEvents []string
+	Tallies       []Tally
+	Accounts      []Account // each replaces the one with its key
+}
+
+// Snapshot is what a leader starts from. Its size follows the live requests.
+type Snapshot struct {
+	Head Head
+	// Held has the requests whose HeldUntil is after Head.At, by Position.
+	Held     []*Request
+	Nodes    []Node // by Added, then by Name
+	Events   []Event
+	Accounts []Account
+	// Switch is the latest, and Policy the version that it names. Both are nil in a new ledger.
+	Switch *Switch
+	Policy *Policy
+	// LastVersion is the highest version of a policy so far.
+	LastVersion int64
+}
+
+// Filter selects requests. A field that is zero selects all.
+type Filter struct {
+	Status               Status
+	Type, Customer, Node string
+	Since, Until         cluster.Millis // Since <= Arrival < Until
+	// After and Before bound Position, and are themselves left out.
+	After, Before *int64
+	NewestFirst   bool // else oldest first, by Position
+	Limit         int
+}

@@ -1,0 +1,69 @@
+package service
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/live/ledger"
+)
+
+const year = 365 * cluster.Day
+
+func TestTheClockFollowsSmallStepsButNoLeap(t *testing.T) {
+	wall, steady := monday, cluster.Millis(0)
+	c := &clock{wall: func() cluster.Millis { return wall }, steady: func() cluster.Millis { return steady }, log: slog.New(slog.DiscardHandler), offset: monday}
+	for _, step := range []struct{ wall, want cluster.Millis }{
+		{cluster.Minute, cluster.Minute},
+		{30 * cluster.Minute, 30 * cluster.Minute},
+		{year, 31 * cluster.Minute},
+		{year + cluster.Minute, 32 * cluster.Minute},
+		{-year, 33 * cluster.Minute},
+		{35 * cluster.Minute, 35 * cluster.Minute},
+	} {
+		wall, steady = monday+step.wall, steady+cluster.Minute
+		if got := c.now() - monday; got != step.want {
+			t.Fatalf("with the wall clock at %d it says %d, want %d", step.wall, got, step.want)
+		}
+	}
+}
+
+// rowsAfterPruning prunes at once, and counts the requests that are left.
+func (r *rig) rowsAfterPruning() int {
+	must(0, tell(r.ctx, r.Service, func(t *term) error {
+		t.pruneAt = time.Time{}
+		return t.prune()
+	}))
+	return len(must(r.Requests(r.ctx, ledger.Filter{})).Requests)
+}
+
+func TestALeapOfTheClockExpiresAndPrunesNothing(t *testing.T) {
+	r := startFixed(t, twoNodes, &policy.AdmitAll{})
+	r.expect("ended", Order{Demand: cpu(9)}, ledger.Rejected)
+	r.expect("runs", Order{Type: "cheap", ExpiresAfter: cluster.Day}, ledger.Admitted)
+	must(0, tell(r.ctx, r.Service, func(t *term) error {
+		t.clock.wall = func() cluster.Millis { return monday + year }
+		return nil
+	}))
+	if status, rows := r.statusOf("runs"), r.rowsAfterPruning(); status != ledger.Admitted || rows != 2 {
+		t.Fatalf("it is %s, and %d rows are left", status, rows)
+	}
+}
+
+func TestAStartWithTheClockFarAheadCanBeUndone(t *testing.T) {
+	r := startFixed(t, twoNodes, &policy.AdmitAll{})
+	r.expect("ended", Order{Demand: cpu(9)}, ledger.Rejected)
+	for _, leap := range []cluster.Millis{year, -year} {
+		r.stop()
+		r.pass(leap)
+		r.restart()
+		r.expect(timeOf(cluster.Millis(r.clock.Load())).String(), Order{Type: "cheap", ExpiresAfter: cluster.Hour}, ledger.Admitted)
+		r.rowsAfterPruning()
+	}
+	r.pass(cluster.Hour)
+	if running, rows := must(r.Status(r.ctx)).Running, r.rowsAfterPruning(); running != 0 || rows != 3 {
+		t.Fatalf("%d have not expired, and %d rows are left", running, rows)
+	}
+}

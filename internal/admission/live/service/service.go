@@ -1,0 +1,167 @@
+// Package service is the live loop: it decides on the engine, keeps every change in the ledger
+// before it answers, and retrains in the background.
+//
+// One goroutine owns the state. It takes the calls that are waiting, carries them out in memory,
+// commits them together, and only then answers. If a commit fails, memory is ahead of the ledger:
+// the calls get Unavailable, and the state is dropped and read again.
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/policyfile"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/numeric"
+)
+
+// Limits on what callers may send.
+const (
+	MaxIDBytes     = 256
+	MaxNameBytes   = 256
+	MaxTypes       = 4096
+	MaxCopies      = 10_000
+	MaxQueuedCalls = 4096
+	MaxEvents      = 1000
+	MaxPage        = 10_000
+	MaxWait        = 5 * time.Minute
+)
+
+// Defaults of Options.
+const (
+	DefaultRemember  = cluster.Day
+	DefaultRetention = 90 * cluster.Day
+)
+
+// Options says what to serve.
+type Options struct {
+	Scenario *workload.Scenario
+	Store    *ledger.Store
+	// Address is how other replicas reach this one.
+	Address string
+
+	// Policy is fixed. Without one the service learns, and places by Placement.
+	Policy    *policyfile.File
+	Placement place.Rule
+	Seed      numeric.Seed
+	// Discipline is the order in which waiting requests are served.
+	Discipline queue.Discipline
+	// Patience is that of a request that has none, of its own or from its type.
+	Patience cluster.Millis
+	// Shadow admits all that fits, and records what the policy would have done.
+	Shadow bool
+
+	// Mirror, if set, has the nodes. Scenario then gives only the resources, and nodes to measure shares by.
+	Mirror Mirror
+	// SeatsHeeded says that the Mirror runs a request on the nodes that the service gives it.
+	SeatsHeeded bool
+
+	// Once a request has ended, its id is known for Remember and its row is kept for Retention.
+	Remember, Retention cluster.Millis
+
+	Now      func() cluster.Millis // nil for the wall clock
+	Logger   *slog.Logger          // may be nil
+	Observer Observer              // may be nil
+}
+
+// Observer is told what the loop does, after each commit. It must be quick.
+type Observer interface {
+	Decided(typeName, verdict string)
+	Committed(calls int, took time.Duration, err error)
+}
+
+// Service is one replica. Its methods may be called from any goroutine.
+type Service struct {
+	options Options
+	log     *slog.Logger
+	clock   *clock
+	catalog *catalog
+	calls   chan *call
+	stopped chan struct{}
+	leading atomic.Bool
+}
+
+// New returns a service that answers once Run has recovered the ledger.
+func New(options Options) (*Service, error) {
+	options.Retention = cmp.Or(options.Retention, max(DefaultRetention, options.Remember))
+	options.Remember = cmp.Or(options.Remember, min(DefaultRemember, options.Retention))
+	if options.Remember < 0 || options.Retention < options.Remember {
+		return nil, fault.Usage("ids cannot be remembered for longer than requests are kept", "raise --retention or lower --remember")
+	}
+	log := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	return &Service{
+		options: options, log: log, clock: newClock(options.Now, log), catalog: newCatalog(&options),
+		calls: make(chan *call, MaxQueuedCalls), stopped: make(chan struct{}),
+	}, nil
+}
+
+// Scenario returns the cluster file's contents.
+func (s *Service) Scenario() *workload.Scenario { return s.options.Scenario }
+
+// Leading reports whether this replica leads and has recovered.
+func (s *Service) Leading() bool { return s.leading.Load() }
+
+// Run leads whenever it can, until ctx ends. It fails only if the ledger does not fit the cluster file.
+func (s *Service) Run(ctx context.Context) error {
+	const retryEvery = 250 * time.Millisecond
+	defer close(s.stopped)
+	lastTrouble := ""
+	for ctx.Err() == nil {
+		led, err := s.lead(ctx)
+		if fault.IsInput(err) {
+			return err
+		}
+		if err != nil && ctx.Err() == nil && (led || err.Error() != lastTrouble) {
+			if lastTrouble = err.Error(); errors.Is(err, ledger.ErrNotLeader) {
+				s.log.Info("following another replica")
+			} else {
+				s.log.Error("the ledger is unavailable; trying again", "error", err)
+			}
+		}
+		s.turnAway(ctx, retryEvery)
+	}
+	return nil
+}
+
+// lead runs one term, and reports whether that got as far as answering calls.
+func (s *Service) lead(ctx context.Context) (led bool, err error) {
+	leader, err := s.options.Store.Lead(ctx, s.options.Address)
+	if err != nil {
+		return false, err
+	}
+	defer leader.Close()
+	began := time.Now()
+	t := newTerm(ctx, s, leader)
+	defer t.end()
+	if err := t.recover(); err != nil {
+		return false, err
+	}
+	s.log.Info("leading", "position", t.head.Position, "live_requests", len(t.live), "policy_version", t.policy.Version,
+		"shadow", s.options.Shadow, "recovery_seconds", time.Since(began).Seconds())
+	s.leading.Store(true)
+	defer s.leading.Store(false)
+	return true, t.serve()
+}
+
+// turnAway answers the calls that were queued just as a term ended.
+func (s *Service) turnAway(ctx context.Context, span time.Duration) {
+	for over := time.After(span); ; {
+		select {
+		case c := <-s.calls:
+			c.done <- errNotLeading
+		case <-over:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}

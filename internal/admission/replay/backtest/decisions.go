@@ -1,0 +1,94 @@
+package backtest
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/csvcell"
+)
+
+// A decisionLog writes the decisions CSV in replay order: id, node, start where requests wait,
+// devices where the cluster has any, and verdict.
+type decisionLog struct {
+	out                  *csv.Writer
+	hasStart, hasDevices bool
+	record               []string
+	written              int              // rows
+	early                map[int][]string // the records of rows that were decided before an earlier one
+	err                  error
+}
+
+func newDecisionLog(w io.Writer, spec *cluster.Spec, hasStart bool) *decisionLog {
+	log := &decisionLog{
+		out: csv.NewWriter(w), hasStart: hasStart, early: map[int][]string{},
+		hasDevices: slices.ContainsFunc(spec.Pools, func(p cluster.Pool) bool { return len(p.Devices) > 0 }),
+	}
+	log.err = log.out.Write(log.recordOf("id", "node", "start", "devices", "verdict"))
+	return log
+}
+
+func (l *decisionLog) write(row int, id string, now cluster.Millis, fleet *place.Fleet, d *engine.Decision) {
+	var nodes, start, devices string
+	if d.Verdict == engine.Admitted {
+		nodes = perSeat(d.Seats, func(seat place.Seat) string { return fleet.Name(seat.Node) })
+		if d.Seats[0].Devices != 0 {
+			devices = perSeat(d.Seats, deviceList)
+		}
+		if l.hasStart {
+			start = strconv.FormatFloat(float64(now)/float64(cluster.Second), 'f', -1, 64)
+		}
+	}
+	record := l.recordOf(csvcell.Escape(id), csvcell.Escape(nodes), start, devices, d.Verdict.String())
+	if row > l.written {
+		l.early[row] = slices.Clone(record)
+		return
+	}
+	for ; record != nil && l.err == nil; record = l.early[l.written] {
+		l.err = l.out.Write(record)
+		delete(l.early, l.written)
+		l.written++
+	}
+}
+
+func (l *decisionLog) recordOf(id, nodes, start, devices, verdict string) []string {
+	l.record = append(l.record[:0], id, nodes)
+	if l.hasStart {
+		l.record = append(l.record, start)
+	}
+	if l.hasDevices {
+		l.record = append(l.record, devices)
+	}
+	l.record = append(l.record, verdict)
+	return l.record
+}
+
+func (l *decisionLog) flush() error {
+	l.out.Flush()
+	return l.out.Error()
+}
+
+func perSeat(seats []place.Seat, describe func(place.Seat) string) string {
+	if len(seats) == 1 {
+		return describe(seats[0])
+	}
+	parts := make([]string, len(seats))
+	for i, seat := range seats {
+		parts[i] = describe(seat)
+	}
+	return strings.Join(parts, " ")
+}
+
+// deviceList reads "0+1" for a copy that holds its node's first two devices.
+func deviceList(seat place.Seat) string {
+	var numbers []string
+	for _, number := range seat.DeviceNumbers() {
+		numbers = append(numbers, strconv.Itoa(number))
+	}
+	return strings.Join(numbers, "+")
+}

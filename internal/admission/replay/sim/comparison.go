@@ -1,0 +1,147 @@
+package sim
+
+import (
+	"iter"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/usher/usher/internal/admission/core/lp"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/numeric"
+)
+
+// Comparison is the result of Compare. Revenues are per node-hour.
+type Comparison struct {
+	Scenario *workload.Scenario
+	// Bound is the linear program's solution, and UpperBound its revenue.
+	Bound      lp.Solution
+	UpperBound float64
+	// Accuracy is the half-width that was aimed at.
+	Accuracy     float64
+	Plan         Plan
+	Replications int
+	// Policies are in the order given.
+	Policies []Outcome
+}
+
+// Outcome is what one policy did.
+type Outcome struct {
+	Revenue numeric.Interval
+	// OverFirst is the paired difference from the first policy's revenue.
+	OverFirst numeric.Interval
+	// Types is in the order of the scenario's.
+	Types []TypeOutcome
+	// Utilisation is the mean share in use of each resource.
+	Utilisation []float64
+	// Events counts the arrivals and departures simulated, from the prelude on.
+	Events int64
+	// Terms has its penalties per node-hour. It is empty unless the policy was Held or Observed.
+	Terms promise.Outcome
+	// Waits is nil unless a type has patience. LeftWaiting sums the line's length at the end of each replication.
+	Waits       *queue.Book
+	LeftWaiting int64
+	Discipline  queue.Discipline
+
+	records   []promise.Record
+	penalties []float64   // by replication
+	revenues  []float64   // by replication
+	totals    []TypeTally // over the replications
+}
+
+// TypeOutcome is one type's part of an Outcome.
+type TypeOutcome struct {
+	Revenue float64
+	// RejectedShare is of the Offered that arrived while measuring, and 0 if none did.
+	RejectedShare float64
+	Offered       int64
+}
+
+// Difference returns policy a's revenue less policy b's, paired by replication.
+func (c *Comparison) Difference(a, b int) numeric.Interval {
+	return numeric.MeanInterval(floats.SubTo(make([]float64, c.Replications), c.Policies[a].revenues, c.Policies[b].revenues))
+}
+
+// Events returns the events simulated for all the policies.
+func (c *Comparison) Events() int64 {
+	var events int64
+	for i := range c.Policies {
+		events += c.Policies[i].Events
+	}
+	return events
+}
+
+// HalfWidth returns the largest half-width of any policy's revenue.
+func (c *Comparison) HalfWidth() float64 {
+	if c.Replications == 0 {
+		return math.Inf(1)
+	}
+	widest := 0.0
+	for i := range c.Policies {
+		widest = max(widest, c.Policies[i].Revenue.HalfWidth())
+	}
+	return widest
+}
+
+// Accurate reports whether the accuracy was reached; if not, the cap on events came first.
+func (c *Comparison) Accurate() bool { return c.HalfWidth() <= c.Accuracy || c.UpperBound == 0 }
+
+// TooLarge yields the number of each type that even the empty cluster cannot hold, and why.
+func (c *Comparison) TooLarge() iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		fleet := place.New(c.Scenario.Cluster, place.FirstFit)
+		for i := range c.Scenario.Types {
+			t := &c.Scenario.Types[i]
+			if t.ArrivalsPerHour > 0 && fleet.CopiesWhenEmpty(&t.Request) < t.Request.Count && !yield(i, fleet.WhyTooLarge(&t.Request)) {
+				return
+			}
+		}
+	}
+}
+
+// add takes in a batch, which is ordered by replication and then by policy.
+func (c *Comparison) add(batch []replication) {
+	nodeHours := float64(c.Scenario.Cluster.Nodes()) * c.Plan.Span.Hours()
+	for k, r := range batch {
+		o := &c.Policies[k%len(c.Policies)]
+		o.revenues, o.Events = append(o.revenues, r.tally.Revenue()/nodeHours), o.Events+r.events
+		o.addTerms(&r.tally, nodeHours)
+		o.addWaits(&r)
+		if o.totals == nil {
+			o.totals = make([]TypeTally, len(r.tally.ByType))
+		}
+		for i, row := range r.tally.ByType {
+			total := &o.totals[i]
+			total.Offered += row.Offered
+			total.Admitted += row.Admitted
+			total.RunMillis += row.RunMillis
+			total.priceMillis += row.priceMillis
+		}
+	}
+	c.Replications += len(batch) / len(c.Policies)
+	for i := range c.Policies {
+		o := &c.Policies[i]
+		o.Revenue, o.OverFirst = numeric.MeanInterval(o.revenues), c.Difference(i, 0)
+		c.breakDown(o, nodeHours)
+	}
+}
+
+func (c *Comparison) breakDown(o *Outcome, nodeHours float64) {
+	capacity, replications := c.Scenario.Cluster.Capacity(), float64(c.Replications)
+	o.Types, o.Utilisation = make([]TypeOutcome, len(o.totals)), make([]float64, len(capacity))
+	for i, total := range o.totals {
+		o.Types[i] = TypeOutcome{
+			Revenue:       total.Revenue() / nodeHours / replications,
+			RejectedShare: float64(total.Offered-total.Admitted) / float64(max(total.Offered, 1)),
+			Offered:       total.Offered,
+		}
+		r := &c.Scenario.Types[i].Request
+		meanCopies := total.RunMillis * float64(r.Count) / float64(c.Plan.Span) / replications
+		for j, amount := range r.Demand {
+			o.Utilisation[j] += meanCopies * float64(amount) / float64(max(capacity[j], 1))
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package sim
+
+import (
+	"context"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/numeric"
+)
+
+// Trial lays out the runs that training compares policies on. It settles for a rougher start
+// than Compare does, as training needs many runs and only their differences.
+type Trial struct {
+	Scenario *workload.Scenario
+	// Memory is how long the cluster takes to forget a state; see workload.Scenario.Stay.
+	Memory cluster.Millis
+	// Span is the time measured, which begins at Settled.
+	Span cluster.Millis
+}
+
+const (
+	preludeMemories = 2
+	settledMemories = 6
+)
+
+// NewTrial returns the trial that costs about that many events a run, or the least that can do.
+func NewTrial(s *workload.Scenario, events float64) Trial {
+	t := Trial{Scenario: s, Memory: max(min(s.Stay(), longestPhase/settledMemories), 2)}
+	t.Span = workload.WholeCycles(s.Types, max(phase(events/costPerHour(s.Types))-t.Settled(), t.Settled()))
+	return t
+}
+
+// Settled is when a run is near its steady state.
+func (t Trial) Settled() cluster.Millis { return settledMemories * t.Memory }
+
+// Events returns what one run costs, were nothing rejected.
+func (t Trial) Events() float64 {
+	return (t.Settled() + t.Span).Hours() * costPerHour(t.Scenario.Types)
+}
+
+// Start returns a run at time 0, whose requests depend on the seed alone. It holds p to the terms.
+func (t Trial) Start(p policy.Policy, seed numeric.Seed) *Run {
+	return NewRun(t.Scenario.Cluster, held(t.Scenario, p), newQuickStart(t.Scenario.Types, t.Memory/2, preludeMemories*t.Memory, seed))
+}
+
+// Revenue returns what p earns per node-hour in one run, less penalties.
+// It means nothing once ctx is done.
+func (t Trial) Revenue(ctx context.Context, p policy.Policy, seed numeric.Seed) float64 {
+	tally := t.Tally(ctx, p, seed)
+	return (tally.Revenue() - tally.Penalties()) / t.Span.Hours() / float64(t.Scenario.Cluster.Nodes())
+}
+
+// Tally returns what happens under p in one run. It means nothing once ctx is done.
+func (t Trial) Tally(ctx context.Context, p policy.Policy, seed numeric.Seed) *Tally {
+	const eventsPerSlice = 200_000
+	run, tally := t.Start(p, seed), Tally{From: t.Settled(), To: t.Settled() + t.Span}
+	tally.recordTerms(run)
+	step := tally.To/cluster.Millis(t.Events()/eventsPerSlice+1) + 1
+	for now := cluster.Millis(0); now < tally.To && ctx.Err() == nil; now += step {
+		run.Until(min(now+step, tally.To), &tally)
+	}
+	return &tally
+}
