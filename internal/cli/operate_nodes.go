@@ -17,17 +17,11 @@ import (
 func newNodesCommand(o *operator) *cobra.Command {
 	var pool, state string
 	cmd := o.command("nodes", "List, add, cordon, drain or remove a running service's nodes", cobra.NoArgs, func([]string) error {
-		all, call := service.NodePage{Nodes: []service.Node{}}, httpcall.To(http.MethodGet, "nodes")
-		call.Query = map[string]string{"pool": pool, "state": strings.ToLower(state), "limit": strconv.Itoa(service.MaxPage)}
-		for {
-			page, err := ask[service.NodePage](o, call)
-			if err != nil {
-				return err
-			}
-			if all.Nodes, call.Query["after"] = append(all.Nodes, page.Nodes...), page.Next; page.Next == "" {
-				return show(o, all, console.Nodes)
-			}
+		nodes, err := o.allNodes(pool, strings.ToLower(state))
+		if err != nil {
+			return err
 		}
+		return show(o, service.NodePage{Nodes: nodes}, console.Nodes)
 	})
 	cmd.Flags().StringVar(&pool, "pool", "", "only those of the pool with this `NAME`")
 	cmd.Flags().StringVar(&state, "state", "", "only those in this `STATE`: open, cordoned, draining or removed")
@@ -58,6 +52,20 @@ func newNodesCommand(o *operator) *cobra.Command {
 
 func nodeText(node service.Node) string {
 	return console.Nodes(service.NodePage{Nodes: []service.Node{node}})
+}
+
+// allNodes reads every page. An empty pool or state selects all.
+func (o *operator) allNodes(pool, state string) ([]service.Node, error) {
+	nodes, call := []service.Node{}, httpcall.To(http.MethodGet, "nodes")
+	call.Query = map[string]string{"pool": pool, "state": state, "limit": strconv.Itoa(service.MaxPage)}
+	for {
+		page, err := ask[service.NodePage](o, call)
+		nodes = append(nodes, page.Nodes...)
+		if err != nil || page.Next == "" {
+			return nodes, err
+		}
+		call.Query["after"] = page.Next
+	}
 }
 
 func newAddNodeCommand(o *operator) *cobra.Command {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/live/api"
+	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/service"
 )
 
@@ -18,7 +19,7 @@ import (
 func TestOperating(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/operate", Setup: serveScript,
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "until": untilOutput},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "until": untilOutput, "imported": importedSelector},
 	})
 }
 
@@ -58,4 +59,16 @@ func untilOutput(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	}
 	ts.Fatalf("the output never matched %s", pattern)
+}
+
+// importedSelector checks the selector of the first imported row, which no route shows.
+func importedSelector(ts *testscript.TestScript, _ bool, args []string) {
+	store, err := ledger.ReadFolder(context.Background(), ts.MkAbs("usher-data"))
+	ts.Check(err)
+	defer store.Close()
+	rows, err := store.Requests(context.Background(), ledger.Filter{Limit: 1})
+	ts.Check(err)
+	if rows[0].Selector != args[0] {
+		ts.Fatalf("the selector is %q", rows[0].Selector)
+	}
 }

@@ -40,6 +40,7 @@ func (f *serviceFlags) registerService(cmd *cobra.Command) {
 	flags.StringVar(&f.config.Folder, "data", defaultDataFolder, "keep the ledger in this `FOLDER`")
 	flags.StringVar(&f.config.Database, "database", "", "keep the ledger in the PostgreSQL at this `URL`, shared by replicas (or set USHER_DATABASE)")
 	flags.StringVar(&f.retention, "retention", "90d", "keep the history of ended requests for this `DURATION`")
+	flags.BoolVar(&f.config.Service.TrustClock, "trust-clock", false, "start even if that ends live requests after a gap of over a week")
 
 	flags.StringVar(&f.config.Listen, "listen", api.DefaultAddress, "listen on this `ADDRESS`; port 0 takes a free one")
 	flags.StringVar(&f.config.Advertise, "advertise", "", "the `ADDRESS` at which other replicas reach this one (default: as it listens)")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/ingest"
 	"github.com/usher/usher/internal/fault"
@@ -17,6 +18,7 @@ import (
 type traceFlags struct {
 	from, decimal, dateOrder, timezone string
 	mapping, columns                   []string
+	nodes                              *cluster.Spec // see ingest.Options
 }
 
 func (f *traceFlags) register(cmd *cobra.Command) {
@@ -51,7 +53,7 @@ func (f *traceFlags) readWithSummary(cmd *cobra.Command, path string, scenario *
 }
 
 func (f *traceFlags) options() (ingest.Options, error) {
-	options := ingest.Options{From: f.from, Map: f.mapping, Columns: f.columns}
+	options := ingest.Options{From: f.from, Map: f.mapping, Columns: f.columns, Nodes: f.nodes}
 	switch strings.ToLower(f.decimal) {
 	case "":
 	case "point", ".":

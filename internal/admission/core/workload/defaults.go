@@ -26,6 +26,15 @@ func (t *Type) Supply(r *cluster.Request, pricePerHour float64, priced bool) (fl
 	return pricePerHour, priced
 }
 
+// Unasked returns what each copy of a request takes without asking: a pod slot, where the nodes count those.
+func Unasked(resources []string) cluster.Vector {
+	demand := make(cluster.Vector, len(resources))
+	if j := spelling.Index(resources, "pods"); j >= 0 {
+		demand[j] = cluster.Unit
+	}
+	return demand
+}
+
 // DerivedName names a type for its demand: "2cpu-4GiB", or "16x1cpu" for 16 copies.
 func DerivedName(resources []string, demand cluster.Vector, count int) string {
 	const mebibyte, thousandth = cluster.Unit / 1024, cluster.Unit / 1000

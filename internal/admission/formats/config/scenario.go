@@ -126,13 +126,21 @@ func (d *document) readType(item entry, s *workload.Scenario, largest cluster.Ve
 }
 
 func (d *document) readDemand(e entry, resources []string) cluster.Vector {
-	return padded(d.amounts(e, units.Up, func(name string) (int, error) {
+	unasked := workload.Unasked(resources)
+	demand := padded(d.amounts(e, units.Up, func(name string) (int, error) {
 		if j := spelling.Index(resources, name); j >= 0 {
+			unasked[j] = 0
 			return j, nil
 		}
 		return 0, fault.Usage("no pool has "+spelling.Quote(name)+", so this type fits no node even when the cluster is empty",
 			"add it to a pool's capacity, or "+spelling.Hint(resources, name))
 	}), len(resources))
+	if anyAboveZero(demand) { // otherwise each request brings its own
+		for j, amount := range unasked {
+			demand[j] += amount
+		}
+	}
+	return demand
 }
 
 // readSelector takes "zone=a" or, as Kubernetes has it, {zone: a}.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/delimited"
 	"github.com/usher/usher/internal/notation"
@@ -20,6 +21,9 @@ type Options struct {
 	Decimal   notation.Mark
 	DateOrder notation.DateOrder
 	Zone      *time.Location // of times that name none; nil is UTC
+	// Nodes stands in for a nil scenario, whose types and prices are supplied when the result is read again.
+	// Schedulers' records need it for their partitions and memory. A CSV keeps its own columns.
+	Nodes *cluster.Spec
 }
 
 // input is a file that is about to be read.
@@ -65,7 +69,12 @@ func read(ctx context.Context, file *textfile.File, scenario *workload.Scenario,
 			return nil, Summary{}, err
 		}
 	}
+	unpriced := scenario == nil
+	if scenario == nil && opts.Nodes != nil && chosen.name != "csv" {
+		scenario = &workload.Scenario{Cluster: opts.Nodes}
+	}
 	b := newBuilder(ctx.Err, scenario, Summary{File: file.Name, Format: chosen.name})
+	b.leavesUnpriced = unpriced
 	if err := chosen.read(in, b); err != nil {
 		return nil, b.summary, err
 	}

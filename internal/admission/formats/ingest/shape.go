@@ -67,6 +67,8 @@ type shapes struct {
 	terms     workload.Terms
 	known     map[string]*workload.Type
 
+	leavesUnpriced bool // a row that gives no price
+
 	priced, pricedByShare bool // of any row
 	hasBlanks             bool
 	overridesCount        bool // a row has one copy, though its type has, or may have, more
@@ -143,7 +145,7 @@ func (s *shapes) newShape(a ask) (*shape, error) {
 	switch {
 	case a.priced:
 		request.PricePerHour, s.priced = a.price, true
-	case s.cluster != nil:
+	case s.cluster != nil && !s.leavesUnpriced:
 		request.PricePerHour, s.pricedByShare = s.terms.PriceOfUse(request.Demand, s.largest, a.typeName, a.customer), true
 	default:
 		request.PricePerHour = units.NoPrice()

@@ -32,7 +32,7 @@ func (d *door) routeRequests() {
 	}, d.resize)
 	documentDeletion(register(d, route{
 		pattern: "DELETE /v1/requests/{id}", name: "release", role: submitRole,
-		summary: "Release a request",
+		summary: "Release a request; an order that comes later under an unknown id books nothing",
 	}, d.release))
 	register(d, route{
 		pattern: "GET /v1/requests", name: "list-requests", role: readRole,

@@ -91,7 +91,7 @@ func (f Filter) order() string {
 }
 
 func (f Filter) page(window span, limit int) statement {
-	s := sqlWith(requests.selectAll+" WHERE position > ? AND position < ?", window.after, window.before)
+	s := sqlWith(requests.selectAll+" WHERE position > ? AND position < ? AND status <> 'tombstone'", window.after, window.before)
 	and := func(wanted bool, condition string, arg any) {
 		if wanted {
 			s.sql, s.args = s.sql+" AND "+condition, append(s.args, arg)

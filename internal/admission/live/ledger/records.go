@@ -16,6 +16,9 @@ const (
 	Admitted Status = "admitted"
 	Rejected Status = "rejected"
 	Released Status = "released"
+	// Tombstone is no request, but the release of an id that was unknown: its order may still be on the way.
+	// Only Leader.Latest returns such a row.
+	Tombstone Status = "tombstone"
 )
 
 // Amounts holds an amount for each resource, by name.

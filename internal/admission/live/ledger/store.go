@@ -13,6 +13,9 @@ import (
 // ErrNotLeader says that another leads, or has led since.
 var ErrNotLeader = errors.New("another replica leads")
 
+// ErrLost marks the error of a ledger that has lost data or is damaged. Trying again does not help.
+var ErrLost = errors.New("the ledger has lost data")
+
 var errReadOnly = errors.New("the ledger is open only for reading")
 
 // Store is an open ledger. Its methods may be called from any goroutine, and never hold up commits.

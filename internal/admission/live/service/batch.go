@@ -103,6 +103,7 @@ func (t *term) lookUp(calls []*call) (err error) {
 func (t *term) commit(calls int) error {
 	b := &t.batch
 	defer b.reset()
+	b.changed = b.changed || t.now-t.head.At >= markEvery
 	if b.changed {
 		t.head.At, t.head.LastNode = t.now, ""
 		if id := t.real.LastNode(); id != place.None {

@@ -12,33 +12,30 @@ import (
 )
 
 const (
-	// otherType takes the unnamed shapes that come once the types have reached their limit.
-	otherType = "other"
-	// Unnamed shapes may take only so many of the types, lest they crowd out named ones.
-	maxDerivedTypes = MaxTypes / 2
-	maxCustomers    = 65_536
-	maxShared       = 65_536
+	maxCustomers = 65_536
+	maxShared    = 65_536
 )
 
 // A catalog turns names into the numbers that the engine uses, and lets equal requests share
 // their memory. All that it keeps is bounded. It is safe for concurrent use.
 type catalog struct {
-	resources  []string
-	largest    cluster.Vector
-	known      map[string]*workload.Type
-	terms      *workload.Terms
-	hasTerms   map[string]bool // by customer
-	patience   cluster.Millis
-	mirror     Mirror           // may be nil
-	trainedFor []workload.Type  // the types of a fixed policy
-	spellings  map[spelt]string // the cluster file's names
+	resources []string
+	largest   cluster.Vector
+	unasked   cluster.Vector // what an order takes of the resources that it does not mention
+	known     map[string]*workload.Type
+	terms     *workload.Terms
+	hasTerms  map[string]bool // by customer
+	patience  cluster.Millis
+	mirror    Mirror           // may be nil
+	spellings map[spelt]string // the cluster file's names
 
-	mutex            sync.Mutex
-	types, customers cluster.Names
-	examples         []*cluster.Request // by type, the first of each
-	demands          map[string]*demand
-	selectors        map[string]*cluster.Selector
-	requests         map[requestKey]*cluster.Request
+	types *typeTable
+
+	mutex     sync.Mutex
+	customers cluster.Names
+	demands   map[string]*demand
+	selectors map[string]*cluster.Selector
+	requests  map[requestKey]*cluster.Request
 }
 
 // A demand is the same amounts for the engine and for the ledger. It is never changed.
@@ -61,14 +58,13 @@ func newCatalog(options *Options) *catalog {
 	c := &catalog{
 		resources: s.Cluster.Resources, largest: s.Cluster.LargestNode(), known: map[string]*workload.Type{}, terms: &s.Terms, mirror: options.Mirror, patience: options.Patience,
 		demands: map[string]*demand{}, selectors: map[string]*cluster.Selector{}, requests: map[requestKey]*cluster.Request{},
-		hasTerms: map[string]bool{}, spellings: map[spelt]string{},
+		hasTerms: map[string]bool{}, spellings: map[spelt]string{}, types: newTypeTable(options),
 	}
-	if options.Policy != nil {
-		c.trainedFor = options.Policy.Scenario.Types
+	if c.mirror == nil { // a Mirror mentions all that a request takes
+		c.unasked = workload.Unasked(c.resources)
 	}
 	for i := range s.Types {
 		c.known[s.Types[i].Name()] = &s.Types[i]
-		c.types.Intern(s.Types[i].Name())
 		c.spellings[spelt{"type", spelling.Fold(s.Types[i].Name())}] = s.Types[i].Name()
 	}
 	// Customers beyond maxCustomers go unnamed, which must not befall one that has terms.
@@ -138,7 +134,7 @@ func remember[K comparable, V any](cache map[K]V, key K, value V) {
 // request returns a row as the engine sees it, and makes the row share its demand.
 func (c *catalog) request(row *ledger.Request, vector cluster.Vector) (*cluster.Request, error) {
 	key := requestKey{
-		typeName: c.typeWithin(MaxTypes, row.Type), pricePerHour: row.PricePerHour, count: row.Count,
+		typeName: c.types.use(MaxTypes, row.Type, row.Arrival), pricePerHour: row.PricePerHour, count: row.Count,
 		declared: row.DeclaredLifetime, patience: row.Patience,
 	}
 	c.mutex.Lock()
@@ -163,12 +159,7 @@ func (c *catalog) request(row *ledger.Request, vector cluster.Vector) (*cluster.
 		}
 		remember(c.requests, key, r)
 	}
-	for r.Type.Index >= len(c.examples) {
-		c.examples = append(c.examples, nil)
-	}
-	if c.examples[r.Type.Index] == nil {
-		c.examples[r.Type.Index] = r
-	}
+	c.types.noteExample(r)
 	return r, nil
 }
 

@@ -1,16 +1,22 @@
 package service
 
 import (
+	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 const (
 	// mostLeap is the largest change of the wall clock that the service follows.
 	mostLeap = cluster.Hour
-	// After a longer gap than suspectGap in the ledger, the history is not pruned for doubtSpan.
+	// After a longer gap than suspectGap in the ledger, no live request ends unasked, and the history is not pruned
+	// for doubtSpan. An idle leader stores its time every markEvery, so that a gap is an outage.
+	markEvery             = cluster.Hour
 	suspectGap, doubtSpan = 7 * cluster.Day, cluster.Day
 )
 
@@ -71,4 +77,27 @@ func (c *clock) surely() cluster.Millis {
 		return c.sureAt
 	}
 	return min(c.now(), c.wall())
+}
+
+// checkGap refuses a start that would end live requests after a suspect gap. If the clock is wrong they still run,
+// and their nodes would be sold twice.
+func (t *term) checkGap(held []*ledger.Request) error {
+	now, due := t.clock.now(), 0
+	if now-t.now <= suspectGap || t.options.TrustClock {
+		return nil
+	}
+	for _, row := range held {
+		expired := row.Status == ledger.Admitted && row.ExpiresAfter > 0 && row.ExpiresAfter <= now-row.Start
+		if expired || row.Status == ledger.Waiting && row.Patience <= now-row.Arrival {
+			due++
+		}
+	}
+	if due == 0 {
+		return nil
+	}
+	const layout = "2006-01-02 15:04 MST"
+	return fault.Usage(
+		fmt.Sprintf("the clock says %s, but the ledger was last written at %s, and starting now would end %s",
+			timeOf(now).Format(layout), timeOf(t.now).Format(layout), spelling.Counted(due, "live request")),
+		"set the clock; or, if it is right, start once with --trust-clock")
 }

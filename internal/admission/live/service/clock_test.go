@@ -2,12 +2,14 @@ package service
 
 import (
 	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/fault"
 )
 
 const year = 365 * cluster.Day
@@ -66,4 +68,45 @@ func TestAStartWithTheClockFarAheadCanBeUndone(t *testing.T) {
 	if running, rows := must(r.Status(r.ctx)).Running, r.rowsAfterPruning(); running != 0 || rows != 3 {
 		t.Fatalf("%d have not expired, and %d rows are left", running, rows)
 	}
+}
+
+func TestAStartAfterAWeekEndsNoLiveRequestUnasked(t *testing.T) {
+	for name, order := range map[string]Order{
+		"running": {Type: "cheap", ExpiresAfter: 30 * cluster.Day},
+		"waiting": {Demand: cpu(8), Count: 2, Patience: 30 * cluster.Day},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := startFixed(t, twoNodes, &policy.AdmitAll{})
+			r.expect("for ever", cheap, ledger.Admitted)
+			was := must(r.Submit(r.ctx, "a", order)).Status
+			r.stop()
+			r.pass(year)
+			if err := r.run(); !fault.IsInput(err) || !strings.Contains(err.Error(), "--trust-clock") {
+				t.Fatalf("the start gave %v", err)
+			}
+			r.pass(8*cluster.Day - year) // a long gap that ends nothing
+			r.restart()
+			if status := r.statusOf("a"); status != was {
+				t.Fatalf("it was %s, and is %s", was, status)
+			}
+			r.stop()
+			r.pass(year)
+			r.options.TrustClock = true
+			r.restart()
+			if status := must(r.Status(r.ctx)); status.Running != 1 || status.Waiting != 0 {
+				t.Fatalf("%d run and %d wait", status.Running, status.Waiting)
+			}
+		})
+	}
+}
+
+func TestAnIdleWeekIsNoGap(t *testing.T) {
+	r := startFixed(t, twoNodes, &policy.AdmitAll{})
+	r.expect("free", Order{Demand: cpu(1), PricePerHour: new(0.0), ExpiresAfter: 9 * cluster.Day}, ledger.Admitted)
+	r.pass(8 * cluster.Day)
+	must(r.Status(r.ctx))
+	r.crash()
+	r.stop()
+	r.pass(2 * cluster.Day)
+	r.restart()
 }

@@ -76,8 +76,8 @@ func (s *Service) Announce(ctx context.Context, event Event) (Event, error) {
 // checkKnownType catches a misspelt type, whose event would silently do nothing.
 func (s *Service) checkKnownType(text string) error {
 	var known []string
-	for _, name := range s.catalog.typeNames() {
-		known = append(known, name.Text)
+	for _, slot := range s.catalog.types.taken() {
+		known = append(known, slot.name.Text)
 	}
 	if text == "" || slices.Contains(known, text) {
 		return nil

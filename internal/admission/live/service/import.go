@@ -93,7 +93,7 @@ func (t *term) importRows(rows []workload.Row, shift cluster.Millis) error {
 
 // importedType leaves room for new types among the orders, however many the trace has.
 func (t *term) importedType(r *cluster.Request) *cluster.Name {
-	return t.catalog.typeWithin(maxDerivedTypes, r.Type.Text)
+	return t.catalog.types.use(maxDerivedTypes, r.Type.Text, 0)
 }
 
 func (t *term) tallyImported(rows []workload.Row, shift cluster.Millis) error {
@@ -114,7 +114,7 @@ func (t *term) tallyImported(rows []workload.Row, shift cluster.Millis) error {
 		}
 	}
 	for key, count := range counts {
-		name := t.catalog.typeWithin(MaxTypes, key.typeName)
+		name := t.catalog.types.use(MaxTypes, key.typeName, 0)
 		tally, found := existing[key]
 		if key.hour == t.tallies.hour {
 			t.tallies.of(name).Imported = count

@@ -17,10 +17,11 @@ const modelMemory = 2 * cluster.Hour // how long ids are remembered
 // A model is what a caller can work out from the answers alone. It counts cpu, and lets the service choose the nodes.
 type model struct {
 	*rig
-	random    *rand.Rand
-	admitsAll bool
-	nodes     map[string]*modelNode
-	requests  map[string]*modelRequest
+	random     *rand.Rand
+	admitsAll  bool
+	nodes      map[string]*modelNode
+	requests   map[string]*modelRequest
+	tombstones map[string]time.Time
 
 	arrivals, rejections int64
 	revenue              float64 // up to each request's paidUntil
@@ -49,6 +50,7 @@ func TestTheServiceAgreesWithARecount(t *testing.T) {
 			m := &model{
 				rig: start(t, options), random: rand.New(rand.NewPCG(seed, 1)), admitsAll: seed%2 == 0 || options.Shadow,
 				nodes: map[string]*modelNode{"node-0": {ledger.Open, 8}, "node-1": {ledger.Open, 8}}, requests: map[string]*modelRequest{},
+				tombstones: map[string]time.Time{},
 			}
 			moves := []func(){
 				m.submit, m.submit, m.submit, m.submit, m.submit, m.submit, m.release, m.release, m.resize, m.resize,
@@ -89,6 +91,16 @@ func (m *model) submit() {
 		wantKind(m.t, Conflict, errorOf(m.Submit(m.ctx, id, o)))
 		return
 	}
+	if m.hasTombstone(id) {
+		got := must(m.Submit(m.ctx, id, o))
+		if got.Status != ledger.Released || len(got.Nodes) > 0 {
+			m.t.Fatalf("after its own release: %+v", got)
+		}
+		m.requests[id] = &modelRequest{Request: got, order: o}
+		m.arrivals++
+		delete(m.tombstones, id)
+		return
+	}
 	fits, othersWait := m.hasRoom(o.Demand["cpu"], o.Count), len(m.with(ledger.Waiting)) > 0
 	if got := m.arrived(o, must(m.Submit(m.ctx, id, o))); got.Status != ledger.Admitted && fits && m.admitsAll && !othersWait {
 		m.t.Fatalf("there was room for %+v", got.Request)
@@ -108,9 +120,16 @@ func (m *model) release() {
 	id := m.anyID()
 	if got, err := m.Release(m.ctx, id); m.requests[id] == nil {
 		wantKind(m.t, NotFound, err)
+		if !m.hasTombstone(id) {
+			m.tombstones[id] = m.now()
+		}
 	} else {
 		m.released(m.requests[id], must(got, err))
 	}
+}
+
+func (m *model) hasTombstone(id string) bool {
+	return !m.now().After(after(m.tombstones[id], modelMemory))
 }
 
 func (m *model) released(r *modelRequest, got Request) {
@@ -177,7 +196,7 @@ func (m *model) setNodeState() {
 // comeAndGo submits, releases and repeats one request within one commit.
 func (m *model) comeAndGo() {
 	id, o := m.anyID(), m.anyOrder()
-	if m.requests[id] != nil {
+	if m.requests[id] != nil || m.hasTombstone(id) {
 		return
 	}
 	var first, released, repeated Request

@@ -13,35 +13,11 @@ import (
 	"github.com/usher/usher/internal/spelling"
 )
 
-// typeWithin returns the type of that name, or otherType if it is new and there are limit already.
-func (c *catalog) typeWithin(limit int, text string) *cluster.Name {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return c.types.Intern(c.orOtherType(limit, text))
-}
-
-// nameWithin returns the name that typeWithin would, and adds no type.
-func (c *catalog) nameWithin(limit int, text string) string {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return c.orOtherType(limit, text)
-}
-
-// orOtherType needs the mutex held.
-func (c *catalog) orOtherType(limit int, text string) string {
-	if c.types.Find(text) == nil && len(c.types.All()) >= limit {
-		return otherType
-	}
-	return text
-}
-
 // withoutNewNames returns a row with no type or customer that neither the catalog nor a fixed policy has.
 func (c *catalog) withoutNewNames(row ledger.Request) ledger.Request {
+	row.Type = c.types.nameWithin(0, row.Type)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.types.Find(row.Type) == nil && !slices.ContainsFunc(c.trainedFor, func(t workload.Type) bool { return t.Name() == row.Type }) {
-		row.Type = otherType
-	}
 	if c.customers.Find(row.Customer) == nil {
 		row.Customer = ""
 	}
@@ -102,21 +78,12 @@ func customersWithTerms(terms *workload.Terms) (names []string) {
 	return names
 }
 
-// typeNames returns the types so far, by index.
-func (c *catalog) typeNames() []*cluster.Name {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	return c.types.All()
-}
-
 // exampleTypes returns a request of each of the first types seen, to describe a policy by.
 func (c *catalog) exampleTypes() []workload.Type {
 	const most = 40
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
 	var types []workload.Type
-	for _, r := range c.examples {
-		if r != nil && len(types) < most && (r.Type.Text != otherType || c.known[otherType] != nil) {
+	for _, slot := range c.types.taken() {
+		if r := slot.example; r != nil && len(types) < most && (r.Type.Text != otherType || c.known[otherType] != nil) {
 			example := *r
 			if example.DeclaredLifetime = 0; c.mirror != nil {
 				example.Selector = nil // a policy file could not hold it

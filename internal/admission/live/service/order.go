@@ -126,20 +126,18 @@ func (c *catalog) complete(id string, o *Order) (*entry, cluster.Vector, error) 
 			r.Demand, r.Patience = nil, min(o.Patience, cluster.Forever)
 		}
 	}
+	if !slices.ContainsFunc(r.Demand, func(amount cluster.Amount) bool { return amount > 0 }) {
+		if len(o.Demand) == 0 {
+			return nil, nil, c.noDemand(o.Type)
+		}
+		r.Demand = c.unasked
+	}
 	if r.Demand, err = c.overlay(r.Demand, o.Demand); err != nil {
 		return nil, nil, err
 	}
-	if len(o.Demand) == 0 && slices.Max(r.Demand) == 0 {
-		return nil, nil, c.noDemand(o.Type)
-	}
 	typeName := o.Type
-	switch {
-	case typeName == "":
-		typeName = c.nameWithin(maxDerivedTypes, workload.DerivedName(c.resources, r.Demand, r.Count))
-	case c.mirror != nil:
-		typeName = c.nameWithin(MaxTypes, typeName)
-	case c.nameWithin(MaxTypes, typeName) != typeName:
-		return nil, nil, failure(Invalid, "there are %d types already; use one of them, or leave the type out", MaxTypes)
+	if typeName == "" {
+		typeName = c.types.nameWithin(maxDerivedTypes, workload.DerivedName(c.resources, r.Demand, r.Count))
 	}
 	if !priced {
 		r.PricePerHour = c.terms.PriceOfUse(r.Demand, c.largest, typeName, o.Customer)

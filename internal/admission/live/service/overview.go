@@ -106,9 +106,9 @@ func (s *Service) Overview(ctx context.Context, pastHours int) (Overview, error)
 		o.AdmitAllRevenue[i] += tally.TwinRevenue
 		typeOf[tally.Type].add(i, &tally, o.Status.Shadow)
 	}
-	for _, name := range s.catalog.typeNames() {
-		if shown := typeOf[name.Text]; shown != nil && g.prospect != nil {
-			shown.foresee(past, g.hour, name, g.prospect)
+	for _, slot := range s.catalog.types.taken() {
+		if shown := typeOf[slot.name.Text]; shown != nil && g.prospect != nil {
+			shown.foresee(past, g.hour, slot.name, g.prospect)
 		}
 	}
 	for i := range g.present {

@@ -65,10 +65,12 @@ func (s *Service) past(ctx context.Context, began termStart, waited waits) (fore
 	if err != nil {
 		return past, err
 	}
-	for _, tally := range tallies {
-		name := s.catalog.typeWithin(MaxTypes, tally.Type)
+	// Where the history has more types than there are numbers, the latest get them.
+	for _, tally := range slices.Backward(tallies) {
+		name := s.catalog.types.use(MaxTypes, tally.Type, tally.Hour)
 		past.Hours = append(past.Hours, forecast.HourCount{Hour: tally.Hour, Type: name, Arrivals: float64(tally.Arrivals + tally.Imported)})
 	}
+	slices.Reverse(past.Hours)
 	past.Hours = slices.DeleteFunc(append(past.Hours, began.thisHour...), func(h forecast.HourCount) bool { return h.Arrivals == 0 })
 
 	before := began.position + 1

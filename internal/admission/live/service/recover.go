@@ -25,7 +25,11 @@ func (t *term) recover() error {
 		t.now = t.clock.now()
 		t.head.TalliedAt = t.now
 	}
+	if err := t.checkGap(snapshot.Held); err != nil {
+		return err
+	}
 	t.clock.resume(t.now)
+	t.catalog.types.passTo(t.now)
 	if t.head.Mirrored != t.Mirrored() && len(snapshot.Held) > 0 {
 		return fault.Usage("usher serve and usher kube cannot share a ledger, and this one holds the other's requests", "give each its own --data or --database")
 	}
@@ -178,14 +182,14 @@ func (t *term) restoreTallies() error {
 	}
 	t.tallies.hour = hour
 	for _, tally := range stored {
-		if name := t.catalog.typeWithin(MaxTypes, tally.Type); name.Text == tally.Type {
+		if name := t.catalog.types.use(MaxTypes, tally.Type, tally.Hour); name.Text == tally.Type {
 			t.tallies.of(name).Tally = tally
 		}
 	}
 	// Earnings since then are counted from the requests that are live now.
 	t.now = t.head.TalliedAt
 	return eachRow(t.ctx, store, ledger.Filter{After: &t.head.TalliedPosition}, func(row *ledger.Request) bool {
-		t.tallies.count(row, t.catalog.typeWithin(MaxTypes, row.Type))
+		t.tallies.count(row, t.catalog.types.use(MaxTypes, row.Type, row.Arrival))
 		return true
 	})
 }

@@ -11,12 +11,24 @@ import (
 
 // Submit decides on an order. A repeat decides nothing, and returns the request as it now stands.
 func (s *Service) Submit(ctx context.Context, id string, o Order) (Request, error) {
-	return s.unlessRepeated(ctx, id, &o, s.catalog.entry, (*term).arrive)
+	return s.unlessRepeated(ctx, id, &o, s.catalog.entry, func(t *term, e *entry) {
+		if t.hasTombstone(id) {
+			t.enterReleased(e)
+		} else {
+			t.arrive(e)
+		}
+	})
 }
 
 // Try returns what Submit would, and changes nothing.
 func (s *Service) Try(ctx context.Context, id string, o Order) (Request, error) {
-	return s.unlessRepeated(ctx, id, &o, s.catalog.trialEntry, (*term).rehearse)
+	return s.unlessRepeated(ctx, id, &o, s.catalog.trialEntry, func(t *term, e *entry) {
+		if t.hasTombstone(id) {
+			t.fillInReleased(e)
+		} else {
+			t.rehearse(e)
+		}
+	})
 }
 
 func (s *Service) unlessRepeated(ctx context.Context, id string, o *Order, prepare func(string, *Order) (*entry, error), decide func(*term, *entry)) (Request, error) {
@@ -47,10 +59,16 @@ func (t *term) find(id string) *ledger.Request {
 	if e := t.live[id]; e != nil {
 		return &e.Request
 	}
-	if row := t.batch.ended[id]; row != nil && t.now-row.End <= t.options.Remember {
+	if row := t.batch.ended[id]; row != nil && row.Status != ledger.Tombstone && t.remembers(row) {
 		return row
 	}
 	return nil
+}
+
+func (t *term) remembers(ended *ledger.Request) bool { return t.now-ended.End <= t.options.Remember }
+
+func unknownRequest(id string) error {
+	return failure(NotFound, "there is no request %s, or it ended too long ago", spelling.Quote(id))
 }
 
 // withRequest lets change, if given, act on the request if that is live, and then returns the request.
@@ -61,7 +79,7 @@ func (s *Service) withRequest(ctx context.Context, id string, change func(*term,
 	return ask(ctx, s, id, func(t *term) (Request, error) {
 		row := t.find(id)
 		if row == nil {
-			return Request{}, failure(NotFound, "there is no request %s, or it ended too long ago", spelling.Quote(id))
+			return Request{}, unknownRequest(id)
 		}
 		if e := t.live[id]; e != nil && change != nil {
 			if err := change(t, e); err != nil {
@@ -72,12 +90,22 @@ func (s *Service) withRequest(ctx context.Context, id string, change func(*term,
 	})
 }
 
-// Release ends a request, unless it has ended already.
+// Release ends a request, unless it has ended already. An unknown id is NotFound, and gets a tombstone.
 func (s *Service) Release(ctx context.Context, id string) (Request, error) {
-	return s.withRequest(ctx, id, func(t *term, e *entry) error {
-		t.release(e)
-		t.serveLines()
-		return nil
+	if err := checkID(id); err != nil {
+		return Request{}, err
+	}
+	return ask(ctx, s, id, func(t *term) (Request, error) {
+		row := t.find(id)
+		if row == nil {
+			t.leaveTombstone(id)
+			return Request{}, unknownRequest(id)
+		}
+		if e := t.live[id]; e != nil {
+			t.release(e)
+			t.serveLines()
+		}
+		return view(row), nil
 	})
 }
 

@@ -85,7 +85,7 @@ func TestADryRunKeepsNoName(t *testing.T) {
 		order = Order{Type: fmt.Sprint("type ", i), Customer: fmt.Sprint("customer ", i), Demand: cpu(1), PricePerHour: new(0.1)}
 		tried = must(r.Try(r.ctx, "a", order))
 	}
-	if types, customers := len(r.catalog.typeNames()), len(r.catalog.customers.All()); types > 3 || customers > 0 {
+	if types, customers := len(r.catalog.types.taken()), len(r.catalog.customers.All()); types > 3 || customers > 0 {
 		t.Errorf("there are %d types and %d customers", types, customers)
 	}
 	if got := r.expect("a", order, ledger.Rejected); tried.Status != got.Status || tried.Type != got.Type || tried.Customer != got.Customer {
@@ -126,21 +126,6 @@ func TestBadOrdersNameTheirCause(t *testing.T) {
 		}
 	}
 	wantKind(t, Invalid, errorOf(r.Submit(r.ctx, strings.Repeat("a", MaxIDBytes+1), cheap)))
-}
-
-func TestTypesAreLimited(t *testing.T) {
-	c := newCatalog(&Options{Scenario: scenarioOf(t, twoNodes)})
-	for i := range MaxTypes {
-		must(c.entry("a", &Order{Demand: ledger.Amounts{"cpu": cluster.Amount(i + 1)}}))
-	}
-	if e := must(c.entry("a", &Order{Demand: cpu(7)})); e.Type != otherType {
-		t.Fatalf("a further shape has the type %q", e.Type)
-	}
-	for i := len(c.typeNames()); i < MaxTypes; i++ {
-		must(c.entry("a", &Order{Type: fmt.Sprint("t", i), Demand: cpu(1)}))
-	}
-	wantKind(t, Invalid, errorOf(c.entry("a", &Order{Type: "one more", Demand: cpu(1)})))
-	must(c.entry("a", &cheap))
 }
 
 func TestResizing(t *testing.T) {
@@ -217,4 +202,23 @@ func TestRetentionRemovesOnlyWhatHasEnded(t *testing.T) {
 	if got := r.statusOf("stays"); got != ledger.Admitted {
 		t.Fatalf("the live request is %s", got)
 	}
+}
+
+func TestAnOrderTakesAPodSlotUnasked(t *testing.T) {
+	const threeSlots = `
+nodes: [{name: node, count: 1, capacity: {cpu: 64, pods: 3}}]
+types:
+  - {name: web, demand: {cpu: 1}}
+  - {name: priced, price_per_hour: 1}
+  - {name: daemon, demand: {cpu: 1, pods: 0}}
+`
+	r := startFixed(t, threeSlots, &policy.AdmitAll{})
+	r.expect("a", Order{Demand: cpu(1)}, ledger.Admitted)
+	r.expect("b", Order{Type: "web"}, ledger.Admitted)
+	r.expect("c", Order{Type: "priced", Demand: cpu(1)}, ledger.Admitted)
+	must(r.Resize(r.ctx, "a", cpu(2), nil))
+	r.expect("d", Order{Demand: cpu(1)}, ledger.Rejected)
+	r.expect("e", Order{Type: "daemon"}, ledger.Admitted)
+	r.expect("f", Order{Demand: ledger.Amounts{"cpu": cluster.Unit, "Pods": 0}}, ledger.Admitted)
+	wantKind(t, Invalid, errorOf(r.Submit(r.ctx, "g", Order{Type: "priced"})))
 }

@@ -28,7 +28,7 @@ import (
 const (
 	MaxIDBytes     = 256
 	MaxNameBytes   = 256
-	MaxTypes       = 4096
+	MaxTypes       = 4096 // that are tallied and learned apart
 	MaxCopies      = 10_000
 	MaxQueuedCalls = 4096
 	MaxEvents      = 1000
@@ -67,6 +67,9 @@ type Options struct {
 
 	// Once a request has ended, its id is known for Remember and its row is kept for Retention.
 	Remember, Retention cluster.Millis
+
+	// TrustClock lets a start end live requests after a gap of over a week in the ledger.
+	TrustClock bool
 
 	Now      func() cluster.Millis // nil for the wall clock
 	Logger   *slog.Logger          // may be nil
@@ -110,14 +113,23 @@ func (s *Service) Scenario() *workload.Scenario { return s.options.Scenario }
 // Leading reports whether this replica leads and has recovered.
 func (s *Service) Leading() bool { return s.leading.Load() }
 
-// Run leads whenever it can, until ctx ends. It fails only if the ledger does not fit the cluster file.
+// Run leads whenever it can, until ctx ends. It fails only where an operator must act: the ledger does not fit
+// the cluster file, or the clock is in doubt, or the ledger has lost data.
 func (s *Service) Run(ctx context.Context) error {
 	const retryEvery = 250 * time.Millisecond
 	defer close(s.stopped)
 	lastTrouble := ""
-	for ctx.Err() == nil {
+	for starting := true; ctx.Err() == nil; starting = false {
 		led, err := s.lead(ctx)
-		if fault.IsInput(err) {
+		if errors.Is(err, ledger.ErrLost) && (led || !starting) {
+			// Were the process to exit, its supervisor would start it again, perhaps on a new and empty ledger.
+			s.log.Error("no longer deciding", "error", err)
+			for ctx.Err() == nil {
+				s.turnAway(ctx, time.Hour)
+			}
+			return err
+		}
+		if fault.IsInput(err) || errors.Is(err, ledger.ErrLost) {
 			return err
 		}
 		if err != nil && ctx.Err() == nil && (led || err.Error() != lastTrouble) {

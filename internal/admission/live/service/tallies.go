@@ -125,6 +125,7 @@ func (s *tallies) arrivalsThisHour() []forecast.HourCount {
 func (t *term) passTo(now cluster.Millis) {
 	const longestGap = 7 * cluster.Day // earnings from before that, in a longer outage, are not counted
 	s := &t.tallies
+	newHour := now >= s.hour+cluster.Hour
 	for now >= s.hour+cluster.Hour {
 		t.now = s.hour + cluster.Hour
 		t.storeTallies()
@@ -138,6 +139,9 @@ func (t *term) passTo(now cluster.Millis) {
 		}
 	}
 	t.now = now
+	if newHour {
+		t.freeIdleTypes()
+	}
 }
 
 const negligibleArrivals = 0.05 // in an hour; not worth a row
