@@ -26,12 +26,13 @@ func TestSelectors(t *testing.T) {
 	for text, want := range map[string]bool{
 		"": true, " , ": true, "zone=a": true, " zone = b | a , model=V100": true, "spare=": true,
 		"zone=b": false, "zone=a,model=A100": false, "rack=": false, "Zone=a": false,
+		"zone!=a": false, "zone != b|c": true, "zone!=b|a": false, "rack!=1": true, "zone=a,model!=V100": false,
 	} {
 		if selector, err := cluster.ParseSelector(text); err != nil || selector.Matches(labels) != want {
 			t.Errorf("%q: want a match to be %v; error %v", text, want, err)
 		}
 	}
-	for _, text := range []string{"zone", "=a", "zone!=a", "zone==a", "zone in (a,b)", "zone=a;model=V100"} {
+	for _, text := range []string{"zone", "=a", "zone! =a", "zone!!=a", "!=a", "zone==a", "zone in (a,b)", "zone=a;model=V100"} {
 		if _, err := cluster.ParseSelector(text); err == nil {
 			t.Errorf("%q was accepted", text)
 		}

@@ -27,6 +27,8 @@ type Pool struct {
 	// Devices lists the resources, by index, that come as devices of one Unit each.
 	Devices []int
 	Labels  map[string]string
+	// LoadIndex is how long a job takes on an idle node of the pool, over its time on a reference host. It is 0 where unknown.
+	LoadIndex float64
 	// NodeNames has Count names, or none for nodes called NAME-0, NAME-1 and so on.
 	NodeNames []string
 }

@@ -8,6 +8,8 @@ type Trace struct {
 	Resources []string
 	// Rows are in replay order: by arrival, and ties in the file's order.
 	Rows []Row
+	// Resizes are the changes of size while running, by the id of the row. Each list is in order of time.
+	Resizes map[string][]Resize
 	// Types starts with the cluster file's types, in their order.
 	Types     cluster.Names
 	Customers cluster.Names
@@ -27,6 +29,13 @@ type Row struct {
 	Request  cluster.Request
 	// RecordedWait is how long it waited in the history itself, where the trace RecordsWaits; below 0 if unknown.
 	RecordedWait cluster.Millis
+}
+
+// Resize asks for another size for a request of one set, on the nodes where it runs.
+type Resize struct {
+	After        cluster.Millis // its start
+	Demand       cluster.Vector // of each copy
+	PricePerHour float64        // of each copy
 }
 
 // DeclareLifetimes lets policies see every lifetime at arrival.
