@@ -13,12 +13,12 @@ import (
 )
 
 func newConvertCommand() *cobra.Command {
-	var flags traceFlags
+	flags := traceFlags{keepStrays: true} // so that converting loses no row
 	var clusterPath, outPath string
 	cmd := &cobra.Command{
 		Use:   "convert FILE",
 		Short: "Write a history as usher's trace CSV",
-		Long: `Convert reads a history (plain or gzip; - for standard input) and writes it as usher's CSV.
+		Long: `Convert reads a history (a text file, compressed or not, or .xlsx; - for standard input) and writes it as usher's CSV.
 Backtest reads the same files directly, so use this to see how it reads them. The formats are:
 
 ` + ingest.DescribeFormats(),

@@ -12,13 +12,17 @@ import (
 	"github.com/usher/usher/internal/admission/formats/ingest"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/notation"
+	"github.com/usher/usher/internal/textfile"
 )
 
 // traceFlags say how to read a trace, for every command that takes one.
 type traceFlags struct {
 	from, decimal, dateOrder, timezone string
+	text                               textfile.Options
+	fromTime, toTime                   string
 	mapping, columns                   []string
 	nodes                              *cluster.Spec // see ingest.Options
+	keepStrays                         bool          // set by the command, not by a flag
 }
 
 func (f *traceFlags) register(cmd *cobra.Command) {
@@ -26,9 +30,13 @@ func (f *traceFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.from, "from", "", "the trace's `FORMAT`: "+strings.Join(ingest.Formats(), ", ")+" (default: detected)")
 	flags.StringSliceVar(&f.mapping, "map", nil, "where each field is, as `FIELD=COLUMN[:UNIT]`: arrival=start,end=stop,memory=ram:Mi,total_price=amount")
 	flags.StringSliceVar(&f.columns, "columns", nil, "the column `NAMES` of a file with no header, as in sacct's --format")
+	flags.StringVar(&f.text.Encoding, "encoding", "", "the `NAME` of the trace's encoding, such as windows-1252 (default UTF-8)")
+	flags.StringVar(&f.text.Sheet, "sheet", "", "the `NAME` of the sheet to read, in a workbook that has several")
 	flags.StringVar(&f.decimal, "decimal", "", "the decimal `MARK`, point or comma, where 1,234 is ambiguous")
 	flags.StringVar(&f.dateOrder, "date-order", "", "the `ORDER`, dmy, mdy or ymd, where 01/02/2024 is ambiguous")
 	flags.StringVar(&f.timezone, "timezone", "", "the `ZONE` of times that name none, such as Europe/Berlin (default UTC)")
+	flags.StringVar(&f.fromTime, "from-time", "", "the history starts at this `TIME`, a date or seconds; older requests are already running (default: found from the rows)")
+	flags.StringVar(&f.toTime, "to-time", "", "the history ends at this `TIME`; later requests are left out (default: found from the rows)")
 }
 
 // read reads the trace at path and tells the user what was skipped or ignored.
@@ -53,7 +61,10 @@ func (f *traceFlags) readWithSummary(cmd *cobra.Command, path string, scenario *
 }
 
 func (f *traceFlags) options() (ingest.Options, error) {
-	options := ingest.Options{From: f.from, Map: f.mapping, Columns: f.columns, Nodes: f.nodes}
+	options := ingest.Options{
+		File: f.text, From: f.from, Map: f.mapping, Columns: f.columns,
+		FromTime: f.fromTime, ToTime: f.toTime, KeepStrays: f.keepStrays, Nodes: f.nodes,
+	}
 	switch strings.ToLower(f.decimal) {
 	case "":
 	case "point", ".":

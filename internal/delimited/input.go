@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"unicode/utf8"
 
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
@@ -35,8 +36,7 @@ func NewInput(file *textfile.File, fix string) (*Input, error) {
 	case len(bytes.TrimSpace(head)) == 0:
 		return nil, fault.At(file.Name, 0, "is empty", fix)
 	case bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0:
-		return nil, fault.At(file.Name, 0, "is not text: it may be a workbook such as .xlsx, an archive, or UTF-16 with no byte-order mark",
-			`save the sheet as "CSV UTF-8", or unpack the archive; only gzip is read as it is`)
+		return nil, fault.At(file.Name, 0, "is not text that usher can read", "unpack or export it as CSV; for UTF-16 with no byte-order mark, pass --encoding utf-16le")
 	}
 	head = bytes.Clone(head)
 	if bytes.IndexByte(head, '\n') < 0 { // a spreadsheet's "CSV (Macintosh)" ends lines with \r
@@ -44,6 +44,18 @@ func NewInput(file *textfile.File, fix string) (*Input, error) {
 		text = bufio.NewReaderSize(transform.NewReader(text, runes.Map(returnAsNewline)), MaxLineBytes)
 	}
 	return &Input{Name: file.Name, Text: text, Head: head}, nil
+}
+
+// CheckUTF8 returns a fault for the first whole line of the head that is not UTF-8.
+func (in *Input) CheckUTF8() error {
+	line := 0
+	for text := range bytes.Lines(in.Head) {
+		line++
+		if bytes.HasSuffix(text, []byte{'\n'}) && !utf8.Valid(text) {
+			return fault.At(in.Name, line, "the text is not UTF-8", textfile.EncodingFix)
+		}
+	}
+	return nil
 }
 
 func returnAsNewline(r rune) rune {

@@ -1,25 +1,26 @@
-// Package textfile opens users' text files: plain or gzip, UTF-8 or UTF-16.
+// Package textfile opens users' text files: plain, compressed, in an archive or as a workbook.
 package textfile
 
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/spelling"
 )
 
 const bufferBytes = 64 << 10
 
 // EncodingFix is the fix for text in a legacy encoding such as Windows-1252.
-const EncodingFix = `save the file as UTF-8: in a spreadsheet, as "CSV UTF-8"`
+const EncodingFix = `name a trace's encoding, as in --encoding windows-1252, or save the file as "CSV UTF-8"`
 
 // File reads as UTF-8. Its errors, io.EOF apart, are input faults with file and line.
 type File struct {
@@ -30,16 +31,25 @@ type File struct {
 	err      error
 }
 
+// Options settle what a file's bytes do not say.
+type Options struct {
+	Encoding string // a name such as windows-1252; by default UTF-8. A byte-order mark overrides it.
+	Sheet    string // of a workbook
+}
+
 // Open opens the file at path, or standard input for "-".
-func Open(path string) (*File, error) {
+func Open(path string) (*File, error) { return Options{}.Open(path) }
+
+// Open opens the file at path, or standard input for "-".
+func (o Options) Open(path string) (*File, error) {
 	if path == "-" {
-		return New("standard input", os.Stdin)
+		return o.read("standard input", os.Stdin)
 	}
 	raw, err := os.Open(path)
 	if err != nil {
 		return nil, explain(path, 0, err)
 	}
-	file, err := New(path, raw)
+	file, err := o.read(path, raw)
 	if err != nil {
 		_ = raw.Close() // only read
 		return nil, err
@@ -48,20 +58,64 @@ func Open(path string) (*File, error) {
 	return file, nil
 }
 
-// New reads raw as the contents of a file called name.
+func (o Options) read(name string, raw io.Reader) (*File, error) {
+	decoder, err := o.decoder()
+	if err != nil {
+		return nil, err
+	}
+	contents, err := decompressed(name, raw)
+	if err != nil {
+		return nil, err
+	}
+	text, isSheet, err := unpack(bufio.NewReaderSize(contents, bufferBytes), o.Sheet)
+	switch {
+	case err != nil:
+		return nil, explain(name, 0, err)
+	case isSheet:
+		decoder = transform.Nop
+	case o.Sheet != "":
+		return nil, fault.At(name, 0, "is not a workbook, and so has no sheets", "leave out --sheet")
+	}
+	return &File{Name: name, text: transform.NewReader(text, unicode.BOMOverride(decoder))}, nil
+}
+
+// decoder leaves UTF-8 as it is, so that readers can refuse the bytes that are not UTF-8.
+func (o Options) decoder() (transform.Transformer, error) {
+	named, err := htmlindex.Get(o.Encoding)
+	switch {
+	case o.Encoding == "" || named == unicode.UTF8:
+		return transform.Nop, nil
+	case err != nil:
+		return nil, fault.Usage("--encoding "+spelling.Quote(o.Encoding)+" is unknown", "use a name such as windows-1252, latin2, shift_jis, gbk or utf-16le")
+	}
+	return named.NewDecoder(), nil
+}
+
+// New reads raw, which may be compressed, as the contents of a file called name.
+// It opens no archive, so it holds little in memory whatever raw is.
 func New(name string, raw io.Reader) (*File, error) {
+	contents, err := decompressed(name, raw)
+	if err != nil {
+		return nil, err
+	}
+	return Plain(name, contents), nil
+}
+
+// Plain reads text, which is not compressed, as the contents of a file called name.
+func Plain(name string, text io.Reader) *File {
+	return &File{Name: name, text: transform.NewReader(text, unicode.BOMOverride(transform.Nop))}
+}
+
+func decompressed(name string, raw io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReaderSize(raw, bufferBytes)
-	magic, err := buffered.Peek(2)
-	if err != nil && !errors.Is(err, io.EOF) {
+	if _, err := buffered.Peek(1); err != nil && !errors.Is(err, io.EOF) {
 		return nil, explain(name, 0, err)
 	}
-	raw = buffered
-	if string(magic) == "\x1f\x8b" {
-		if raw, err = gzip.NewReader(buffered); err != nil {
-			return nil, explain(name, 1, err)
-		}
+	contents, err := decompress(buffered)
+	if err != nil {
+		return nil, explain(name, 1, err)
 	}
-	return &File{Name: name, text: transform.NewReader(raw, unicode.BOMOverride(transform.Nop))}, nil
+	return contents, nil
 }
 
 func (f *File) Read(p []byte) (int, error) {
@@ -87,12 +141,14 @@ func (f *File) Close() {
 func explain(name string, line int, err error) error {
 	var pathErr *fs.PathError
 	switch {
+	case fault.IsInput(err):
+		return Locate(err, name, 0, "")
 	case errors.Is(err, fs.ErrNotExist):
 		return fault.At(name, 0, "no such file", "check the path")
 	case errors.As(err, &pathErr):
 		return fault.At(name, line, "cannot be read: "+pathErr.Err.Error(), "give the path of a readable file")
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return fault.At(name, line, "the gzip file is cut off", "copy or compress it again")
+		return fault.At(name, line, "the compressed file is cut off", "copy or compress it again")
 	default:
 		return fault.At(name, line, "the file is damaged ("+err.Error()+")", "copy or compress it again")
 	}

@@ -39,7 +39,8 @@ func classesOfTrace(trace *workload.Trace, load float64) []class {
 	}
 	var classes []class
 	classOf, firstOfType := map[key]int{}, map[*cluster.Name]int{}
-	end, hours := trace.Rows[len(trace.Rows)-1].Arrival, spanOf(trace).Hours()
+	_, end := trace.Period()
+	hours := spanOf(trace).Hours()
 	for i := range trace.Rows {
 		row := &trace.Rows[i]
 		r, size := &row.Request, 0.0
@@ -63,7 +64,8 @@ func classesOfTrace(trace *workload.Trace, load float64) []class {
 }
 
 func spanOf(trace *workload.Trace) cluster.Millis {
-	return trace.Rows[len(trace.Rows)-1].Arrival - trace.Rows[0].Arrival
+	from, to := trace.Period()
+	return to - from
 }
 
 // offered returns what all the demand would hold of each resource, on average.

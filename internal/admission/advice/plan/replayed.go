@@ -37,8 +37,11 @@ func newReplayed(m *market, problem Problem, options Options) *replayed {
 	m.shrink(float64(len(rows)) * problem.Load / mostRows)
 	factor := problem.Load / m.scale
 	first := min(max(len(rows)-int(overrun*mostRows/factor), 0), len(rows)-2)
-	d := &replayed{Options: options, whole: spanOf(problem.Trace), to: rows[len(rows)-1].Arrival}
-	d.from = max(min(rows[first].Arrival, d.to-periods), rows[0].Arrival)
+	d := &replayed{Options: options, whole: spanOf(problem.Trace)}
+	d.from, d.to = problem.Trace.Period()
+	if first > 0 {
+		d.from = max(min(rows[first].Arrival, d.to-periods), d.from)
+	}
 	d.trace = resampled(problem.Trace, d.from, factor, options.Seed.Named("resampling"))
 
 	var revenue, timesHoursLeft float64
@@ -75,7 +78,7 @@ func resampled(trace *workload.Trace, from cluster.Millis, factor float64, seed 
 		}
 		for _, shift := range shifts[:min(int(factor+random.Float64()), len(shifts))] {
 			moved := row
-			if row.Arrival >= from {
+			if row.Arrival >= from && !row.AlreadyRunning {
 				moved.Arrival = from + (row.Arrival-from+shift)%span
 			}
 			sample.Rows = append(sample.Rows, moved)

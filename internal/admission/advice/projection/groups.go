@@ -50,7 +50,7 @@ func (g *groups) of(row *workload.Row) *cluster.Name { return g.byType[row.Reque
 
 // hourly counts the arrivals in the whole hours that rolling forecasts need.
 func (g *groups) hourly(trace *workload.Trace, events []rates.Event) *Hourly {
-	first, now := trace.Rows[0].Arrival, trace.Rows[len(trace.Rows)-1].Arrival
+	first, now := trace.Period()
 	from := max(first, now-rates.Memory-(rolledHours+MaxHours)*cluster.Hour)
 	h := &Hourly{Start: (from + cluster.Hour - 1) / cluster.Hour * cluster.Hour, Types: g.names, Events: events}
 	hours := max(int((now-h.Start)/cluster.Hour), 0)
@@ -66,5 +66,6 @@ func (g *groups) hourly(trace *workload.Trace, events []rates.Event) *Hourly {
 }
 
 func since(trace *workload.Trace, from cluster.Millis) []workload.Row {
-	return trace.Rows[sort.Search(len(trace.Rows), func(i int) bool { return trace.Rows[i].Arrival >= from }):]
+	rows := trace.Arrivals()
+	return rows[sort.Search(len(rows), func(i int) bool { return rows[i].Arrival >= from }):]
 }

@@ -68,6 +68,9 @@ func (r *Result) sample(trace *workload.Trace, g *groups) (rows []*workload.Row)
 	taken := make([]int, len(g.names))
 	for i := range slices.Backward(trace.Rows) {
 		row := &trace.Rows[i]
+		if row.AlreadyRunning && taken[g.of(row).Index] > 0 { // its lifetime is only what was left
+			continue
+		}
 		if count := &taken[g.of(row).Index]; row.Arrival >= r.Now-rates.Memory || *count < enough {
 			rows = append(rows, row)
 			*count++

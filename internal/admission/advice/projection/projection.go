@@ -67,7 +67,7 @@ type Type struct {
 
 // Make forecasts from a trace that has at least one row.
 func Make(ctx context.Context, trace *workload.Trace, o Options) (*Result, error) {
-	first, now := trace.Rows[0].Arrival, trace.Rows[len(trace.Rows)-1].Arrival
+	first, now := trace.Period()
 	groups := groupTypes(trace)
 	r := &Result{Requests: len(trace.Rows), Now: now, Dated: trace.Dated, SpanHours: (now - first).Hours(), Hours: o.Hours}
 	r.Past = groups.hourly(trace, o.Events)

@@ -1,6 +1,10 @@
 package workload
 
-import "github.com/usher/usher/internal/admission/core/cluster"
+import (
+	"sort"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+)
 
 // Trace is a history of requests.
 type Trace struct {
@@ -19,6 +23,18 @@ type Trace struct {
 	Priced bool
 	// RecordsWaits is true for the history of a queue, whose rows have a RecordedWait.
 	RecordsWaits bool
+	// LeadIn and LeadOut are the time that the history covers before its first arrival and after its last.
+	LeadIn, LeadOut cluster.Millis
+}
+
+// Period returns the time that the history covers. The trace must have a row.
+func (t *Trace) Period() (from, to cluster.Millis) {
+	return t.Rows[0].Arrival - t.LeadIn, t.Rows[len(t.Rows)-1].Arrival + t.LeadOut
+}
+
+// Arrivals returns the rows after those that were already running.
+func (t *Trace) Arrivals() []Row {
+	return t.Rows[sort.Search(len(t.Rows), func(i int) bool { return !t.Rows[i].AlreadyRunning }):]
 }
 
 // Row is one request of a trace. A policy is handed its Request alone.
@@ -29,6 +45,9 @@ type Row struct {
 	Request  cluster.Request
 	// RecordedWait is how long it waited in the history itself, where the trace RecordsWaits; below 0 if unknown.
 	RecordedWait cluster.Millis
+	// AlreadyRunning marks a request that started before the history. Such rows come first, with the
+	// history's start as their Arrival and what was left as their Lifetime. No policy decides them.
+	AlreadyRunning bool
 }
 
 // Resize asks for another size for a request of one set, on the nodes where it runs.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/jsonlist"
 	"github.com/usher/usher/internal/admission/formats/kubelist"
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/fault"
@@ -54,7 +55,7 @@ type nodeList struct {
 
 func readNodeList(file string, text io.Reader) (*workload.Scenario, []string, error) {
 	list := &nodeList{lines: map[string]int{}}
-	err := kubelist.Each(file, text, func(node *kubeNode, line int) error {
+	err := jsonlist.Each(file, text, kubelist.Layout, func(node *kubeNode, line int) error {
 		return textfile.Locate(list.add(node, line), file, line, "")
 	})
 	if err != nil {

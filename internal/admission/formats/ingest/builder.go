@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -27,8 +28,10 @@ type entry struct {
 	arrival, lifetime, declared cluster.Millis
 	shape                       *shape
 	line                        int
+	row                         int32          // its place in the file
 	wait                        cluster.Millis // as the history records it
 	hasWait                     bool
+	running                     bool // it started before the history
 }
 
 // startedAfter records how long the request waited. The two times may come from different clocks.
@@ -79,6 +82,7 @@ func (b *builder) add(e entry) error {
 	if b.rows%blockRows == 0 {
 		b.blocks = append(b.blocks, make([]entry, blockRows))
 	}
+	e.row = int32(b.rows)
 	*b.at(b.rows) = e
 	b.rows++
 	b.recordsWaits = b.recordsWaits || e.hasWait
@@ -87,8 +91,8 @@ func (b *builder) add(e entry) error {
 
 func (b *builder) at(i int) *entry { return &b.blocks[i/blockRows][i%blockRows] }
 
-func (b *builder) finish() (*workload.Trace, error) {
-	if b.summary.Requests = b.rows; b.rows == 0 {
+func (b *builder) finish(opts Options) (*workload.Trace, error) {
+	if b.rows == 0 {
 		return nil, fault.At(b.summary.File, 0, "holds no requests"+b.summary.skips(), "give a period in which some ran")
 	}
 	if err := b.checkIDs(); err != nil {
@@ -97,27 +101,46 @@ func (b *builder) finish() (*workload.Trace, error) {
 	if b.priced && b.pricedByShare {
 		b.notice("some requests have no price, and pay their largest share of a node an hour; fill in the prices, or price their types")
 	}
-	if b.summary.overridesCount = b.overridesCount; b.hasBlanks {
-		b.summary.blanks = make([]blanks, b.rows)
-	}
-	order := b.replayOrder()
-	if err := b.interrupted(); err != nil {
+	rows := b.replayOrder()
+	b.dated = b.dated || rows[len(rows)/2].arrival >= earliestDate
+	covered, err := b.choosePeriod(rows, opts)
+	if err = cmp.Or(err, b.interrupted()); err != nil {
 		return nil, err
 	}
-	trace := &workload.Trace{Resources: b.resources, Rows: make([]workload.Row, b.rows), Priced: b.priced, RecordsWaits: b.recordsWaits}
+	if opts.KeepStrays && opts.FromTime == "" {
+		covered.from = min(rows[0].arrival, covered.to)
+	}
+	if opts.KeepStrays && opts.ToTime == "" {
+		covered.to = max(rows[len(rows)-1].arrival, covered.from)
+	}
+	rows, outside := covered.cut(rows)
+	if len(rows) == 0 {
+		return nil, fault.At(b.summary.File, 0, "holds no requests in the period given", "check --from-time and --to-time")
+	}
+	b.notePeriod(covered, outside, opts)
+	trace := b.trace(rows)
+	trace.LeadIn, trace.LeadOut = rows[0].arrival-covered.from, covered.to-rows[len(rows)-1].arrival
+	return trace, nil
+}
+
+// trace makes a trace of rows that are in replay order.
+func (b *builder) trace(rows []*entry) *workload.Trace {
+	b.summary.Requests, b.summary.overridesCount = len(rows), b.overridesCount
+	if b.hasBlanks {
+		b.summary.blanks = make([]blanks, len(rows))
+	}
+	trace := &workload.Trace{
+		Resources: b.resources, Rows: make([]workload.Row, len(rows)), Dated: b.dated, Priced: b.priced, RecordsWaits: b.recordsWaits,
+	}
 	for i := range b.types {
 		trace.Types.Intern(b.types[i].Name())
 	}
-	for i := range trace.Rows {
-		e := b.at(i)
-		if order != nil {
-			e = b.at(order[i].row)
-		}
+	for i, e := range rows {
 		// Names are numbered in replay order, so that a prefix of the trace numbers them alike.
 		row := &trace.Rows[i]
-		*row = workload.Row{ID: e.id, Arrival: e.arrival, Lifetime: e.lifetime, Request: *e.shape.named(trace)}
-		row.Request.DeclaredLifetime = e.declared
-		if row.RecordedWait = e.wait; b.recordsWaits && !e.hasWait {
+		*row = workload.Row{ID: e.id, Arrival: e.arrival, Lifetime: e.lifetime, Request: *e.shape.named(trace), AlreadyRunning: e.running}
+		row.Request.DeclaredLifetime, row.RecordedWait = e.declared, e.wait
+		if b.recordsWaits && !e.hasWait {
 			row.RecordedWait = -1
 		}
 		if b.hasBlanks {
@@ -125,8 +148,7 @@ func (b *builder) finish() (*workload.Trace, error) {
 		}
 	}
 	b.noteLookalikeTypes(trace.Types.All())
-	trace.Dated = b.dated || trace.Rows[0].Arrival >= earliestDate
-	return trace, nil
+	return trace
 }
 
 // noteLookalikeTypes names the trace's types that miss one of the cluster's by their spelling alone.

@@ -50,6 +50,18 @@ func (c *column) optional(cells []string) string {
 	}
 }
 
+// flag reads true or false, which an empty cell is too.
+func (c *column) flag(cells []string) (bool, error) {
+	switch text := c.optional(cells); strings.ToLower(text) {
+	case "", "false", "no", "0":
+		return false, nil
+	case "true", "yes", "1":
+		return true, nil
+	default:
+		return false, about(c.field, notation.Fault(text, "is neither true nor false", "write one of the two"))
+	}
+}
+
 func (c *column) plain(text string) (string, error) {
 	return c.mark.Plain(text, "pass --decimal point or --decimal comma, and write all numbers that way")
 }

@@ -25,10 +25,10 @@ type csvReader struct {
 	trace *builder
 	table *table
 
-	id, arrival, lifetime, start, end, declared, wait    *column
-	typeName, price, customer, count, patience, selector *column
-	amounts                                              []*column // by resource
-	shapeColumns                                         []int
+	id, arrival, lifetime, start, end, declared, wait, running *column
+	typeName, price, customer, count, patience, selector       *column
+	amounts                                                    []*column // by resource
+	shapeColumns                                               []int
 
 	calendar      notation.Calendar
 	dayNumbers    bool // the times are a spreadsheet's days since 1900

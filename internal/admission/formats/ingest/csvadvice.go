@@ -128,6 +128,9 @@ func (r *csvReader) requireColumns(b *binder) {
 	if len(missing) == 0 {
 		return
 	}
+	if b.err == nil {
+		b.err = b.in.CheckUTF8() // no advice on columns would get such a file read
+	}
 	pairs := slices.Concat(b.in.mapping, r.guessMapping(b))
 	var others []string
 	for _, field := range missing {

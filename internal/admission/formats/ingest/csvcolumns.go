@@ -18,7 +18,7 @@ import (
 // Fields are the columns of a trace other than its resources, so no resource may have their names.
 var Fields = []string{
 	"id", "arrival", "lifetime", "start", "end", "type", "price_per_hour", "total_price",
-	"customer", "count", "declared_lifetime", "patience", "selector", "recorded_wait",
+	"customer", "count", "declared_lifetime", "patience", "selector", "recorded_wait", "already_running",
 }
 
 var usualResources = []string{"cpu", "memory", "gpu", "disk"}
@@ -124,6 +124,7 @@ func (r *csvReader) bindColumns(b *binder) error {
 	}
 	r.typeName, r.price, r.customer, r.count = b.bind("type"), b.bind("price_per_hour"), b.bind("customer"), b.bind("count")
 	r.declared, r.patience, r.selector, r.wait = b.bind("declared_lifetime"), b.bind("patience"), b.bind("selector"), b.bind("recorded_wait")
+	r.running = b.bind("already_running")
 	if mapsTotal := b.in.mapping.source("total_price") != ""; mapsTotal && b.in.mapping.source("price_per_hour") != "" {
 		return fault.Usage("--map gives both price_per_hour and total_price", "keep one of the two")
 	} else if mapsTotal || !r.price.present() {

@@ -19,6 +19,9 @@ func (r *csvReader) times(cells []string) (e entry, err error) {
 	if e.arrival, err = r.instant(r.arrival, cells, 0); err != nil {
 		return e, err
 	}
+	if e.running, err = r.running.flag(cells); err != nil {
+		return e, err
+	}
 	if e.declared, err = r.declared.optionalDuration(cells); err != nil {
 		return e, err
 	}

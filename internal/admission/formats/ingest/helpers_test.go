@@ -73,3 +73,12 @@ func mustHave(t *testing.T, text string, parts []string) {
 		}
 	}
 }
+
+func mustRead(t *testing.T, text, cluster string, opts ingest.Options) (*workload.Trace, ingest.Summary) {
+	t.Helper()
+	trace, summary, err := ingest.ReadFrom(t.Context(), "f", strings.NewReader(text), scenarioOf(t, cluster), opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return trace, summary
+}

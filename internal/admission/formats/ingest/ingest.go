@@ -15,6 +15,7 @@ import (
 
 // Options settle what a file does not say. The zero value detects all that it can.
 type Options struct {
+	File      textfile.Options
 	From      string   // the name of a format
 	Map       []string // each FIELD=COLUMN or FIELD=COLUMN:UNIT
 	Columns   []string // the header of a file that has none
@@ -24,6 +25,10 @@ type Options struct {
 	// Nodes stands in for a nil scenario, whose types and prices are supplied when the result is read again.
 	// Schedulers' records need it for their partitions and memory. A CSV keeps its own columns.
 	Nodes *cluster.Spec
+	// FromTime and ToTime are dates, or times on the trace's clock. They override the period that the rows cover.
+	FromTime, ToTime string
+	// KeepStrays keeps, as they are, the rows outside the period that the rest cover.
+	KeepStrays bool
 }
 
 // input is a file that is about to be read.
@@ -34,11 +39,11 @@ type input struct {
 	formatNames []string // for messages
 }
 
-// Read reads the trace at path: plain or gzip, or "-" for standard input.
+// Read reads the trace at path, or "-" for standard input.
 // With a nil scenario the resources are the file's, and a price that it does
 // not give is units.NoPrice.
 func Read(ctx context.Context, path string, scenario *workload.Scenario, opts Options) (*workload.Trace, Summary, error) {
-	file, err := textfile.Open(path)
+	file, err := opts.File.Open(path)
 	if err != nil {
 		return nil, Summary{}, err
 	}
@@ -46,13 +51,9 @@ func Read(ctx context.Context, path string, scenario *workload.Scenario, opts Op
 	return read(ctx, file, scenario, opts)
 }
 
-// ReadFrom is Read for contents that are not in a file; name is for messages.
+// ReadFrom is Read for plain text that is not in a file; name is for messages.
 func ReadFrom(ctx context.Context, name string, contents io.Reader, scenario *workload.Scenario, opts Options) (*workload.Trace, Summary, error) {
-	file, err := textfile.New(name, contents)
-	if err != nil {
-		return nil, Summary{}, err
-	}
-	return read(ctx, file, scenario, opts)
+	return read(ctx, textfile.Plain(name, contents), scenario, opts)
 }
 
 func read(ctx context.Context, file *textfile.File, scenario *workload.Scenario, opts Options) (*workload.Trace, Summary, error) {
@@ -78,7 +79,7 @@ func read(ctx context.Context, file *textfile.File, scenario *workload.Scenario,
 	if err := chosen.read(in, b); err != nil {
 		return nil, b.summary, err
 	}
-	trace, err := b.finish()
+	trace, err := b.finish(opts)
 	return trace, b.summary, err
 }
 

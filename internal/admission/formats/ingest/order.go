@@ -7,7 +7,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
 )
@@ -30,24 +29,15 @@ func (b *builder) checkIDs() error {
 	return nil
 }
 
-type arrivalOfRow struct {
-	arrival cluster.Millis
-	row     int
-}
-
-// replayOrder sorts by arrival, with ties in the file's order. It is nil for a sorted file.
-func (b *builder) replayOrder() []arrivalOfRow {
-	sorted := true
-	for i := 1; i < b.rows && sorted; i++ {
-		sorted = b.at(i-1).arrival <= b.at(i).arrival
+// replayOrder returns the rows by arrival, with ties in the file's order.
+func (b *builder) replayOrder() []*entry {
+	rows := make([]*entry, b.rows)
+	for i := range rows {
+		rows[i] = b.at(i)
 	}
-	if sorted {
-		return nil
+	byArrival := func(x, y *entry) int { return cmp.Or(cmp.Compare(x.arrival, y.arrival), cmp.Compare(x.row, y.row)) }
+	if !slices.IsSortedFunc(rows, byArrival) {
+		slices.SortFunc(rows, byArrival)
 	}
-	order := make([]arrivalOfRow, b.rows)
-	for i := range order {
-		order[i] = arrivalOfRow{b.at(i).arrival, i}
-	}
-	slices.SortFunc(order, func(x, y arrivalOfRow) int { return cmp.Or(cmp.Compare(x.arrival, y.arrival), x.row-y.row) })
-	return order
+	return rows
 }

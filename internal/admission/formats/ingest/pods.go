@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/formats/jsonlist"
 	"github.com/usher/usher/internal/admission/formats/kubelist"
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/fault"
@@ -32,7 +33,9 @@ func readPods(in *input, trace *builder) error {
 	if trace.cluster == nil {
 		trace.resources = []string{"cpu", "memory"}
 	}
-	return kubelist.Each(in.Name, in.Text, func(pod *kubelist.Pod, line int) error { return trace.step(line, r.pod(pod, line)) })
+	return jsonlist.Each(in.Name, in.Text, kubelist.Layout, func(pod *kubelist.Pod, line int) error {
+		return trace.step(line, r.pod(pod, line))
+	})
 }
 
 func (r *podsReader) pod(pod *kubelist.Pod, line int) error {

@@ -37,7 +37,7 @@ func TestPublicSamples(t *testing.T) {
 		{"swf-hpc2n/HPC2N-2002-2.2-cln.swf.gz", "swf", ingest.Options{}, 202_871, "32 x 1 cpu for 43306000"},
 		{"swf-nasa/NASA-iPSC-1993-3.1-cln.swf.gz", "swf", ingest.Options{}, 18_239, "128 x 1 cpu for 1451000"},
 		{"sacct/slurm2sql-test-data1.csv", "sacct", ingest.Options{}, 2, "1 x 2 cpu, 2.1484375 memory for 12805000"},
-		{"sacct/phillips.log.gz", "sacct", ingest.Options{Columns: strings.Split(phillips, ",")}, 4046, "1 x 12 cpu, 30.2734375 memory, 2 gpu for 912426000"},
+		{"sacct/phillips.log.gz", "sacct", ingest.Options{Columns: strings.Split(phillips, ",")}, 4046, "1 x 12 cpu, 30.2734375 memory, 2 gpu for 247177000"},
 	} {
 		t.Run(sample.name, func(t *testing.T) {
 			trace, summary := readPublic(t, sample.name, sample.opts)

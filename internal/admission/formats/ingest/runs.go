@@ -19,7 +19,7 @@ func (r runs) add(trace *builder, e entry, stamp string) error {
 	if row, found := r.rows[key]; found {
 		trace.skip("listed twice")
 		if kept := trace.at(row); e.lifetime != stillRunning && (kept.lifetime == stillRunning || e.lifetime > kept.lifetime) {
-			e.id = kept.id
+			e.id, e.row = kept.id, kept.row
 			*kept = e
 		}
 		return nil

@@ -59,7 +59,8 @@ func TestTimesAroundAChangeOfTheClocks(t *testing.T) {
 
 func TestAFileGivenByMistakeIsNamedForWhatItIs(t *testing.T) {
 	tell(t, []story{
-		{name: "workbook", text: "PK\x03\x04\x14\x00\x06\x00", fault: []string{".xlsx", "CSV UTF-8"}},
+		{name: "UTF-16", text: "i\x00d\x00", fault: []string{"--encoding utf-16le"}},
+		{name: "Windows-1252 under other headings", text: "VM;Kunde\na;M\xfcller\n", fault: []string{"f:2:", "--encoding windows-1252"}},
 		{name: "Windows-1252 price", text: "id;arrival;lifetime;cpu;price_per_hour\na;0;1;1;3 \x80\n", fault: []string{"f:2:", "CSV UTF-8"}},
 		{name: "Windows-1252 heading", text: "id;arrival;lifetime;Gr\xf6\xdfe\na;0;1;1\n", opts: mapped("cpu=Größe"), fault: []string{"f:1:", "CSV UTF-8"}},
 		{name: "kubectl's table", text: "NAME   READY   STATUS\nweb    1/1     Running\n", fault: []string{"-o json"}},

@@ -45,6 +45,9 @@ func Write(w io.Writer, trace *workload.Trace, summary Summary) error {
 	if trace.RecordsWaits {
 		columns = append(columns, output{"recorded_wait", waitCell, nil})
 	}
+	if len(trace.Arrivals()) < len(trace.Rows) {
+		columns = append(columns, output{"already_running", func(row asRead) string { return strconv.FormatBool(row.AlreadyRunning) }, nil})
+	}
 	writer := newWriter(w, slices.DeleteFunc(columns, func(column output) bool {
 		if column.heading == "count" && summary.overridesCount {
 			return false

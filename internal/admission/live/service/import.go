@@ -46,7 +46,7 @@ func (s *Service) Import(ctx context.Context, trace *workload.Trace) (int, error
 // Dates move by whole days, or weeks where the trace is long enough to show a weekly season.
 func placeBefore(trace *workload.Trace, until cluster.Millis) (rows []workload.Row, shift cluster.Millis) {
 	const week = 7 * cluster.Day
-	rows, step := trace.Rows, cluster.Millis(1)
+	rows, step := trace.Arrivals(), cluster.Millis(1)
 	if trace.Dated {
 		rows, step = rows[:sort.Search(len(rows), func(i int) bool { return rows[i].Arrival >= until })], cluster.Day
 	}

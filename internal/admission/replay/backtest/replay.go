@@ -116,6 +116,12 @@ func (r *replay) arrive(ctx context.Context, i int, d *engine.Decision) error {
 		r.serve(row.Arrival)
 	}
 	switch {
+	case row.AlreadyRunning:
+		r.engine.Decide(row.Arrival, &row.Request, d)
+		if d.Verdict == engine.Refused {
+			d.Verdict = engine.Admitted
+		}
+		r.settle(row.Arrival, i, d)
 	case r.line == nil:
 		r.engine.Decide(row.Arrival, &row.Request, d)
 		r.settle(row.Arrival, i, d)

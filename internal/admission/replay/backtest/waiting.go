@@ -34,6 +34,7 @@ func (a Adjustments) Apply(trace *workload.Trace) error {
 	}
 	if a.ArrivalScale != 0 && a.ArrivalScale != 1 {
 		trace.RecordsWaits = false // they were at another load
+		trace.LeadIn, trace.LeadOut = 0, 0
 	}
 	var origin cluster.Millis
 	if trace.Dated {

@@ -8,7 +8,7 @@ import (
 // Periods is how many equal parts the trace's time is cut into, for charts and for the bootstrap.
 const Periods = 240
 
-// A window is the time that counts: from the first arrival to the last.
+// A window is the time that counts: the period that the history covers.
 type window struct {
 	from, to cluster.Millis
 }
@@ -17,7 +17,8 @@ func windowOf(trace *workload.Trace) window {
 	if len(trace.Rows) == 0 {
 		return window{}
 	}
-	return window{trace.Rows[0].Arrival, trace.Rows[len(trace.Rows)-1].Arrival}
+	from, to := trace.Period()
+	return window{from, to}
 }
 
 func (w window) hours() float64 { return (w.to - w.from).Hours() }

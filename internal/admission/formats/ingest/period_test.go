@@ -1,0 +1,88 @@
+package ingest_test
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/numeric"
+)
+
+const (
+	day      = 86400
+	february = 1769904000 // 2026-02-01
+)
+
+// orders returns the rows of a steady stream from one time to another, less those that ended before listedFrom.
+func orders(seed numeric.Seed, from, to, meanLifetime, listedFrom float64) string {
+	var text strings.Builder
+	random := seed.Random()
+	for i, at := 0, from; at < to; i, at = i+1, at+600*random.ExpFloat64() {
+		if lifetime := meanLifetime * random.ExpFloat64(); at+lifetime >= listedFrom {
+			fmt.Fprintf(&text, "vm%d,%.0f,%.0f,1,2\n", i, at, lifetime)
+		}
+	}
+	return text.String()
+}
+
+func TestOneStrayRowChangesNothing(t *testing.T) {
+	for _, start := range []float64{february, 400 * day} {
+		rows := header + orders(1, start, start+21*day, day, 0)
+		clean, summary := mustRead(t, rows, "", ingest.Options{})
+		if len(summary.Notices) > 0 {
+			t.Errorf("a clean history got %q", summary.Notices)
+		}
+		for _, at := range []float64{0, start - 365*day, start - 30*day, start + 60*day, start + 4000*day} {
+			trace, summary := mustRead(t, rows+fmt.Sprintf("stray,%.0f,3600,7,2\n", at), "", ingest.Options{})
+			if !reflect.DeepEqual(trace, clean) || len(summary.Notices) != 1 {
+				t.Errorf("a row at %.0f changed the history that starts at %.0f, or got the notices %q", at, start, summary.Notices)
+			}
+		}
+	}
+}
+
+func TestOlderRequestsThatStillRanAreAlreadyRunning(t *testing.T) {
+	for seed, meanLifetime := range []float64{3 * day, 10 * day, 60 * day} {
+		trace, _ := mustRead(t, header+orders(numeric.Seed(seed), february-365*day, february+28*day, meanLifetime, february), "", ingest.Options{})
+		// Requests that arrived shortly before the month nearly all last into it, so the start may be that much earlier.
+		from, _ := trace.Period()
+		if early := february - float64(from/cluster.Second); early < -day/4 || early > meanLifetime {
+			t.Errorf("with lifetimes of %.0f days the history starts %.1f days early", meanLifetime/day, early/day)
+		}
+		if row := trace.Rows[0]; !row.AlreadyRunning || row.Arrival != from || row.Arrival+row.Lifetime < february*cluster.Second-cluster.Second {
+			t.Errorf("the oldest request is %+v", row)
+		}
+	}
+}
+
+func TestAHistoryWithNoStraysIsWhole(t *testing.T) {
+	for seed := range numeric.Seed(60) {
+		rows := orders(seed, february, february+float64(1+seed%20)*day, float64(1+seed*seed)*600, 0)
+		if trace, summary := mustRead(t, header+rows, "", ingest.Options{}); len(trace.Arrivals()) != strings.Count(rows, "\n") {
+			t.Errorf("seed %d: %q", seed, summary.Notices)
+		}
+	}
+}
+
+func TestTheFlagsChooseThePeriod(t *testing.T) {
+	const text = "id,arrival,lifetime,cpu,declared_lifetime,recorded_wait\n" +
+		"ended,0,50,1,,0\nqueued,10,20,1,,100\nrunning,20,100,1,200,10\ninside,150,10,1,,0\nlater,300,10,1,,0\n"
+	tell(t, []story{
+		{
+			name: "both", text: text, opts: ingest.Options{FromTime: "100", ToTime: "4m"},
+			want: "id,arrival,lifetime,type,cpu,declared_lifetime,recorded_wait,already_running\n" +
+				"running,100,30,1cpu,1,130,,true\nqueued,100,20,1cpu,1,,10,false\ninside,150,10,1cpu,1,,0,false\n",
+			says: []string{"covers 100 s to 240 s (1 row already running at its start; 1 row already waiting at its start; 1 row ended before it"},
+		},
+		{name: "backwards", text: text, opts: ingest.Options{FromTime: "100", ToTime: "50"}, fault: []string{"--to-time is not after"}},
+		{name: "empty", text: text, opts: ingest.Options{FromTime: "1d"}, fault: []string{"no requests in the period"}},
+		{name: "a date for seconds", text: text, opts: ingest.Options{ToTime: "2026-02-01"}, fault: []string{"--to-time is a date"}},
+	})
+	trace, _ := mustRead(t, header+"a,2026-02-02 00:00,1,1,1\n", "", ingest.Options{FromTime: "2026-02-01", ToTime: "1 March 2026"})
+	if from, to := trace.Period(); from != february*cluster.Second || to-from != 28*cluster.Day {
+		t.Errorf("the period is %d to %d", from, to)
+	}
+}
