@@ -1,6 +1,7 @@
 package ingest_test
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/ingest"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/textfile"
 )
 
 const smallCluster = "nodes: [{count: 2, capacity: {cpu: 8, memory: 32}}]\n"
@@ -42,11 +44,20 @@ func written(trace *workload.Trace, summary ingest.Summary) string {
 
 func mapped(pairs string) ingest.Options { return ingest.Options{Map: strings.Split(pairs, ",")} }
 
+func unpacked(t *testing.T, text string) io.Reader {
+	t.Helper()
+	file, err := textfile.New("f", strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
 func tell(t *testing.T, stories []story) {
 	t.Helper()
 	for _, s := range stories {
 		t.Run(s.name, func(t *testing.T) {
-			trace, summary, err := ingest.ReadFrom(t.Context(), "f", strings.NewReader(s.text), scenarioOf(t, s.cluster), s.opts)
+			trace, summary, err := ingest.ReadFrom(t.Context(), "f", unpacked(t, s.text), scenarioOf(t, s.cluster), s.opts)
 			if s.fault != nil {
 				if !fault.IsInput(err) {
 					t.Fatalf("got %v, want an input fault", err)
