@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -47,19 +48,20 @@ func newRunCommand() *cobra.Command {
 		Example: "  usher run --hosts hosts.txt -- make test\n" +
 			"  usher run --send-repo --fetch report.xml -- make test\n" +
 			"  usher run --send src --fetch build/app -- make -C src\n" +
-			"  ls *.wav | usher run --each -- flac {}",
+			"  ls *.wav | usher run --each -- flac {}\n" +
+			"  usher run --each -- flac {} -o {.}.flac ::: *.wav",
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // flags after the command are the command's
 	f.add(flags)
-	flags.StringArrayVar(&f.env, "env", nil, "pass on the variable `NAME`, or set NAME=VALUE (repeatable)")
+	flags.StringArrayVar(&f.env, "env", nil, "pass on the variables that match `NAME`, as in 'CF*', or set NAME=VALUE (repeatable)")
 	flags.StringVar(&f.workdir, "workdir", "", "run in this `FOLDER` of the host; a relative one is under your home there")
 	flags.BoolVar(&f.sendRepo, "send-repo", false, "run in a scratch copy of this git checkout as it is now, less .git and what git ignores")
 	flags.StringArrayVar(&f.batch.Send, "send", nil, "run in a scratch directory that holds a copy of `PATH` (repeatable)")
 	flags.StringArrayVar(&f.batch.Fetch, "fetch", nil, "run in a scratch directory, and bring `PATH` back from it (repeatable)")
 	flags.BoolVar(&f.batch.Explain, "explain", false, "say why the host won, on standard error")
-	flags.BoolVar(&f.isEach, "each", false, "run one job for each line of standard input, with the line in place of {}")
+	flags.BoolVar(&f.isEach, "each", false, "run one job for each line of standard input, or word after :::, with that in place of {}")
 	flags.IntVarP(&f.batch.Jobs, "jobs", "j", 0, "with --each, run `N` jobs at once in all (default: one for each core of each host)")
 	flags.BoolVarP(&f.batch.KeepOrder, "keep-order", "k", false, "with --each, print output in the order of the input")
 	flags.BoolVarP(&f.batch.Null, "null", "0", false, "with --each, items end in a zero byte, as from find -print0")
@@ -82,13 +84,20 @@ func (f *runFlags) check(cmd *cobra.Command, command []string) error {
 	if f.workdir != "" && (f.sendRepo || len(f.batch.Send)+len(f.batch.Fetch) > 0) {
 		return fault.Usage("a job that sends or fetches files runs in a scratch directory", "leave out --workdir")
 	}
-	if f.isEach && f.hostsFile == "-" {
+	if f.hostsFile == "-" && slices.ContainsFunc(f.batch.Sources, func(s each.Source) bool { return s.File == "-" }) {
 		return fault.Usage("--each reads its items from standard input", "give --hosts a file")
 	}
 	return nil
 }
 
-func (f *runFlags) run(cmd *cobra.Command, command []string) error {
+func (f *runFlags) run(cmd *cobra.Command, command []string) (err error) {
+	if f.isEach {
+		if command, f.batch.Sources, err = each.SplitSources(command); err != nil {
+			return err
+		}
+	} else if each.LooksLikeBatch(command) {
+		notice(cmd)("this is one job, with ::: as an argument; add --each to run one for each item")
+	}
 	if err := f.check(cmd, command); err != nil {
 		return err
 	}
@@ -96,7 +105,7 @@ func (f *runFlags) run(cmd *cobra.Command, command []string) error {
 	if err != nil {
 		return err
 	}
-	j, err := f.job(command)
+	j, err := f.job(cmd, command)
 	if err != nil {
 		return err
 	}
@@ -117,10 +126,17 @@ func (f *runFlags) run(cmd *cobra.Command, command []string) error {
 	return exitStatus(failure.Code())
 }
 
-func (f *runFlags) job(command []string) (*job.Job, error) {
-	j, err := job.New(command, f.env)
+func (f *runFlags) job(cmd *cobra.Command, command []string) (*job.Job, error) {
+	j, err := job.New(command)
 	if err != nil {
 		return nil, err
+	}
+	unset, err := j.PassVariables(f.env)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range unset {
+		notice(cmd)(fmt.Sprintf("--env %q passes nothing, since no such variable is exported here", name))
 	}
 	if j.Workdir = f.workdir; strings.HasPrefix(f.workdir+"/", "~/") { // quoted, so as to mean the host's home
 		j.Workdir = "." + f.workdir[1:]
@@ -149,7 +165,7 @@ func (f *runFlags) runOne(cmd *cobra.Command, pool dispatcher.Pool, j *job.Job) 
 	}
 	forwarded, stop := signals.Listen()
 	defer stop()
-	exit, err := j.Run(seat, forwarded)
+	exit, err := j.Run(ctx, client, seat, forwarded)
 	if err != nil {
 		notice(cmd)(err.Error())
 	}
@@ -162,7 +178,11 @@ func (f *runFlags) runOne(cmd *cobra.Command, pool dispatcher.Pool, j *job.Job) 
 func (f *runFlags) runEach(cmd *cobra.Command, pool dispatcher.Pool, template *job.Job) error {
 	f.batch.Template = *template
 	if f.joblog != "" {
-		log, err := each.CreateLog(f.joblog, "-", f.hostsFile, f.sshConfig)
+		inputs := append([]string{f.hostsFile, f.sshConfig}, f.batch.Send...)
+		for _, source := range f.batch.Sources {
+			inputs = append(append(inputs, source.File), source.Items...)
+		}
+		log, err := each.CreateLog(f.joblog, inputs...)
 		if err != nil {
 			return err
 		}

@@ -30,7 +30,11 @@ func serveJob(stream net.Conn, report func(wire.Usage)) {
 		return
 	}
 	j := &job{directory: offer.Directory, isScratch: offer.Directory == ""}
-	if err := j.prepareDirectory(); err != nil {
+	err = j.prepareDirectory()
+	if err == nil && offer.Folder != (wire.Folder{}) && !isShared(stream, j.directory, offer.Folder) {
+		err = fmt.Errorf("has its own %s, without your edits here", j.directory)
+	}
+	if err != nil {
 		_ = wire.Send(stream, wire.Answer{Refusal: err.Error()})
 		return
 	}
@@ -41,7 +45,7 @@ func serveJob(stream net.Conn, report func(wire.Usage)) {
 	}
 	defer j.removeScratch()
 	defer j.report(wire.Usage{})
-	if wire.Send(stream, wire.Answer{Folder: wire.IdentifyFolder(j.directory)}) != nil {
+	if wire.Send(stream, wire.Answer{}) != nil {
 		return
 	}
 	if j.Job, err = wire.AcceptJob(stream); err != nil {
@@ -51,6 +55,9 @@ func serveJob(stream net.Conn, report func(wire.Usage)) {
 	runtime.LockOSThread() // see processAttributes
 	defer runtime.UnlockOSThread()
 	status := j.run()
+	if !j.IsClosed() {
+		j.report(wire.Usage{Code: status.Code})
+	}
 	status.Complete = true
 	j.removeScratch()
 	_, _, _ = j.Stdio.Close(), j.Stderr.Close(), j.Files.Close()
@@ -88,6 +95,11 @@ func (j *job) run() wire.Status {
 	} else if err != nil {
 		return wire.Status{Code: 1, Problem: err.Error()}
 	}
+	started := wire.Status{Started: true}
+	if !spec.OnlyEnv {
+		started.Notice = loginNotice()
+	}
+	_ = wire.Send(j.Control, started)
 	status := j.attend(process)
 	if err := j.sendBack(directory, spec.Fetch, sent); err != nil {
 		status.Problem = err.Error()

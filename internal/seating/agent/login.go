@@ -24,19 +24,27 @@ const (
 
 // jobEnvironment is that of a login, where owners set up their toolchains. The shell that sshd
 // starts for a command reads no profile.
-var jobEnvironment = sync.OnceValue(func() []string {
+var jobEnvironment = sync.OnceValues(func() ([]string, error) {
 	login, err := askLoginShell(os.Getenv("SHELL"))
 	if err != nil {
-		return os.Environ()
+		return os.Environ(), err
 	}
 	login = slices.DeleteFunc(login, func(entry string) bool { return strings.HasPrefix(entry, selfVariable+"=") })
-	return launch.Env(login, []string{"PATH=" + joinPaths(os.Getenv("PATH"), launch.Path(login))})
+	return launch.Env(login, []string{"PATH=" + joinPaths(os.Getenv("PATH"), launch.Path(login))}), nil
 })
+
+// loginNotice says so if a job goes without what the profile sets up, such as the right compiler.
+func loginNotice() string {
+	if _, err := jobEnvironment(); err != nil {
+		return "its login profile failed or took over 10 seconds, so the job runs without the variables that it sets"
+	}
+	return ""
+}
 
 // awaitLogin waits for jobEnvironment, which a slow profile may hold up, unless the job is given up first.
 func (j *job) awaitLogin() {
 	known := make(chan struct{})
-	j.cleanup.Go(func() { jobEnvironment(); close(known) })
+	j.cleanup.Go(func() { _, _ = jobEnvironment(); close(known) })
 	select {
 	case <-known:
 	case <-j.CloseChan():

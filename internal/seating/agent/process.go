@@ -47,10 +47,14 @@ func start(spec wire.Spec, directory string) (*process, error) {
 		attributes.Files[2] = stdout
 	}
 	if !spec.OnlyEnv {
-		attributes.Env = jobEnvironment()
+		attributes.Env, _ = jobEnvironment()
 	}
 	attributes.Env = launch.Env(attributes.Env, spec.Env, []string{"PWD=" + directory})
 
+	if failure := launch.CheckWrapped(spec.Command, attributes.Env, directory); failure != nil {
+		p.closePipes()
+		return nil, failure
+	}
 	failure := launch.With(spec.Command, attributes.Env, directory, func(path string, argv []string) (err error) {
 		umaskMutex.Lock()
 		defer umaskMutex.Unlock()
@@ -110,7 +114,7 @@ func (p *process) wait() (wire.Status, wire.Usage) {
 	}
 	usage := wire.Usage{
 		Started:    true,
-		Failed:     !state.Success(),
+		Code:       state.ExitCode(),
 		Seconds:    time.Since(p.started).Seconds(),
 		CPUSeconds: (state.UserTime() + state.SystemTime()).Seconds(),
 	}

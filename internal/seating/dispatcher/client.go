@@ -50,8 +50,10 @@ func ownStamp() (stamp, error) {
 // Seat is a host's promise to run one job. Closing it gives the seat up, and ends the job.
 type Seat struct {
 	net.Conn // to the host's agent
+	Need     Need
 	Host     string
 	Why      string
+	Slots    int // how many jobs of a batch the hosts that are up run at once
 }
 
 // Seat waits for the best host that can take a job. Nothing has started when it returns.
@@ -60,7 +62,7 @@ func (c *Client) Seat(ctx context.Context, need Need) (*Seat, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Seat{Conn: conn, Host: answer.Host, Why: answer.Why}, nil
+	return &Seat{Conn: conn, Need: need, Host: answer.Host, Why: answer.Why, Slots: answer.Slots}, nil
 }
 
 // Status tries again any host that is down, and returns the state of each.

@@ -44,9 +44,10 @@ type link struct {
 	loginTook time.Duration // from then to the first report
 	failedAt  time.Time
 	failure   error
-	toldAt    map[string]time.Time  // when each list of hosts last had a notice of this outage
-	toldOf    map[string]time.Time  // and when each remark on a directory was last made
-	jobs      map[balance.ID]string // in flight, with their batch
+	toldAt    map[string]time.Time // when each list of hosts last had a notice of this outage
+	toldOf    map[string]time.Time // and when each remark on a directory was last made
+	jobs      map[balance.ID]*Need // in flight
+	records   map[string]record    // by command
 }
 
 // modelName tells apart hosts that have the same name in different ssh configs.
@@ -89,7 +90,8 @@ func (h *helper) newLink(key linkKey, host remote.Host) *link {
 	ctx, cancel := context.WithCancel(h.life)
 	l := &link{
 		host: host, name: key.name, retry: make(chan struct{}, 1), close: cancel,
-		heardAt: time.Now(), toldAt: map[string]time.Time{}, toldOf: map[string]time.Time{}, jobs: map[balance.ID]string{},
+		heardAt: time.Now(), toldAt: map[string]time.Time{}, toldOf: map[string]time.Time{}, jobs: map[balance.ID]*Need{},
+		records: map[string]record{},
 	}
 	h.links[key] = l
 	h.linking.Go(func() { h.maintain(ctx, l) })
@@ -163,13 +165,16 @@ func (h *helper) hear(l *link, session *yamux.Session, report wire.Report) {
 	}
 	for _, usage := range report.Ended {
 		id := balance.ID(usage.Job)
-		if _, isInFlight := l.jobs[id]; !isInFlight || !usage.Started {
+		if need := l.jobs[id]; need != nil {
+			l.noteOutcome(need.Command, usage)
+		}
+		if l.jobs[id] == nil || !usage.Started {
 			h.abandon(l, id)
 			continue
 		}
 		delete(l.jobs, id)
 		h.balancer.Finished(now, id, balance.Outcome{
-			Seconds: usage.Seconds, CPUSeconds: usage.CPUSeconds, Failed: usage.Failed,
+			Seconds: usage.Seconds, CPUSeconds: usage.CPUSeconds, Failed: usage.Code != 0,
 			DiskBytes: usage.DiskBytes, PeakMemoryBytes: usage.PeakMemoryBytes,
 		})
 		h.hasLearned = true

@@ -16,11 +16,13 @@ type Pool struct {
 
 // Need is what a job asks of a host.
 type Need struct {
-	Command   string        // from balance.CommandKey
-	Directory string        // as in wire.Offer
-	Folder    wire.FolderID // of the directory here, if the job takes it to be shared
-	Batch     string        // shared by the jobs of one batch
-	OnePerCPU bool          // a host runs no more of the batch than it has cores
+	Command   string            // from balance.CommandKey
+	Directory string            // as in wire.Offer
+	Shared    wire.Folder       // the directory here, if the job must run in that very folder
+	RealPath  string            // of that, without links
+	Refusals  map[string]string // why each of these hosts could not start it
+	Batch     string            // shared by the jobs of one batch
+	OnePerCPU bool              // a host runs no more of the batch than it has cores
 }
 
 // HostStatus is how the helper sees a host.
@@ -74,6 +76,7 @@ type reply struct {
 	Failure string
 	Host    string
 	Why     string
+	Slots   int
 	Hosts   []HostStatus
 	Jobs    int // that a stopping helper still attends
 }

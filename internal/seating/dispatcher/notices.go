@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/seating/balance"
-	"github.com/usher/usher/internal/seating/remote"
 	"github.com/usher/usher/internal/seating/wire"
 )
 
@@ -43,20 +42,15 @@ func (s *search) notices() []string {
 	return notices
 }
 
-// directoryNotices tells of what would otherwise go unseen: that hosts are never used for want of
-// the directory, or that the job is about to run on other files than the user's.
-func (s *search) directoryNotices(chosen *link, there wire.FolderID) (notices []string) {
+// refusalNotices tells of hosts that would otherwise go unused with no word of why.
+func (s *search) refusalNotices() (notices []string) {
 	for _, l := range s.links {
 		if refusal := s.refusals[l]; refusal != "" && l.isNews(refusal) {
 			notices = append(notices, fmt.Sprintf("passing over %s: %s", l.host.Name, refusal))
 		}
 	}
-	if len(notices) > 0 && s.Need.Folder != (wire.FolderID{}) {
+	if len(notices) > 0 && s.lacksSharedDisk {
 		notices = append(notices, noSharedDisk)
-	}
-	if s.Need.Folder.Differs(there) && chosen.host.Name != remote.Local && chosen.isNews(s.Need.Directory) {
-		notices = append(notices, fmt.Sprintf("%s has its own %s, without your edits here; send those with --send-repo, or name the folder with --workdir",
-			chosen.host.Name, s.Need.Directory))
 	}
 	return notices
 }
@@ -103,7 +97,7 @@ func (s *search) passedOver() (lines []string) {
 
 func (s *search) failure() error {
 	lines := append([]string{"no host can run the job"}, s.passedOver()...)
-	if len(s.refusals) > 0 && s.Need.Folder != (wire.FolderID{}) {
+	if s.lacksSharedDisk {
 		lines = append(lines, noSharedDisk)
 	}
 	for l, refusal := range s.refusals {

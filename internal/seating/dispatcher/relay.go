@@ -2,10 +2,12 @@ package dispatcher
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -19,7 +21,7 @@ const (
 )
 
 // propose makes an offer, and gives up on it soon. The stream is nil unless the agent accepts.
-func propose(session *yamux.Session, offer wire.Offer) (net.Conn, wire.Answer, error) {
+func propose(session *yamux.Session, offer wire.Offer, realPath string) (net.Conn, wire.Answer, error) {
 	type outcome struct {
 		stream net.Conn
 		answer wire.Answer
@@ -32,6 +34,9 @@ func propose(session *yamux.Session, offer wire.Offer) (net.Conn, wire.Answer, e
 		if o.stream, o.err = session.Open(); o.err == nil {
 			if o.err = wire.Send(o.stream, offer); o.err == nil {
 				o.answer, o.err = wire.Receive[wire.Answer](o.stream)
+			}
+			if o.err == nil && o.answer.WantsMarker {
+				o.answer, o.err = showMarker(o.stream, realPath)
 			}
 			if o.err != nil || o.answer.Refusal != "" {
 				_ = o.stream.Close()
@@ -53,6 +58,22 @@ func propose(session *yamux.Session, offer wire.Offer) (net.Conn, wire.Answer, e
 		close(gaveUp)
 		return nil, wire.Answer{}, os.ErrDeadlineExceeded
 	}
+}
+
+// showMarker keeps an empty file in the user's folder while an agent looks for it.
+func showMarker(agent net.Conn, folder string) (wire.Answer, error) {
+	marker := wire.Marker{Name: ".usher-" + rand.Text()}
+	path := filepath.Join(folder, marker.Name)
+	if os.WriteFile(path, nil, 0o600) != nil {
+		marker.Name = ""
+	}
+	defer func() { _ = os.Remove(path) }()
+	_ = agent.SetDeadline(time.Now().Add(offerTimeout))
+	defer func() { _ = agent.SetDeadline(time.Time{}) }()
+	if err := wire.Send(agent, marker); err != nil {
+		return wire.Answer{}, err
+	}
+	return wire.Receive[wire.Answer](agent)
 }
 
 // splice passes bytes both ways between a client and an agent, until the client leaves.

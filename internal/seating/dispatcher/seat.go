@@ -28,6 +28,8 @@ type search struct {
 	refusals  map[*link]string
 	misses    map[*link]int
 	hasWaited bool // in line for a core
+
+	lacksSharedDisk bool // some host does
 }
 
 // seat finds a host for a client's job, and then joins the two.
@@ -40,6 +42,9 @@ func (h *helper) seat(client net.Conn, r request) {
 	}
 	var release func()
 	s.links, release = h.use(r.Pool)
+	for _, l := range s.links {
+		s.refusals[l] = r.Need.Refusals[l.host.Name]
+	}
 	stream, answer, err := s.run(ctx)
 	if err == nil {
 		h.jobs++
@@ -84,9 +89,9 @@ func (s *search) run(ctx context.Context) (net.Conn, reply, error) {
 		}
 		l, choice := s.choose(free)
 		s.leaveLine()
-		if stream, folder := s.offer(l, choice.ID); stream != nil {
-			s.tell(s.directoryNotices(l, folder))
-			return stream, reply{Host: l.host.Name, Why: s.why(choice)}, nil
+		if stream := s.offer(l, choice.ID); stream != nil {
+			s.tell(s.refusalNotices())
+			return stream, reply{Host: l.host.Name, Why: s.why(choice), Slots: s.totalSlots()}, nil
 		}
 	}
 	return nil, reply{}, ctx.Err()
@@ -94,39 +99,54 @@ func (s *search) run(ctx context.Context) (net.Conn, reply, error) {
 
 // survey returns the hosts that could take the job now, and whether any could later.
 func (s *search) survey() (free []*link, hasHope bool) {
-	var troubled []*link
-	for i, l := range s.links {
+	var up, troubled []*link
+	for _, l := range s.links {
 		switch health, _ := l.health(); {
 		case s.refusals[l] != "":
-		case health != Up:
-			troubled = append(troubled, l)
-		case s.hasSlot(l, s.Pool.Hosts[i].Slots):
-			free, hasHope = append(free, l), true
+		case health == Up:
+			up = append(up, l)
 		default:
-			hasHope = true
+			troubled = append(troubled, l)
 		}
 	}
-	if !hasHope {
-		for _, l := range troubled {
-			hasHope = l.mayRecover(s.since) || hasHope
-		}
+	if len(up) > 0 {
+		return slices.DeleteFunc(unlessAll(up, s.isResting), s.isFull), true
 	}
-	return free, hasHope
+	for _, l := range troubled {
+		hasHope = l.mayRecover(s.since) || hasHope
+	}
+	return nil, hasHope
 }
 
-func (s *search) hasSlot(l *link, slots int) bool {
+// slots returns how many jobs of the batch a host runs at once, or 0 for any number.
+func (s *search) slots(l *link) int {
+	slots := s.Pool.Hosts[slices.Index(s.links, l)].Slots
 	if slots == 0 && s.Need.OnePerCPU {
-		slots = max(1, int(math.Ceil(l.report.Cores)))
+		return max(1, int(math.Ceil(l.report.Cores)))
 	}
+	return slots
+}
+
+func (s *search) totalSlots() (total int) {
+	for _, l := range s.links {
+		if l.session != nil {
+			total += s.slots(l)
+		}
+	}
+	return total
+}
+
+func (s *search) isFull(l *link) bool {
+	slots := s.slots(l)
 	if slots == 0 || s.Need.Batch == "" {
-		return true
+		return false
 	}
-	for _, batch := range l.jobs {
-		if batch == s.Need.Batch {
+	for _, other := range l.jobs {
+		if other.Batch == s.Need.Batch {
 			slots--
 		}
 	}
-	return slots > 0
+	return slots <= 0
 }
 
 func (s *search) job() balance.Job {
@@ -145,7 +165,7 @@ func (s *search) choose(free []*link) (*link, balance.Choice) {
 	names := namesOf(free)
 	choice := s.balancer.Choose(s.nowSec(), s.job(), names)
 	l := free[slices.Index(names, choice.Host)]
-	l.jobs[choice.ID] = s.Need.Batch
+	l.jobs[choice.ID] = &s.Need
 
 	choice.Host = l.host.Name // from here on, it is for the user to read
 	for i := range choice.Candidates {
@@ -154,11 +174,11 @@ func (s *search) choose(free []*link) (*link, balance.Choice) {
 	return l, choice
 }
 
-// offer returns the stream to an agent that has accepted the job, or nil, and the directory that it has.
-func (s *search) offer(l *link, id balance.ID) (net.Conn, wire.FolderID) {
+// offer returns the stream to an agent that has accepted the job, or nil.
+func (s *search) offer(l *link, id balance.ID) net.Conn {
 	session, began := l.session, time.Now()
 	s.mutex.Unlock()
-	stream, answer, err := propose(session, wire.Offer{Job: uint64(id), Directory: s.Need.Directory})
+	stream, answer, err := propose(session, wire.Offer{Job: uint64(id), Directory: s.Need.Directory, Folder: s.Need.Shared}, s.Need.RealPath)
 	s.mutex.Lock()
 	switch {
 	case err != nil:
@@ -168,11 +188,11 @@ func (s *search) offer(l *link, id balance.ID) (net.Conn, wire.FolderID) {
 			s.refusals[l] = "does not answer offers; its disk may be hung"
 		}
 	case answer.Refusal != "":
-		s.refusals[l] = answer.Refusal
+		s.refusals[l], s.lacksSharedDisk = answer.Refusal, s.Need.RealPath != ""
 	default:
 		s.balancer.NoteSendCost(l.name, roundTripsToStart*time.Since(began).Seconds())
-		return stream, answer.Folder
+		return stream
 	}
 	s.abandon(l, id)
-	return nil, wire.FolderID{}
+	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 )
 
 func TestSendRepo(t *testing.T) {
@@ -58,20 +57,14 @@ func TestHostsWithCheckoutsOfTheirOwn(t *testing.T) {
 	}
 	theirs := filepath.Join(r.Hosts[1].Home, "project")
 	must(t, os.Mkdir(theirs, 0o700))
-	must(t, os.Chtimes(theirs, time.Time{}, time.Unix(1e9, 0)))
 	r.warm()
 
 	// A path through /proc/self leads each process to its own place.
 	must(t, os.Symlink(".", filepath.Join(r.dir, "project")))
 	r.env = []string{"PWD=/proc/self/cwd/project"}
-	said := ""
-	eventually(t, "host0 is offered a job", func() bool {
-		said += r.feed("a\nb\n", r.on("run --each", "sh", "-c", "sleep 0.1")...).stderr
-		return strings.Contains(said, "host0")
-	})
-	said += r.run("true").stderr
-	r.wantNotice(result{stderr: said}, 0, "passing over host0: lacks the directory")
-	r.wantNotice(result{stderr: said}, 0, "host1 has its own /proc/self/cwd/project")
+	got := r.run("true")
+	r.wantNotice(got, 1, "host0: lacks the directory")
+	r.wantNotice(got, 1, "host1: has its own /proc/self/cwd/project")
 
 	for _, folder := range []string{"project", "~/project", theirs} {
 		if got := r.run("--workdir", folder, "pwd"); got.stdout != theirs+"\n" || strings.Contains(got.stderr, "its own") {

@@ -120,7 +120,7 @@ func TestAHostThatLacksTheDirectory(t *testing.T) {
 	r.wantNotice(r.run("true"), 1, "host1: lacks the directory")
 	r.want(r.run("--fetch", "made", "touch", "made"), result{})
 
-	must(t, os.Mkdir(filepath.Join(r.Hosts[1].Home, "project"), 0o700))
+	must(t, os.Symlink(r.dir, filepath.Join(r.Hosts[1].Home, "project")))
 	got := r.feed("a\nb\nc\n", r.on("run --each", "sh", "-c", sayHost)...)
 	if got.code != 0 || got.stdout != "host1\nhost1\nhost1\n" || strings.Contains(got.stderr, "lacks") {
 		t.Errorf("got %#v", got)

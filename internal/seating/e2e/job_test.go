@@ -31,8 +31,8 @@ func TestAJobBehavesAsIfItRanHere(t *testing.T) {
 		r := r.with(t)
 		r.dir, r.env = filepath.Join(r.dir, "it's $odd\xff"), []string{"KEPT=\xff k", "SECRET=s"}
 		must(t, os.Mkdir(r.dir, 0o700))
-		r.want(r.run("--env", "KEPT", "--env", "SET=a=b", "--env", "UNSET", "sh", "-c", `echo "$PWD|$USHER_HOST|$KEPT|$SET|${SECRET-no}|${UNSET-no}"`),
-			result{stdout: r.dir + "|host0|\xff k|a=b|no|no\n"})
+		r.want(r.run("--env", "KEPT", "--env", "SET=a=b", "sh", "-c", `echo "$PWD|$USHER_HOST|$KEPT|$SET|${SECRET-no}"`),
+			result{stdout: r.dir + "|host0|\xff k|a=b|no\n"})
 	})
 	t.Run("umask and the order of merged output", func(t *testing.T) {
 		cmd := r.with(t).command(r.on("run", "sh", "-c", "umask; for i in 1 2 3; do echo o$i; echo e$i >&2; done")...)

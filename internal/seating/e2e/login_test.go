@@ -72,7 +72,7 @@ func TestAProfileThatFailsLeavesTheSessionsEnvironment(t *testing.T) {
 	write(t, filepath.Join(r.Hosts[0].Home, ".profile"), "exit 1", 0o600)
 	r.relogin(r.Hosts[0], "export SHELL=/bin/sh KEPT=yes")
 	r.warm()
-	r.want(r.run("sh", "-c", "echo $KEPT"), result{stdout: "yes\n"})
+	r.wantNotice(r.run("sh", "-c", "test $KEPT = yes"), 0, "login profile failed")
 	r.wantNotice(r.run("echo hi"), 127, "leave out the quotes")
 }
 

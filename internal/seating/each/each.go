@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,8 +21,9 @@ const MaxJobs = 2000
 
 // Batch is a command and the items to run it on.
 type Batch struct {
-	Template    job.Job  // its standard input holds the items
-	Send, Fetch []string // these and the command may hold {}
+	Template    job.Job
+	Sources     []Source
+	Send, Fetch []string // these and the command may hold replacement strings
 	Null        bool     // items end in a zero byte, not a newline
 	Jobs        int      // at once; 0 for one a core
 	KeepOrder   bool
@@ -35,8 +37,7 @@ type Tally struct{ Ended, Failed int }
 // A task is one item's job.
 type task struct {
 	job.Job
-	number         int // from 1
-	host, why      string
+	why            string
 	began          time.Time
 	took           time.Duration
 	stdout, stderr spool
@@ -54,8 +55,10 @@ func (b *Batch) Run(ctx context.Context, pool dispatcher.Pool, signals *job.Sign
 	if err != nil {
 		return Tally{}, err
 	}
-	s := &starter{Batch: b, client: client, signals: signals, out: out, slots: make(chan struct{}, b.Jobs)}
-	s.need = dispatcher.Need{Command: balance.CommandKey(b.Template.Command), Batch: rand.Text(), OnePerCPU: b.Jobs == 0}
+	s := &starter{Batch: b, client: client, signals: signals, out: out, slots: slots{freed: make(chan struct{}, 1)}}
+	sample := b.Template
+	sample.Send, sample.Fetch = b.Send, b.Fetch
+	s.need = sample.Needs(dispatcher.Need{Command: balance.CommandKey(b.Template.Command), Batch: rand.Text(), OnePerCPU: b.Jobs == 0})
 
 	printed := make(chan struct{})
 	go func() { out.run(); close(printed) }()
@@ -93,60 +96,75 @@ type starter struct {
 	need    dispatcher.Need
 	signals *job.Signals
 	out     *printer
-	slots   chan struct{}
+	slots   slots
 	running sync.WaitGroup
 }
 
 // startAll seats the jobs one by one, so that they start in the order of the input.
 func (s *starter) startAll(ctx context.Context) error {
-	items := readItems(ctx, s.Template.Stdin, s.Null)
+	rows := readRows(ctx, s.Sources, s.Template.Stdin, s.Null)
 	for number := 1; ; number++ {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case next, more := <-items:
+		case next, more := <-rows:
 			if !more || next.err != nil {
 				return errors.Join(next.err, ctx.Err())
 			}
-			if err := s.start(ctx, number, next.text); err != nil {
-				return fmt.Errorf("stopped before job %d (%.80q): %w", number, next.text, err)
+			if err := s.start(ctx, number, next.items); err != nil {
+				return fmt.Errorf("stopped before job %d (%.80q): %w", number, strings.Join(next.items, " "), err)
 			}
 		}
 	}
 }
 
-func (s *starter) start(ctx context.Context, number int, item string) error {
+func (s *starter) start(ctx context.Context, number int, items []string) error {
 	if !take(ctx, s.out.unprinted) {
 		return ctx.Err()
 	}
-	t := &task{Job: s.Template, number: number}
-	t.Command, t.Stdin, t.Stdout, t.Stderr = commandFor(s.Template.Command, item), nil, &t.stdout, &t.stderr
-	if t.err = t.SetFiles(fill(s.Send, item), fill(s.Fetch, item)); t.err != nil {
-		t.exit, t.began = job.Exit{Code: 1}, time.Now()
-		s.out.started.Add(1)
-		s.out.ended <- t
-		return nil //nolint:nilerr // this job has failed, and the batch goes on
-	}
-	if s.Jobs > 0 && !take(ctx, s.slots) {
-		return ctx.Err()
-	}
-	seat, err := s.client.Seat(ctx, t.Needs(s.need))
+	seat, slot, err := s.seat(ctx)
 	if err != nil {
 		return err
 	}
-	t.host, t.why, t.began = seat.Host, seat.Why, time.Now()
+	v := values{items: items, number: number, slot: slot}
+	t := &task{Job: s.Template, why: seat.Why, began: time.Now(), exit: job.Exit{Code: 1}}
+	t.Number, t.Command, t.Stdin, t.Stdout, t.Stderr = number, v.command(s.Template.Command), nil, &t.stdout, &t.stderr
+	send, _ := v.fill(s.Send)
+	fetch, _ := v.fill(s.Fetch)
 	s.out.started.Add(1)
 	signals, stopListening := s.signals.Listen()
 	s.running.Go(func() {
-		t.exit, t.err = t.Run(seat, signals)
+		defer seat.Close()
+		if t.err = t.SetFiles(send, fetch); t.err == nil {
+			t.exit, t.err = t.Run(ctx, s.client, seat, signals)
+		}
 		t.took = time.Since(t.began)
 		stopListening()
-		if s.Jobs > 0 {
-			<-s.slots
-		}
 		s.out.ended <- t
+		s.slots.release(slot)
 	})
 	return nil
+}
+
+// seat waits for a host and a slot. Without --jobs, the hosts say how many slots there are.
+func (s *starter) seat(ctx context.Context) (seat *dispatcher.Seat, slot int, err error) {
+	if s.Jobs > 0 {
+		slot = s.slots.take(ctx, s.Jobs)
+	}
+	if seat, err = s.client.Seat(ctx, s.need); err != nil {
+		return nil, 0, err
+	}
+	if s.Jobs == 0 {
+		limit := MaxJobs // a job that is only sending its output back need not hold up the next
+		if strings.Contains(fmt.Sprint(s.Template.Command, s.Send, s.Fetch), "{%}") {
+			limit = max(1, seat.Slots)
+		}
+		slot = s.slots.take(ctx, limit)
+	}
+	if ctx.Err() != nil {
+		return nil, 0, errors.Join(ctx.Err(), seat.Close())
+	}
+	return seat, slot, nil
 }
 
 // take waits for a place in a semaphore.

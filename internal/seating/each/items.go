@@ -6,45 +6,44 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/usher/usher/internal/fault"
 )
 
 const (
-	placeholder  = "{}"
 	maxItemBytes = 128 << 10 // Linux allows no longer argument
 	inputName    = "standard input"
 )
 
-type item struct {
-	text string
-	err  error
+// A row is the items of one job, or why there are no more.
+type row struct {
+	items []string
+	err   error
 }
 
-// readItems reads in the background, so that a signal need not wait for input.
-func readItems(ctx context.Context, input io.Reader, null bool) <-chan item {
-	items := make(chan item)
+// readRows reads in the background, so that a signal need not wait for input.
+func readRows(ctx context.Context, sources []Source, stdin io.Reader, null bool) <-chan row {
+	rows := make(chan row)
 	go func() {
-		defer close(items)
-		send := func(next item) bool {
+		defer close(rows)
+		send := func(next row) bool {
 			select {
-			case items <- next:
+			case rows <- next:
 				return true
 			case <-ctx.Done():
 				return false
 			}
 		}
-		if err := scanItems(input, null, func(text string) bool { return send(item{text: text}) }); err != nil {
-			send(item{err: err})
+		if err := combine(sources, stdin, null, func(items []string) bool { return send(row{items: items}) }); err != nil {
+			send(row{err: err})
 		}
 	}()
-	return items
+	return rows
 }
 
 // scanItems yields each item, less blank lines. Items are bytes, not text, as file names are.
-func scanItems(input io.Reader, null bool, yield func(string) bool) error {
+func scanItems(name string, input io.Reader, null bool, yield func(string) bool) error {
 	scanner, line := bufio.NewScanner(input), 0
 	scanner.Buffer(nil, maxItemBytes)
 	if null {
@@ -56,17 +55,17 @@ func scanItems(input io.Reader, null bool, yield func(string) bool) error {
 			text = strings.TrimPrefix(text, "\ufeff")
 		}
 		if strings.Contains(text, "\x00") {
-			return fault.At(inputName, line, "holds a zero byte", "pass -0 if that ends each item, or save the list as UTF-8")
+			return fault.At(name, line, "holds a zero byte", "pass -0 if that ends each item, or save the list as UTF-8")
 		}
 		if !null && strings.Contains(text, "\r") {
-			return fault.At(inputName, line, "holds a carriage return", "end each line with a newline, or pass -0 and end each item with a zero byte")
+			return fault.At(name, line, "holds a carriage return", "end each line with a newline, or pass -0 and end each item with a zero byte")
 		}
 		if isBlank := text == "" || !null && strings.TrimSpace(text) == ""; !isBlank && !yield(text) {
 			return nil
 		}
 	}
 	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
-		return fault.At(inputName, line+1, "the item is over 128 KiB long", "give one item a line")
+		return fault.At(name, line+1, "the item is over 128 KiB long", "give one item a line")
 	}
 	return scanner.Err()
 }
@@ -79,20 +78,4 @@ func scanNullEnded(data []byte, atEOF bool) (advance int, token []byte, err erro
 		return len(data), data, nil
 	}
 	return 0, nil, nil
-}
-
-// commandFor puts the item in place of each {}, or after the command if there is none.
-func commandFor(template []string, item string) []string {
-	if slices.ContainsFunc(template, func(word string) bool { return strings.Contains(word, placeholder) }) {
-		return fill(template, item)
-	}
-	return append(slices.Clone(template), item)
-}
-
-func fill(words []string, item string) []string {
-	filled := make([]string, len(words))
-	for i, word := range words {
-		filled[i] = strings.ReplaceAll(word, placeholder, item)
-	}
-	return filled
 }

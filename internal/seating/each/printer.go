@@ -54,7 +54,7 @@ func (p *printer) run() {
 				p.print(t)
 				continue
 			}
-			for waiting[t.number] = t; waiting[next] != nil; next++ {
+			for waiting[t.Number] = t; waiting[next] != nil; next++ {
 				p.print(waiting[next])
 				delete(waiting, next)
 			}
@@ -75,7 +75,7 @@ func (p *printer) record(t *task) {
 	if t.exit.Code != 0 {
 		p.tally.Failed++
 	}
-	p.log(fmt.Sprintf("%d\t%s\t%.3f\t%.3f\t0\t%d\t%d\t%d\t%s\n", t.number, t.host, float64(t.began.UnixMilli())/1000,
+	p.log(fmt.Sprintf("%d\t%s\t%.3f\t%.3f\t0\t%d\t%d\t%d\t%s\n", t.Number, t.exit.Host, float64(t.began.UnixMilli())/1000,
 		t.took.Seconds(), t.stdout.size(), t.exit.Code, int(t.exit.Signal), oneLine(t.Command)))
 }
 
@@ -91,12 +91,12 @@ func (p *printer) print(t *task) {
 	defer p.terminal.Unlock()
 	p.line.Done()
 	if p.Explain && t.why != "" {
-		fmt.Fprintf(p.Template.Stderr, "usher: job %d: %s\n", t.number, t.why)
+		fmt.Fprintf(p.Template.Stderr, "usher: job %d: %s\n", t.Number, t.why)
 	}
 	p.check(t.stdout.drain(p.Template.Stdout))
 	p.check(t.stderr.drain(p.Template.Stderr))
 	if t.err != nil {
-		fmt.Fprintf(p.Template.Stderr, "usher: job %d (%.80s): %v\n", t.number, oneLine(t.Command), t.err)
+		fmt.Fprintf(p.Template.Stderr, "usher: job %d (%.80s): %v\n", t.Number, oneLine(t.Command), t.err)
 	}
 	<-p.unprinted
 }

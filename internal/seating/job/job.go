@@ -2,9 +2,10 @@
 package job
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"io"
+	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
@@ -30,6 +31,8 @@ type Job struct {
 	Umask       int
 	Send, Fetch []string             // relative to Directory
 	Repository  *transfer.Repository // that is sent too, or nil
+	Fetched     *transfer.Fetched    // shared by the jobs of a batch
+	Number      int                  // in its batch, or 0
 
 	Stdin          io.Reader // nil for none
 	Stdout, Stderr io.Writer
@@ -40,6 +43,7 @@ type Job struct {
 type Exit struct {
 	Code   int            // 128 + the signal's number, if one killed it
 	Signal syscall.Signal // that killed it, or 0
+	Host   string
 }
 
 // KilledBy is the exit of a job that a signal killed.
@@ -52,7 +56,8 @@ func (j *Job) Needs(need dispatcher.Need) dispatcher.Need {
 	case j.Workdir != "":
 		need.Directory = j.Workdir
 	default:
-		need.Directory, need.Folder = j.Directory, wire.IdentifyFolder(j.Directory)
+		need.Directory, need.Shared = j.Directory, wire.IdentifyFolder(j.Directory)
+		need.RealPath, _ = filepath.EvalSymlinks(j.Directory)
 	}
 	return need
 }
@@ -68,13 +73,33 @@ type run struct {
 	problems []error
 }
 
-// Run runs the job in its seat, once, and passes signals to it. A second signal to end it gives
-// up on it, and the agent then kills it. With an error, the exit code is never 0.
-func (j *Job) Run(seat *dispatcher.Seat, signals <-chan syscall.Signal) (Exit, error) {
+// A startFailure is why a host could not start a job, which has therefore done nothing.
+type startFailure struct{ error }
+
+// Run runs the job in its seat or, if it cannot start there, in the next best. It passes signals to it. A second
+// signal to end it gives up on it, and the agent then kills it. With an error, the exit code is never 0.
+func (j *Job) Run(ctx context.Context, client *dispatcher.Client, seat *dispatcher.Seat, signals <-chan syscall.Signal) (Exit, error) {
+	need := seat.Need
+	need.Refusals = map[string]string{}
+	for {
+		exit, err := j.runIn(seat, signals)
+		exit.Host = seat.Host
+		failure, ok := errors.AsType[startFailure](err)
+		if !ok {
+			return exit, err
+		}
+		need.Refusals[seat.Host] = failure.Error()
+		if seat, err = client.Seat(ctx, need); err != nil {
+			return exit, err
+		}
+	}
+}
+
+func (j *Job) runIn(seat *dispatcher.Seat, signals <-chan syscall.Signal) (Exit, error) {
 	defer seat.Close()
 	session, err := wire.OpenJob(seat)
 	if err != nil {
-		return Exit{Code: 1}, fmt.Errorf("lost %s before the job started", seat.Host)
+		return Exit{Code: 1}, startFailure{errors.New("the connection was lost")}
 	}
 	defer session.Close()
 	r := &run{Job: j, session: session, host: seat.Host, orders: make(chan wire.Order, maxQueuedOrders)}

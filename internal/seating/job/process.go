@@ -4,40 +4,27 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
-	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/seating/launch"
 	"github.com/usher/usher/internal/seating/remote"
+	"github.com/usher/usher/internal/seating/transfer"
 )
 
 // New returns a job with this process's directory, umask and streams.
-// Each variable is NAME=VALUE, or a NAME whose value here, if it has one, is passed on.
-func New(command, variables []string) (*Job, error) {
+func New(command []string) (*Job, error) {
 	directory, err := os.Getwd()
 	if err != nil {
 		return nil, fmt.Errorf("finding the working directory: %w", err)
 	}
 	j := &Job{Command: command, Directory: directory, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	j.Fetched = &transfer.Fetched{}
 	j.Umask = syscall.Umask(0o077)
 	syscall.Umask(j.Umask)
 	stdout, stdoutErr := os.Stdout.Stat()
 	stderr, stderrErr := os.Stderr.Stat()
 	j.MergeOutput = stdoutErr == nil && stderrErr == nil && os.SameFile(stdout, stderr)
-
-	for _, variable := range variables {
-		name, _, hasValue := strings.Cut(variable, "=")
-		if name == "" {
-			return nil, fault.Usage(fmt.Sprintf("--env %q has no name", variable), "write NAME or NAME=VALUE")
-		}
-		if hasValue {
-			j.Env = append(j.Env, variable)
-		} else if value, isSet := os.LookupEnv(name); isSet {
-			j.Env = append(j.Env, name+"="+value)
-		}
-	}
 	return j, nil
 }
 

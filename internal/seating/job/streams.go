@@ -19,11 +19,25 @@ import (
 
 // see sees the job through, from its files going out to its files coming back.
 func (r *run) see(started, exited chan<- struct{}) Exit {
+	receiver := transfer.Receiver{
+		Directory: r.Directory, Patterns: r.Fetch, Before: transfer.StampFiles(r.Directory, r.Fetch), Fetched: r.Fetched, Suffix: ".usher",
+	}
+	if r.Number > 0 {
+		receiver.Suffix = fmt.Sprint(".usher-job", r.Number)
+	}
 	if err := r.start(started); err != nil {
 		r.note(err)
 		return Exit{Code: 1}
 	}
 	go r.sendOrders()
+	status, err := wire.Receive[wire.Status](r.session.Control)
+	if err == nil && !status.Started {
+		r.note(startFailure{errors.New(status.Problem)})
+		return Exit{Code: status.Code}
+	}
+	if status.Notice != "" {
+		fmt.Fprintf(r.Stderr, "usher: on %s: %s\n", r.place(), status.Notice)
+	}
 	go func() {
 		if r.Stdin != nil {
 			_, _ = io.Copy(r.session.Stdio, r.Stdin)
@@ -35,13 +49,13 @@ func (r *run) see(started, exited chan<- struct{}) Exit {
 	incoming.Go(func() { r.relay(r.Stderr, r.session.Stderr, wire.Order{CloseStderr: true}) })
 	if len(r.Fetch) > 0 {
 		incoming.Go(func() {
-			if err := transfer.Unpack(r.session.Files, r.Directory, r.Fetch); err != nil {
+			if err := receiver.Receive(r.session.Files); err != nil {
 				r.note(fmt.Errorf("fetching files from %s: %w", r.host, err))
 			}
 		})
 	}
 
-	status, err := wire.Receive[wire.Status](r.session.Control)
+	status, err = wire.Receive[wire.Status](r.session.Control)
 	close(exited)
 	if err == nil && !status.Complete {
 		status, err = wire.Receive[wire.Status](r.session.Control)

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"crypto/sha256"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -21,23 +22,34 @@ type fingerprint struct {
 // TakeSnapshot notes what the patterns name under directory. What it cannot read counts as changed later.
 func TakeSnapshot(directory string, patterns []string) Snapshot {
 	s := Snapshot{}
-	note := func(path string, entry fs.DirEntry) {
-		if info, err := entry.Info(); err == nil {
-			if contents, err := contentsOf(path, info); err == nil {
-				s[path] = fingerprint{info.Mode(), info.ModTime().UnixNano(), contents}
-			}
+	walkFiles(directory, patterns, func(name string) {
+		path := filepath.Join(directory, name)
+		info, statErr := os.Lstat(path)
+		if contents, err := contentsOf(path); err == nil && statErr == nil {
+			s[path] = fingerprint{info.Mode(), info.ModTime().UnixNano(), contents}
+		}
+	})
+	return s
+}
+
+// walkFiles visits the files and links that the patterns name, and those in the folders that they name.
+func walkFiles(directory string, patterns []string, visit func(name string)) {
+	var walk func(name string, isFolder bool)
+	walk = func(name string, isFolder bool) {
+		if !isFolder {
+			visit(name)
+			return
+		}
+		entries, _ := os.ReadDir(filepath.Join(directory, name))
+		for _, entry := range entries {
+			walk(filepath.Join(name, entry.Name()), entry.IsDir())
 		}
 	}
 	names, _ := Find(directory, patterns)
 	for _, name := range names {
-		_ = filepath.WalkDir(filepath.Join(directory, name), func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && (entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink) {
-				note(path, entry)
-			}
-			return nil
-		})
+		info, err := os.Stat(filepath.Join(directory, name))
+		walk(name, err == nil && info.IsDir())
 	}
-	return s
 }
 
 func (s Snapshot) isUnchanged(path string, info fs.FileInfo) bool {
@@ -45,13 +57,18 @@ func (s Snapshot) isUnchanged(path string, info fs.FileInfo) bool {
 	if !isKnown || before.mode != info.Mode() || before.modifiedNano != info.ModTime().UnixNano() {
 		return false
 	}
-	contents, err := contentsOf(path, info)
+	contents, err := contentsOf(path)
 	return err == nil && contents == before.contents
 }
 
-func contentsOf(path string, info fs.FileInfo) (string, error) {
-	if info.Mode().Type() == fs.ModeSymlink {
+func contentsOf(path string) (string, error) {
+	switch info, err := os.Lstat(path); {
+	case err != nil:
+		return "", err
+	case info.Mode().Type() == fs.ModeSymlink:
 		return os.Readlink(path)
+	case !info.Mode().IsRegular():
+		return "", errors.ErrUnsupported
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -15,6 +15,13 @@ import (
 // It refuses a file that the patterns did not ask for; "." asks for all. Each file appears whole
 // or not at all. It reads r to its end even on failure, so that the sender is never left waiting.
 func Unpack(r io.Reader, directory string, patterns []string) error {
+	return unpack(r, directory, patterns, (*os.Root).Rename)
+}
+
+// A placer gives a file that has arrived its name.
+type placer func(root *os.Root, temporary, name string) error
+
+func unpack(r io.Reader, directory string, patterns []string, place placer) error {
 	defer func() { _, _ = io.Copy(io.Discard, r) }()
 	root, err := os.OpenRoot(directory)
 	if err != nil {
@@ -33,7 +40,7 @@ func Unpack(r io.Reader, directory string, patterns []string) error {
 		if !filepath.IsLocal(name) || !isAskedFor(name, patterns) {
 			return fmt.Errorf("%q was not asked for", header.Name)
 		}
-		if err := extract(root, name, header, archive); err != nil {
+		if err := extract(root, name, header, archive, place); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -48,7 +55,7 @@ func isAskedFor(name string, patterns []string) bool {
 	return name != "." && isAskedFor(filepath.Dir(name), patterns)
 }
 
-func extract(root *os.Root, name string, header *tar.Header, contents io.Reader) error {
+func extract(root *os.Root, name string, header *tar.Header, contents io.Reader, place placer) error {
 	if header.Typeflag == tar.TypeDir {
 		return root.MkdirAll(name, fs.FileMode(header.Mode).Perm()|0o700)
 	}
@@ -58,7 +65,7 @@ func extract(root *os.Root, name string, header *tar.Header, contents io.Reader)
 	temporary := filepath.Join(filepath.Dir(name), ".usher-"+rand.Text()+".tmp")
 	err := create(root, temporary, header, contents)
 	if err == nil {
-		err = root.Rename(temporary, name)
+		err = place(root, temporary, name)
 	}
 	if err != nil {
 		_ = root.Remove(temporary)

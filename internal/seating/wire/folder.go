@@ -2,29 +2,41 @@ package wire
 
 import (
 	"os"
-	"syscall"
+	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
-// A FolderID tells a folder on a shared disk from another of the same name. The zero value is unknown.
+// A FolderID names a folder as one machine sees it. The zero value is unknown.
 type FolderID struct {
-	Inode        uint64
-	ModifiedNano int64
+	Kernel        string // differs between machines, and after a reboot; empty where the system does not say
+	Device, Inode uint64
 }
+
+// A Folder is a directory that a job takes to be on a shared disk.
+type Folder struct {
+	FolderID
+	ChangedNano int64 // the inode's change time, which no copy keeps
+}
+
+var kernelID = sync.OnceValue(func() string {
+	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		return ""
+	}
+	name, _ := os.Hostname() // virtual machines resumed from one snapshot have the same boot
+	return string(boot) + name
+})
 
 // IdentifyFolder looks at the folder as this machine sees it.
-func IdentifyFolder(path string) FolderID {
-	info, err := os.Stat(path)
-	if err != nil {
-		return FolderID{}
+func IdentifyFolder(path string) Folder {
+	var stat unix.Stat_t
+	if unix.Stat(path, &stat) != nil {
+		return Folder{}
 	}
-	return FolderID{info.Sys().(*syscall.Stat_t).Ino, info.ModTime().UnixNano()}
+	return Folder{FolderID{kernelID(), uint64(stat.Dev), stat.Ino}, stat.Ctim.Nano()} //nolint:unconvert // 32 bits on macOS
 }
 
-// Differs needs both signs to disagree: NFS keeps inodes but caches times, and sshfs keeps only whole seconds.
-func (id FolderID) Differs(other FolderID) bool {
-	const second = 1e9
-	known := id != FolderID{} && other != FolderID{}
-	sameTime := id.ModifiedNano == other.ModifiedNano ||
-		id.ModifiedNano/second == other.ModifiedNano/second && (id.ModifiedNano%second == 0 || other.ModifiedNano%second == 0)
-	return known && id.Inode != other.Inode && !sameTime
-}
+// A Marker is the helper's reply to an agent that cannot tell whether its folder is the user's. It names
+// a file that has just been made in the user's. The name is empty if that folder cannot be written to.
+type Marker struct{ Name string }

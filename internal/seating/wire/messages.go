@@ -27,7 +27,7 @@ func (r *Report) Load() balance.Report {
 type Usage struct {
 	Job             uint64
 	Started         bool
-	Failed          bool
+	Code            int // as a shell would give it, also where it could not start
 	Seconds         float64
 	CPUSeconds      float64
 	DiskBytes       int64
@@ -39,12 +39,13 @@ type Usage struct {
 type Offer struct {
 	Job       uint64
 	Directory string // absolute, or under the home; empty for a scratch directory
+	Folder    Folder // that the directory must be, if it is known
 }
 
-// Answer accepts an Offer, unless it holds a refusal.
+// Answer accepts an Offer, unless it holds a refusal. One that wants a Marker is followed by another.
 type Answer struct {
-	Refusal string
-	Folder  FolderID
+	Refusal     string
+	WantsMarker bool
 }
 
 // Spec starts a job.
@@ -65,12 +66,15 @@ type Order struct {
 	CloseStderr bool
 }
 
-// Status is sent when a job's first process exits, and again when all its output and files are sent.
+// Status is sent when a job starts, when its first process exits, and when all its output and files are sent.
+// A job that could not start has only the last.
 type Status struct {
+	Started  bool
 	Complete bool
 	Code     int
 	Signal   string // that killed it, if one did
 	Problem  string // with starting it or with its files
+	Notice   string // for the user, as it starts
 }
 
 // Ends reports whether a signal asks a job to end.

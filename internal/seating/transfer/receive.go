@@ -1,0 +1,115 @@
+package transfer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Stamp changes whenever a file does, even if its size and modification time are put back.
+type Stamp struct {
+	Bytes        int64  `json:"bytes"`
+	ModifiedNano int64  `json:"modified_nano"`
+	ChangedNano  int64  `json:"changed_nano"`
+	Mode         uint32 `json:"mode"`
+}
+
+func stampOf(path string) (Stamp, error) {
+	var stat unix.Stat_t
+	if err := unix.Lstat(path, &stat); err != nil {
+		return Stamp{}, &fs.PathError{Op: "lstat", Path: path, Err: err}
+	}
+	return Stamp{stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano(), uint32(stat.Mode)}, nil //nolint:unconvert // 16 bits on macOS
+}
+
+// Stamps holds files by their relative names.
+type Stamps map[string]Stamp
+
+// StampFiles notes the files that the patterns name under directory.
+func StampFiles(directory string, patterns []string) Stamps {
+	stamps := Stamps{}
+	walkFiles(directory, patterns, func(name string) {
+		stamps[name], _ = stampOf(filepath.Join(directory, name)) // one that cannot be read counts as changed later
+	})
+	return stamps
+}
+
+// Fetched is the files that the jobs of one batch have brought back. It is safe for concurrent use.
+type Fetched struct {
+	mutex sync.Mutex
+	names map[string]bool
+}
+
+// A Receiver writes the files that a job sends back. It replaces a file only if that is as it was when the
+// job started, and is not the result of another job of the batch. Otherwise it keeps both.
+type Receiver struct {
+	Directory string
+	Patterns  []string
+	Before    Stamps
+	Fetched   *Fetched
+	Suffix    string // for the name of a version that is kept beside another
+}
+
+// ErrKeptBoth marks a file that came back, but under another name.
+var ErrKeptBoth = errors.New("both are kept")
+
+// Receive is Unpack, with an ErrKeptBoth for each file that was not replaced.
+func (r *Receiver) Receive(archive io.Reader) error {
+	var conflicts []error
+	err := unpack(archive, r.Directory, r.Patterns, func(root *os.Root, temporary, name string) error {
+		err := r.place(root, temporary, name)
+		if errors.Is(err, ErrKeptBoth) {
+			conflicts, err = append(conflicts, err), nil
+		}
+		return err
+	})
+	return errors.Join(append(conflicts, err)...)
+}
+
+func (r *Receiver) place(root *os.Root, temporary, name string) error {
+	r.Fetched.mutex.Lock()
+	defer r.Fetched.mutex.Unlock()
+	if r.Fetched.names == nil {
+		r.Fetched.names = map[string]bool{}
+	}
+	isSiblings := r.Fetched.names[name]
+	r.Fetched.names[name] = true
+	// Unlike a rename, a link fails if another usher has just made the file.
+	if root.Link(temporary, name) == nil {
+		return root.Remove(temporary)
+	}
+	path := filepath.Join(r.Directory, name)
+	now, err := stampOf(path)
+	cause := "was changed here while the job ran"
+	switch {
+	case isGone(err), !isSiblings && now == r.Before[name]:
+		return root.Rename(temporary, name)
+	case haveSameContents(path, filepath.Join(r.Directory, temporary)):
+		return root.Remove(temporary)
+	case isSiblings:
+		cause = "also came from another job of the batch"
+	}
+	aside := name + r.Suffix
+	for n := 2; ; n++ {
+		if _, err := root.Lstat(aside); err != nil {
+			break
+		}
+		aside = fmt.Sprint(name, r.Suffix, "-", n)
+	}
+	if err := root.Rename(temporary, aside); err != nil {
+		return err
+	}
+	return fmt.Errorf("%q %s, so %w: this job's is %q", name, cause, ErrKeptBoth, aside)
+}
+
+func haveSameContents(path, other string) bool {
+	a, aErr := contentsOf(path)
+	b, bErr := contentsOf(other)
+	return aErr == nil && bErr == nil && a == b
+}
