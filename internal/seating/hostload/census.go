@@ -119,8 +119,7 @@ func (c *census) visit(id string) int {
 	}
 	t.isOwn = c.files.exists("/proc/self/task/" + id)
 	if c.quota != nil {
-		name, _ := membership(string(c.files.readOnce(dir+"/cgroup")), "cpu")
-		t.inMyCgroup = isWithin(name, c.quota.group.name)
+		t.inMyCgroup = isWithin(cpuCgroupOf(c.files, id), c.quota.group.name)
 	}
 	c.watched[id] = t
 	return 1

@@ -3,7 +3,10 @@ package hostload
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/prometheus/procfs"
 )
 
 // cgroup is one level of a hierarchy that this process is in.
@@ -14,23 +17,48 @@ type cgroup struct {
 }
 
 // cgroups finds a controller's directories from this process's memberships and mounts.
-type cgroups struct{ memberships, mounts string }
-
-func findCgroups(files *kernelFiles) cgroups {
-	memberships := string(files.readOnce("/proc/self/cgroup"))
-	return cgroups{memberships, string(files.readOnce("/proc/self/mountinfo"))}
+type cgroups struct {
+	memberships []procfs.Cgroup
+	mounts      []*procfs.MountInfo
 }
 
-// membership reads lines of "ID:CONTROLLERS:NAME". A controller that no line names is version 2's.
-func membership(text, controller string) (name string, unified bool) {
-	for line := range strings.Lines(text) {
-		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
-		switch {
-		case len(fields) < 3:
-		case slices.Contains(strings.Split(fields[1], ","), controller):
-			return fields[2], false
-		case fields[1] == "":
-			name = fields[2]
+// findCgroups finds none where the kernel has none, or hides them.
+func findCgroups(files *kernelFiles) (c cgroups) {
+	proc, err := procfs.NewFS(path.Join(files.root, "/proc"))
+	if err != nil {
+		return c
+	}
+	if self, err := proc.Self(); err == nil {
+		c.memberships, _ = self.Cgroups()
+	}
+	c.mounts, _ = proc.GetMounts()
+	return c
+}
+
+// cpuCgroupOf returns the name of the cgroup that limits a task's processor time, or "" once the task has gone.
+func cpuCgroupOf(files *kernelFiles, id string) string {
+	proc, procErr := procfs.NewFS(path.Join(files.root, "/proc"))
+	number, numberErr := strconv.Atoi(id)
+	if procErr != nil || numberErr != nil {
+		return ""
+	}
+	task, err := proc.Proc(number)
+	if err != nil {
+		return ""
+	}
+	memberships, _ := task.Cgroups()
+	name, _ := membership(memberships, "cpu")
+	return name
+}
+
+// membership returns a controller's cgroup. A controller that no hierarchy names is version 2's.
+func membership(memberships []procfs.Cgroup, controller string) (name string, unified bool) {
+	for _, m := range memberships {
+		if slices.Contains(m.Controllers, controller) {
+			return m.Path, false
+		}
+		if len(m.Controllers) == 0 {
+			name = m.Path
 		}
 	}
 	return name, true
@@ -40,26 +68,19 @@ func isWithin(name, ancestor string) bool {
 	return name == ancestor || strings.HasPrefix(name, strings.TrimSuffix(ancestor, "/")+"/")
 }
 
+// mountEscapes undoes the kernel's escapes, which procfs leaves in.
 var mountEscapes = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 
 // levels returns this process's cgroup and those above it that are mounted, since each can set a limit.
-// A line of mountinfo is "ID PARENT DEVICE ROOT POINT OPTIONS... - TYPE SOURCE CONTROLLERS".
 func (c cgroups) levels(controller string) []cgroup {
 	name, unified := membership(c.memberships, controller)
 	if !path.IsAbs(name) || path.Clean(name) != name {
 		return nil // outside this namespace
 	}
-	for line := range strings.Lines(c.mounts) {
-		before, after, _ := strings.Cut(line, " - ")
-		mount, system := strings.Fields(before), strings.Fields(after)
-		if len(mount) < 5 || len(system) < 3 {
-			continue
-		}
-		holds := system[0] == "cgroup2"
-		if !unified {
-			holds = system[0] == "cgroup" && slices.Contains(strings.Split(system[2], ","), controller)
-		}
-		top, point := mountEscapes.Replace(mount[3]), mountEscapes.Replace(mount[4])
+	for _, mount := range c.mounts {
+		_, hasController := mount.SuperOptions[controller]
+		holds := unified && mount.FSType == "cgroup2" || !unified && mount.FSType == "cgroup" && hasController
+		top, point := mountEscapes.Replace(mount.Root), mountEscapes.Replace(mount.MountPoint)
 		if !holds || !isWithin(name, top) {
 			continue
 		}
@@ -76,12 +97,7 @@ func (c cgroups) levels(controller string) []cgroup {
 
 // isFromLxcfs reports whether a container's view is mounted over a file of /proc.
 func (c cgroups) isFromLxcfs(file string) bool {
-	for line := range strings.Lines(c.mounts) {
-		if fields := strings.Fields(line); len(fields) > 4 && fields[4] == file && strings.Contains(line, " - fuse.lxcfs ") {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.mounts, func(m *procfs.MountInfo) bool { return m.MountPoint == file && m.FSType == "fuse.lxcfs" })
 }
 
 // file returns the path of a file, which each version names in its own way.

@@ -23,6 +23,10 @@ type machine struct {
 
 func newMachine(t testing.TB, affinity string) *machine {
 	m := &machine{t: t, root: t.TempDir(), now: time.Unix(1000, 0)}
+	m.write("/proc/9999/comm", "usher\n")
+	if err := os.Symlink("9999", filepath.Join(m.root, "/proc/self")); err != nil {
+		t.Fatal(err)
+	}
 	m.write("/proc/self/status", "Name:\tusher\nCpus_allowed:\tf\nCpus_allowed_list:\t"+affinity+"\nMems_allowed_list:\t0\n")
 	m.write("/proc/meminfo", "MemTotal:       16777216 kB\nMemFree:  1 kB\nMemAvailable:   12582912 kB\n")
 	m.write("/proc/loadavg", "6.00 2.00 1.00 3/200 900\n")
@@ -56,7 +60,7 @@ func (m *machine) pass(runnable int, percent [4]int) {
 func (m *machine) task(id int, state string, core int, cgroup string) {
 	dir := fmt.Sprintf("/proc/%d/task/%d", id, id)
 	m.write(dir+"/stat", fmt.Sprintf("%d (a) R (b) %s%s %d 0 0\n", id, state, strings.Repeat(" 7", 35), core))
-	m.write(dir+"/cgroup", cgroup)
+	m.write(fmt.Sprintf("/proc/%d/cgroup", id), cgroup)
 }
 
 func (m *machine) clock() time.Time { return m.now }
