@@ -42,6 +42,7 @@ Without one, the service listens on loopback only.`,
 	f.patienceFlag(cmd)
 	flags.BoolVar(&f.demo, "demo", false, "feed the service generated traffic on a fast clock, and keep nothing")
 	flags.StringVar(&f.remember, "remember", "24h", "recognise an id for this `DURATION` after its request ends")
+	flags.BoolVar(&f.config.AcceptDataLoss, "accept-data-loss", false, "start on what is left of a ledger that has lost data")
 	cmd.MarkFlagsMutuallyExclusive("data", "database", "demo")
 	return cmd
 }

@@ -6,7 +6,9 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -63,7 +65,23 @@ func (f *serviceFlags) serviceConfig(cmd *cobra.Command) (api.Config, error) {
 	var logErr, spanErr error
 	options.Logger, logErr = newLogger(cmd.ErrOrStderr(), f.logFormat, f.logLevel)
 	options.Retention, options.Remember, spanErr = f.spans()
+	if logErr == nil {
+		outliveHangups(options.Logger)
+	}
 	return config, cmp.Or(logErr, spanErr, checkPlacement(cmd, f.policy), checkNotEmpty(cmd, "data", "database", "listen"))
+}
+
+// outliveHangups keeps SIGHUP, from a closed terminal or from one who expects a reload, from ending the program.
+// So too SIGPIPE, from a log whose reader has gone.
+func outliveHangups(log *slog.Logger) {
+	signal.Ignore(syscall.SIGPIPE)
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	go func() {
+		for range hangups {
+			log.Warn("SIGHUP changes nothing: files are read only at the start. SIGTERM stops the service")
+		}
+	}()
 }
 
 // checkNotEmpty keeps an unset shell variable from passing for the default.

@@ -29,6 +29,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/live/api"
+	"github.com/usher/usher/internal/admission/live/ledger"
 )
 
 // Options describes one replica.
@@ -159,14 +160,20 @@ func (r *replica) lead(ctx context.Context) error {
 		r.log.Info("shadow mode: no pod is changed; new pods are judged in all namespaces but kube-*, or only in those with this label once any has it",
 			"label", names.OptIn+"="+names.Enabled)
 	}
-	for {
+	for hasLost := false; ; {
 		err := r.reign(ctx)
-		if errors.Is(err, context.Canceled) {
+		r.Server.AcceptDataLoss = false
+		switch {
+		case errors.Is(err, context.Canceled):
 			return nil
-		}
-		if !errors.Is(err, errOutgrown) {
+		case errors.Is(err, errOutgrown):
+			r.log.Info("reading the cluster afresh", "why", err)
+		case errors.Is(err, ledger.ErrLost) && !hasLost && ctx.Err() == nil:
+			// The cluster knows what runs, so no node is sold twice. To stop would strand the gated pods.
+			r.log.Error("the ledger has lost data; going on with what is left, and deciding gated pods afresh", "error", err)
+			r.Server.AcceptDataLoss, hasLost = true, true
+		default:
 			return err
 		}
-		r.log.Info("reading the cluster afresh", "why", err)
 	}
 }

@@ -79,6 +79,10 @@ func (d *door) Handle(op *huma.Operation, answer func(huma.Context)) {
 	d.methods[op.Path] = append(d.methods[op.Path], op.Method)
 
 	var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if loss := d.store.Loss(); loss != nil {
+			writeProblem(w, http.StatusServiceUnavailable, loss.Error())
+			return
+		}
 		if !d.service.Leading() {
 			d.leader.forward(w, r)
 			return
@@ -120,7 +124,10 @@ func (d *door) ready(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case d.stopping.Err() != nil:
 		writeProblem(w, http.StatusServiceUnavailable, stoppingMessage)
+	case d.store.Loss() != nil:
+		writeProblem(w, http.StatusServiceUnavailable, "the ledger has lost data, so nothing is decided; the log says how to restore it")
 	case d.service.Leading():
+		d.leader.setup.tell(w.Header())
 		writeText(w, "ready")
 	default:
 		ctx, cancel := context.WithTimeout(r.Context(), probeTime)

@@ -25,6 +25,7 @@ const (
 // A forwarder passes calls on to the leader.
 type forwarder struct {
 	own       string
+	setup     setup // this replica's; it is zero where any will do
 	lookUp    func(context.Context) (string, error)
 	transport *http.Transport
 	log       *slog.Logger
@@ -40,9 +41,9 @@ type hop struct {
 	address string
 	proxy   *httputil.ReverseProxy
 	// term ends once another leads, and with it the calls that a hung leader still holds.
-	term    context.Context
-	endTerm context.CancelFunc
-	warn    sync.Once
+	term              context.Context
+	endTerm           context.CancelFunc
+	warn, warnOfSetup sync.Once
 }
 
 func newForwarder(own string, lookUp func(context.Context) (string, error), certificate *tls.Certificate, log *slog.Logger) *forwarder {
@@ -132,11 +133,16 @@ func (f *forwarder) newHop(address string, target *url.URL) *hop {
 			for name := range safeHeaders {
 				reply.Header.Del(name) // this replica has set them
 			}
-			return nil
+			return f.setup.compare(reply.Header)
 		},
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
 			if _, over := errors.AsType[*http.MaxBytesError](err); over {
 				writeProblem(w, http.StatusRequestEntityTooLarge, unreadable(err).Error())
+				return
+			}
+			if errors.Is(err, errOtherSetup) {
+				h.warnOfSetup.Do(func() { f.log.Error("not ready", "leader", address, "error", err) })
+				writeProblem(w, http.StatusServiceUnavailable, err.Error())
 				return
 			}
 			if f.doubt(); !errors.Is(r.Context().Err(), context.Canceled) {

@@ -20,6 +20,8 @@ type Config struct {
 	Service service.Options
 	// The ledger is in the PostgreSQL at the URL Database, or else in Folder.
 	Database, Folder string
+	// AcceptDataLoss opens a ledger that has lost data.
+	AcceptDataLoss bool
 
 	Listen            string // "" is DefaultAddress
 	Advertise         string // how other replicas reach this one, where Listen will not do
@@ -58,7 +60,7 @@ func Open(ctx context.Context, c Config) (_ *Server, err error) {
 
 	options := c.Service
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	if options.Store, err = openLedger(ctx, c); err != nil {
+	if options.Store, err = openLedger(ctx, c, options.Logger); err != nil {
 		return nil, err
 	}
 	defer closeOnError(options.Store, &err)
@@ -77,6 +79,7 @@ func Open(ctx context.Context, c Config) (_ *Server, err error) {
 		metrics: newMetrics(options.Scenario.Types), names: []string{hostName(c.Listen)},
 		leader: newForwarder(options.Address, options.Store.LeaderAddress, certificate, options.Logger),
 	}
+	d.leader.setup = setupOf(&options)
 	if advertised != nil {
 		d.names = append(d.names, hostName(advertised.Host))
 	}
@@ -95,11 +98,22 @@ func Open(ctx context.Context, c Config) (_ *Server, err error) {
 	return s, nil
 }
 
-func openLedger(ctx context.Context, c Config) (*ledger.Store, error) {
+func openLedger(ctx context.Context, c Config, log *slog.Logger) (*ledger.Store, error) {
+	place, open, acceptLoss := c.Folder, ledger.OpenFolder, ledger.AcceptLossInFolder
 	if c.Database != "" {
-		return ledger.OpenPostgres(ctx, c.Database)
+		place, open, acceptLoss = c.Database, ledger.OpenPostgres, ledger.AcceptLossInPostgres
 	}
-	return ledger.OpenFolder(ctx, c.Folder)
+	if c.AcceptDataLoss {
+		switch what, err := acceptLoss(ctx, place); {
+		case err != nil:
+			return nil, err
+		case what == "":
+			log.Warn("the ledger is whole; take --accept-data-loss off, or a loss will not stop the next start")
+		default:
+			log.Error("going on with a ledger that has lost data", "what", what)
+		}
+	}
+	return open(ctx, place)
 }
 
 func closeOnError(resource io.Closer, err *error) {
@@ -152,7 +166,16 @@ func (s *Server) Run(ctx context.Context) error {
 	decided := start(func() error { return s.door.service.Run(serviceCtx) })
 	driven := start(func() error { return s.drive(ctx) })
 
-	<-ctx.Done()
+	// A service whose ledger is lost stays up to say so. Under a Mirror, which knows what runs, it is better started anew.
+	var lost <-chan struct{}
+	if s.door.service.Mirrored() {
+		lost = s.door.store.Lost()
+	}
+	select {
+	case <-ctx.Done():
+	case <-lost:
+		fail()
+	}
 	s.door.log.Info("stopping")
 	s.stop()
 	grace, cancel := context.WithTimeout(serviceCtx, stopTime)
@@ -163,7 +186,7 @@ func (s *Server) Run(ctx context.Context) error {
 	err := errors.Join(<-served, <-driven)
 	stopService()
 	s.door.leader.transport.CloseIdleConnections()
-	return errors.Join(<-decided, err, s.door.store.Close())
+	return errors.Join(cmp.Or(<-decided, s.door.store.Loss()), err, s.door.store.Close())
 }
 
 func (s *Server) serve() (err error) {

@@ -26,6 +26,7 @@ func (t *text) Scan(value any) error {
 	err := column.Scan(value)
 	if err == nil && strings.HasPrefix(column.String, `"`) {
 		column.String, err = strconv.Unquote(column.String)
+		err = undecodable(err)
 	}
 	*t = text(column.String)
 	return err
@@ -51,10 +52,17 @@ func (c jsonColumn[T]) Scan(value any) error {
 	if err := column.Scan(value); err != nil {
 		return err
 	}
-	return json.Unmarshal([]byte(column.String), c.into)
+	return undecodable(json.Unmarshal([]byte(column.String), c.into))
 }
 
-func toJSON[T *Head | *Shape | string](value T) string {
+func undecodable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return damage("a row cannot be decoded (" + err.Error() + ")")
+}
+
+func toJSON[T *storedHead | *Shape | string](value T) string {
 	encoded, _ := json.Marshal(value) // these types hold nothing that can fail
 	return string(encoded)
 }

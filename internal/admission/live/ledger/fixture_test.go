@@ -8,14 +8,32 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
 
-func opensFormat1(t *testing.T, fresh func() place) {
-	dump, err := os.ReadFile("testdata/format1.sql")
+func (p place) load(t *testing.T, fixture string) {
+	dump, err := os.ReadFile(fixture)
 	check(t, err)
-	p, script := fresh(), string(dump)
+	script := string(dump)
 	if p.url == "" {
 		script = forSQLite(strings.Replace(script, "SERIAL", "BIGINT", 1))
 	}
 	p.exec(t, script)
+}
+
+func opensFormat2(t *testing.T, fresh func() place) {
+	p := fresh()
+	p.load(t, "testdata/format1.sql")
+	p.load(t, "testdata/format2.sql")
+	store := p.open(t)
+	leader := lead(t, store)
+	same(t, "held", len(snapshot(t, leader).Held), 2)
+	same(t, "requests", positions(t, store, Filter{}), []int64{-1, 2, 3})
+	latest, err := leader.Latest(t.Context(), []string{"early"})
+	check(t, err)
+	same(t, "tombstone", latest["early"], &Request{Position: 10, ID: "early", Status: Tombstone, Arrival: 5000, End: 5000, Changed: 10})
+}
+
+func opensFormat1(t *testing.T, fresh func() place) {
+	p := fresh()
+	p.load(t, "testdata/format1.sql")
 	store := p.open(t)
 	wantFormat1(t, store)
 

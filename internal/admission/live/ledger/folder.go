@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/usher/usher/internal/fault"
@@ -18,35 +19,119 @@ const (
 	lockFile   = "lock"
 )
 
-// OpenFolder opens the SQLite ledger in dir, and makes both if need be. It refuses a folder that is open already.
+// checkedAtOnceBytes is the largest ledger whose pages are all checked before it opens. A larger one is checked meanwhile.
+const checkedAtOnceBytes = 32 << 20
+
+// OpenFolder opens the SQLite ledger in dir, and makes both if there has been none. It refuses a folder that is open already.
 func OpenFolder(ctx context.Context, dir string) (*Store, error) {
-	lock, err := lockFolder(dir)
+	lock, err := claimFolder(dir)
 	if err != nil {
 		return nil, err
 	}
-	path := filepath.Join(dir, ledgerFile)
-	if err := createPrivate(path); err != nil && !errors.Is(err, fs.ErrExist) {
-		return nil, errors.Join(err, lock.Close())
-	}
-	db, err := openSQLite(ctx, path, true)
+	db, err := openOrCreate(ctx, dir)
 	if err != nil {
-		return nil, errors.Join(err, lock.Close())
+		return nil, errors.Join(asLoss(dir, err), lock.Close())
 	}
 	db.lock = lock
-	return &Store{db}, nil
+	db.witness, err = openWitness(dir)
+	if err == nil {
+		db.watch, err = newFileWatch(db.path)
+	}
+	s := newStore(db)
+	if err == nil {
+		err = s.startCheck(ctx, db.path)
+	}
+	if err != nil {
+		return nil, errors.Join(s.judge(err), s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) startCheck(ctx context.Context, path string) error {
+	if file, err := os.Stat(path); err != nil || file.Size() <= checkedAtOnceBytes {
+		return checkPages(ctx, path)
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var check sync.WaitGroup
+	check.Go(func() {
+		if err := checkPages(ctx, path); ctx.Err() == nil { // an interrupted check may report pages as unreadable
+			_ = s.judge(err)
+		}
+	})
+	s.stopCheck = func() {
+		cancel()
+		check.Wait()
+	}
+	return nil
+}
+
+// claimFolder is lockFolder for a service. A new folder gets an empty witness before its lock, so that a lock with no
+// witness, as in a backup or a folder of format 1, always means that there should be a ledger.
+func claimFolder(dir string) (*os.File, error) {
+	if !exists(filepath.Join(dir, lockFile)) && os.MkdirAll(dir, 0o700) == nil {
+		_ = createPrivate(filepath.Join(dir, witnessFile)) // lockFolder reports a folder that cannot be written
+		_ = syncPath(dir)
+	}
+	return lockFolder(dir)
+}
+
+// neverHadLedger reports whether a folder is new, or its first start was cut short.
+func neverHadLedger(dir string) bool {
+	path, witness := filepath.Join(dir, ledgerFile), filepath.Join(dir, witnessFile)
+	return !exists(path) && !exists(path+"-wal") && !hasContents(witness) && (exists(witness) || !exists(filepath.Join(dir, lockFile)))
+}
+
+func openOrCreate(ctx context.Context, dir string) (*sqliteDB, error) {
+	if neverHadLedger(dir) {
+		if err := install(dir, func(path string) error { return create(ctx, path) }); err != nil {
+			return nil, err
+		}
+	}
+	return openExisting(ctx, dir, true)
+}
+
+func create(ctx context.Context, path string) error {
+	db, err := openSQLite(ctx, path, true, 0)
+	if err != nil {
+		return err
+	}
+	// It has to be one file, and closing would not report a failure to make it so.
+	_, err = db.writers.ExecContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)")
+	return errors.Join(err, db.close())
+}
+
+func openExisting(ctx context.Context, dir string, writable bool) (*sqliteDB, error) {
+	acknowledged, err := readWitness(dir) // first, since a service may be adding to both
+	if err != nil {
+		return nil, err
+	}
+	return openIfThere(ctx, dir, writable, acknowledged)
+}
+
+func openIfThere(ctx context.Context, dir string, writable bool, acknowledged int64) (*sqliteDB, error) {
+	path := filepath.Join(dir, ledgerFile)
+	if file, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && file.Size() == 0 { // SQLite would take it for a new database, and delete its log
+		return nil, damage(ledgerFile + " is empty or missing")
+	}
+	return openSQLite(ctx, path, writable, acknowledged)
 }
 
 // ReadFolder opens the ledger in dir for reading, whether or not a service is running on it.
 func ReadFolder(ctx context.Context, dir string) (*Store, error) {
-	path := filepath.Join(dir, ledgerFile)
-	if _, err := os.Stat(path); err != nil {
+	if _, err := os.Stat(filepath.Join(dir, ledgerFile)); err != nil && neverHadLedger(dir) {
 		return nil, fault.Usage(fmt.Sprintf("cannot read a ledger in %s (%v)", dir, errors.Unwrap(err)), "give the data folder of `usher serve`")
 	}
-	db, err := openSQLite(ctx, path, false)
+	db, err := openExisting(ctx, dir, false)
 	if err != nil {
-		return nil, err
+		return nil, asLoss(dir, err)
 	}
-	return &Store{db}, nil
+	return newStore(db), nil
+}
+
+// IsDataFolder reports whether dir holds a ledger, or has held one.
+func IsDataFolder(dir string) bool {
+	has := func(name string) bool { return exists(filepath.Join(dir, name)) }
+	return has(lockFile) && (has(ledgerFile) || has(witnessFile))
 }
 
 // Backup writes a consistent copy, while commits go on, as a data folder that OpenFolder opens.
@@ -57,13 +142,22 @@ func (s *Store) Backup(ctx context.Context, dir string) error {
 		return err
 	}
 	defer lock.Close()
-	path := filepath.Join(dir, ledgerFile)
-	// SQLite would apply a log left from another ledger to the copy.
-	for _, name := range []string{path, path + "-wal"} {
-		if _, err := os.Lstat(name); err == nil {
-			return fault.Usage(name+" exists already", "back up to a new folder")
+	// A log or a witness that is left from another ledger would be applied to the copy.
+	for _, name := range []string{ledgerFile, ledgerFile + "-wal", witnessFile} {
+		if path := filepath.Join(dir, name); exists(path) {
+			return fault.Usage(path+" exists already", "back up to a new folder")
 		}
 	}
+	return install(dir, func(path string) error {
+		if err := s.db.copyTo(ctx, path); err != nil {
+			return s.judge(fmt.Errorf("back up to %s: %w", dir, err))
+		}
+		return nil
+	})
+}
+
+// install has fill write a ledger to an empty file, and then puts that in dir. So a ledger there is never half made.
+func install(dir string, fill func(path string) error) error {
 	scratch, err := os.MkdirTemp(dir, "partial-")
 	if err != nil {
 		return err
@@ -73,13 +167,13 @@ func (s *Store) Backup(ctx context.Context, dir string) error {
 	if err := createPrivate(partial); err != nil {
 		return err
 	}
-	if err := s.db.copyTo(ctx, partial); err != nil {
-		return fmt.Errorf("back up to %s: %w", dir, err)
+	if err := fill(partial); err != nil {
+		return err
 	}
 	if err := syncPath(partial); err != nil {
 		return err
 	}
-	if err := os.Rename(partial, path); err != nil {
+	if err := os.Rename(partial, filepath.Join(dir, ledgerFile)); err != nil {
 		return err
 	}
 	return syncPath(dir)
@@ -124,4 +218,14 @@ func syncPath(path string) error {
 	}
 	defer file.Close()
 	return file.Sync()
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func hasContents(path string) bool {
+	file, err := os.Stat(path)
+	return err == nil && file.Size() > 0
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -36,12 +37,17 @@ var (
 // aborts a deposed leader's transaction, and the leader need not wait for an answer halfway.
 const fence = "UPDATE usher_head SET epoch = CASE WHEN epoch = ? THEN epoch END"
 
+// writeHead changes no row if the head, or the live request at the position given, is gone.
+const writeHead = fence + ", head = ? WHERE CAST(? AS BIGINT) = 0 OR EXISTS (SELECT 1 FROM usher_requests WHERE position = ?)"
+
 var errClosed = errors.New("this leader has stepped down")
 
 // Leader writes the ledger, from one goroutine. Any error ends its lead, and leaves it unknown
 // whether the last commit was stored: call Lead again, and start from a Snapshot.
 type Leader struct {
+	store   *Store
 	session session // nil once closed
+	live    liveRows
 	epoch   int64
 	recent  recentIDs
 	at      cluster.Millis // of the head
@@ -51,29 +57,59 @@ type Leader struct {
 // Lead tries once to become the leader, and returns ErrNotLeader while another replica leads.
 // On SQLite it deposes any earlier leader. It writes, so it fails while the disk is full.
 func (s *Store) Lead(ctx context.Context, address string) (*Leader, error) {
-	session, err := s.db.connect(ctx)
-	if err != nil {
+	if err := s.Loss(); err != nil {
 		return nil, err
 	}
-	l := &Leader{session: session}
-	var head Head
-	err = session.exec(ctx, []statement{begin, sqlWith("UPDATE usher_head SET epoch = epoch + 1, address = ?", escape(address))})
-	if err == nil {
-		err = session.query(ctx, sqlWith("SELECT epoch, head FROM usher_head"), into(&l.epoch, fromJSON(&head)))
-	}
-	if err == nil {
-		err = session.exec(ctx, []statement{commit})
-	}
-	if err == nil {
-		err = l.recent.load(ctx, session)
+	writer, err := s.db.connect(ctx)
+	if errors.Is(err, ErrNotLeader) {
+		return nil, cmp.Or(s.follow(ctx), err)
 	}
 	if err != nil {
-		session.close()
-		return nil, fmt.Errorf("take the lead: %w", err)
+		return nil, s.judge(err)
 	}
-	l.at = head.At
-	session.began(address)
+	l := &Leader{store: s, session: writer}
+	err = l.use(func(session) error { return l.raiseEpoch(ctx, address) })
+	if err != nil {
+		return nil, cmp.Or(s.Loss(), fmt.Errorf("take the lead: %w", err))
+	}
+	writer.began(address)
 	return l, nil
+}
+
+// follow notes how far the leader has come, so that this replica too would notice a ledger that went back.
+func (s *Store) follow(ctx context.Context) error {
+	position, err := checkHead(ctx, s.db, s.seen.Load())
+	if err == nil {
+		s.seen.Store(position)
+	}
+	return s.judge(err)
+}
+
+func (l *Leader) raiseEpoch(ctx context.Context, address string) error {
+	raise := sqlWith("UPDATE usher_head SET epoch = epoch + 1, address = ?", escape(address))
+	if err := l.session.exec(ctx, []statement{begin, raise}); err != nil {
+		return err
+	}
+	head, epoch, err := readHead(ctx, l.session)
+	if err != nil {
+		return err
+	}
+	if err := head.check(l.store.seen.Load()); err != nil {
+		return err
+	}
+	if err := l.session.exec(ctx, []statement{commit}); err != nil {
+		return err
+	}
+	l.epoch, l.at = epoch, head.At
+	if err := l.acknowledge(head.Position); err != nil {
+		return err
+	}
+	return l.recent.load(ctx, l.session)
+}
+
+func (l *Leader) acknowledge(position int64) error {
+	l.store.seen.Store(position)
+	return l.store.db.acknowledge(position)
 }
 
 // Close gives up the lead. It may be called again.
@@ -89,11 +125,14 @@ func (l *Leader) use(run func(session) error) error {
 	if l.session == nil {
 		return errClosed
 	}
-	err := run(l.session)
+	err := l.store.Loss()
+	if err == nil {
+		err = run(l.session)
+	}
 	if err != nil {
 		l.Close()
 	}
-	return err
+	return l.store.judge(err)
 }
 
 func (l *Leader) exec(ctx context.Context, statements ...statement) error {
@@ -111,8 +150,13 @@ func (l *Leader) Commit(ctx context.Context, b *Batch) error {
 	if b.Head == nil {
 		return l.use(func(s session) error { return s.confirm(ctx, l.epoch) })
 	}
+	sentinel := l.live.sentinel
+	l.live.note(b.Arrived)
+	l.live.note(b.Changed)
+	head := sqlWith(writeHead, l.epoch, toJSON(&storedHead{Head: *b.Head, Live: l.live.count()}), sentinel, sentinel)
+	head.affected = new(int64)
 	all := make([]statement, 0, 16+len(b.Changed))
-	all = append(all, begin, sqlWith(fence+", head = ?", l.epoch, toJSON(b.Head)))
+	all = append(all, begin, head)
 	all = requests.insert(all, b.Arrived)
 	all = idEntries.insert(all, l.recent.arrived(b.Arrived))
 	for _, r := range b.Changed {
@@ -131,7 +175,15 @@ func (l *Leader) Commit(ctx context.Context, b *Batch) error {
 	all = accounts.insert(all, b.Accounts)
 	all = tallies.insert(all, b.Tallies)
 	l.at = b.Head.At
-	return l.exec(ctx, append(all, commit)...)
+	return l.use(func(s session) error {
+		if err := s.exec(ctx, append(all, commit)); err != nil {
+			return err
+		}
+		if *head.affected == 0 {
+			return damage("rows have been deleted from its tables")
+		}
+		return l.acknowledge(b.Head.Position)
+	})
 }
 
 // Import adds rows with positions below 0, all or none.

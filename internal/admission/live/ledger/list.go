@@ -43,7 +43,7 @@ func (s *Store) Requests(ctx context.Context, f Filter) ([]*Request, error) {
 			return nil, err
 		}
 		had, want := len(found), min(limit-len(found), pageRows)
-		if err := s.db.query(ctx, f.page(window, want), requests.collect(&found)); err != nil {
+		if err := s.query(ctx, f.page(window, want), requests.collect(&found)); err != nil {
 			return nil, err
 		}
 		switch full := len(found)-had == want; {
@@ -69,7 +69,7 @@ func (s *Store) nextWindow(ctx context.Context, f Filter, left span) (span, erro
 		return left, nil
 	}
 	var first sql.NullInt64
-	err := s.db.query(ctx, sqlWith("SELECT position FROM usher_requests WHERE position > ? AND position < ?"+f.order()+" LIMIT 1",
+	err := s.query(ctx, sqlWith("SELECT position FROM usher_requests WHERE position > ? AND position < ?"+f.order()+" LIMIT 1",
 		left.after, left.before), into(&first))
 	switch {
 	case !first.Valid:

@@ -14,8 +14,11 @@ import (
 //go:embed migrations/0001_ledger.sql
 var migration1 string
 
+//go:embed migrations/0002_tombstones.sql
+var migration2 string
+
 // migrations[i] takes a ledger from format i to format i+1. A released one never changes.
-var migrations = []string{migration1}
+var migrations = []string{migration1, migration2}
 
 const migrationsTable = "usher_migrations"
 
@@ -38,16 +41,17 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, translate f
 	return err
 }
 
-// isCurrent reports whether a ledger has the latest format, and refuses one from a newer usher.
-func isCurrent(ctx context.Context, db *sql.DB, name string) (bool, error) {
+// readFormat returns a ledger's format, and refuses one from a newer usher. Every format so far has the same tables,
+// so one that is only read needs no migration.
+func readFormat(ctx context.Context, db *sql.DB, name string) (int, error) {
 	var format int
 	if err := db.QueryRowContext(ctx, "SELECT coalesce(max(version_id), 0) FROM "+migrationsTable).Scan(&format); err != nil {
-		return false, err
+		return 0, err
 	}
 	if format > len(migrations) {
-		return false, fault.Usage(
+		return 0, fault.Usage(
 			fmt.Sprintf("the ledger in %s has format %d, from a newer usher; this one reads up to format %d", name, format, len(migrations)),
 			"upgrade usher, or restore a backup from before the upgrade")
 	}
-	return format == len(migrations), nil
+	return format, nil
 }

@@ -176,7 +176,8 @@ func agreesWithModel(t *testing.T, fresh func() place) {
 		_, err := behind.Exec(`UPDATE usher_head SET head = '{}'; DELETE FROM usher_requests; DELETE FROM usher_ids; DELETE FROM usher_nodes;
 			DELETE FROM usher_events; DELETE FROM usher_tallies; DELETE FROM usher_policies; DELETE FROM usher_switches`)
 		check(t, err)
-		leader.recent = recentIDs{}
+		store.seen.Store(0) // or the emptied ledger would count as lost
+		restart()
 		m := &model{nodes: map[string]Node{}, events: map[string]Event{}, tallies: map[Tally]Tally{}}
 		for position := -rapid.Int64Range(0, 3).Draw(t, "imported"); position < 0; position++ {
 			m.requests = append(m.requests, drawRequest(t, position))

@@ -54,7 +54,7 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 	if err := db.prepare(ctx); err != nil && (ctx.Err() != nil || !isAway(err)) {
 		return nil, errors.Join(err, db.close())
 	}
-	return &Store{db}, nil
+	return newStore(db), nil
 }
 
 // ReadPostgres opens a ledger that exists, and changes nothing in its database, which may be a standby.
@@ -63,10 +63,32 @@ func ReadPostgres(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := db.prepare(ctx); err != nil {
-		return nil, errors.Join(err, db.close())
+	err = db.prepare(ctx)
+	if err == nil {
+		_, err = checkHead(ctx, db, 0)
 	}
-	return &Store{db}, nil
+	if err != nil {
+		return nil, errors.Join(asLoss(db.place, err), db.close())
+	}
+	return newStore(db), nil
+}
+
+// AcceptLossInPostgres lets a ledger that has lost rows be used again. It says what was wrong, or "" if nothing was.
+func AcceptLossInPostgres(ctx context.Context, url string) (string, error) {
+	db, err := newPostgres(url, true)
+	if err != nil {
+		return "", err
+	}
+	defer db.close() //nolint:errcheck // it never fails
+	sign, err := acceptWhatIsLeft(ctx, db, 0)
+	switch {
+	case errors.Is(err, ErrNotLeader): // so another replica finds it whole
+		return "", nil
+	case damageIn(err) != "":
+		return "", fault.Usage("too little is left of the ledger in "+db.place+" to go on with: "+damageIn(err).Error(),
+			"restore a backup, or drop the remaining usher_ tables to start with an empty ledger")
+	}
+	return string(sign), err
 }
 
 func newPostgres(url string, writable bool) (*postgresDB, error) {
@@ -144,6 +166,20 @@ func (db *postgresDB) leaderAddress(ctx context.Context) (string, error) {
 	var address text
 	err := queryBriefly(ctx, db.electors, sqlWith("SELECT address FROM usher_head WHERE EXISTS (SELECT FROM "+leaderLocks+")"), into(&address))
 	return string(address), err
+}
+
+// acknowledge does nothing: the replicas, which all follow the position, are the witnesses.
+func (db *postgresDB) acknowledge(int64) error { return nil }
+
+// noteLoss deposes the leader and marks the head, so that the loss outlasts this process. If that fails, as it does
+// where the table is gone, each replica has to notice the loss for itself.
+func (db *postgresDB) noteLoss(sign damage) {
+	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
+	defer cancel()
+	if db.writable {
+		_, _ = db.electors.ExecContext(ctx,
+			"UPDATE usher_head SET epoch = epoch + 1, head = (jsonb_build_object('lost', $1::text) || head::jsonb)::text", string(sign))
+	}
 }
 
 func (db *postgresDB) close() error {

@@ -9,7 +9,7 @@ import (
 
 // copyTo copies every table, as of one moment, into a new SQLite ledger.
 func (db *postgresDB) copyTo(ctx context.Context, path string) (err error) {
-	target, err := openSQLite(ctx, path, true)
+	target, err := openSQLite(ctx, path, true, 0)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,14 @@ var (
 	awayCodes = []string{"57P03", "57P01", "57P02", "53300"}
 	// No such role or no entry in pg_hba.conf, a wrong password, and no such database.
 	refusedCodes = []string{"28000", "28P01", "3D000"}
+	// No such table or column, and corrupt data or index.
+	damageCodes = []string{"42P01", "42703", "XX001", "XX002"}
 )
+
+func isPostgresDamage(err error) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && slices.Contains(damageCodes, failure.Code)
+}
 
 // isAway reports whether a failure may pass by itself.
 func isAway(err error) bool {
@@ -80,13 +87,14 @@ func (db *postgresDB) check(ctx context.Context) (current bool, err error) {
 	case !schema.Valid:
 		return false, fault.Usage("no schema of the search_path exists in "+db.place+", or the role may not use it", "run CREATE SCHEMA name AUTHORIZATION "+role)
 	case exists:
-		if current, err = isCurrent(ctx, db.readers, db.place); err != nil || current {
+		format, err := readFormat(ctx, db.readers, db.place)
+		if current := format == len(migrations) || format > 0 && !db.writable; err != nil || current {
 			return current, err
 		}
 	}
 	switch {
 	case !db.writable:
-		return false, fault.Usage(fmt.Sprintf("the schema %s in %s has no ledger, or one of an older format", schema.String, db.place),
+		return false, fault.Usage(fmt.Sprintf("the schema %s in %s has no ledger", schema.String, db.place),
 			"give the URL of `usher serve`, and run that on it first")
 	case !mayCreate: // as is usual for the schema public, from version 15 on
 		return false, fault.Usage(fmt.Sprintf("the role %s may not create tables in %s", role, db.place),

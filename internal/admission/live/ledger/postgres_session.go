@@ -135,7 +135,7 @@ func (s *postgresSession) query(ctx context.Context, q statement, read func(*sql
 func (s *postgresSession) began(string) {}
 
 func (s *postgresSession) confirm(ctx context.Context, epoch int64) error {
-	var latest int64
+	var latest int64 // stays 0 if the head is gone, which the next attempt to lead reports
 	err := s.query(ctx, sqlWith("SELECT epoch FROM usher_head"), into(&latest))
 	if err == nil && latest != epoch {
 		return ErrNotLeader

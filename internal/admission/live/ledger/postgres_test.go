@@ -21,14 +21,15 @@ func TestPostgres(t *testing.T) {
 	// These mostly wait for timeouts, so they all run at once, each in a schema of its own.
 	var tests sync.WaitGroup
 	for name, test := range map[string]func(*testing.T, place){
-		"one of replicas that start together leads": oneOfManyLeads,
-		"a silent leader loses the lock":            silentLeaderLosesLock,
-		"so does one silent in a transaction":       silentTransactionLosesLock,
-		"so does one frozen while sending":          frozenSenderLosesLock,
-		"a leader that speaks keeps the lock":       speakingLeaderKeepsLock,
-		"a commit that hangs gives an error":        hangingCommitFails,
-		"reading makes no ledger":                   readingMakesNoLedger,
-		"a host that is read-only is passed over":   readOnlyHostIsPassedOver,
+		"one of replicas that start together leads":  oneOfManyLeads,
+		"a silent leader loses the lock":             silentLeaderLosesLock,
+		"so does one silent in a transaction":        silentTransactionLosesLock,
+		"so does one frozen while sending":           frozenSenderLosesLock,
+		"a leader that speaks keeps the lock":        speakingLeaderKeepsLock,
+		"a commit that hangs gives an error":         hangingCommitFails,
+		"a follower notices a ledger that went back": followerNoticesALedgerThatWentBack,
+		"reading makes no ledger":                    readingMakesNoLedger,
+		"a host that is read-only is passed over":    readOnlyHostIsPassedOver,
 	} {
 		p := place{url: server.NewSchema() + "&synchronous_commit=off", hurried: true}
 		tests.Go(func() { t.Run(name, func(t *testing.T) { test(t, p) }) })

@@ -11,10 +11,19 @@ func (l *Leader) Snapshot(ctx context.Context) (*Snapshot, error) {
 	// Only the leader writes, so separate queries agree, provided that it still leads after them.
 	s := new(Snapshot)
 	err := l.use(func(session session) error {
+		head, _, err := readHead(ctx, session)
+		if err != nil {
+			return err
+		}
+		s.Head = head.Head
 		if err := s.read(ctx, session); err != nil {
 			return err
 		}
 		if err := session.confirm(ctx, l.epoch); err != nil {
+			return err
+		}
+		l.live = liveRowsOf(s)
+		if err := head.checkLive(len(l.live.positions)); err != nil {
 			return err
 		}
 		return session.allowRecovery(ctx, len(s.Held))
@@ -29,8 +38,7 @@ func (l *Leader) Snapshot(ctx context.Context) (*Snapshot, error) {
 }
 
 func (s *Snapshot) read(ctx context.Context, q querier) error {
-	if err := q.query(ctx, sqlWith("SELECT head, (SELECT coalesce(max(version), 0) FROM usher_policies) FROM usher_head"),
-		into(fromJSON(&s.Head), &s.LastVersion)); err != nil {
+	if err := q.query(ctx, sqlWith("SELECT coalesce(max(version), 0) FROM usher_policies"), into(&s.LastVersion)); err != nil {
 		return err
 	}
 	if err := s.readHeld(ctx, q); err != nil {

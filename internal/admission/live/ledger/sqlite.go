@@ -14,7 +14,6 @@ import (
 
 	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/usher/usher/internal/fault"
 )
@@ -38,14 +37,18 @@ var writerPragmas = []string{
 type sqliteDB struct {
 	path    string
 	readers *sql.DB
-	writers *sql.DB  // nil if it is read-only
-	lock    *os.File // likewise
+	writers *sql.DB // nil if it is read-only
+	// These are nil unless it is the ledger of a data folder, and is open for writing.
+	lock, witness *os.File
+	watch         *fileWatch
+	lost          atomic.Bool
 
 	leader       atomic.Pointer[sqliteSession]
 	seenLogBytes atomic.Int64
 }
 
-func openSQLite(ctx context.Context, path string, writable bool) (*sqliteDB, error) {
+// openSQLite opens a ledger that must have reached the position acknowledged, or makes one of an empty file.
+func openSQLite(ctx context.Context, path string, writable bool, acknowledged int64) (*sqliteDB, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -56,11 +59,8 @@ func openSQLite(ctx context.Context, path string, writable bool) (*sqliteDB, err
 	if writable {
 		db.writers = sqlitePool(absolute, "rw", writerPragmas)
 	}
-	if err := db.prepare(ctx); err != nil {
+	if err := db.prepare(ctx, acknowledged); err != nil {
 		_ = db.close()
-		if code := sqliteCode(err) & 0xff; code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_CORRUPT {
-			return nil, fault.At(path, 0, "this is not a ledger, or it is damaged", "give another data folder, or restore a backup")
-		}
 		if fault.IsInput(err) {
 			return nil, err
 		}
@@ -76,35 +76,34 @@ func sqlitePool(absolutePath, mode string, pragmas []string) *sql.DB {
 	return pool
 }
 
-// prepare checks that the file is a ledger, or empty, before it changes anything in it.
-func (db *sqliteDB) prepare(ctx context.Context) error {
+// prepare checks the file before it changes anything in it.
+func (db *sqliteDB) prepare(ctx context.Context, acknowledged int64) error {
+	// A writer would remove a log as it closed, and with it whatever follows a damaged frame.
 	pool := db.writers
-	if pool == nil {
+	if pool == nil || exists(db.path+"-wal") {
 		pool = db.readers
 	}
-	var tables, ours int
+	var tables, ours, format int
 	err := pool.QueryRowContext(ctx, "SELECT count(*), count(*) FILTER (WHERE name = ?) FROM sqlite_schema", migrationsTable).Scan(&tables, &ours)
-	if err != nil {
+	switch {
+	case err != nil:
+	case ours > 0:
+		format, err = readFormat(ctx, pool, db.location())
+	case tables > 0:
+		err = fault.At(db.path, 0, "this is a database, but not a ledger", "give another data folder")
+	case hasContents(db.path):
+		err = damage(ledgerFile + " has no tables")
+	}
+	if err == nil && ours > 0 {
+		_, err = checkHead(ctx, db, acknowledged)
+	}
+	if err != nil || db.writers == nil {
 		return err
 	}
-	current := false
-	if ours > 0 {
-		if current, err = isCurrent(ctx, pool, db.location()); err != nil {
-			return err
-		}
-	} else if tables > 0 {
-		return fault.At(db.path, 0, "this is a database, but not a ledger", "give another data folder")
-	}
-	if db.writers == nil {
-		if !current {
-			return fault.At(db.path, 0, "the ledger is empty or of an older format", "run `usher serve` on it first")
-		}
-		return nil
-	}
-	if _, err := pool.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil || current {
+	if _, err := db.writers.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil || format == len(migrations) {
 		return err
 	}
-	return migrate(ctx, pool, goose.DialectSQLite3, forSQLite)
+	return migrate(ctx, db.writers, goose.DialectSQLite3, forSQLite)
 }
 
 // forSQLite translates a migration. Only a key declared INTEGER becomes the row's own key, with no index beside it.
@@ -161,18 +160,29 @@ func (db *sqliteDB) copyTo(ctx context.Context, path string) error {
 	return err
 }
 
+// noteLoss keeps close from writing. The next process will find the same signs.
+func (db *sqliteDB) noteLoss(damage) { db.lost.Store(true) }
+
+// close lets a writer be the last connection, which copies the log into the database and removes it.
+// A ledger that has lost data is left as it is.
 func (db *sqliteDB) close() error {
-	err := db.readers.Close()
-	if db.lock != nil {
-		// The last connection to close removes the log, if it may write, so there has to be such a one.
-		// A log that stays is read at the next start.
+	var err error
+	if (db.lost.Load() || db.watch.look(false) != nil) && db.writers != nil {
+		err = db.writers.Close()
+	}
+	err = errors.Join(err, db.readers.Close())
+	if db.watch != nil {
+		err = errors.Join(err, db.watch.pin.Close())
+		// This opens a writer if there is none. A log that stays is read at the next start.
 		_, _ = db.writers.Exec("PRAGMA wal_checkpoint(PASSIVE)")
 	}
 	if db.writers != nil {
 		err = errors.Join(err, db.writers.Close())
 	}
-	if db.lock != nil {
-		err = errors.Join(err, db.lock.Close())
+	for _, file := range []*os.File{db.witness, db.lock} {
+		if file != nil {
+			err = errors.Join(err, file.Close())
+		}
 	}
 	return err
 }

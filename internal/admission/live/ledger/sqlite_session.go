@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"strings"
@@ -19,6 +20,9 @@ func (db *sqliteDB) connect(ctx context.Context) (session, error) {
 	if db.writers == nil {
 		return nil, errReadOnly
 	}
+	if err := db.watch.checkIfTouched(ctx); err != nil {
+		return nil, err
+	}
 	conn, err := db.writers.Conn(ctx)
 	if err != nil {
 		return nil, err
@@ -26,6 +30,7 @@ func (db *sqliteDB) connect(ctx context.Context) (session, error) {
 	// On a full disk the log cannot grow, but after a checkpoint it can start over.
 	// If that fails too, the write that follows says so.
 	_, _ = conn.ExecContext(ctx, "PRAGMA wal_checkpoint(PASSIVE)")
+	_ = db.watch.look(true) // likewise
 	return &sqliteSession{db: db, conn: conn, prepared: map[string]*sql.Stmt{}}, nil
 }
 
@@ -42,9 +47,14 @@ func (s *sqliteSession) prepare(text string) (stmt *sql.Stmt, err error) {
 }
 
 func (s *sqliteSession) exec(ctx context.Context, statements []statement) error {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), s.db.watch.look(false)); err != nil {
 		return err
 	}
+	err := s.run(statements)
+	return cmp.Or(s.db.watch.look(true), err)
+}
+
+func (s *sqliteSession) run(statements []statement) error {
 	for _, next := range statements {
 		stmt, err := s.prepare(next.sql) //nolint:sqlclosecheck // close does
 		if err != nil {
@@ -89,7 +99,7 @@ func (s *sqliteSession) confirm(context.Context, int64) error {
 	if s.db.leader.Load() != s {
 		return ErrNotLeader
 	}
-	return nil
+	return s.db.watch.look(false)
 }
 
 func (s *sqliteSession) allowRecovery(context.Context, int) error { return nil }

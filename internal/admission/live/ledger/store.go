@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
@@ -13,13 +14,31 @@ import (
 // ErrNotLeader says that another leads, or has led since.
 var ErrNotLeader = errors.New("another replica leads")
 
-// ErrLost marks the error of a ledger that has lost data or is damaged. Trying again does not help.
-var ErrLost = errors.New("the ledger has lost data")
-
 var errReadOnly = errors.New("the ledger is open only for reading")
 
 // Store is an open ledger. Its methods may be called from any goroutine, and never hold up commits.
-type Store struct{ db database }
+type Store struct {
+	db database
+	// seen is the latest position that this process knows to have been stored.
+	seen atomic.Int64
+	// lost ends, with an ErrLost as its cause, once the ledger is known to have lost data.
+	lost        context.Context
+	declareLost context.CancelCauseFunc
+	stopCheck   func() // ends the check that runs in the background, if any
+}
+
+func newStore(db database) *Store {
+	s := &Store{db: db, stopCheck: func() {}}
+	s.lost, s.declareLost = context.WithCancelCause(context.Background())
+	return s
+}
+
+func (s *Store) query(ctx context.Context, q statement, read func(*sql.Rows) error) error {
+	if err := s.Loss(); err != nil {
+		return err
+	}
+	return s.judge(s.db.query(ctx, q, read))
+}
 
 // database is what differs between SQLite and PostgreSQL.
 type database interface {
@@ -28,6 +47,9 @@ type database interface {
 	// connect returns the connection that may write, or ErrNotLeader.
 	connect(ctx context.Context) (session, error)
 	leaderAddress(ctx context.Context) (string, error)
+	// acknowledge and noteLoss keep a stored position and a sign of loss for other processes, as far as they need it.
+	acknowledge(position int64) error
+	noteLoss(sign damage)
 	// copyTo writes a consistent copy to an empty SQLite file.
 	copyTo(ctx context.Context, path string) error
 	close() error
@@ -66,7 +88,10 @@ func readRows(rows *sql.Rows, read func(*sql.Rows) error) error {
 func (s *Store) Location() string { return s.db.location() }
 
 // Close closes the ledger. Close its Leader first.
-func (s *Store) Close() error { return s.db.close() }
+func (s *Store) Close() error {
+	s.stopCheck()
+	return s.db.close()
+}
 
 // LeaderAddress returns the address that the leader gave to Lead, or "" while none leads.
 func (s *Store) LeaderAddress(ctx context.Context) (string, error) { return s.db.leaderAddress(ctx) }
@@ -77,7 +102,7 @@ func (s *Store) Tallies(ctx context.Context, from, to cluster.Millis) ([]Tally, 
 	page := sqlWith(tallies.selectAll+" WHERE hour >= ? AND hour < ? ORDER BY hour, type LIMIT ?", int64(from), int64(to), pageRows)
 	for {
 		had := len(found)
-		if err := s.db.query(ctx, page, tallies.collect(&found)); err != nil {
+		if err := s.query(ctx, page, tallies.collect(&found)); err != nil {
 			return nil, err
 		}
 		if len(found)-had < pageRows {
@@ -94,7 +119,7 @@ func (s *Store) Tallies(ctx context.Context, from, to cluster.Millis) ([]Tally, 
 
 // Policy returns a version of the policy, or nil if there is none.
 func (s *Store) Policy(ctx context.Context, version int64) (*Policy, error) {
-	return readPolicy(ctx, s.db, version)
+	return readPolicy(ctx, s, version)
 }
 
 func readPolicy(ctx context.Context, q querier, version int64) (*Policy, error) {
@@ -108,7 +133,7 @@ func readPolicy(ctx context.Context, q querier, version int64) (*Policy, error) 
 
 // Switches returns the latest switches, newest first; all of them if limit is 0.
 func (s *Store) Switches(ctx context.Context, limit int) ([]Switch, error) {
-	return readSwitches(ctx, s.db, limit)
+	return readSwitches(ctx, s, limit)
 }
 
 func readSwitches(ctx context.Context, q querier, limit int) ([]Switch, error) {

@@ -46,6 +46,8 @@ var suite = []struct {
 	{"prunes what else is old", prunesWhatElseIsOld},
 	{"backs up during commits", backsUpDuringCommits},
 	{"opens format 1", opensFormat1},
+	{"opens format 2", opensFormat2},
+	{"notices lost rows", noticesLostRows},
 	{"refuses a newer format", refusesNewerFormat},
 	{"reads no history where it need not", readsNoHistory},
 }
