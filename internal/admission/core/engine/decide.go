@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -28,12 +29,27 @@ type Decision struct {
 	Request *cluster.Request
 	Verdict Verdict
 	// Seats has one seat for each copy that found room. They are taken only if Admitted.
-	Seats   []place.Seat
-	basedOn uint64
+	Seats     []place.Seat
+	basedOn   uint64
+	corrected *cluster.Request // nil where the policy saw Request itself
 }
+
+// Believed returns the request as the policy saw it, with its declared lifetime corrected.
+func (d *Decision) Believed() *cluster.Request { return cmp.Or(d.corrected, d.Request) }
 
 // Decide answers r at now into d, and leaves the nodes as they were.
 func (e *Engine) Decide(now cluster.Millis, r *cluster.Request, d *Decision) {
+	e.DecideSince(now, now, r, d)
+}
+
+// DecideSince is Decide for a request that has waited since its arrival.
+func (e *Engine) DecideSince(arrival, now cluster.Millis, r *cluster.Request, d *Decision) {
+	d.Request, d.corrected = r, nil
+	if e.trust != nil {
+		if believed := e.trust.Correct(now, arrival, r); believed != r {
+			r, d.corrected = believed, believed
+		}
+	}
 	e.version++
 	e.state.Now = now
 	e.seats = e.seats[:0]
@@ -43,7 +59,7 @@ func (e *Engine) Decide(now cluster.Millis, r *cluster.Request, d *Decision) {
 			e.seatTheRest(r)
 		}
 	}
-	d.Request, d.Seats, d.basedOn = r, e.seats, e.version
+	d.Seats, d.basedOn = e.seats, e.version
 	switch {
 	case len(e.seats) == r.Count && e.policy.Admit(&e.state, r, e.seats):
 		d.Verdict = Admitted
@@ -90,7 +106,7 @@ func (e *Engine) Explain(d *Decision) string {
 	case d.Verdict == Admitted:
 		return fmt.Sprintf("admitted with all its %d copies, the first on %s", r.Count, fleet.Name(d.Seats[0].Node))
 	case d.Verdict == Refused:
-		return e.policy.WhyNot(&e.state, r, d.Seats)
+		return e.policy.WhyNot(&e.state, d.Believed(), d.Seats) + d.whyDoubted()
 	case d.Verdict == TooLarge:
 		return fleet.WhyTooLarge(r)
 	case len(d.Seats) > 0:
@@ -99,6 +115,14 @@ func (e *Engine) Explain(d *Decision) string {
 	default:
 		return fleet.WhyNoRoom(r)
 	}
+}
+
+func (d *Decision) whyDoubted() string {
+	if d.corrected == nil {
+		return ""
+	}
+	return fmt.Sprintf("; its declared lifetime counts %.1f times, since requests like it have outrun theirs",
+		float64(d.corrected.DeclaredLifetime)/float64(d.Request.DeclaredLifetime))
 }
 
 // ExplainQuickly is Explain for a driver that explains every decision: in a large cluster

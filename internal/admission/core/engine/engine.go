@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/trust"
 )
 
 // Engine is a cluster, what runs on it and the policy that admits to it.
@@ -19,6 +20,7 @@ type Engine struct {
 	placer     policy.Placer  // the policy, where it is one
 	watcher    policy.Watcher // likewise
 	counter    Counter        // likewise
+	trust      *trust.Tracker // nil unless CheckDeclarations was called
 	version    uint64         // counts changes, so that a stale decision is caught
 	leases     []lease
 	gangs      [][]place.Seat // by lease, the seats of several copies; grown as needed
@@ -56,6 +58,13 @@ func New(spec *cluster.Spec, p policy.Policy) *Engine {
 	e.SetPolicy(p)
 	return e
 }
+
+// CheckDeclarations makes the engine believe declared lifetimes only as far as past ones held.
+// Call it before anything runs. A simulation, whose requests cannot lie, does without.
+func (e *Engine) CheckDeclarations() { e.trust = &trust.Tracker{} }
+
+// Trust returns what is known of how well declarations hold.
+func (e *Engine) Trust() *trust.Tracker { return e.trust }
 
 // SetPolicy puts a fresh policy in charge of the decisions from now on.
 func (e *Engine) SetPolicy(p policy.Policy) {
@@ -167,6 +176,9 @@ func (e *Engine) Restore(r Running) Lease {
 	e.state.Fleet.Note(r.Request, r.Seats, 1)
 	e.state.LastNode = r.Seats[len(r.Seats)-1].Node
 	e.version++
+	if e.trust != nil {
+		e.trust.Started(int(id), r.Request, r.Start)
+	}
 	if e.watcher != nil {
 		e.watcher.Started(&e.state, r.Request, e.seatsOf(id), r.Start)
 	}
@@ -180,6 +192,9 @@ func (e *Engine) Release(now cluster.Millis, id Lease) {
 	seats := e.seatsOf(id)
 	e.state.Fleet.RemoveAll(seats, l.request.Demand)
 	e.state.Fleet.Note(l.request, seats, -1)
+	if e.trust != nil && !e.state.Moving {
+		e.trust.Ended(int(id), now)
+	}
 	if e.watcher != nil {
 		e.watcher.Ended(&e.state, l.request, seats, l.start)
 	}

@@ -17,11 +17,12 @@ func (e *Engine) Resize(now cluster.Millis, id Lease, r *cluster.Request) (verdi
 	lastNode, grows := e.state.LastNode, !running.Request.Demand.Covers(r.Demand)
 	e.vacate(now, id)
 	seats, why := e.reseat(running.Seats, r, grows)
+	believed := e.trust.Correct(now, now, r)
 	switch {
 	case why != "":
 		verdict = NoRoom
-	case grows && !e.policy.Admit(&e.state, r, seats):
-		verdict, why = Refused, e.policy.WhyNot(&e.state, r, seats)
+	case grows && !e.policy.Admit(&e.state, believed, seats):
+		verdict, why = Refused, e.policy.WhyNot(&e.state, believed, seats)
 	default:
 		running.Request, running.Seats = r, seats
 	}

@@ -32,15 +32,15 @@ func (k *Keeper) intoHeadroom(fleet *place.Fleet, r *cluster.Request) int {
 }
 
 // crowdedOut returns an account whose kept room r would take, and how many places that room is.
-// Room is kept from a promised party only for one that is less at ease.
-func (w *wrapped) crowdedOut(s *policy.State, r *cluster.Request, ease float64, seats []place.Seat) (*account, int) {
+// When two promises compete, the one closer to being broken keeps its room.
+func (w *wrapped) crowdedOut(s *policy.State, r *cluster.Request, parties [2]*party, seats []place.Seat) (*account, int) {
 	k := w.keeper
-	if ease < distress {
-		return nil, 0
-	}
 	for _, a := range k.guarded {
 		room := a.roomNodes()
-		if 2*room < a.copyNodes || a.ease(s.Now) >= ease {
+		if 2*room < a.copyNodes {
+			continue
+		}
+		if ease := easeOf(k.rivals(a, r, parties), s.Now); ease < distress || a.ease(s.Now) >= ease {
 			continue
 		}
 		places := int(math.Round(room * max(k.cheapness(r), room/k.mostKept(a.shape)) / a.copyNodes))
@@ -49,6 +49,19 @@ func (w *wrapped) crowdedOut(s *policy.State, r *cluster.Request, ease float64, 
 		}
 	}
 	return nil, 0
+}
+
+// rivals returns those of r's parties whose promises may claim the room that is kept for a. A type and
+// a customer overlap, and a party gains nothing where r takes the room of several of its own smaller requests.
+func (k *Keeper) rivals(a *account, r *cluster.Request, parties [2]*party) [2]*party {
+	if a.shape.Type != nil && k.size(r) > k.size(a.shape) { // a restored shape has no type
+		for i, p := range k.partiesOf(a.shape) {
+			if p == parties[i] && p != a.party {
+				parties[i] = nobody
+			}
+		}
+	}
+	return parties
 }
 
 // cheapness is the part of the kept room that r must leave: all, unless it pays more than is usual

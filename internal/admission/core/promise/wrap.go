@@ -108,12 +108,11 @@ func (w *wrapped) Admit(s *policy.State, r *cluster.Request, seats []place.Seat)
 	if w.keptRoom = false; w.keeper.intoHeadroom(s.Fleet, r) >= 0 {
 		return false
 	}
-	ease := easeOf(parties, s.Now)
-	if a, _ := w.crowdedOut(s, seen, ease, seats); a != nil {
+	if a, _ := w.crowdedOut(s, seen, parties, seats); a != nil {
 		w.keptRoom = true
 		return false
 	}
-	return ease < short || w.Policy.Admit(w.withHeadroom(s), seen, seats)
+	return easeOf(parties, s.Now) < short || w.Policy.Admit(w.withHeadroom(s), seen, seats)
 }
 
 func (w *wrapped) WhyNot(s *policy.State, r *cluster.Request, seats []place.Seat) string {
@@ -126,7 +125,7 @@ func (w *wrapped) WhyNot(s *policy.State, r *cluster.Request, seats []place.Seat
 		return fmt.Sprintf("refused to keep headroom for the loss of %s: %s %s must stay free, and this would leave %s",
 			nodesInWords(k.scenario.Terms.HeadroomNodes), k.keptFree(s.Fleet, j), s.Fleet.Spec().Resources[j], k.keptFree(s.Fleet, j)+k.spare(s.Fleet, r, j))
 	}
-	if a, places := w.crowdedOut(s, seen, easeOf(parties, s.Now), seats); a != nil {
+	if a, places := w.crowdedOut(s, seen, parties, seats); a != nil {
 		return fmt.Sprintf("refused to keep the promise to %s, which has been short of room: %s of it is rejected so far, and room is kept for %d more",
 			Describe(a.Promise), percent(k.standing(a, s.Now).Share), places)
 	}
@@ -186,6 +185,12 @@ func (w *wrapped) KeptFree(fleet *place.Fleet, resource int) cluster.Amount {
 		return 0
 	}
 	return w.keeper.keptFree(fleet, resource)
+}
+
+// IsPromised tells a waiting line whether r's type or customer has a promise.
+func (w *wrapped) IsPromised(r *cluster.Request) bool {
+	parties := w.keeper.partiesOf(r)
+	return w.binding && len(parties[0].accounts)+len(parties[1].accounts) > 0
 }
 
 // RefusedForAPromise tells a waiting line that the latest refusal was to keep room for a promised party.

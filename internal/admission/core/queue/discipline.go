@@ -31,19 +31,6 @@ const (
 	PromiseHoldBack = cluster.Day
 )
 
-// PromiseKeeper is a policy that refuses some requests to keep room for a promised party.
-// Those refusals bind under every objective.
-type PromiseKeeper interface {
-	RefusedForAPromise() bool
-}
-
-// refusedForAPromise reports whether that is why r has just been refused. The room that is kept may
-// grow to all of a small cluster, so one that waits for ever need leave no more than a quarter.
-func (l *Line) refusedForAPromise(r *cluster.Request) bool {
-	keeper, keeps := l.engine.Policy().(PromiseKeeper)
-	return keeps && keeper.RefusedForAPromise() && (r.Patience < cluster.Forever || !l.finder.leavesAQuarter(r))
-}
-
 // Beyond wideShare of the cluster all rank as equally wide, or the widest would keep the wide waiting.
 const wideShare = 0.25
 
@@ -62,7 +49,7 @@ func (l *Line) claim(now cluster.Millis, e *entry) float64 {
 	case Revenue:
 		return e.group.worth
 	case Slowdown:
-		return float64(now-e.arrival+1) * math.Sqrt(min(e.group.share, wideShare)) / l.habits.rankedMillis(e)
+		return float64(now-e.arrival+1) * math.Sqrt(min(e.group.share, wideShare)) / l.habits.rankedMillis(e, l.stretch(now, e.request, half))
 	default:
 		return 0
 	}

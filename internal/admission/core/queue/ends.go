@@ -9,7 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/engine"
 )
 
-// ends keeps the running requests in order of their declared end. It costs nothing until somebody waits.
+// ends keeps the running requests in order of their believed end. It costs nothing until somebody waits.
 type ends struct {
 	following bool
 	sorted    []end
@@ -28,28 +28,28 @@ func compareEnds(a, b end) int {
 	return cmp.Compare(a.lease, b.lease)
 }
 
-func (s *ends) follow(e *engine.Engine) {
+func (s *ends) follow(e *engine.Engine, lifetimeOf func(*cluster.Request) cluster.Millis) {
 	if s.following {
 		return
 	}
 	s.following = true
 	for lease, running := range e.Running() {
-		s.sorted = append(s.sorted, s.note(lease, running))
+		s.sorted = append(s.sorted, s.note(lease, running.Start+lifetimeOf(running.Request)))
 	}
 	slices.SortFunc(s.sorted, compareEnds)
 }
 
-func (s *ends) note(lease engine.Lease, running engine.Running) end {
+func (s *ends) note(lease engine.Lease, at cluster.Millis) end {
 	for int(lease) >= len(s.byLease) {
 		s.byLease = append(s.byLease, end{})
 	}
-	s.byLease[lease] = end{at: running.Start + running.Request.DeclaredLifetime, lease: lease}
+	s.byLease[lease] = end{at: at, lease: lease}
 	return s.byLease[lease]
 }
 
-func (s *ends) add(lease engine.Lease, running engine.Running) {
+func (s *ends) add(lease engine.Lease, at cluster.Millis) {
 	if s.following {
-		e := s.note(lease, running)
+		e := s.note(lease, at)
 		if i, found := slices.BinarySearchFunc(s.sorted, e, compareEnds); !found {
 			s.sorted = slices.Insert(s.sorted, i, e)
 		}

@@ -96,9 +96,14 @@ func statedMillis(r *cluster.Request) float64 {
 }
 
 // rankedMillis is the lifetime that e is ranked by: the expected one, shortened if it is long for this cluster.
-func (h *habits) rankedMillis(e *entry) float64 {
+// A declaration that has to be stretched gets no credit for those of its like that ended early.
+func (h *habits) rankedMillis(e *entry, stretch float64) float64 {
 	const bound = float64(SlowdownBound)
-	expected := max(min(statedMillis(e.request)*e.group.habit.expectedRatio(), longMeans*h.meanMillis), bound)
+	expected := statedMillis(e.request) * e.group.habit.expectedRatio()
+	if stretch > 1 {
+		expected = max(expected, float64(e.request.DeclaredLifetime)*stretch)
+	}
+	expected = max(min(expected, longMeans*h.meanMillis), bound)
 	if brief := max(briefMeans*h.meanMillis, bound); expected > brief {
 		return math.Sqrt(expected * brief)
 	}

@@ -57,6 +57,8 @@ type entry struct {
 	ticket  int64
 	arrival cluster.Millis
 	number  int64 // in order of joining
+	// keptOutPromised is whether a reservation for it has kept out a request of a promised party.
+	keptOutPromised bool
 
 	group   *group
 	slot    int // in the group
@@ -89,13 +91,13 @@ func (l *Line) Decide(now cluster.Millis, r *cluster.Request, d *engine.Decision
 
 // seat is Engine.Decide for a request that has waited so long, with the reservation respected.
 func (l *Line) seat(now cluster.Millis, r *cluster.Request, waited cluster.Millis, d *engine.Decision) {
-	l.engine.Decide(now, r, d)
+	l.engine.DecideSince(now-waited, now, r, d)
 	l.cause = byEngine
-	if d.Verdict == engine.Refused && !l.isJudged(r, waited, l.refusedForAPromise(r)) && l.finder.fitsInSum(r) {
+	if d.Verdict == engine.Refused && !l.refusalBinds(r, waited) && l.finder.fitsInSum(r) {
 		d.Verdict = engine.Admitted
 	}
 	res := &l.reservation
-	if d.Verdict != engine.Admitted || !res.binds() || res.outlasts(now, r) {
+	if d.Verdict != engine.Admitted || !res.binds() || l.endsBeforeReservation(now, r) {
 		return
 	}
 	paused := l.couldSpoil(now, r)
@@ -106,13 +108,14 @@ func (l *Line) seat(now cluster.Millis, r *cluster.Request, waited cluster.Milli
 		d.Seats = l.finder.seats()
 	} else {
 		d.Verdict, d.Seats, l.cause = engine.NoRoom, nil, roomKept
+		l.noteKeptOut(r)
 	}
 }
 
 // Join puts r at the back of the line, under a ticket that no other waiting request has.
 // It may start until arrival + r.Patience, and Next drops it after that.
 func (l *Line) Join(arrival cluster.Millis, r *cluster.Request, ticket int64) {
-	l.ends.follow(l.engine)
+	l.ends.follow(l.engine, func(r *cluster.Request) cluster.Millis { return l.believedLifetime(arrival, r) })
 	l.joined, l.arrived = l.joined+1, true
 	e := &entry{request: r, ticket: ticket, arrival: arrival, number: l.joined, timer: noTimer}
 	l.byTicket[ticket], e.age = e, l.byAge.PushBack(e)
@@ -145,9 +148,9 @@ func (l *Line) Leave(ticket int64) bool {
 func (l *Line) Started(lease engine.Lease) {
 	running := l.engine.Lookup(lease)
 	l.arrived = true
-	l.ends.add(lease, running)
+	l.ends.add(lease, running.Start+l.believedLifetime(running.Start, running.Request))
 	if res := &l.reservation; res.binds() {
-		res.started(l.engine.Fleet(), lease, running)
+		res.started(l.engine.Fleet(), lease, running, l.endsBeforeReservation(running.Start, running.Request))
 	}
 }
 

@@ -152,17 +152,21 @@ func TestThePolicyJudgesButCannotHoldBackForEver(t *testing.T) {
 // promising refuses everything, for the sake of a promise.
 type promising struct{ choosy }
 
-func (promising) RefusedForAPromise() bool { return true }
+func (promising) RefusedForAPromise() bool         { return true }
+func (promising) IsPromised(*cluster.Request) bool { return false }
 
 func TestAPromiseCannotHoldBackForEver(t *testing.T) {
 	for _, d := range []Discipline{Revenue, Slowdown} {
 		r := newRig(gpuNodes(1), promising{choosy{leastPrice: 99}}, d)
-		limited, endless := r.submit(0, gpus(1, hour).waitsFor(5*hour)), []*job{r.submit(0, gpus(7, hour)), r.submit(2*hour, gpus(7, hour))}
-		modest := r.submit(3*hour, gpus(6, hour))
+		modest := r.submit(0, gpus(1, minute))
+		wide := r.submit(hour, gpus(6, 9*PromiseHoldBack))
+		limited := r.submit(hour, gpus(1, hour).waitsFor(5*hour))
+		endless := []*job{r.submit(hour, gpus(1, hour)), r.submit(3*hour, gpus(1, hour))}
 		if r.drain(); limited.verdict != engine.Refused {
 			t.Errorf("%s: %s at %d", d, limited.verdict, limited.settled)
 		}
-		wantStart(t, modest, 3*hour, 3*hour+HoldBack)
+		wantStart(t, modest, 0, 0)
+		wantStart(t, wide, hour, hour)
 		for _, j := range endless {
 			wantStart(t, j, j.arrival+PromiseHoldBack, j.arrival+PromiseHoldBack)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/trust"
 )
 
 // Next takes from the line a request whose outcome is final at now, if there is one. If the verdict
@@ -53,8 +54,11 @@ func (l *Line) drop(now cluster.Millis) *entry {
 // admits decides for a request that fits.
 func (l *Line) admits(now cluster.Millis, e *entry) bool {
 	l.seat(now, e.request, now-e.arrival, &l.decision)
+	if l.decision.Verdict == engine.Refused && e.keptOutPromised && l.keepsRoomForAPromise() {
+		l.decision.Verdict = engine.Admitted
+	}
 	if l.decision.Verdict == engine.Refused {
-		e.group.refusedAt, e.group.forAPromise = now, l.refusedForAPromise(e.request)
+		e.group.refusedAt, e.group.forAPromise = now, l.keepsRoomForAPromise()
 		if e.group.forAPromise && e.timer == noTimer {
 			l.timers.set(e, e.arrival+PromiseHoldBack)
 		}
@@ -134,7 +138,8 @@ func (l *Line) mayHold(now cluster.Millis, e *entry) bool {
 	if e.group.hopelessIn == l.nodes.epoch {
 		return false
 	}
-	return !e.wasRefused() || now >= e.group.refusedAt+HoldBack || !l.isJudged(e.request, now-e.arrival, e.group.forAPromise)
+	lapsed := !e.group.forAPromise && now >= e.group.refusedAt+HoldBack
+	return !e.wasRefused() || lapsed || !l.isJudged(e.request, now-e.arrival, e.group.forAPromise)
 }
 
 // fillGap returns the best of those who can start without delaying the holder.
@@ -166,7 +171,8 @@ func (l *Line) offer(now cluster.Millis, g *group) *entry {
 		return nil
 	}
 	if res.binds() && !l.finder.fits(g.shape, res) {
-		longest = res.startAt - now
+		l.noteKeptOut(g.shape)
+		longest = trust.Stretched(res.startAt-now, 1/l.stretch(now, g.shape, nearlyAll))
 	}
 	return g.firstWithin(longest)
 }

@@ -36,11 +36,6 @@ func (res *reservation) binds() bool { return res.planned }
 
 func (res *reservation) cancel() { res.holder, res.planned, res.firmFor = nil, false, 0 }
 
-// outlasts reports whether r, if it starts then, declares that it will be gone when the holder starts.
-func (res *reservation) outlasts(start cluster.Millis, r *cluster.Request) bool {
-	return declaredOf(r) <= res.startAt-start
-}
-
 // spareOn returns what others may take for good on a node, or nil if it is not reserved.
 func (res *reservation) spareOn(id place.NodeID, width int) cluster.Vector {
 	if int(id) >= len(res.places) || res.places[id] == 0 {
@@ -134,8 +129,8 @@ func (res *reservation) isLeaver(lease engine.Lease) bool {
 	return int(lease) < len(res.leaveIn) && res.leaveIn[lease] == res.plans
 }
 
-func (res *reservation) started(fleet *place.Fleet, lease engine.Lease, running engine.Running) {
-	if res.outlasts(running.Start, running.Request) {
+func (res *reservation) started(fleet *place.Fleet, lease engine.Lease, running engine.Running, leavesInTime bool) {
+	if leavesInTime {
 		res.markLeaver(lease, res.plans)
 		return
 	}

@@ -96,7 +96,7 @@ func (l *Learner) Recall(now cluster.Millis, past forecast.Past) {
 func (l *Learner) Arrived(now cluster.Millis, d *engine.Decision, lease engine.Lease) {
 	// What could never run tells nothing of the load, and would be costly to simulate.
 	if d.Verdict != engine.TooLarge {
-		l.history.Arrived(now, l.priced(d.Request), lease)
+		l.history.Arrived(now, l.priced(d.Believed()), lease)
 		started := 1
 		if lease == engine.NoLease {
 			started = 0

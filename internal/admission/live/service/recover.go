@@ -86,6 +86,7 @@ func misfit(cause string) error {
 // startEngines starts both engines on an empty cluster.
 func (t *term) startEngines(spec *cluster.Spec) {
 	t.real, t.twin = t.newHall(engine.New(spec, policy.AdmitAll{}), t.realSide()), t.newHall(engine.New(spec, policy.AdmitAll{}), t.twinSide())
+	t.real.CheckDeclarations()
 	t.nodes = nodeTable{all: make([]node, spec.Nodes()), ids: make(map[string]place.NodeID, spec.Nodes())}
 	for id := range place.NodeID(spec.Nodes()) {
 		name := t.real.Fleet().Name(id)

@@ -39,8 +39,10 @@ type replay struct {
 }
 
 func newReplay(trace *workload.Trace, spec *cluster.Spec, learner Learner) *replay {
+	e := engine.New(spec, learner.Policy())
+	e.CheckDeclarations()
 	return &replay{
-		trace: trace, window: windowOf(trace), engine: engine.New(spec, learner.Policy()), learner: learner,
+		trace: trace, window: windowOf(trace), engine: e, learner: learner,
 		verdicts: make([]engine.Verdict, len(trace.Rows)), stranded: newSeries(len(spec.Resources)),
 	}
 }

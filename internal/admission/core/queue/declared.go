@@ -1,0 +1,33 @@
+package queue
+
+import (
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/trust"
+)
+
+// A declaration is stretched until so large a share of those like it have held: nearly all to plan
+// by it and to fill a gap, and half to rank by it.
+const nearlyAll, half = 0.9, 0.5
+
+// stretch returns the factor on r's declared lifetime, which is the same for all of a group.
+// The baselines take declarations at their word.
+func (l *Line) stretch(now cluster.Millis, r *cluster.Request, share float64) float64 {
+	if l.discipline.isBaseline() {
+		return 1
+	}
+	return l.engine.Trust().Stretch(now, r, share)
+}
+
+// believedLifetime returns the time within which r can be relied on to end, or 0 if it declares none.
+func (l *Line) believedLifetime(now cluster.Millis, r *cluster.Request) cluster.Millis {
+	return trust.Stretched(r.DeclaredLifetime, l.stretch(now, r, nearlyAll))
+}
+
+// endsBeforeReservation reports whether r, if it starts now, will be gone when the holder starts.
+func (l *Line) endsBeforeReservation(now cluster.Millis, r *cluster.Request) bool {
+	lifetime := undeclared
+	if r.DeclaredLifetime > 0 {
+		lifetime = min(l.believedLifetime(now, r), undeclared)
+	}
+	return lifetime <= l.reservation.startAt-now
+}
