@@ -15,7 +15,7 @@ import (
 	"github.com/usher/usher/internal/admission/replay/backtest"
 )
 
-var promiseMixes = flag.Int("promise-mixes", 24, "how many random mixes to try promises on")
+var promiseMixes = flag.Int("promise-mixes", 12, "how many random mixes to try promises on")
 
 // A stream is Poisson arrivals of one type, with exponential lifetimes.
 type stream struct {
@@ -113,7 +113,11 @@ func drawPromise(random *rand.Rand, streams []stream) workload.Promise {
 func TestAPromiseNeverHarmsItsOwnParty(t *testing.T) {
 	const traces = 6
 	meanChange := 0.0
+	seeds := []uint64{31, 69, 92} // wide gangs that come often, and so share one clearing of the cluster
 	for seed := range uint64(*promiseMixes) {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 1))
 		streams, discipline := drawMix(random), []queue.Discipline{queue.Revenue, queue.Slowdown}[random.IntN(2)]
 		added := drawPromise(random, streams)
@@ -136,7 +140,7 @@ func TestAPromiseNeverHarmsItsOwnParty(t *testing.T) {
 		if noise := math.Sqrt(max(meanSquare-mean*mean, 0) / (traces - 1)); mean > 0.01+3*noise {
 			t.Errorf("mix %d, %s: %+v beside %+v adds %.3f ± %.3f to the share rejected\n%+v", seed, discipline, added, others, mean, noise, streams)
 		}
-		meanChange += mean / float64(*promiseMixes)
+		meanChange += mean / float64(len(seeds))
 	}
 	t.Logf("a promise changes its party's share rejected by %.3f on average", meanChange)
 	if meanChange > -0.02 {
