@@ -78,7 +78,7 @@ func running(position int64) *Request {
 	return &Request{Position: position, ID: fmt.Sprint("vm-", position), Digest: position * 7919, Type: "small", Count: 1,
 		Demand: Amounts{"cpu": 2 * cluster.Unit, "memory": 8 * cluster.Unit}, PricePerHour: 0.096,
 		Status: Admitted, Arrival: cluster.Millis(position), Start: cluster.Millis(position), Changed: position,
-		Seats: []Seat{{Node: "node-1"}}, Verdict: "admit", TwinVerdict: "admit", Policy: 1, HeldUntil: cluster.Forever}
+		Seats: []Seat{{Node: "node-1"}}, Verdict: "admit", Counterfactual: "admit", Policy: 1, HeldUntil: cluster.Forever}
 }
 
 func ended(position int64, at cluster.Millis) *Request {

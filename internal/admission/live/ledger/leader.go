@@ -168,6 +168,9 @@ func (l *Leader) Commit(ctx context.Context, b *Batch) error {
 	for _, id := range b.DroppedEvents {
 		all = append(all, sqlWith("DELETE FROM usher_events WHERE id = ?", escape(id)))
 	}
+	for _, a := range b.DroppedAccounts {
+		all = append(all, sqlWith("DELETE FROM usher_accounts WHERE scope = ? AND name = ?", string(a.Scope), escape(a.Key)))
+	}
 	all = nodes.insert(all, b.Nodes)
 	all = events.insert(all, b.Events)
 	all = policies.insert(all, b.Policies)

@@ -14,7 +14,7 @@ import (
 //go:embed migrations/0001_ledger.sql
 var migration1 string
 
-//go:embed migrations/0002_tombstones.sql
+//go:embed migrations/0002_counterfactuals.sql
 var migration2 string
 
 // migrations[i] takes a ledger from format i to format i+1. A released one never changes.
@@ -41,8 +41,7 @@ func migrate(ctx context.Context, db *sql.DB, dialect goose.Dialect, translate f
 	return err
 }
 
-// readFormat returns a ledger's format, and refuses one from a newer usher. Every format so far has the same tables,
-// so one that is only read needs no migration.
+// readFormat returns a ledger's format, and refuses one from a newer usher.
 func readFormat(ctx context.Context, db *sql.DB, name string) (int, error) {
 	var format int
 	if err := db.QueryRowContext(ctx, "SELECT coalesce(max(version_id), 0) FROM "+migrationsTable).Scan(&format); err != nil {

@@ -43,7 +43,8 @@ func drawRequest(t *rapid.T, position int64) *Request {
 func drawChange(t *rapid.T, r Request) *Request {
 	r.Demand, r.PricePerHour, r.Seats = anyAmounts.Draw(t, "demand"), anyFloat.Draw(t, "price"), anySeats.Draw(t, "seats")
 	r.Status, r.Start, r.End, r.Changed, r.Policy = anyStatus.Draw(t, "status"), drawTime(t), drawTime(t), drawInt(t), drawInt(t)
-	r.Verdict, r.Reason, r.TwinVerdict = anyText.Draw(t, "verdict"), anyText.Draw(t, "reason"), anyText.Draw(t, "twin")
+	r.Verdict, r.Reason, r.Shadow = Verdict(anyText.Draw(t, "verdict")), anyText.Draw(t, "reason"), rapid.Bool().Draw(t, "shadow")
+	r.Counterfactual, r.CounterfactualReason = Verdict(anyText.Draw(t, "counterfactual")), anyText.Draw(t, "its reason")
 	r.HeldUntil = drawTime(t) - 1
 	if r.Status == Waiting || r.Status == Admitted {
 		r.HeldUntil = cluster.Forever

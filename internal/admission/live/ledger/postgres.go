@@ -35,11 +35,12 @@ const leaderLocks = `pg_locks WHERE locktype = 'advisory' AND granted AND objsub
 	AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`
 
 type postgresDB struct {
-	place    string // for messages; without the password
-	writable bool
-	silence  time.Duration // that is allowed of its leaders
-	prepared atomic.Bool
-	readers  *sql.DB
+	place      string // for messages; without the password
+	writable   bool
+	readFormat int           // the ledger's, if it is not writable
+	silence    time.Duration // that is allowed of its leaders
+	prepared   atomic.Bool
+	readers    *sql.DB
 	// electors has the connections that lead or ask who does, so that listings cannot keep them waiting.
 	electors *sql.DB
 }
@@ -159,6 +160,7 @@ func queryBriefly(ctx context.Context, on queryable, s statement, read func(*sql
 }
 
 func (db *postgresDB) query(ctx context.Context, s statement, read func(*sql.Rows) error) error {
+	s.sql = inFormat(db.readFormat, s.sql)
 	return queryBriefly(ctx, db.readers, s, read)
 }
 

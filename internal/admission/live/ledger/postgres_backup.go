@@ -31,7 +31,7 @@ func (db *postgresDB) copyTo(ctx context.Context, path string) (err error) {
 	head := newLayout("usher_head", "epoch, address, head", "")
 	for _, table := range []*layout{head, requests.layout, idEntries.layout,
 		nodes.layout, policies.layout, switches.layout, events.layout, accounts.layout, tallies.layout} {
-		if err := copyTable(ctx, table, from, to); err != nil {
+		if err := db.copyTable(ctx, table, from, to); err != nil {
 			return fmt.Errorf("copy %s: %w", table.name, err)
 		}
 	}
@@ -39,8 +39,9 @@ func (db *postgresDB) copyTo(ctx context.Context, path string) (err error) {
 	return to.exec(ctx, []statement{sqlWith("PRAGMA wal_checkpoint(TRUNCATE)")})
 }
 
-func copyTable(ctx context.Context, table *layout, from *sql.Tx, to session) error {
-	if err := queryBriefly(ctx, from, sqlWith("DECLARE all_"+table.name+" NO SCROLL CURSOR FOR "+table.selectAll+" ORDER BY 1"), nil); err != nil {
+func (db *postgresDB) copyTable(ctx context.Context, table *layout, from *sql.Tx, to session) error {
+	declare := "DECLARE all_" + table.name + " NO SCROLL CURSOR FOR " + inFormat(db.readFormat, table.selectAll) + " ORDER BY 1"
+	if err := queryBriefly(ctx, from, sqlWith(declare), nil); err != nil {
 		return err
 	}
 	fetch := sqlWith(fmt.Sprintf("FETCH %d FROM all_%s", pageRows, table.name))

@@ -88,8 +88,11 @@ func (db *postgresDB) check(ctx context.Context) (current bool, err error) {
 		return false, fault.Usage("no schema of the search_path exists in "+db.place+", or the role may not use it", "run CREATE SCHEMA name AUTHORIZATION "+role)
 	case exists:
 		format, err := readFormat(ctx, db.readers, db.place)
-		if current := format == len(migrations) || format > 0 && !db.writable; err != nil || current {
-			return current, err
+		if !db.writable {
+			db.readFormat = format
+		}
+		if usable := format == len(migrations) || db.readFormat > 0; err != nil || usable {
+			return usable, err
 		}
 	}
 	switch {

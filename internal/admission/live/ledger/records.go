@@ -5,7 +5,11 @@
 // Times are milliseconds since the Unix epoch.
 package ledger
 
-import "github.com/usher/usher/internal/admission/core/cluster"
+import (
+	"slices"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+)
 
 // Status is where a request stands.
 type Status string
@@ -21,6 +25,30 @@ const (
 	Tombstone Status = "tombstone"
 )
 
+// Verdict is a cluster.Verdict in words, or one of the constants below.
+type Verdict string
+
+const (
+	// Undecided is the verdict of a request that waits, or that was released before it got one.
+	Undecided Verdict = "waiting"
+	// StillRunning is the verdict of an imported row that was still running when its trace ended.
+	StillRunning Verdict = "still running"
+)
+
+// storedVerdicts are part of the format, whatever cluster.Verdict prints.
+var storedVerdicts = [cluster.Verdicts]Verdict{
+	cluster.Admitted: "admitted", cluster.Refused: "refused", cluster.NoRoom: "no room", cluster.TooLarge: "too large",
+}
+
+// VerdictOf returns a verdict as it is stored.
+func VerdictOf(v cluster.Verdict) Verdict { return storedVerdicts[v] }
+
+// Final returns the cluster.Verdict that v stands for, if it is one.
+func (v Verdict) Final() (cluster.Verdict, bool) {
+	i := slices.Index(storedVerdicts[:], v)
+	return cluster.Verdict(max(i, 0)), i >= 0
+}
+
 // Amounts holds an amount for each resource, by name.
 type Amounts map[string]cluster.Amount
 
@@ -31,7 +59,7 @@ type Request struct {
 	ID       string // may recur, once an earlier use has been forgotten
 	Digest   int64  // of the order as it was sent, to tell a repeat from a conflict
 
-	Type, Customer, Selector                 string
+	Type, Customer, Selector, Spread         string
 	Demand                                   Amounts // per copy
 	PricePerHour                             float64 // per copy
 	Count                                    int
@@ -43,13 +71,16 @@ type Request struct {
 	Arrival, Start, End cluster.Millis
 	Changed             int64 // the position of its latest change
 	Seats               []Seat
-	Verdict, Reason     string
+	Verdict             Verdict
+	Reason              string
 	Policy              int64 // the version that decided
 
-	// TwinVerdict is that of the rule it is compared with: admit-all or, after "shadow: ", the policy.
-	TwinVerdict string
-	// HeldUntil is cluster.Forever while it is live. Where only the twin admitted it, it is when
-	// it is taken to leave the twin. Otherwise it is 0.
+	// Counterfactual is the verdict of the rule that it is compared with: the policy if Shadow, and else admit-all.
+	Shadow               bool
+	Counterfactual       Verdict
+	CounterfactualReason string // "" where none was recorded
+	// HeldUntil is cluster.Forever while it is live. Where only the counterfactual admitted it, it is when
+	// it is taken to leave there. Otherwise it is 0.
 	HeldUntil cluster.Millis
 }
 
@@ -117,20 +148,31 @@ type Event struct {
 }
 
 // Tally sums up one type in one hour. It is written whole, replacing the one with its key.
-// Here the twin is always admit-all, and the other figures are the policy's, in shadow mode too.
+// The figures that are not admit-all's are the policy's, in shadow mode too.
 type Tally struct {
 	Hour cluster.Millis // the start of the hour; with Type, the key
 	Type string
 
 	Arrivals, Refused, NoRoom, TooLarge int64
-	TwinRejected                        int64
+	AdmitAllRejected                    int64
 	Imported                            int64 // arrivals in an imported trace, which count for forecasts alone
-	Revenue, TwinRevenue                float64
+	Revenue, AdmitAllRevenue            float64
 	Forecast                            float64 // arrivals, as expected when the hour began; below 0 for none
 }
 
-// Account is what has been counted against the terms of one type or customer.
+// Scope says what keeps an account.
+type Scope string
+
+// The scopes.
+const (
+	Terms       Scope = "terms"        // what has been counted against the terms of a type or a customer
+	ShadowTerms Scope = "shadow terms" // likewise, of what the policy would have done in shadow mode
+	Queue       Scope = "queue"        // what the queue has reserved or learned
+)
+
+// Account is a piece of state that outlasts a restart.
 type Account struct {
+	Scope Scope // with Key, the key
 	Key   string
 	State []byte // JSON, with a version of its own
 }
@@ -158,14 +200,15 @@ type Batch struct {
 	Arrived []*Request // new rows
 	Changed []*Request // rows of earlier batches, by Position
 
-	Nodes         []Node // each replaces the one with its key
-	DroppedNodes  []string
-	Policies      []Policy
-	Switches      []Switch
-	Events        []Event // each replaces the one with its key
-	DroppedEvents []string
-	Tallies       []Tally
-	Accounts      []Account // each replaces the one with its key
+	Nodes           []Node // each replaces the one with its key
+	DroppedNodes    []string
+	Policies        []Policy
+	Switches        []Switch
+	Events          []Event // each replaces the one with its key
+	DroppedEvents   []string
+	Tallies         []Tally
+	Accounts        []Account // each replaces the one with its key
+	DroppedAccounts []Account // only their keys count
 }
 
 // Snapshot is what a leader starts from. Its size follows the live requests.

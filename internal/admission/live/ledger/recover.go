@@ -34,6 +34,7 @@ func (l *Leader) Snapshot(ctx context.Context) (*Snapshot, error) {
 	slices.SortFunc(s.Held, func(a, b *Request) int { return cmp.Compare(a.Position, b.Position) })
 	slices.SortFunc(s.Nodes, func(a, b Node) int { return cmp.Or(cmp.Compare(a.Added, b.Added), cmp.Compare(a.Name, b.Name)) })
 	slices.SortFunc(s.Events, func(a, b Event) int { return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.ID, b.ID)) })
+	slices.SortFunc(s.Accounts, func(a, b Account) int { return cmp.Or(cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Key, b.Key)) })
 	return s, nil
 }
 

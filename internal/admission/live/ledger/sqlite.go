@@ -35,9 +35,10 @@ var writerPragmas = []string{
 }
 
 type sqliteDB struct {
-	path    string
-	readers *sql.DB
-	writers *sql.DB // nil if it is read-only
+	path       string
+	readers    *sql.DB
+	readFormat int     // the ledger's, if it is read-only
+	writers    *sql.DB // nil if it is read-only
 	// These are nil unless it is the ledger of a data folder, and is open for writing.
 	lock, witness *os.File
 	watch         *fileWatch
@@ -97,8 +98,12 @@ func (db *sqliteDB) prepare(ctx context.Context, acknowledged int64) error {
 	if err == nil && ours > 0 {
 		_, err = checkHead(ctx, db, acknowledged)
 	}
-	if err != nil || db.writers == nil {
+	if err != nil {
 		return err
+	}
+	if db.writers == nil {
+		db.readFormat = format
+		return nil
 	}
 	if _, err := db.writers.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil || format == len(migrations) {
 		return err
@@ -106,9 +111,9 @@ func (db *sqliteDB) prepare(ctx context.Context, acknowledged int64) error {
 	return migrate(ctx, db.writers, goose.DialectSQLite3, forSQLite)
 }
 
-// forSQLite translates a migration. Only a key declared INTEGER becomes the row's own key, with no index beside it.
+// forSQLite translates a migration or a query. Only a key declared INTEGER becomes the row's own key, with no index beside it.
 func forSQLite(script string) string {
-	return strings.NewReplacer("BIGINT", "INTEGER", "/* WITHOUT ROWID */", "WITHOUT ROWID").Replace(script)
+	return strings.NewReplacer("BIGINT", "INTEGER", "/* WITHOUT ROWID */", "WITHOUT ROWID", "strpos(", "instr(").Replace(script)
 }
 
 func sqliteCode(err error) int {
@@ -120,6 +125,9 @@ func sqliteCode(err error) int {
 
 func (db *sqliteDB) query(ctx context.Context, s statement, read func(*sql.Rows) error) error {
 	db.yieldToCheckpoint()
+	if db.readFormat != 0 {
+		s.sql = forSQLite(inFormat(db.readFormat, s.sql))
+	}
 	rows, err := db.readers.QueryContext(ctx, s.sql, s.args...)
 	if err != nil {
 		return err

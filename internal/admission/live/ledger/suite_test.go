@@ -47,6 +47,7 @@ var suite = []struct {
 	{"backs up during commits", backsUpDuringCommits},
 	{"opens format 1", opensFormat1},
 	{"opens format 2", opensFormat2},
+	{"splits the prose of format 1", splitsTheProseOfFormat1},
 	{"notices lost rows", noticesLostRows},
 	{"refuses a newer format", refusesNewerFormat},
 	{"reads no history where it need not", readsNoHistory},

@@ -72,16 +72,19 @@ func (t table[T]) collect(records *[]T) func(*sql.Rows) error {
 }
 
 const (
-	fixedColumns    = "position, id_hash, id, digest, type, customer, selector, copies, declared_lifetime, patience, expires_after, fastest, arrived"
-	changingColumns = "demand, price_per_hour, status, started, ended, changed, seats, verdict, reason, policy, twin_verdict, held_until"
-	changingWidth   = 12
+	fixedColumns = "position, id_hash, id, digest, type, customer, selector, spread, copies, declared_lifetime, patience, " +
+		"expires_after, fastest, arrived"
+	changingColumns = "demand, price_per_hour, status, started, ended, changed, seats, verdict, reason, policy, " +
+		"shadow, counterfactual, counterfactual_reason, held_until"
+	changingWidth = 14
 )
 
 var updateRequest = "UPDATE usher_requests SET (" + changingColumns + ") = (" + repeated("?", changingWidth) + ") WHERE position = ?"
 
 func changingValues(args []any, r *Request) []any {
 	return append(args, amountsJSON(r.Demand), r.PricePerHour, string(r.Status), int64(r.Start), int64(r.End), r.Changed,
-		seatsJSON(r.Seats), escape(r.Verdict), escape(r.Reason), r.Policy, escape(r.TwinVerdict), int64(r.HeldUntil))
+		seatsJSON(r.Seats), escape(string(r.Verdict)), escape(r.Reason), r.Policy,
+		r.Shadow, escape(string(r.Counterfactual)), escape(r.CounterfactualReason), int64(r.HeldUntil))
 }
 
 var requests = table[*Request]{
@@ -93,15 +96,16 @@ var requests = table[*Request]{
 			hash = hashID(r.ID)
 		}
 		return changingValues(append(args, r.Position, hash, escape(r.ID), r.Digest, escape(r.Type), escape(r.Customer), escape(r.Selector),
-			int64(r.Count), int64(r.DeclaredLifetime), int64(r.Patience), int64(r.ExpiresAfter), r.Fastest, int64(r.Arrival)), r)
+			escape(r.Spread), int64(r.Count), int64(r.DeclaredLifetime), int64(r.Patience), int64(r.ExpiresAfter), r.Fastest, int64(r.Arrival)), r)
 	},
 	func(record **Request) []any {
 		r := new(Request)
 		*record = r
 		return []any{&r.Position, new(any), (*text)(&r.ID), &r.Digest, (*text)(&r.Type), (*text)(&r.Customer), (*text)(&r.Selector),
-			&r.Count, (*int64)(&r.DeclaredLifetime), (*int64)(&r.Patience), (*int64)(&r.ExpiresAfter), &r.Fastest, (*int64)(&r.Arrival),
+			(*text)(&r.Spread), &r.Count, (*int64)(&r.DeclaredLifetime), (*int64)(&r.Patience), (*int64)(&r.ExpiresAfter), &r.Fastest, (*int64)(&r.Arrival),
 			fromJSON(&r.Demand), &r.PricePerHour, (*string)(&r.Status), (*int64)(&r.Start), (*int64)(&r.End), &r.Changed,
-			fromJSON(&r.Seats), (*text)(&r.Verdict), (*text)(&r.Reason), &r.Policy, (*text)(&r.TwinVerdict), (*int64)(&r.HeldUntil)}
+			fromJSON(&r.Seats), (*text)(&r.Verdict), (*text)(&r.Reason), &r.Policy,
+			&r.Shadow, (*text)(&r.Counterfactual), (*text)(&r.CounterfactualReason), (*int64)(&r.HeldUntil)}
 	},
 }
 
@@ -142,20 +146,22 @@ var events = table[Event]{
 }
 
 var accounts = table[Account]{
-	newReplacingLayout("usher_accounts", "name, state", "name"),
-	func(args []any, a *Account) []any { return append(args, escape(a.Key), escape(string(a.State))) },
-	func(a *Account) []any { return []any{(*text)(&a.Key), (*textBytes)(&a.State)} },
+	newReplacingLayout("usher_accounts", "scope, name, state", "scope, name"),
+	func(args []any, a *Account) []any {
+		return append(args, string(a.Scope), escape(a.Key), escape(string(a.State)))
+	},
+	func(a *Account) []any { return []any{&a.Scope, (*text)(&a.Key), (*textBytes)(&a.State)} },
 }
 
 var tallies = table[Tally]{
 	newReplacingLayout("usher_tallies",
 		"hour, type, arrivals, refused, no_room, too_large, twin_rejected, imported, revenue, twin_revenue, forecast", "hour, type"),
 	func(args []any, t *Tally) []any {
-		return append(args, int64(t.Hour), escape(t.Type), t.Arrivals, t.Refused, t.NoRoom, t.TooLarge, t.TwinRejected, t.Imported,
-			t.Revenue, t.TwinRevenue, t.Forecast)
+		return append(args, int64(t.Hour), escape(t.Type), t.Arrivals, t.Refused, t.NoRoom, t.TooLarge, t.AdmitAllRejected, t.Imported,
+			t.Revenue, t.AdmitAllRevenue, t.Forecast)
 	},
 	func(t *Tally) []any {
-		return []any{(*int64)(&t.Hour), (*text)(&t.Type), &t.Arrivals, &t.Refused, &t.NoRoom, &t.TooLarge, &t.TwinRejected, &t.Imported,
-			&t.Revenue, &t.TwinRevenue, &t.Forecast}
+		return []any{(*int64)(&t.Hour), (*text)(&t.Type), &t.Arrivals, &t.Refused, &t.NoRoom, &t.TooLarge, &t.AdmitAllRejected, &t.Imported,
+			&t.Revenue, &t.AdmitAllRevenue, &t.Forecast}
 	},
 }

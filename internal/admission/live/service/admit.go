@@ -23,12 +23,12 @@ func (t *term) decide(e *entry, explain func(*queue.Line, *engine.Decision) stri
 	}
 	e.Arrival = t.now
 	if t.fillIn(e, d, reason); waits {
-		e.Status, e.Verdict, e.End, e.HeldUntil = ledger.Waiting, undecided, 0, cluster.Forever
+		e.Status, e.Verdict, e.End, e.HeldUntil = ledger.Waiting, ledger.Undecided, 0, cluster.Forever
 	}
 }
 
 func (t *term) fillIn(e *entry, d *engine.Decision, reason string) {
-	e.Policy, e.Verdict, e.Reason = t.policy.Version, d.Verdict.String(), reason
+	e.Policy, e.Verdict, e.Reason = t.policy.Version, ledger.VerdictOf(cluster.Verdict(d.Verdict)), reason
 	if d.Verdict != engine.Admitted {
 		e.Status, e.End, e.HeldUntil = ledger.Rejected, t.now, 0
 		return

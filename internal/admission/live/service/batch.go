@@ -133,7 +133,7 @@ func (t *term) commit(calls int) error {
 func (t *term) announceCommitted() {
 	if observer := t.options.Observer; observer != nil {
 		for _, e := range t.batch.concluded {
-			observer.Decided(e.Type, e.Verdict)
+			observer.Decided(e.Type, string(e.Verdict))
 		}
 	}
 	for _, e := range t.batch.answered {

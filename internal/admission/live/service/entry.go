@@ -54,8 +54,11 @@ func view(row *ledger.Request) Request {
 	if row.Status == ledger.Admitted && row.ExpiresAfter > 0 {
 		r.ExpiresAt = timeOf(row.Start + row.ExpiresAfter)
 	}
-	if verdict, shadow := twinVerdict(row); shadow {
-		r.Shadow = verdict
+	if row.Shadow {
+		r.Shadow = string(row.Counterfactual)
+	}
+	if row.CounterfactualReason != "" {
+		r.Reasons[0] += "; the policy would have rejected it: " + row.CounterfactualReason
 	}
 	return r
 }

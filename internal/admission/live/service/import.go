@@ -6,7 +6,6 @@ import (
 	"sort"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/live/ledger"
 )
@@ -14,8 +13,6 @@ import (
 const (
 	// Decisions wait while the rows are stored, so only the latest are. All count towards the seasons.
 	mostImportedRows = 50_000
-	// outlastsImport is the verdict of an imported row that was still running when its trace ended.
-	outlastsImport = "still running"
 )
 
 // Import gives learning a head start from a trace that was read for the service's scenario. It takes
@@ -68,13 +65,13 @@ func (t *term) importRows(rows []workload.Row, shift cluster.Millis) error {
 		row := &ledger.Request{
 			Position: int64(i - len(rows)), ID: from.ID, Type: r.Type.Text, Selector: r.Selector.String(), Demand: t.catalog.named(r.Demand),
 			PricePerHour: r.PricePerHour, Count: r.Count, DeclaredLifetime: r.DeclaredLifetime, Status: ledger.Released,
-			Arrival: from.Arrival + shift, Start: from.Arrival + shift, End: from.Arrival + shift + from.Lifetime, Verdict: engine.Admitted.String(),
+			Arrival: from.Arrival + shift, Start: from.Arrival + shift, End: from.Arrival + shift + from.Lifetime, Verdict: ledger.VerdictOf(cluster.Admitted),
 		}
 		if r.Customer != nil {
 			row.Customer = r.Customer.Text
 		}
 		if row.End > end {
-			row.End, row.Verdict = end, outlastsImport
+			row.End, row.Verdict = end, ledger.StillRunning
 		}
 		if err := cmp.Or(checkText("id", row.ID, maxTextBytes), checkText("type", row.Type, maxTextBytes),
 			checkText("customer", row.Customer, maxTextBytes), checkText("selector", row.Selector, maxTextBytes)); err != nil {

@@ -103,7 +103,7 @@ func (s *Service) Overview(ctx context.Context, pastHours int) (Overview, error)
 	for _, tally := range tallies {
 		i := int((tally.Hour - first) / cluster.Hour)
 		o.PolicyRevenue[i] += tally.Revenue
-		o.AdmitAllRevenue[i] += tally.TwinRevenue
+		o.AdmitAllRevenue[i] += tally.AdmitAllRevenue
 		typeOf[tally.Type].add(i, &tally, o.Status.Shadow)
 	}
 	for _, slot := range s.catalog.types.taken() {
@@ -144,9 +144,9 @@ func (t *TypeOverview) add(hour int, tally *ledger.Tally, shadow bool) {
 	t.expect(hour, tally.Forecast)
 	t.Requests += tally.Arrivals
 	t.PolicyRejected += tally.Refused + tally.NoRoom + tally.TooLarge
-	t.AdmitAllRejected += tally.TwinRejected
+	t.AdmitAllRejected += tally.AdmitAllRejected
 	if t.TooLarge += tally.TooLarge; shadow {
-		t.NoRoom += tally.TwinRejected - tally.TooLarge
+		t.NoRoom += tally.AdmitAllRejected - tally.TooLarge
 	} else {
 		t.Refused, t.NoRoom = t.Refused+tally.Refused, t.NoRoom+tally.NoRoom
 	}

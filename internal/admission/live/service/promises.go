@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/promise"
@@ -21,12 +20,12 @@ func (t *term) bound(rule policy.Rule) policy.Policy {
 	return t.keeper.Wrap(rule.New())
 }
 
-// accountKey keeps what the policy would have refused in shadow mode apart from what it really has.
-func (t *term) accountKey(name string) string {
+// termsScope keeps what the policy would have refused in shadow mode apart from what it really has.
+func (t *term) termsScope() ledger.Scope {
 	if t.options.Shadow {
-		return shadowMark + name
+		return ledger.ShadowTerms
 	}
-	return name
+	return ledger.Terms
 }
 
 // totalsAccount holds what belongs to no one party.
@@ -34,7 +33,7 @@ const totalsAccount = "penalties"
 
 func (t *term) restoreAccounts(accounts []ledger.Account) error {
 	for _, account := range accounts {
-		if strings.HasPrefix(account.Key, shadowMark) != t.options.Shadow {
+		if account.Scope != t.termsScope() {
 			continue
 		}
 		var state promise.State
@@ -42,7 +41,7 @@ func (t *term) restoreAccounts(accounts []ledger.Account) error {
 		if err = cmp.Or(err, t.keeper.Restore(state)); err != nil {
 			return fault.Usage(fmt.Sprintf("the ledger's account of %s cannot be read: %v", account.Key, err), "")
 		}
-		if account.Key == t.accountKey(totalsAccount) {
+		if account.Key == totalsAccount {
 			t.storedTotals = state.Totals
 		}
 	}
@@ -54,7 +53,7 @@ func (t *term) storeAccounts() error {
 	changes := t.keeper.Changes()
 	store := func(name string, state promise.State) error {
 		data, err := json.Marshal(state)
-		t.batch.Accounts = append(t.batch.Accounts, ledger.Account{Key: t.accountKey(name), State: data})
+		t.batch.Accounts = append(t.batch.Accounts, ledger.Account{Scope: t.termsScope(), Key: name, State: data})
 		return err
 	}
 	for i, party := range changes.Parties {

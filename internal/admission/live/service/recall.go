@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/learn/forecast"
 	"github.com/usher/usher/internal/admission/live/ledger"
 )
@@ -76,7 +75,7 @@ func (s *Service) past(ctx context.Context, began termStart, waited waits) (fore
 	before := began.position + 1
 	err = eachRow(ctx, s.options.Store, ledger.Filter{Before: &before, NewestFirst: true}, func(row *ledger.Request) bool {
 		// What could never run, or names a resource that is gone, tells nothing of the load.
-		if r, err := s.catalog.stored(row); err == nil && row.Verdict != engine.TooLarge.String() {
+		if r, err := s.catalog.stored(row); err == nil && row.Verdict != ledger.VerdictOf(cluster.TooLarge) {
 			past.Arrivals = append(past.Arrivals, pastArrival(row, r, began.at))
 			if cmp.Or(row.Start, row.End) < began.at {
 				waited.note(row, r)
@@ -93,7 +92,7 @@ func pastArrival(row *ledger.Request, r *cluster.Request, asOf cluster.Millis) f
 	a := forecast.PastArrival{At: row.Arrival, Request: r, Fate: forecast.NeverRan}
 	switch {
 	case row.Start == 0 || row.Start > asOf:
-	case row.Verdict == outlastsImport:
+	case row.Verdict == ledger.StillRunning:
 		a.Fate, a.Lifetime = forecast.Outlasted, row.End-row.Start
 	case row.End == 0 || row.End > asOf:
 		a.Fate, a.Lifetime = forecast.StillRunning, asOf-row.Start

@@ -66,7 +66,7 @@ func (t *term) recover() error {
 	for _, e := range waiting {
 		t.live[e.ID] = e
 		t.real.join(e)
-		if verdict, shadow := twinVerdict(&e.Request); shadow != t.options.Shadow || verdict == undecided || verdict == engine.Admitted.String() {
+		if verdict, shadow := e.Counterfactual, e.Shadow; shadow != t.options.Shadow || verdict == ledger.Undecided || verdict == ledger.VerdictOf(cluster.Admitted) {
 			t.twin.join(e)
 		}
 	}

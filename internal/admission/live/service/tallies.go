@@ -1,11 +1,10 @@
 package service
 
 import (
-	"strings"
+	"cmp"
 	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/learn/forecast"
 	"github.com/usher/usher/internal/admission/live/ledger"
 )
@@ -57,11 +56,9 @@ func (s *tallies) count(row *ledger.Request, name *cluster.Name) {
 	tally := s.of(name)
 	tally.Arrivals, tally.changed = tally.Arrivals+1, true
 	policy, reason := row.Verdict, row.Reason
-	admitAll, shadow := twinVerdict(row)
-	if shadow {
-		if _, policys, found := strings.Cut(reason, shadowReason); found {
-			reason = policys
-		}
+	admitAll := row.Counterfactual
+	if row.Shadow {
+		reason = cmp.Or(row.CounterfactualReason, reason)
 		policy, admitAll = admitAll, policy
 	}
 	tally.conclude(admitAllSide, admitAll, "")
@@ -69,21 +66,21 @@ func (s *tallies) count(row *ledger.Request, name *cluster.Name) {
 }
 
 // late adds the verdict on a request that has waited.
-func (s *tallies) late(name *cluster.Name, under side, verdict, reason string) {
+func (s *tallies) late(name *cluster.Name, under side, verdict ledger.Verdict, reason string) {
 	if s.of(name).conclude(under, verdict, reason) {
 		s.urgent = true
 	}
 }
 
-func (t *typeTally) conclude(under side, verdict, reason string) (rejected bool) {
+func (t *typeTally) conclude(under side, verdict ledger.Verdict, reason string) (rejected bool) {
 	switch {
-	case verdict == engine.Admitted.String() || verdict == undecided:
+	case verdict == ledger.VerdictOf(cluster.Admitted) || verdict == ledger.Undecided:
 		return false
 	case under == admitAllSide:
-		t.TwinRejected++
-	case verdict == engine.Refused.String():
+		t.AdmitAllRejected++
+	case verdict == ledger.VerdictOf(cluster.Refused):
 		t.Refused++
-	case verdict == engine.NoRoom.String():
+	case verdict == ledger.VerdictOf(cluster.NoRoom):
 		t.NoRoom++
 	default:
 		t.TooLarge++
@@ -107,7 +104,7 @@ func (s *tallies) earn(now cluster.Millis, r *cluster.Request, under side, sign 
 func (t *typeTally) settle(now cluster.Millis) {
 	if hours := (now - t.settledAt).Hours(); hours > 0 && t.perHour != [2]float64{} {
 		t.Revenue += t.perHour[policySide] * hours
-		t.TwinRevenue += t.perHour[admitAllSide] * hours
+		t.AdmitAllRevenue += t.perHour[admitAllSide] * hours
 		t.changed = true
 	}
 	t.settledAt = now

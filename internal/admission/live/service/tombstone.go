@@ -23,9 +23,9 @@ func (t *term) leaveTombstone(id string) {
 // fillInReleased fills in the row of an order whose id has a tombstone. It gets no verdict, so no promise counts it.
 func (t *term) fillInReleased(e *entry) {
 	e.Status, e.Arrival, e.End = ledger.Released, t.now, t.now
-	e.Policy, e.Verdict = t.policy.Version, undecided
+	e.Policy, e.Verdict = t.policy.Version, ledger.Undecided
 	e.Reason = "its id was released before the order arrived, so nothing is booked; use a new id to ask again"
-	t.noteTwinVerdict(e, undecided)
+	t.noteTwinVerdict(e, ledger.Undecided)
 }
 
 func (t *term) enterReleased(e *entry) {

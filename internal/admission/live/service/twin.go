@@ -2,7 +2,6 @@ package service
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/engine"
@@ -43,28 +42,26 @@ func (t *term) governed() *engine.Engine {
 func (t *term) askTwin(e *entry) (waits bool) {
 	d := &t.twinDecision
 	if t.twin.line.Decide(t.now, e.request, d) {
-		t.noteTwinVerdict(e, undecided)
+		t.noteTwinVerdict(e, ledger.Undecided)
 		return true
 	}
-	t.noteTwinVerdict(e, d.Verdict.String())
+	t.noteTwinVerdict(e, ledger.VerdictOf(cluster.Verdict(d.Verdict)))
 	if t.options.Shadow && e.Status == ledger.Admitted && d.Verdict != engine.Admitted {
-		e.Reason += shadowReason + t.twin.line.ExplainQuickly(d)
+		e.CounterfactualReason = t.twin.line.ExplainQuickly(d)
 	}
 	return false
 }
 
-func (t *term) noteTwinVerdict(e *entry, verdict string) {
-	if e.TwinVerdict = verdict; t.options.Shadow {
-		e.TwinVerdict = shadowMark + verdict
-	}
+func (t *term) noteTwinVerdict(e *entry, verdict ledger.Verdict) {
+	e.Counterfactual, e.Shadow = verdict, t.options.Shadow
 }
 
 func (t *term) endWaitInTwin(e *entry, d *engine.Decision) {
-	t.noteTwinVerdict(e, d.Verdict.String())
+	t.noteTwinVerdict(e, ledger.VerdictOf(cluster.Verdict(d.Verdict)))
 	if t.live[e.ID] == e {
 		t.write(e)
 	}
-	t.tallies.late(e.request.Type, t.twinSide(), d.Verdict.String(), t.twin.line.ExplainQuickly(d))
+	t.tallies.late(e.request.Type, t.twinSide(), ledger.VerdictOf(cluster.Verdict(d.Verdict)), t.twin.line.ExplainQuickly(d))
 	t.concludeInTwin(e, d)
 }
 
@@ -97,16 +94,6 @@ func (t *term) guessLifetime(e *entry) cluster.Millis {
 	return min(t.guesser.lifetime(e.request, e.ExpiresAfter, t.learning.prospect.Lifetimes, t.random), t.options.Retention)
 }
 
-const (
-	shadowMark   = "shadow: "
-	shadowReason = "; the policy would have rejected it: "
-)
-
-// twinVerdict returns the twin's verdict, and whether the twin was the policy.
-func twinVerdict(row *ledger.Request) (verdict string, shadow bool) {
-	return strings.CutPrefix(row.TwinVerdict, shadowMark)
-}
-
 func (t *term) seatInTwin(e *entry, seats []place.Seat, start cluster.Millis) {
 	e.twinLease = t.twin.start(engine.Running{Request: e.request, Seats: seats, Start: start})
 	t.tallies.earn(t.now, e.request, t.twinSide(), 1)
@@ -137,11 +124,11 @@ func (t *term) resizeInTwin(e *entry, r *cluster.Request) {
 
 // heldByTwin reports whether the twin is to hold a stored request again.
 func (t *term) heldByTwin(e *entry) bool {
-	verdict, shadow := twinVerdict(&e.Request)
+	verdict, shadow := e.Counterfactual, e.Shadow
 	if shadow != t.options.Shadow {
 		return e.Status == ledger.Admitted // the twin is now the other rule, and starts as the nodes really are
 	}
-	return e.Status == ledger.Admitted && verdict == undecided || e.Status != ledger.Waiting && verdict == engine.Admitted.String()
+	return e.Status == ledger.Admitted && verdict == ledger.Undecided || e.Status != ledger.Waiting && verdict == ledger.VerdictOf(cluster.Admitted)
 }
 
 // restoreInTwin seats a request again. The twin's seats are not stored: the request goes where it

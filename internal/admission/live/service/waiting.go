@@ -10,9 +10,6 @@ import (
 	"github.com/usher/usher/internal/admission/live/ledger"
 )
 
-// undecided is the verdict of a request that waits.
-const undecided = string(ledger.Waiting)
-
 // A hall is an engine and the requests that wait for it, under their positions as tickets.
 type hall struct {
 	*engine.Engine

@@ -1,7 +1,116 @@
--- What format 2 adds to format1.sql.
-INSERT INTO usher_migrations (version_id, is_applied) VALUES (2, true);
+-- A ledger of format 2, with a row of each kind that format 1 lacks.
+CREATE TABLE usher_migrations (
+	id         SERIAL PRIMARY KEY,
+	version_id BIGINT NOT NULL,
+	is_applied BOOLEAN NOT NULL,
+	tstamp     TIMESTAMP DEFAULT CURRENT_TIMESTAMP
+);
+INSERT INTO usher_migrations (version_id, is_applied) VALUES (0, true), (1, true), (2, true);
 
-UPDATE usher_head SET head = '{"position":10,"at":5000,"tallied_position":8,"tallied_at":4000,"live":1}';
+CREATE TABLE usher_head (
+	epoch   BIGINT NOT NULL,
+	address TEXT NOT NULL,
+	head    TEXT NOT NULL
+);
 
-INSERT INTO usher_requests VALUES (10, -200768757, 'early', 0, '', '', '', 0, 0, 0, 0, false, 5000,
-	'null', 0, 'tombstone', 0, 5000, 10, 'null', '', '', 0, '', 0);
+CREATE TABLE usher_requests (
+	position          BIGINT PRIMARY KEY,
+	id_hash           BIGINT, -- NULL in imported rows
+	id                TEXT NOT NULL,
+	digest            BIGINT NOT NULL,
+	type              TEXT NOT NULL,
+	customer          TEXT NOT NULL,
+	selector          TEXT NOT NULL,
+	copies            BIGINT NOT NULL,
+	declared_lifetime BIGINT NOT NULL,
+	patience          BIGINT NOT NULL,
+	expires_after     BIGINT NOT NULL,
+	fastest           BOOLEAN NOT NULL,
+	arrived           BIGINT NOT NULL,
+	demand            TEXT NOT NULL,
+	price_per_hour    DOUBLE PRECISION NOT NULL,
+	status            TEXT NOT NULL,
+	started           BIGINT NOT NULL,
+	ended             BIGINT NOT NULL,
+	changed           BIGINT NOT NULL,
+	seats             TEXT NOT NULL,
+	verdict           TEXT NOT NULL,
+	reason            TEXT NOT NULL,
+	policy            BIGINT NOT NULL,
+	counterfactual    TEXT NOT NULL,
+	held_until        BIGINT NOT NULL,
+	spread            TEXT NOT NULL DEFAULT '',
+	shadow            BOOLEAN NOT NULL DEFAULT false,
+	counterfactual_reason TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX usher_requests_held ON usher_requests (held_until, position) WHERE held_until > 0;
+CREATE INDEX usher_requests_imported ON usher_requests (ended) WHERE id_hash IS NULL;
+
+-- Finds requests by id. It may lack those of the last 65,536 positions.
+CREATE TABLE usher_ids (
+	id_hash  BIGINT NOT NULL,
+	position BIGINT NOT NULL,
+	PRIMARY KEY (id_hash, position)
+) /* WITHOUT ROWID */;
+
+CREATE TABLE usher_nodes (
+	name  TEXT PRIMARY KEY,
+	state TEXT NOT NULL,
+	added BIGINT NOT NULL,
+	shape TEXT NOT NULL
+);
+
+CREATE TABLE usher_policies (
+	version  BIGINT PRIMARY KEY,
+	position BIGINT NOT NULL,
+	at       BIGINT NOT NULL,
+	origin   TEXT NOT NULL,
+	why      TEXT NOT NULL,
+	file     TEXT NOT NULL
+);
+
+CREATE TABLE usher_switches (
+	position BIGINT PRIMARY KEY,
+	at       BIGINT NOT NULL,
+	version  BIGINT NOT NULL,
+	pinned   BOOLEAN NOT NULL,
+	why      TEXT NOT NULL
+);
+
+CREATE TABLE usher_events (
+	id     TEXT PRIMARY KEY,
+	type   TEXT NOT NULL,
+	starts BIGINT NOT NULL,
+	ends   BIGINT NOT NULL,
+	factor DOUBLE PRECISION NOT NULL,
+	note   TEXT NOT NULL
+);
+
+CREATE TABLE usher_accounts (
+	scope TEXT NOT NULL,
+	name  TEXT NOT NULL,
+	state TEXT NOT NULL,
+	CONSTRAINT usher_accounts_key PRIMARY KEY (scope, name)
+);
+
+CREATE TABLE usher_tallies (
+	hour          BIGINT NOT NULL,
+	type          TEXT NOT NULL,
+	arrivals      BIGINT NOT NULL,
+	refused       BIGINT NOT NULL,
+	no_room       BIGINT NOT NULL,
+	too_large     BIGINT NOT NULL,
+	twin_rejected BIGINT NOT NULL,
+	imported      BIGINT NOT NULL,
+	revenue       DOUBLE PRECISION NOT NULL,
+	twin_revenue  DOUBLE PRECISION NOT NULL,
+	forecast      DOUBLE PRECISION NOT NULL,
+	PRIMARY KEY (hour, type)
+);
+
+INSERT INTO usher_head VALUES (3, '', '{"position":3,"at":5000,"tallied_position":2,"tallied_at":4000,"live":1}');
+INSERT INTO usher_requests VALUES
+	(2, 1264474102, 'web', 7, 'small', '', '', 1, 0, 0, 0, false, 2000, '{"cpu":1}', 0.1, 'admitted', 2000, 0, 2, '[{"node":"gpu-1"}]',
+		'admitted', 'admitted', 1, 'refused', 2305843009213693952, 'zone', true, 'keeping room'),
+	(3, -200768757, 'early', 0, '', '', '', 0, 0, 0, 0, false, 5000, 'null', 0, 'tombstone', 0, 5000, 3, 'null', '', '', 0, '', 0, '', false, '');
+INSERT INTO usher_accounts VALUES ('terms', 'a', '{"version":1}'), ('shadow terms', 'a', '{"version":1}'), ('queue', 'a', '{"version":1}');

@@ -1,0 +1,25 @@
+-- Format 2 gives columns to what format 1 kept in prose. It also has rows of usher_requests with the status 'tombstone',
+-- and the keys "live" and "lost" in usher_head.head. An older usher that is still running fails on the renamed column.
+ALTER TABLE usher_requests RENAME COLUMN twin_verdict TO counterfactual;
+ALTER TABLE usher_requests ADD COLUMN spread TEXT NOT NULL DEFAULT '';
+ALTER TABLE usher_requests ADD COLUMN shadow BOOLEAN NOT NULL DEFAULT false;
+ALTER TABLE usher_requests ADD COLUMN counterfactual_reason TEXT NOT NULL DEFAULT '';
+
+-- Text that starts with " is stored quoted, so it is not split. Neither is one whose second part would need quoting.
+UPDATE usher_requests SET shadow = true, counterfactual = substr(counterfactual, 9) WHERE counterfactual LIKE 'shadow: %';
+UPDATE usher_requests SET
+	reason = substr(reason, 1, strpos(reason, '; the policy would have rejected it: ') - 1),
+	counterfactual_reason = substr(reason, strpos(reason, '; the policy would have rejected it: ') + 37)
+	WHERE shadow AND strpos(reason, '; the policy would have rejected it: ') > 0
+		AND reason NOT LIKE '"%' AND strpos(reason, '; the policy would have rejected it: "') = 0;
+
+ALTER TABLE usher_accounts RENAME TO usher_accounts_1;
+CREATE TABLE usher_accounts (
+	scope TEXT NOT NULL,
+	name  TEXT NOT NULL,
+	state TEXT NOT NULL,
+	CONSTRAINT usher_accounts_key PRIMARY KEY (scope, name)
+);
+INSERT INTO usher_accounts SELECT 'terms', name, state FROM usher_accounts_1 WHERE name NOT LIKE 'shadow: %';
+INSERT INTO usher_accounts SELECT 'shadow terms', substr(name, 9), state FROM usher_accounts_1 WHERE name LIKE 'shadow: %';
+DROP TABLE usher_accounts_1;
