@@ -122,11 +122,23 @@ func (k *Keeper) Count(now cluster.Millis, r *cluster.Request, v engine.Verdict)
 		k.noteTurnover(r, parties[:]...)
 	}
 	if len(k.guarded) > 0 {
-		const memory = 0.999
-		k.totals.RecentPrice = memory*k.totals.RecentPrice + r.RevenuePerHour()
-		k.totals.RecentSize = memory*k.totals.RecentSize + k.size(r)
+		if v != engine.TooLarge {
+			k.notePrice(r)
+		}
 		k.guarded = slices.DeleteFunc(k.guarded, func(a *account) bool { return k.fade(a, now) })
 	}
+}
+
+// notePrice counts r into the usual price of room. A request counts for at most a thousand times the
+// usual, so one mistaken price does not make all others look cheap for long.
+func (k *Keeper) notePrice(r *cluster.Request) {
+	const memory, mostTimesUsual = 0.999, 1000
+	price := r.RevenuePerHour()
+	if k.totals.RecentPrice > 0 && k.totals.RecentSize > 0 {
+		price = min(price, mostTimesUsual*k.size(r)*k.totals.RecentPrice/k.totals.RecentSize)
+	}
+	k.totals.RecentPrice = memory*k.totals.RecentPrice + price
+	k.totals.RecentSize = memory*k.totals.RecentSize + k.size(r)
 }
 
 // size returns what all of r's copies take, in largest nodes.

@@ -67,7 +67,7 @@ func (t *Training) Run(ctx context.Context, workers int) (outcome Outcome) {
 	if t.planned != nil {
 		return Outcome{Rule: t.planned[0].rule, Why: t.planned[0].why, Planned: true, plan: t.planned}
 	}
-	outcome = t.tune(ctx, t.snapshot.Outlook(), crew{workers, t.Pace})
+	outcome = t.tune(ctx, t.snapshot.Outlook(t.present.spec.Capacity()), crew{workers, t.Pace})
 	if outcome.Why = t.cause + "; " + outcome.Why + "."; outcome.plan != nil {
 		outcome.Rule = outcome.plan[0].rule
 	}

@@ -3,6 +3,7 @@ package auto
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/learn/forecast"
@@ -14,6 +15,7 @@ type model struct {
 	types []expectation // by the type's index, up to the highest that had been seen
 	// loadPerArrival is that of the mean request, which stands in for a type that is new.
 	loadPerArrival float64
+	unconfirmed    []*cluster.Name // see forecast.Outlook
 }
 
 // An expectation is the forecast for one type.
@@ -29,7 +31,7 @@ const (
 
 // newModel takes the classes at their recent rates.
 func newModel(o *forecast.Outlook, classes []forecast.Class, capacity cluster.Vector) *model {
-	m := &model{from: o.Now}
+	m := &model{from: o.Now, unconfirmed: o.Unconfirmed}
 	for _, c := range classes {
 		typ, load := c.Request.Type, c.Offered*float64(c.Request.Count)*c.Request.Demand.LargestShare(capacity)
 		if m.loadPerArrival += load / o.ArrivalsPerHour(); typ.Index >= watchedTypes {
@@ -137,6 +139,8 @@ func (w *watch) departure(t *tally, now cluster.Millis) (share float64, words st
 	t.expected += e.arrivals(w.lookedAt-w.model.from, now-w.model.from)
 	loadEach := e.loadPerArrival / arrivalsFade.Hours()
 	switch expectedEnds := t.modelEndsPerHour * t.hoursRun; {
+	case t.arrived > 0 && slices.Contains(w.model.unconfirmed, t.name):
+		return movedShare, fmt.Sprintf("The unusual type %s has come again", t.name.Text)
 	case unlikely(t.arrived, t.expected) && t.expected < 1:
 		return t.arrived * loadEach, fmt.Sprintf("%s requests arrive that were not forecast", t.name.Text)
 	case unlikely(t.arrived, t.expected):

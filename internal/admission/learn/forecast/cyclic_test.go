@@ -20,7 +20,7 @@ func TestTheAssumedPastHasTheRateOfItsWeekday(t *testing.T) {
 		now := day*cluster.Day + 12*cluster.Hour
 		h.Assume(types, 1)
 		h.Arrived(now, &types[0].Request, engine.NoLease)
-		if got := h.Snapshot(now, nil).Outlook().ArrivalsPerHour(); math.Abs(got-want) > want/10 {
+		if got := h.Snapshot(now, nil).Outlook(nil).ArrivalsPerHour(); math.Abs(got-want) > want/10 {
 			t.Errorf("on day %d it expects %.0f an hour, want %.0f", day, got, want)
 		}
 	}

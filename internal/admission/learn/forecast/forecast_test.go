@@ -11,6 +11,8 @@ import (
 	"github.com/usher/usher/internal/numeric"
 )
 
+var capacity = cluster.Vector{1000 * cluster.Unit}
+
 func typeOf(names *cluster.Names, name string, perHour float64, lifetime workload.Lifetime) workload.Type {
 	return workload.Type{
 		Request:         cluster.Request{Type: names.Intern(name), Demand: cluster.Vector{cluster.Unit}, Count: 1},
@@ -38,7 +40,7 @@ func watch(stream workload.Stream, end cluster.Millis) *forecast.Outlook {
 		departures.Push(engine.Departure{At: a.At + a.Lifetime, Lease: lease})
 	}
 	departUntil(end)
-	return history.Snapshot(end, nil).Outlook()
+	return history.Snapshot(end, nil).Outlook(capacity)
 }
 
 func within(t *testing.T, what string, got, want, share float64) {
@@ -111,13 +113,13 @@ func TestAssumedTypesGiveWayToRealArrivals(t *testing.T) {
 	assumed, actual := typeOf(&names, "assumed", 100, exponential(cluster.Hour)), typeOf(&names, "actual", 0, workload.Lifetime{})
 	var history forecast.History
 	history.Assume([]workload.Type{assumed, actual}, 5)
-	within(t, "the assumed rate", history.Snapshot(0, nil).Outlook().ArrivalsPerHour(), 100, 0.05)
+	within(t, "the assumed rate", history.Snapshot(0, nil).Outlook(capacity).ArrivalsPerHour(), 100, 0.05)
 	now := cluster.Millis(0)
 	for range history.Len() {
 		now += cluster.Second
 		history.Arrived(now, &actual.Request, engine.NoLease)
 	}
-	if classes := history.Snapshot(now, nil).Outlook().Classes(cluster.Day); len(classes) != 1 || classes[0].Request != &actual.Request {
+	if classes := history.Snapshot(now, nil).Outlook(capacity).Classes(cluster.Day); len(classes) != 1 || classes[0].Request != &actual.Request {
 		t.Errorf("the classes are %+v, want only the actual one", classes)
 	}
 }

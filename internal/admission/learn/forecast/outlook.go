@@ -11,6 +11,8 @@ type Outlook struct {
 	Age       cluster.Millis // since the first arrival
 	Lifetimes *Lifetimes
 	Events    []rates.Event
+	// Unconfirmed are the types whose only request was left out as an outlier.
+	Unconfirmed []*cluster.Name
 
 	window []seen
 	kinds  []*kind // those that are followed or have events, in order of first sight

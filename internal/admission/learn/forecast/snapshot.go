@@ -71,8 +71,9 @@ func (s *Snapshot) lifetimes() *Lifetimes {
 	return tables.fit()
 }
 
-// Outlook fits all that is needed to simulate the time to come. There must have been an arrival.
-func (s *Snapshot) Outlook() *Outlook {
+// Outlook fits all that is needed to simulate the time to come on a cluster of that capacity.
+// There must have been an arrival.
+func (s *Snapshot) Outlook(capacity cluster.Vector) *Outlook {
 	o := &Outlook{Now: s.now, Lifetimes: s.lifetimes(), Events: s.events, recalledAt: s.recalledAt}
 	firstReal := s.start
 	if len(s.past.Arrivals) > 0 {
@@ -98,11 +99,13 @@ func (s *Snapshot) Outlook() *Outlook {
 	for outgrown(len(o.window), latest-o.window[0].at) {
 		o.window, assumed = o.window[1:], max(assumed-1, 0)
 	}
+	assumedShare := float64(assumed) / float64(len(o.window))
+	o.dropOutliers(capacity)
 	o.Age, o.recalledBefore = max(s.now-start, 0), s.start
 
 	// Counts by the hour say little until they span some hours, and nothing of what is assumed.
 	const trustedAfter = 6 * cluster.Hour
-	o.trust = min(max(float64(s.now-firstReal)/float64(trustedAfter), 0), 1) * (1 - float64(assumed)/float64(len(o.window)))
+	o.trust = min(max(float64(s.now-firstReal)/float64(trustedAfter), 0), 1) * (1 - assumedShare)
 	o.usual = s.rates(until(s.events, s.now))
 	o.index()
 	return o

@@ -22,7 +22,7 @@ func TestASnapshotIgnoresWhatComesLater(t *testing.T) {
 	}
 	snapshot := history.Snapshot(now, nil)
 	draw := func(s *forecast.Snapshot) []workload.Arrival {
-		return s.Outlook().Resample(cluster.Day, 1, numeric.Seed(1).Random())
+		return s.Outlook(capacity).Resample(cluster.Day, 1, numeric.Seed(1).Random())
 	}
 	before := draw(snapshot)
 	for i := range engine.Lease(arrivals) {
@@ -62,7 +62,7 @@ func TestASecondRecallReplacesTheFirst(t *testing.T) {
 	mean, _ := prospect.Lifetimes.OfType(r.Type).Moments(cluster.Day)
 	within(t, "the mean lifetime", mean.Hours(), 0.25, 0.15)
 	within(t, "the forecast", prospect.Rates.PerHour(r.Type, now+cluster.Hour), 60, 0.02)
-	within(t, "the recent rate", snapshot.Outlook().ArrivalsPerHour(), 60, 0.02)
+	within(t, "the recent rate", snapshot.Outlook(capacity).ArrivalsPerHour(), 60, 0.02)
 }
 
 func perHour(arrivals []workload.Arrival, typ *cluster.Name, from, to cluster.Millis) (rate float64) {
@@ -92,7 +92,7 @@ func TestFuturesFollowEventsAndShifts(t *testing.T) {
 			history.Arrived(at, &b, engine.NoLease)
 		}
 	}
-	drawn := history.Snapshot(now, events).Outlook().Resample(2*cluster.Day, 1, numeric.Seed(1).Random())
+	drawn := history.Snapshot(now, events).Outlook(capacity).Resample(2*cluster.Day, 1, numeric.Seed(1).Random())
 	within(t, "a, without its past event", perHour(drawn, a.Type, now+24*hour, now+48*hour), 180, 0.1)
 	within(t, "a, in its event", perHour(drawn, a.Type, now+5*hour, now+9*hour), 540, 0.1)
 	within(t, "b, in an event for all", perHour(drawn, b.Type, now+20*hour, now+22*hour), 0, 0)
