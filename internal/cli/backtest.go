@@ -59,7 +59,7 @@ log; "-" for standard input; or "example" for a generated VM cloud.`,
 }
 
 func (f *backtestFlags) run(cmd *cobra.Command, tracePath string) error {
-	files := resultFiles{json: f.json, taken: append(f.paths(tracePath), f.policy)}
+	files := resultFiles{json: f.json}
 	defer files.discard()
 	var decisions io.Writer
 	if file, err := files.create("decisions", f.decisions); err != nil {

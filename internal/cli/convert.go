@@ -29,7 +29,7 @@ Backtest reads the same files directly, so use this to see how it reads them. Th
 			if outPath == "" {
 				return interruptible(cmd.Context(), func() error { return convert(cmd, cmd.OutOrStdout(), args[0], clusterPath, &flags) })
 			}
-			out, err := safefile.Create(outPath, args[0], clusterPath)
+			out, err := safefile.Create(outPath)
 			if err != nil {
 				return err
 			}

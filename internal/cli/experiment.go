@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -66,7 +65,7 @@ func (f *experimentFlags) run(cmd *cobra.Command) (err error) {
 	}
 	var page *safefile.File
 	if f.report != "" {
-		if page, err = safefile.Create(f.report, append(slices.Clone(f.background), f.hosts, f.sshConfig)...); err != nil {
+		if page, err = safefile.Create(f.report); err != nil {
 			return err
 		}
 		defer page.Discard()

@@ -26,7 +26,7 @@ func newExportCommand() *cobra.Command {
 }
 
 func exportPolicy(cmd *cobra.Command, path, outPath string, asJSON bool) error {
-	out, err := safefile.Create(outPath, path)
+	out, err := safefile.Create(outPath)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ TRACE is a file, "-" for standard input, or "example" for a generated VM cloud.`
 }
 
 func (f *forecastFlags) run(cmd *cobra.Command, tracePath string) error {
-	files := resultFiles{json: f.json, taken: f.paths(tracePath)}
+	files := resultFiles{json: f.json}
 	defer files.discard()
 	page, err := files.create("report", f.report)
 	if err != nil {

@@ -17,6 +17,8 @@ type initFlags struct {
 	force    bool
 }
 
+const defaultClusterFile = "usher.yaml"
+
 func newInitCommand() *cobra.Command {
 	var f initFlags
 	cmd := &cobra.Command{
@@ -26,9 +28,9 @@ func newInitCommand() *cobra.Command {
 or standard output for -. With --scontrol it writes a Slurm cluster's own nodes instead.`,
 		Example: `  usher init && usher simulate usher.yaml
   scontrol show nodes | usher init cluster.yaml --scontrol -`,
-		Args: cobra.MaximumNArgs(1),
+		Args: cobra.MaximumNArgs(1), Annotations: map[string]string{writesArgument: defaultClusterFile},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			path := "usher.yaml"
+			path := defaultClusterFile
 			if len(args) > 0 {
 				path = args[0]
 			}
@@ -44,7 +46,7 @@ func (f *initFlags) run(cmd *cobra.Command, path string) error {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && path != "-" && !f.force {
 		return fault.At(path, 0, "already exists", "name another file, or pass --force to replace it")
 	}
-	file, err := safefile.Create(path, f.scontrol)
+	file, err := safefile.Create(path)
 	if err != nil {
 		return err
 	}

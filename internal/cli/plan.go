@@ -77,7 +77,7 @@ func (f *planFlags) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	files := resultFiles{json: f.json, taken: []string{path, f.cluster}}
+	files := resultFiles{json: f.json}
 	defer files.discard()
 	page, err := files.create("report", f.report)
 	if err != nil {

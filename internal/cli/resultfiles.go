@@ -12,8 +12,7 @@ import (
 // resultFiles are what a command writes beside the result that it prints. They are started
 // before the long work, and put in place only once it has succeeded.
 type resultFiles struct {
-	json  bool     // whether standard output is for one JSON object
-	taken []string // the paths that no file may replace
+	json  bool // whether standard output is for one JSON object
 	files []*safefile.File
 }
 
@@ -22,11 +21,12 @@ func (r *resultFiles) create(flag, path string) (*safefile.File, error) {
 	if path == "" {
 		return nil, nil //nolint:nilnil // the file is optional
 	}
-	file, err := safefile.Create(path, r.taken...)
+	file, err := safefile.Create(path)
 	if err != nil {
 		return nil, err
 	}
-	if r.taken, r.files = append(r.taken, path), append(r.files, file); r.json && file.IsStdout() {
+	r.files = append(r.files, file)
+	if r.json && file.IsStdout() {
 		return nil, fault.Usage("--json prints one object and nothing else", "write --"+flag+" to a file")
 	}
 	return file, nil

@@ -115,12 +115,15 @@ func explainFlagError(_ *cobra.Command, err error) error {
 	return fault.Usage(fmt.Sprintf("--%s cannot be %q", invalid.GetFlag().Name, invalid.GetValue()), fix)
 }
 
-// noteStart sets started once a command's own work begins.
+// noteStart sets started once a command's own work begins, and first checks its outputs.
 // Cobra's errors have no type, but all of them come before that.
 func noteStart(cmd *cobra.Command, started *bool) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			*started = true
+			if err := filesOf(cmd, args).Check(); err != nil {
+				return err
+			}
 			return run(cmd, args)
 		}
 	}

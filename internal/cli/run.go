@@ -178,11 +178,7 @@ func (f *runFlags) runOne(cmd *cobra.Command, pool dispatcher.Pool, j *job.Job) 
 func (f *runFlags) runEach(cmd *cobra.Command, pool dispatcher.Pool, template *job.Job) error {
 	f.batch.Template = *template
 	if f.joblog != "" {
-		inputs := append([]string{f.hostsFile, f.sshConfig}, f.batch.Send...)
-		for _, source := range f.batch.Sources {
-			inputs = append(append(inputs, source.File), source.Items...)
-		}
-		log, err := each.CreateLog(f.joblog, inputs...)
+		log, err := each.CreateLog(f.joblog)
 		if err != nil {
 			return err
 		}

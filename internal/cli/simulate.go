@@ -39,7 +39,7 @@ SCENARIO is a file such as usher init writes, or "reference" for the cloud of Fe
 }
 
 func (f *simulateFlags) run(cmd *cobra.Command, path string) error {
-	files := resultFiles{json: f.json, taken: []string{path, f.policy}}
+	files := resultFiles{json: f.json}
 	defer files.discard()
 	page, err := files.create("report", f.report)
 	if err != nil {

@@ -97,7 +97,7 @@ func (f *trainFlags) run(cmd *cobra.Command, path string) error {
 	if err := f.check(cmd); err != nil {
 		return err
 	}
-	files := resultFiles{json: f.json, taken: []string{path}}
+	files := resultFiles{json: f.json}
 	defer files.discard()
 	out, err := files.create("out", f.out)
 	if err != nil {

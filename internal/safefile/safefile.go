@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/usher/usher/internal/fault"
 )
@@ -23,11 +24,10 @@ type File struct {
 }
 
 // Create starts the file at path; "-" is standard output. Call it before the long work, so that
-// a path that cannot be written, or that is one of the command's other files, fails at once.
-// Follow it with a deferred Discard.
-func Create(path string, others ...string) (*File, error) {
+// a path that cannot be written fails at once. Follow it with a deferred Discard.
+func Create(path string) (*File, error) {
 	f := &File{path: path}
-	if err := f.open(others); err != nil {
+	if err := f.open(); err != nil {
 		if cause, ok := errors.AsType[*fs.PathError](err); ok {
 			return nil, fault.At(path, 0, "cannot be written: "+cause.Err.Error(), "name a file in a folder that you can write to")
 		}
@@ -37,7 +37,7 @@ func Create(path string, others ...string) (*File, error) {
 	return f, nil
 }
 
-func (f *File) open(others []string) (err error) {
+func (f *File) open() (err error) {
 	if f.file = standardStream(f.path); f.file != nil {
 		return nil
 	}
@@ -49,12 +49,7 @@ func (f *File) open(others []string) (err error) {
 		f.file, err = os.OpenFile(f.path, os.O_WRONLY, 0)
 		return err
 	}
-	for _, other := range others {
-		if sameFile(f.path, other) {
-			return fault.At(f.path, 0, "would overwrite "+other+", which this command also uses", "give the output another name")
-		}
-	}
-	f.replace = resolve(f.path)
+	f.replace = Resolve(f.path)
 	mode := fs.FileMode(0o666)
 	if old != nil {
 		// A rename would replace even a read-only file.
@@ -115,29 +110,35 @@ func standardStream(path string) *os.File {
 	return nil
 }
 
-// sameFile compares by identity where both files exist, and else by name. "-" is standard input.
-func sameFile(path, other string) bool {
-	info, err := os.Stat(path)
-	otherInfo, otherErr := os.Stat(other)
-	if other == "-" {
-		otherInfo, otherErr = os.Stdin.Stat()
+// Resolve returns the absolute path of the file that writing to path would make or replace. It follows links as the
+// system does, also one whose target does not exist yet, and before any ".." that comes after it.
+func Resolve(path string) string {
+	if here, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
+		path = here + "/" + path // Join would take out each ".."
 	}
-	if err == nil && otherErr == nil {
-		return os.SameFile(info, otherInfo)
-	}
-	return resolve(path) == resolve(other)
-}
-
-// resolve follows links as far as they exist, so that a link's target is replaced, not the link.
-func resolve(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-		return filepath.Join(folder, filepath.Base(path))
+	const mostLinks = 40
+	for range mostLinks {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			return resolved
+		}
+		// Find the part that exists. What follows it is new, or begins with a link to something new.
+		folder, name, rest := path, "", ""
+		for found := false; !found; {
+			rest = filepath.Join(name, rest)
+			folder, name = filepath.Split(strings.TrimRight(folder, "/"))
+			resolved, err := filepath.EvalSymlinks(folder)
+			if found = err == nil; found {
+				folder = resolved
+			}
+		}
+		target, err := os.Readlink(filepath.Join(folder, name))
+		if err != nil {
+			return filepath.Join(folder, name, rest)
+		}
+		if !filepath.IsAbs(target) {
+			target = folder + "/" + target
+		}
+		path = strings.TrimRight(target+"/"+rest, "/")
 	}
 	return path
 }

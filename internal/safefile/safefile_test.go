@@ -67,12 +67,29 @@ func TestCommitKeepsLinksAndPermissions(t *testing.T) {
 
 func TestBadOutputsFailAtOnce(t *testing.T) {
 	inFolderWithOldFile(t)
-	for _, path := range []string{"old", "./old", "link", "./other-output", ".", "missing/new", "missing/", "old/new"} {
-		if _, err := safefile.Create(path, "old", "other-output", ""); !fault.IsInput(err) {
+	must(t, os.Symlink("loop", "loop"))
+	for _, path := range []string{".", "loop", "missing/new", "missing/", "old/new"} {
+		if _, err := safefile.Create(path); !fault.IsInput(err) {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}
+	must(t, os.Remove("loop"))
 	expectOld(t, "before")
+}
+
+func TestResolveFollowsLinksAsTheSystemDoes(t *testing.T) {
+	inFolderWithOldFile(t)
+	must(t, os.MkdirAll("a/b", 0o700))
+	must(t, os.Symlink("a/b", "deep"))
+	must(t, os.Symlink("deep/new", "dangling"))
+	here := safefile.Resolve(".")
+	for path, want := range map[string]string{
+		"link": "old", "deep/../old": "a/old", "dangling": "a/b/new", "dangling/x/": "a/b/new/x", "deep/c/d": "a/b/c/d",
+	} {
+		if got := safefile.Resolve(path); got != filepath.Join(here, want) {
+			t.Errorf("%s is %s, want %s", path, got, want)
+		}
+	}
 }
 
 func TestDevicesAreWrittenInPlace(t *testing.T) {

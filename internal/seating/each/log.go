@@ -6,10 +6,9 @@ import (
 	"github.com/usher/usher/internal/safefile"
 )
 
-// CreateLog empties the job log at path, which must be none of the command's other files.
-// Rows go straight to the file, so that it can be followed.
-func CreateLog(path string, others ...string) (*os.File, error) {
-	empty, err := safefile.Create(path, others...)
+// CreateLog empties the job log at path. Rows go straight to the file, so that it can be followed.
+func CreateLog(path string) (*os.File, error) {
+	empty, err := safefile.Create(path)
 	if err != nil {
 		return nil, err
 	}

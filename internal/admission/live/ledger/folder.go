@@ -128,6 +128,14 @@ func ReadFolder(ctx context.Context, dir string) (*Store, error) {
 	return newStore(db), nil
 }
 
+// Files returns the paths of the files that the ledger in dir may have.
+func Files(dir string) (paths []string) {
+	for _, name := range []string{ledgerFile, ledgerFile + "-wal", ledgerFile + "-shm", witnessFile, lockFile} {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
 // IsDataFolder reports whether dir holds a ledger, or has held one.
 func IsDataFolder(dir string) bool {
 	has := func(name string) bool { return exists(filepath.Join(dir, name)) }
