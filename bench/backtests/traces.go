@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/admission/formats/ingest/reading"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -37,7 +38,7 @@ func (b bench) rewritten(t trace, name string, change func(*workload.Trace)) tra
 	t.name, t.path = name, b.file(name+".csv")
 	file, err := os.Create(t.path)
 	kit.Check(err)
-	kit.Check(ingest.Write(file, rows, ingest.Summary{}))
+	kit.Check(ingest.Write(file, rows, reading.Summary{}))
 	kit.Check(file.Close())
 	return t
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/admission/formats/ingest/reading"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/notation"
 	"github.com/usher/usher/internal/textfile"
@@ -45,10 +46,10 @@ func (f *traceFlags) read(cmd *cobra.Command, path string, scenario *workload.Sc
 	return trace, err
 }
 
-func (f *traceFlags) readWithSummary(cmd *cobra.Command, path string, scenario *workload.Scenario) (*workload.Trace, ingest.Summary, error) {
+func (f *traceFlags) readWithSummary(cmd *cobra.Command, path string, scenario *workload.Scenario) (*workload.Trace, reading.Summary, error) {
 	options, err := f.options()
 	if err != nil {
-		return nil, ingest.Summary{}, err
+		return nil, reading.Summary{}, err
 	}
 	trace, summary, err := ingest.Read(cmd.Context(), path, scenario, options)
 	if err != nil {

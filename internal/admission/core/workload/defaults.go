@@ -8,7 +8,7 @@ import (
 	"github.com/usher/usher/internal/spelling"
 )
 
-// Supply gives r the type's count, selector and patience where it has none, and returns the price to use.
+// Supply gives r the type's count, selector, spread and patience where it has none, and returns the price to use.
 // A type with no price of its own has its share of a node, which does not carry over to r's demand.
 func (t *Type) Supply(r *cluster.Request, pricePerHour float64, priced bool) (float64, bool) {
 	if r.Count == 0 {
@@ -16,6 +16,9 @@ func (t *Type) Supply(r *cluster.Request, pricePerHour float64, priced bool) (fl
 	}
 	if r.Selector == nil {
 		r.Selector = t.Request.Selector
+	}
+	if r.Spread == "" {
+		r.Spread = t.Request.Spread
 	}
 	if r.Patience == 0 {
 		r.Patience = t.Request.Patience

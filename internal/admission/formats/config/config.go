@@ -8,10 +8,12 @@ import (
 	"errors"
 	"io"
 	"os"
+	"regexp"
 
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/kubelist"
 	"github.com/usher/usher/internal/admission/formats/scontrol"
+	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/textfile"
 )
 
@@ -28,7 +30,7 @@ var (
 // Template returns a commented scenario to start from.
 func Template() []byte { return bytes.Clone(template) }
 
-// Load reads the file at path: plain or gzip, or "-" for standard input.
+// Load reads the file at path, or "-" for standard input.
 func Load(path string) (*workload.Scenario, error) {
 	scenario, _, err := LoadWithNotices(path)
 	return scenario, err
@@ -60,6 +62,8 @@ func Parse(name string, data []byte) (*workload.Scenario, error) {
 	return scenario, err
 }
 
+var sinfoHeader = regexp.MustCompile(`\A(\w{3} \w{3} +\d+ [\d: ]+\n)?\s*([A-Z_:()/]+[ |,]+)*(PARTITION|NODELIST|HOSTNAMES)[ |,]+[A-Z]`)
+
 func read(file *textfile.File) (*workload.Scenario, []string, error) {
 	text := bufio.NewReader(file)
 	head, err := text.Peek(text.Size())
@@ -68,6 +72,9 @@ func read(file *textfile.File) (*workload.Scenario, []string, error) {
 	}
 	if kubelist.Detect(head) {
 		return readNodeList(file.Name, text)
+	}
+	if sinfoHeader.Match(head) {
+		return nil, nil, fault.At(file.Name, 1, "this is sinfo's output, which lacks the nodes' sizes or names", "give the output of scontrol show nodes")
 	}
 	var data []byte
 	var notices []string

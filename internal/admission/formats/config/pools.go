@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/admission/formats/ingest/csvtrace"
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
@@ -39,7 +39,7 @@ func (d *document) readPools(nodes entry) *cluster.Spec {
 }
 
 func (d *document) readPool(item entry, spec *specBuilder) cluster.Pool {
-	fields := d.fields(item, poolExample, append([]string{"name", "count", "capacity", "devices", "labels"}, offerKeys...)...)
+	fields := d.fields(item, poolExample, append([]string{"name", "count", "capacity", "devices", "labels", "load_index"}, offerKeys...)...)
 	pool := cluster.Pool{Name: "node", Count: d.count(fields["count"], cluster.MaxNodes)}
 	if name := fields["name"]; name.given() {
 		pool.Name = d.text(name)
@@ -50,6 +50,11 @@ func (d *document) readPool(item entry, spec *specBuilder) cluster.Pool {
 		d.fail(item.line, fmt.Sprintf("pool %q has no capacity", pool.Name), "add one, as in capacity: "+amountExample)
 	}
 	pool.Devices = d.readDevices(fields["devices"], spec.Resources, pool.Capacity)
+	if index := fields["load_index"]; index.given() {
+		if pool.LoadIndex = d.number(index, 0); pool.LoadIndex <= 0 {
+			d.fail(index.line, "load_index is not above 0", "write how long a job takes here, over its time on a reference host")
+		}
+	}
 	for _, label := range d.mapping(fields["labels"], "labels: {zone: a}") {
 		if pool.Labels == nil {
 			pool.Labels = map[string]string{}
@@ -126,8 +131,8 @@ func (b *specBuilder) resource(name string) (int, error) {
 	if j := spelling.Index(b.Resources, name); j >= 0 {
 		return j, nil
 	}
-	if spelling.Fold(name) == "" || spelling.Index(ingest.Fields, name) >= 0 || strings.ContainsFunc(name, unicode.IsControl) {
-		return 0, fault.Usage(spelling.Quote(name)+" cannot name a resource", "use a name other than "+spelling.List(ingest.Fields))
+	if spelling.Fold(name) == "" || spelling.Index(csvtrace.Fields, name) >= 0 || strings.ContainsFunc(name, unicode.IsControl) {
+		return 0, fault.Usage(spelling.Quote(name)+" cannot name a resource", "use a name other than "+spelling.List(csvtrace.Fields))
 	}
 	if len(b.Resources) == cluster.MaxResources {
 		return 0, fault.Usage(fmt.Sprintf("there are over %d resources", cluster.MaxResources), "leave out those that are never scarce")

@@ -27,7 +27,7 @@ const (
 
 var typeKeys = append([]string{
 	"name", "arrivals_per_hour", "mean_lifetime", "demand", "price_per_hour",
-	"count", "selector", "lifetime_distribution", "lifetime_variation", "lifetime_shape", "declared_lifetime_factor",
+	"count", "selector", "spread", "lifetime_distribution", "lifetime_variation", "lifetime_shape", "declared_lifetime_factor",
 	"customer", "patience", "mean_batch_size", "hourly_factors", "weekday_factors",
 }, termKeys...)
 
@@ -90,6 +90,7 @@ func (d *document) readType(item entry, s *workload.Scenario, largest cluster.Ve
 			Demand:   d.readDemand(fields["demand"], spec.Resources),
 			Count:    d.count(fields["count"], cluster.MaxCount),
 			Selector: d.readSelector(fields["selector"]),
+			Spread:   d.text(fields["spread"]),
 		},
 		ArrivalsPerHour: d.number(fields["arrivals_per_hour"], 0),
 		Lifetime:        d.readLifetime(fields),
@@ -195,6 +196,10 @@ func (d *document) readLifetime(fields map[string]entry) workload.Lifetime {
 
 // checkFits refuses a request of which no empty node holds even one copy.
 func checkFits(request *cluster.Request, spec *cluster.Spec) error {
+	if label := request.Spread; label != "" && label != cluster.ByNode &&
+		!slices.ContainsFunc(spec.Pools, func(pool cluster.Pool) bool { return pool.Labels[label] != "" }) {
+		return fault.Usage("is spread by "+spelling.Quote(label)+", but no pool has that label", "write spread: node, or label the pools")
+	}
 	const cause = "fits no node even when the cluster is empty: "
 	selected := false
 	for i := range spec.Pools {

@@ -1,7 +1,13 @@
 package ingest_test
 
 import (
+	"fmt"
+	"math"
+	"strings"
 	"testing"
+
+	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/numeric"
 )
 
 const billing = `Billing export March;;;;;;;
@@ -29,7 +35,7 @@ long,631152000,360000,S,0.02,1,2,A
 rounded,631152000,900,S,0.02,1,2,A
 nothing,631152000,900,S,0.02,1,2,A
 brief,631152000,0,S,0.02,1,2,B
-discount,631152000,36000,S,0.01,1,2,C
+discount,631152000,36000,S,0.02,1,2,C
 alone,631476000,315360000,L,0.5,8,32,C
 running,631511940,315360000,S,0.02,1,2,B
 `,
@@ -60,4 +66,63 @@ func TestAPriceIsNotTakenForHourlyAgainstItsHeading(t *testing.T) {
 		{name: "both", text: file("Cost", "3"), opts: mapped("price_per_hour=Cost,total_price=Cost"), fault: []string{"keep one"}},
 		{name: "ignored", text: file("Betrag", "3 €"), want: "id,arrival,lifetime,type,cpu\na,0,7200,1cpu,1\n", says: []string{"--map total_price=Betrag"}},
 	})
+}
+
+// billed returns a bill of VMs with lifetimes from a minute to days, and all that it comes to.
+func billed(charge func(hours float64, customer int) float64) (text string, total float64) {
+	var rows strings.Builder
+	random := numeric.Seed(1).Random()
+	for i := range 3000 {
+		seconds := math.Round(60 * math.Exp(8*random.Float64()))
+		sum := math.Round(100*charge(seconds/3600, i%5)) / 100
+		fmt.Fprintf(&rows, "r%d,%d,%.0f,vm,%.2f,%d,c%d\n", i, 60*i, seconds, sum, 1+i/2990*i, i%5) // the last few have sizes of their own
+		total += sum
+	}
+	return "id,arrival,lifetime,type,total_price,cpu,customer\n" + rows.String(), total
+}
+
+func TestAPriceFromABillShowsNoLifetime(t *testing.T) {
+	for name, charge := range map[string]func(hours float64) float64{
+		"by the started hour":      func(hours float64) float64 { return 0.4 * math.Ceil(hours) },
+		"by the started 20 min":    func(hours float64) float64 { return 0.4 * math.Ceil(3*hours) / 3 },
+		"a minimum charge":         func(hours float64) float64 { return max(0.4*hours, 0.25) },
+		"a fee for each":           func(hours float64) float64 { return 0.4*hours + 1 },
+		"a cap":                    func(hours float64) float64 { return min(0.4*hours, 12) },
+		"the first minutes free":   func(hours float64) float64 { return 0.4 * hours * float64(min(int(hours*6), 1)) },
+		"a discount for long ones": func(hours float64) float64 { return hours * (0.4 - 0.1*float64(min(int(hours/8), 1))) },
+	} {
+		text, _ := billed(func(hours float64, _ int) float64 { return charge(hours) })
+		trace, _ := mustRead(t, text, "", ingest.Options{})
+		for _, row := range trace.Rows[:2990] {
+			if price := row.Request.PricePerHour; price != trace.Rows[0].Request.PricePerHour || price < 0.3 || price > 0.6 {
+				t.Errorf("%s: %s, of %d ms, has the price %v, and the first %v", name, row.ID, row.Lifetime, price, trace.Rows[0].Request.PricePerHour)
+				break
+			}
+		}
+	}
+}
+
+func TestADiscountAndTheRevenueSurviveHourlyBilling(t *testing.T) {
+	text, total := billed(func(hours float64, customer int) float64 {
+		return math.Ceil(hours) * []float64{0.4, 0.4, 0.4, 0.4, 0.2}[customer]
+	})
+	trace, _ := mustRead(t, text, "", ingest.Options{})
+	revenue, list := 0.0, trace.Rows[0].Request.PricePerHour
+	for i, row := range trace.Rows {
+		revenue += row.Request.PricePerHour * row.Lifetime.Hours()
+		if want := []float64{list, list, list, list, list / 2}[i%5]; math.Abs(row.Request.PricePerHour/want-1) > 0.001 {
+			t.Fatalf("%s has the price %v, want %v", row.ID, row.Request.PricePerHour, want)
+		}
+	}
+	if math.Abs(revenue/total-1) > 0.005 {
+		t.Errorf("the prices earn %v of a bill of %v", revenue, total)
+	}
+}
+
+func TestCreditsAreSkippedAndCounted(t *testing.T) {
+	text := "id;arrival;lifetime;cpu;total_price\na;0;7200;1;3,00 €\n"
+	for _, credit := range []string{"-1,00 €", "€ -1,00", "(1,00)", "1,00-", "−1", "1,00 CR", "-0.5"} {
+		text += "a;;;;" + credit + "\n"
+	}
+	tell(t, []story{{name: "each spelling", text: text, want: "id,arrival,lifetime,type,price_per_hour,cpu\na,0,7200,1cpu,1.5,1\n", says: []string{"credit: 7"}}})
 }

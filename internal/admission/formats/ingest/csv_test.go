@@ -99,7 +99,7 @@ func TestOtherCSVThroughAMap(t *testing.T) {
 		{
 			name: "units and products", text: "name,made,began,gone,milli,mib,n,part,model\np,1000,2000,5000,500,512,2,250,T4|A10\nq,1000,,5000,1,1,1,1,\nr,3000,3000,,1000,1024,0,0,\n",
 			opts: mapped("id=name,arrival=made:ms,start=began:ms,end=gone:ms,cpu=milli:m,memory=mib:Mi,gpu=n*part:m,selector=model:gpu"),
-			want: "id,arrival,lifetime,type,cpu,memory,gpu,selector\np,1,3,0.5cpu-0.5GiB-0.5gpu,0.5,0.5,0.5,gpu=T4|A10\nr,3,315360000,1cpu-1GiB,1,1,0,\n",
+			want: "id,arrival,lifetime,type,cpu,memory,gpu,selector,recorded_wait\np,1,3,0.5cpu-0.5GiB-0.5gpu,0.5,0.5,0.5,gpu=T4|A10,1\nr,3,315360000,1cpu-1GiB,1,1,0,,0\n",
 			says: []string{"never ran: 1", "still running"},
 		},
 		{

@@ -8,6 +8,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/admission/formats/ingest/reading"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/textfile"
 )
@@ -34,7 +35,7 @@ func scenarioOf(tb testing.TB, yaml string) *workload.Scenario {
 	return scenario
 }
 
-func written(trace *workload.Trace, summary ingest.Summary) string {
+func written(trace *workload.Trace, summary reading.Summary) string {
 	var out strings.Builder
 	if err := ingest.Write(&out, trace, summary); err != nil {
 		return err.Error()
@@ -85,7 +86,7 @@ func mustHave(t *testing.T, text string, parts []string) {
 	}
 }
 
-func mustRead(t *testing.T, text, cluster string, opts ingest.Options) (*workload.Trace, ingest.Summary) {
+func mustRead(t *testing.T, text, cluster string, opts ingest.Options) (*workload.Trace, reading.Summary) {
 	t.Helper()
 	trace, summary, err := ingest.ReadFrom(t.Context(), "f", strings.NewReader(text), scenarioOf(t, cluster), opts)
 	if err != nil {

@@ -20,11 +20,11 @@ const sacctSample = `JobID|JobName|Account|User|State|Submit|Start|End|Elapsed|T
 `
 
 func TestSacct(t *testing.T) {
-	const want = `id,arrival,lifetime,type,cpu,memory,gpu,customer,count,declared_lifetime,recorded_wait
-1,86400,3600,2x8cpu-4GiB-1gpu,8,4,1,phys,2,86400,60
-2,86410,300,4cpu-2GiB,4,2,0,chem,1,,0
-5,86440,1,2cpu-2GiB,2,2,0,chem,1,600,0
-5#2,86450,0,2x1cpu-2GiB,1,2,0,chem,2,600,0
+	const want = `id,arrival,lifetime,type,cpu,memory,gpu,customer,count,declared_lifetime,recorded_wait,spread,recorded_constraints
+1,86400,3600,2x8cpu-4GiB-1gpu,8,4,1,phys,2,86400,60,node,model=a100
+2,86410,300,4cpu-2GiB,4,2,0,chem,1,,0,,
+5,86440,1,2cpu-2GiB,2,2,0,chem,1,600,0,,
+5#2,86450,0,2x1cpu-2GiB,1,2,0,chem,2,600,0,node,
 `
 	heading, rows, _ := strings.Cut(sacctSample, "\n")
 	columns := ingest.Options{Columns: strings.Split(heading, "|")}
@@ -40,7 +40,7 @@ func TestSacct(t *testing.T) {
 		},
 		{
 			name: "a resource that the cluster lacks", cluster: smallCluster, text: old, says: []string{`"gpu", which the cluster lacks`},
-			want: "id,arrival,lifetime,type,price_per_hour,cpu,memory,count\n7,86400,60,2x2cpu,0.25,2,0,2\n",
+			want: "id,arrival,lifetime,type,price_per_hour,cpu,memory,count,spread\n7,86400,60,2x2cpu,0.25,2,0,2,node\n",
 		},
 		{name: "no cpu", cluster: "nodes: [{capacity: {cores: 8}}]", text: old, fault: []string{"f:2:", "only cores"}},
 		{name: "no header", text: rows, fault: []string{"f:1:", "--columns"}},

@@ -8,6 +8,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/ingest/reading"
 	"github.com/usher/usher/internal/delimited"
 	"github.com/usher/usher/internal/notation"
 	"github.com/usher/usher/internal/textfile"
@@ -31,60 +32,57 @@ type Options struct {
 	KeepStrays bool
 }
 
-// input is a file that is about to be read.
-type input struct {
-	Options
-	*delimited.Input
-	mapping     mapping
-	formatNames []string // for messages
-}
-
 // Read reads the trace at path, or "-" for standard input.
 // With a nil scenario the resources are the file's, and a price that it does
 // not give is units.NoPrice.
-func Read(ctx context.Context, path string, scenario *workload.Scenario, opts Options) (*workload.Trace, Summary, error) {
+func Read(ctx context.Context, path string, scenario *workload.Scenario, opts Options) (*workload.Trace, reading.Summary, error) {
 	file, err := opts.File.Open(path)
 	if err != nil {
-		return nil, Summary{}, err
+		return nil, reading.Summary{}, err
 	}
 	defer file.Close()
 	return read(ctx, file, scenario, opts)
 }
 
 // ReadFrom is Read for plain text that is not in a file; name is for messages.
-func ReadFrom(ctx context.Context, name string, contents io.Reader, scenario *workload.Scenario, opts Options) (*workload.Trace, Summary, error) {
+func ReadFrom(ctx context.Context, name string, contents io.Reader, scenario *workload.Scenario, opts Options) (*workload.Trace, reading.Summary, error) {
 	return read(ctx, textfile.Plain(name, contents), scenario, opts)
 }
 
-func read(ctx context.Context, file *textfile.File, scenario *workload.Scenario, opts Options) (*workload.Trace, Summary, error) {
+func read(ctx context.Context, file *textfile.File, scenario *workload.Scenario, opts Options) (*workload.Trace, reading.Summary, error) {
 	in, err := newInput(file, opts)
 	if err != nil {
-		return nil, Summary{}, err
+		return nil, reading.Summary{}, err
 	}
-	chosen, err := in.format()
+	chosen, err := chooseFormat(in, opts.From)
 	if err != nil {
-		return nil, Summary{}, err
+		return nil, reading.Summary{}, err
 	}
-	if !chosen.mapsAny {
-		if err := in.mapping.only(chosen.maps...); err != nil {
-			return nil, Summary{}, err
+	if !chosen.MapsAny {
+		if err := in.Mapping.Only(chosen.Maps...); err != nil {
+			return nil, reading.Summary{}, err
 		}
 	}
 	unpriced := scenario == nil
-	if scenario == nil && opts.Nodes != nil && chosen.name != "csv" {
+	if scenario == nil && opts.Nodes != nil && chosen.Name != "csv" {
 		scenario = &workload.Scenario{Cluster: opts.Nodes}
 	}
-	b := newBuilder(ctx.Err, scenario, Summary{File: file.Name, Format: chosen.name})
-	b.leavesUnpriced = unpriced
-	if err := chosen.read(in, b); err != nil {
-		return nil, b.summary, err
+	b := reading.NewBuilder(ctx.Err, scenario, reading.Summary{File: file.Name, Format: chosen.Name})
+	b.LeavesUnpriced = unpriced
+	if opts.Nodes != nil {
+		b.MaxSelectorBytes = reading.MaxTextBytes // all that a ledger stores
 	}
-	trace, err := b.finish(opts)
-	return trace, b.summary, err
+	if err := chosen.Read(in, b); err != nil {
+		return nil, b.Summary, err
+	}
+	trace, err := b.Finish(reading.Bounds{
+		FromTime: opts.FromTime, ToTime: opts.ToTime, KeepStrays: opts.KeepStrays, DateOrder: opts.DateOrder, Zone: opts.Zone,
+	})
+	return trace, b.Summary, err
 }
 
-func newInput(file *textfile.File, opts Options) (*input, error) {
-	mapping, err := parseMapping(opts.Map)
+func newInput(file *textfile.File, opts Options) (*reading.Input, error) {
+	mapping, err := reading.ParseMapping(opts.Map)
 	if err != nil {
 		return nil, err
 	}
@@ -92,5 +90,8 @@ func newInput(file *textfile.File, opts Options) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &input{Options: opts, Input: text, mapping: mapping, formatNames: Formats()}, nil
+	return &reading.Input{
+		Input: text, Mapping: mapping, Columns: opts.Columns, Decimal: opts.Decimal, DateOrder: opts.DateOrder, Zone: opts.Zone,
+		FormatNames: Formats(),
+	}, nil
 }

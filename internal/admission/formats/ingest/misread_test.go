@@ -59,11 +59,11 @@ func TestWithNoClusterAFieldDoesNotPassForAResourceUnnoticed(t *testing.T) {
 func TestDatesOfEightDigitsDoNotPassForSecondsUnnoticed(t *testing.T) {
 	const ended = "id,arrival,end,cpu\na,20240131,20240201,1\n"
 	tell(t, []story{
-		{name: "with an end", text: ended, fault: []string{"f:2:", "2024-01-31", "arrival=COLUMN:s"}},
-		{name: "said to be seconds", text: ended, opts: mapped("arrival=arrival:s"), want: "id,arrival,lifetime,type,cpu\na,20240131,70,1cpu,1\n"},
+		{name: "with an end", text: ended, fault: []string{"f:2:", "2024-01-31", "arrival=arrival:s"}},
+		{name: "said to be seconds", text: ended, opts: mapped("arrival=arrival:s"), want: "id,arrival (s),lifetime,type,cpu\na,20240131,70,1cpu,1\n"},
 		{
 			name: "with a lifetime", text: "id,arrival,lifetime,cpu\na,20240131,1,1\n",
-			want: "id,arrival,lifetime,type,cpu\na,20240131,1,1cpu,1\n", says: []string{"read as seconds", "2024-01-31"},
+			fault: []string{"2024-01-31"},
 		},
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/admission/formats/ingest/reading"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/testrun"
 )
@@ -51,8 +52,8 @@ func TestWrittenTracesAndTheirPrefixesReadBackTheSame(t *testing.T) {
 		trace := read(drawTrace(t))
 		for _, rows := range []int{len(trace.Rows), rapid.IntRange(1, len(trace.Rows)).Draw(t, "prefix")} {
 			trace.Rows = trace.Rows[:rows]
-			if again := read(written(trace, ingest.Summary{})); !reflect.DeepEqual(again.Rows, trace.Rows) {
-				t.Fatalf("wrote\n%sread back\n%s", written(trace, ingest.Summary{}), written(again, ingest.Summary{}))
+			if again := read(written(trace, reading.Summary{})); !reflect.DeepEqual(again.Rows, trace.Rows) {
+				t.Fatalf("wrote\n%sread back\n%s", written(trace, reading.Summary{}), written(again, reading.Summary{}))
 			}
 		}
 	})
@@ -62,6 +63,7 @@ func TestWrittenTracesAndTheirPrefixesReadBackTheSame(t *testing.T) {
 func fuzzFormat(f *testing.F, format, option string, seeds ...string) {
 	f.Helper()
 	scenario := scenarioOf(f, smallCluster+"types: [{name: small, demand: {cpu: 1}}]")
+	lab := scenarioOf(f, labNodes)
 	for _, seed := range seeds {
 		f.Add(seed, option)
 		f.Add(seed, "")
@@ -71,7 +73,7 @@ func fuzzFormat(f *testing.F, format, option string, seeds ...string) {
 		if format == "" { // the first round tries one of all
 			opts.From = ingest.Formats()[len(text)%len(ingest.Formats())]
 		}
-		for _, scenario := range []*workload.Scenario{scenario, nil} {
+		for _, scenario := range []*workload.Scenario{scenario, lab, nil} {
 			trace, summary, err := ingest.ReadFrom(t.Context(), "f", strings.NewReader(text), scenario, opts)
 			opts.From = "" // the second round tries detection
 			if err != nil {
@@ -93,13 +95,16 @@ func fuzzFormat(f *testing.F, format, option string, seeds ...string) {
 }
 
 func FuzzCSV(f *testing.F) {
-	fuzzFormat(f, "csv", "cpu=cpu*memory:m total_price=price_per_hour", clean, "T\nid;arrival;end;cpu;memory\na;13/01/2024 1:00 PM;;1,5;2\n")
+	fuzzFormat(f, "csv", "cpu=cpu*memory:m total_price=price_per_hour", clean, "T\nid;arrival;end;cpu;memory\na;13/01/2024 1:00 PM;;1,5;2\n", gangs, helios, openb)
 }
-func FuzzSacct(f *testing.F) { fuzzFormat(f, "sacct", "customer=User", sacctSample) }
-func FuzzSWF(f *testing.F)   { fuzzFormat(f, "swf", "type=queue", swfSample) }
-func FuzzPods(f *testing.F)  { fuzzFormat(f, "pods", "customer=team", podsSample) }
+func FuzzSacct(f *testing.F)     { fuzzFormat(f, "sacct", "customer=User", sacctSample, labJobs) }
+func FuzzSacctJSON(f *testing.F) { fuzzFormat(f, "sacct-json", "customer=User", json2205, json2405) }
+func FuzzPBS(f *testing.F)       { fuzzFormat(f, "pbs", "type=queue", pbsLog) }
+func FuzzPhilly(f *testing.F)    { fuzzFormat(f, "philly", "customer=user", phillyLog) }
+func FuzzSWF(f *testing.F)       { fuzzFormat(f, "swf", "type=queue", swfSample) }
+func FuzzPods(f *testing.F)      { fuzzFormat(f, "pods", "customer=team", podsSample) }
 
 // FuzzAnyFormat covers a format as soon as it is registered.
 func FuzzAnyFormat(f *testing.F) {
-	fuzzFormat(f, "", "type=queue", clean, sacctSample, swfSample, podsSample, billing)
+	fuzzFormat(f, "", "type=queue", clean, sacctSample, swfSample, podsSample, billing, pbsLog, json2405)
 }

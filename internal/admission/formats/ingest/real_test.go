@@ -9,9 +9,10 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/admission/formats/ingest/reading"
 )
 
-func readPublic(tb testing.TB, name string, opts ingest.Options) (*workload.Trace, ingest.Summary) {
+func readPublic(tb testing.TB, name string, opts ingest.Options) (*workload.Trace, reading.Summary) {
 	tb.Helper()
 	path := "../../../../../shared/data/" + name
 	if _, err := os.Stat(path); err != nil {

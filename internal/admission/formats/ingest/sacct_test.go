@@ -43,18 +43,21 @@ func TestSacctJobsOfEachKind(t *testing.T) {
 			text: heading + ran + "2_[1-9%2]|FAILED|100|00:00:00|\n3|DEADLINE|100|00:00:00|\n4|REVOKED|100|00:00:05|\n5|FAILED|100|INVALID|cpu=1\n",
 		},
 		{name: "that ended between two exports", text: heading + "1|RUNNING|100|00:00:02|cpu=1\n" + heading + ran, want: out + "1,100,9,1cpu,1\n"},
-		{name: "heterogeneous", text: heading + "1+0" + ran[1:], want: out + "1+0,100,9,1cpu,1\n", says: []string{"separate requests"}},
+		{
+			name: "heterogeneous", text: heading + "1+0" + ran[1:] + "1+1|COMPLETED|100|00:00:08|cpu=2\n",
+			want: "id,arrival,lifetime,type,cpu,set,spread,recorded_constraints\n1,100,9,1cpu+2cpu,1,1,node,\n1,100,9,1cpu+2cpu,2,2,node,\n",
+		},
 		{
 			name: "with scratch space in bytes", text: heading + "1|COMPLETED|100|00:00:09|cpu=1,gres/tmp=10737418240\n",
 			want: "id,arrival,lifetime,type,cpu,tmp\n1,100,9,1cpu-10tmp,1,10\n",
 		},
 		{
 			name: "whose AllocGRES is for all its nodes", text: "JobID|Submit|ElapsedRaw|NNodes|NCPUS|AllocGRES\n1|100|9|2|2|gpu:8\n",
-			want: "id,arrival,lifetime,type,cpu,gpu,count\n1,100,9,2x1cpu-4gpu,1,4,2\n",
+			want: "id,arrival,lifetime,type,cpu,gpu,count,spread,recorded_constraints\n1,100,9,2x1cpu-4gpu,1,4,2,node,\n",
 		},
 		{
 			name: "that was held", text: "JobID|Submit|Eligible|Start|ElapsedRaw|NCPUS\n1|100|150|160|9|1\n",
-			want: "id,arrival,lifetime,type,cpu,recorded_wait\n1,100,9,1cpu,1,10\n",
+			want: "id,arrival,lifetime,type,cpu,recorded_wait\n1,150,9,1cpu,1,10\n",
 		},
 		{
 			name:    "in partitions that overlap",
@@ -62,7 +65,7 @@ func TestSacctJobsOfEachKind(t *testing.T) {
 			text:    "JobID|Partition|Submit|ElapsedRaw|NCPUS\n1|gpu|100|9|1\n2|debug|100|9|1\n3|old|100|9|1\n",
 			want: "id,arrival,lifetime,type,price_per_hour,cpu,gpu,selector\n1,100,9,1cpu,1,1,0,partition=gpu debug\n" +
 				"2,100,9,1cpu,1,1,0,partition=gpu debug|debug\n3,100,9,1cpu,1,1,0,\n",
-			says: []string{`no pool is in partition "old"`, "AccountingStorageTRES"},
+			says: []string{`1 of 3 jobs (33.3%) (partition "old", which no pool has: 1)`, "AccountingStorageTRES"},
 		},
 	})
 }

@@ -6,18 +6,20 @@ import (
 	"iter"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/ingest/csvtrace"
+	"github.com/usher/usher/internal/admission/formats/ingest/reading"
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/csvcell"
 )
 
-// asRead is a row with the cells that its file left empty.
+// asRead is a line to write: one set of a row, or a resize of it, with what its file left to a cluster file.
 type asRead struct {
 	*workload.Row
-	blanks blanks
+	reading.Unresolved
+	set, resizes string
 }
 
 // An output is one column of usher's CSV.
@@ -29,27 +31,30 @@ type output struct {
 
 // Write writes the trace as usher's CSV, with times in seconds and only the optional columns
 // that some row needs. With the summary of its reading, what a row left to its type stays so.
-func Write(w io.Writer, trace *workload.Trace, summary Summary) error {
-	rows := func(yield func(asRead) bool) {
-		for i := range trace.Rows {
-			row := asRead{Row: &trace.Rows[i]}
-			if summary.blanks != nil {
-				row.blanks = summary.blanks[i]
-			}
-			if !yield(row) {
-				return
-			}
-		}
-	}
+func Write(w io.Writer, trace *workload.Trace, summary reading.Summary) error {
+	rows, empty := lines(trace, summary.Shapes), []string{""}
 	columns := outputs(trace.Resources)
+	if csvtrace.MayPassForDates(trace) {
+		columns[1].heading = "arrival (s)"
+	}
 	if trace.RecordsWaits {
 		columns = append(columns, output{"recorded_wait", waitCell, nil})
 	}
-	if len(trace.Arrivals()) < len(trace.Rows) {
-		columns = append(columns, output{"already_running", func(row asRead) string { return strconv.FormatBool(row.AlreadyRunning) }, nil})
+	columns = append(columns,
+		output{"already_running", func(row asRead) string { return strconv.FormatBool(row.AlreadyRunning) }, []string{"false"}},
+		output{"set", func(row asRead) string { return row.set }, empty},
+		output{"spread", func(row asRead) string { return csvcell.Escape(row.Request.Spread) }, empty},
+		output{"placement", placementCell, empty},
+		output{"resizes", func(row asRead) string { return csvcell.Escape(row.resizes) }, empty},
+	)
+	for row := range rows {
+		if row.Ran && (row.Constraints != "" || row.Request.Spread != "") {
+			columns = append(columns, output{"recorded_constraints", func(row asRead) string { return csvcell.Escape(row.Constraints) }, nil})
+			break
+		}
 	}
 	writer := newWriter(w, slices.DeleteFunc(columns, func(column output) bool {
-		if column.heading == "count" && summary.overridesCount {
+		if column.heading == "count" && summary.OverridesCount {
 			return false
 		}
 		return column.needless != nil && !column.isNeeded(rows)
@@ -60,6 +65,45 @@ func Write(w io.Writer, trace *workload.Trace, summary Summary) error {
 		}
 	}
 	return writer.Flush()
+}
+
+// lines yields each set of each row, and then the row's resizes. The shapes may be nil.
+func lines(trace *workload.Trace, shapes []*reading.Shape) iter.Seq[asRead] {
+	return func(yield func(asRead) bool) {
+		var part workload.Row
+		for i := range trace.Rows {
+			row := &trace.Rows[i]
+			for k := range row.Request.SetCount() {
+				line := asRead{Row: row}
+				if row.Request.Sets != nil {
+					part = *row
+					part.Request = *row.Request.Set(k)
+					line = asRead{Row: &part, set: strconv.Itoa(k + 1)}
+				}
+				if shapes != nil {
+					line.Unresolved = shapes[i].Unresolved(k)
+				}
+				if !yield(line) {
+					return
+				}
+			}
+			for n, resize := range trace.Resizes[row.ID] {
+				part = workload.Row{ID: row.ID + "#resize" + strconv.Itoa(n+1), RecordedWait: -1}
+				part.Arrival = row.Arrival + max(row.RecordedWait, 0) + resize.After
+				part.Request = cluster.Request{Demand: resize.Demand, PricePerHour: resize.PricePerHour, Count: row.Request.Count}
+				if !yield(asRead{Row: &part, resizes: row.ID}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func placementCell(row asRead) string {
+	if row.Request.Fastest {
+		return csvtrace.Fastest
+	}
+	return ""
 }
 
 func (o output) isNeeded(rows iter.Seq[asRead]) bool {
@@ -111,8 +155,8 @@ func outputs(resources []string) []output {
 	empty := []string{""}
 	columns := []output{
 		{"id", func(row asRead) string { return csvcell.Escape(row.ID) }, nil},
-		{"arrival", func(row asRead) string { return seconds(row.Arrival) }, nil},
-		{"lifetime", func(row asRead) string { return seconds(row.Lifetime) }, nil},
+		{"arrival", func(row asRead) string { return reading.Seconds(row.Arrival) }, nil},
+		{"lifetime", func(row asRead) string { return reading.Seconds(row.Lifetime) }, nil},
 		{"type", func(row asRead) string { return nameCell(row.Request.Type) }, nil},
 		{"price_per_hour", priceCell, empty},
 	}
@@ -129,14 +173,14 @@ func outputs(resources []string) []output {
 }
 
 func amountCell(row asRead, resource int) string {
-	if row.blanks.amounts&(1<<resource) != 0 {
+	if row.Blanks.Amounts&(1<<resource) != 0 {
 		return ""
 	}
 	return row.Request.Demand[resource].String()
 }
 
 func countCell(row asRead) string {
-	if row.blanks.count {
+	if row.Blanks.Count {
 		return ""
 	}
 	return strconv.Itoa(row.Request.Count)
@@ -146,7 +190,7 @@ func waitCell(row asRead) string {
 	if row.RecordedWait < 0 {
 		return ""
 	}
-	return seconds(row.RecordedWait)
+	return reading.Seconds(row.RecordedWait)
 }
 
 func nameCell(name *cluster.Name) string {
@@ -163,14 +207,6 @@ func priceCell(row asRead) string {
 	return strconv.FormatFloat(row.Request.PricePerHour, 'f', -1, 64)
 }
 
-func seconds(span cluster.Millis) string {
-	whole := strconv.FormatInt(int64(span/cluster.Second), 10)
-	if span%cluster.Second == 0 {
-		return whole
-	}
-	return whole + "." + strings.TrimRight(strconv.FormatInt(int64(cluster.Second+span%cluster.Second), 10)[1:], "0")
-}
-
 func secondsOrEmpty(span cluster.Millis) string {
 	switch span {
 	case 0:
@@ -178,6 +214,6 @@ func secondsOrEmpty(span cluster.Millis) string {
 	case cluster.Forever:
 		return "forever"
 	default:
-		return seconds(span)
+		return reading.Seconds(span)
 	}
 }

@@ -139,7 +139,8 @@ func (f *File) fitRequest(known map[string]*workload.Type, r *cluster.Request, w
 }
 
 func sameShape(t *workload.Type, r *cluster.Request) bool {
-	return t != nil && slices.Equal(t.Request.Demand, r.Demand) && t.Request.Count == r.Count && t.Request.Selector.String() == r.Selector.String()
+	return t != nil && slices.Equal(t.Request.Demand, r.Demand) && t.Request.Count == r.Count && t.Request.Spread == r.Spread &&
+		r.Sets == nil && t.Request.Selector.String() == r.Selector.String()
 }
 
 func (f *File) asks(r *cluster.Request) string {

@@ -34,6 +34,7 @@ type storedType struct {
 	Demand          cluster.Vector        `json:"demand"`
 	Count           int                   `json:"count"`
 	Selector        string                `json:"selector,omitempty"`
+	Spread          string                `json:"spread,omitempty"`
 	PricePerHour    float64               `json:"price_per_hour"`
 	ArrivalsPerHour float64               `json:"arrivals_per_hour,omitempty"`
 	MeanHours       float64               `json:"mean_lifetime_hours,omitempty"`
@@ -55,7 +56,7 @@ func store(s *workload.Scenario) storedScenario {
 	for i := range s.Types {
 		t, r := &s.Types[i], &s.Types[i].Request
 		out.Types = append(out.Types, storedType{
-			Name: t.Name(), Demand: r.Demand, Count: r.Count, Selector: r.Selector.String(), PricePerHour: r.PricePerHour,
+			Name: t.Name(), Demand: r.Demand, Count: r.Count, Selector: r.Selector.String(), Spread: r.Spread, PricePerHour: r.PricePerHour,
 			ArrivalsPerHour: t.ArrivalsPerHour, MeanHours: t.Lifetime.Mean.Hours(),
 			Distribution: t.Lifetime.Distribution, Variation: t.Lifetime.Variation, Shape: t.Lifetime.Shape, Overstatement: t.Overstatement,
 			MeanBatch: t.MeanBatch, ByHour: t.ByHour, ByWeekday: t.ByWeekday,
@@ -98,7 +99,7 @@ func (s *storedScenario) restore() (*workload.Scenario, error) {
 			return nil, fmt.Errorf("type %s: %w", spelling.Quote(t.Name), err)
 		}
 		scenario.Types = append(scenario.Types, workload.Type{
-			Request:         cluster.Request{Type: name, Demand: t.Demand, PricePerHour: t.PricePerHour, Count: t.Count, Selector: selector},
+			Request:         cluster.Request{Type: name, Demand: t.Demand, PricePerHour: t.PricePerHour, Count: t.Count, Selector: selector, Spread: t.Spread},
 			Lifetime:        workload.Lifetime{Distribution: t.Distribution, Mean: cluster.FromHours(t.MeanHours), Variation: t.Variation, Shape: t.Shape},
 			ArrivalsPerHour: t.ArrivalsPerHour, Overstatement: t.Overstatement, Priced: true,
 			MeanBatch: t.MeanBatch, ByHour: t.ByHour, ByWeekday: t.ByWeekday,

@@ -3,6 +3,7 @@ package scontrol
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -36,7 +37,7 @@ type record struct {
 }
 
 var (
-	wantedKeys = []string{"NodeName", "CPUEfctv", "CPUTot", "RealMemory", "MemSpecLimit", "Gres", "State", "Partitions", "CfgTRES"}
+	wantedKeys = []string{"NodeName", "CPUEfctv", "CPUTot", "RealMemory", "MemSpecLimit", "Gres", "State", "Partitions", "CfgTRES", "AvailableFeatures", "Features"}
 	// These come last, and hold free text, which may look like fields.
 	freeTextKeys = []string{"Reason", "Comment", "Extra"}
 )
@@ -77,8 +78,8 @@ func eachRecord(file string, text io.Reader, visit func(record) error) error {
 
 // A shape is what makes nodes alike.
 type shape struct {
-	cpus, memoryMiB, gpus int
-	models, partitions    string // sorted, and separated by spaces
+	cpus, memoryMiB, gpus        int
+	models, partitions, features string // sorted, and separated by spaces
 }
 
 // shape leaves out the cores and memory that Slurm keeps for the system.
@@ -101,6 +102,9 @@ func (r record) shape() (s shape, err error) {
 		s.memoryMiB = max(s.memoryMiB-kept, 0)
 	}
 	s.partitions = sortedWords(strings.Split(r.fields["Partitions"], ","))
+	if features := cmp.Or(r.fields["AvailableFeatures"], r.fields["Features"]); features != "(null)" {
+		s.features = sortedWords(strings.Split(strings.ReplaceAll(features, "=", ":"), ",")) // a selector's value cannot hold =
+	}
 	return s, s.addGPUs(r.fields["Gres"])
 }
 

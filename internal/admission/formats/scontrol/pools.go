@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,10 @@ func Convert(name string, text io.Reader) (yaml []byte, notices []string, err er
 	}
 	if len(site.pools) == 0 {
 		return nil, nil, fault.At(name, 0, "lists no node that is in a partition", exportFix)
+	}
+	if len(site.pools) > cluster.MaxPools {
+		site.dropFeatures()
+		notices = append(notices, name+": the nodes' features are left out, since they would make too many kinds of node")
 	}
 	for _, notice := range []struct {
 		text  string
@@ -83,6 +88,20 @@ func (s *site) add(r record) error {
 	return nil
 }
 
+// dropFeatures joins the pools that differ only in their features.
+func (s *site) dropFeatures() {
+	byShape := map[shape]*pool{}
+	s.pools = slices.DeleteFunc(s.pools, func(p *pool) bool {
+		p.features = ""
+		if first := byShape[p.shape]; first != nil {
+			first.count += p.count
+			return true
+		}
+		byShape[p.shape] = p
+		return false
+	})
+}
+
 var plainPrefix = regexp.MustCompile(`^[A-Za-z0-9-]*`)
 
 // newPoolName calls the pools of a100-01 and a100-09, if they differ, a100 and a100_2.
@@ -105,6 +124,9 @@ func (s *site) yaml() []byte {
 		text = fmt.Appendf(text, "}\n    labels: {partition: %q", p.partitions)
 		if p.models != "" {
 			text = fmt.Appendf(text, ", model: %q", p.models)
+		}
+		if p.features != "" {
+			text = fmt.Appendf(text, ", features: %q", p.features)
 		}
 		text = append(text, "}\n"...)
 	}

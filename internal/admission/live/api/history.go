@@ -10,6 +10,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/admission/formats/ingest/reading"
 	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/textfile"
 )
@@ -86,7 +87,7 @@ func readTrace(ctx context.Context, body io.Reader, s *workload.Scenario, maxByt
 	text, err := textfile.New(name, sent)
 	unpacked := &watchedReader{Reader: http.MaxBytesReader(nil, io.NopCloser(text), maxBytes)}
 	var trace *workload.Trace
-	var summary ingest.Summary
+	var summary reading.Summary
 	if err == nil {
 		trace, summary, err = ingest.ReadFrom(ctx, name, unpacked, s, ingest.Options{})
 	}
