@@ -78,7 +78,7 @@ func (t *term) concludeInTwin(e *entry, d *engine.Decision) {
 		t.timers.set(e, e.HeldUntil)
 	default:
 		e.ghost = newEntry(ledger.Request{Position: e.Position, Start: t.now})
-		e.ghost.request = e.request
+		e.ghost.request = d.Request
 		t.seatInTwin(e.ghost, d.Seats, t.now)
 		// One that really runs began earlier, so its lifetime will be known in time.
 		if e.Status != ledger.Admitted {
