@@ -162,6 +162,9 @@ func (s Simulation) Warnings() []string {
 		warnings = append(warnings, fmt.Sprintf(
 			"The cap on events was reached at ±%.2g, short of the ±%.2g wanted; raise --max-events to go on.", s.HalfWidth(), s.Accuracy))
 	}
+	if s.Bound.CutShort {
+		warnings = append(warnings, "The linear program ran out of steps, so its bound is loose, and its prices are rough.")
+	}
 	if s.Plan.WarmUp < s.Plan.WantedWarmUp {
 		warnings = append(warnings, fmt.Sprintf(
 			"The warm-up was cut from %s to %s, so the result leans on a start near the steady state; raise --max-events for a longer one.",

@@ -28,7 +28,7 @@ func (f *Floor) metBy(shares []float64) bool {
 
 // SolveAbove is Solve with floors under the shares.
 func SolveAbove(capacity []float64, classes []Class, floors []Floor) Solution {
-	if solution, feasible := solveAbove(capacity, classes, floors); feasible {
+	if solution, feasible := solveAbove(capacity, classes, floors, maxStepsPerRow); feasible {
 		return solution
 	}
 	solution := Solve(capacity, classes)
@@ -38,7 +38,7 @@ func SolveAbove(capacity []float64, classes []Class, floors []Floor) Solution {
 
 // solveAbove sets aside the room for the floors under one class, and solves for the rest.
 // Each other floor gets a row, but only once a solution has broken it.
-func solveAbove(capacity []float64, classes []Class, floors []Floor) (solution Solution, feasible bool) {
+func solveAbove(capacity []float64, classes []Class, floors []Floor, stepsPerRow int) (solution Solution, feasible bool) {
 	least := make([]float64, len(classes))
 	for _, f := range floors {
 		if len(f.Classes) == 1 {
@@ -61,10 +61,13 @@ func solveAbove(capacity []float64, classes []Class, floors []Floor) (solution S
 	}
 	var rows []Floor
 	for hasRow := make([]bool, len(floors)); ; {
-		solution = solve(left, rest, rows)
+		solution = solve(left, rest, rows, stepsPerRow)
 		solution.RevenuePerHour += assuredPerHour
 		for i := range least {
 			solution.Share[i] = least[i] + (1-least[i])*solution.Share[i]
+		}
+		if solution.CutShort {
+			return solution, true
 		}
 		before := len(rows)
 		for k := range floors {

@@ -7,7 +7,11 @@
 // Promises add floors under the admitted shares.
 package lp
 
-import "slices"
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // Class is a kind of request. Its numbers are finite and not negative.
 type Class struct {
@@ -25,13 +29,18 @@ type Solution struct {
 	Prices []float64
 	// Infeasible is true where no admission meets the floors. The rest then ignores them.
 	Infeasible bool
+	// CutShort is true where the search ran out of steps. RevenuePerHour is then still an upper bound, but
+	// a loose one. The shares fit, but may earn less and break a floor, and infeasibility is not judged.
+	CutShort bool
 }
 
 // Solve returns the optimum, to about nine digits. Its shares always fit the capacity.
-func Solve(capacity []float64, classes []Class) Solution { return solve(capacity, classes, nil) }
+func Solve(capacity []float64, classes []Class) Solution {
+	return solve(capacity, classes, nil, maxStepsPerRow)
+}
 
 // solve gives each floor a row. Where they cannot be met, its solution breaks one.
-func solve(capacity []float64, classes []Class, floors []Floor) Solution {
+func solve(capacity []float64, classes []Class, floors []Floor, stepsPerRow int) Solution {
 	solution := Solution{Share: make([]float64, len(classes)), Prices: make([]float64, len(capacity))}
 	// Each class is scaled so that one unit of it fills the resource that it needs most.
 	rows := len(capacity) + len(floors)
@@ -56,7 +65,7 @@ func solve(capacity []float64, classes []Class, floors []Floor) Solution {
 			solved = append(solved, i)
 		}
 	}
-	values, duals := s.solve()
+	values, duals, cutShort := s.solve(stepsPerRow)
 	for k, i := range solved {
 		solution.Share[i] = 1
 		if limit := classes[i].Offered * largestShare(classes[i].Demand, capacity); values[k] < limit {
@@ -69,7 +78,20 @@ func solve(capacity []float64, classes []Class, floors []Floor) Solution {
 		}
 	}
 	solution.settle(capacity, classes)
+	if cutShort {
+		solution.CutShort, solution.RevenuePerHour = true, boundAt(solution.Prices, capacity, classes)
+	}
 	return solution
+}
+
+// boundAt returns what the capacity is worth at any prices, plus what the classes pay beyond them.
+// By weak duality no admission earns more.
+func boundAt(prices, capacity []float64, classes []Class) float64 {
+	bound := floats.Dot(prices, capacity)
+	for _, class := range classes {
+		bound += class.Offered * max(class.RevenuePerHour-floats.Dot(prices, class.Demand), 0)
+	}
+	return bound
 }
 
 // settle deals with the classes that the simplex did not see, and sums the revenue.

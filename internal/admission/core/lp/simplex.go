@@ -14,6 +14,8 @@ const (
 	// Many classes pay the same per unit. Gains are nudged apart by up to this share,
 	// so that ties cannot make the search go round in circles.
 	nudge = 1e-10
+	// maxStepsPerRow ends a search that rounding keeps from finishing. It is far more than any has needed.
+	maxStepsPerRow = 50
 )
 
 // A simplex maximises gain·x subject to A·x ≤ 1 and 0 ≤ x ≤ limit, where each column of A
@@ -67,13 +69,14 @@ func (s *simplex) addColumn(column []float64, gain, limit float64) {
 func (s *simplex) column(k int) []float64     { return s.entries[k*s.rows:][:s.rows] }
 func (s *simplex) inverseRow(r int) []float64 { return s.inverse[r*s.rows:][:s.rows] }
 
-// solve returns the value of each column and the price of each row.
-func (s *simplex) solve() (values, duals []float64) {
+// solve returns the value of each column and the price of each row, and whether it ran out of steps.
+func (s *simplex) solve(stepsPerRow int) (values, duals []float64, cutShort bool) {
 	duals = make([]float64, s.rows)
-	for steps := 100 + 50*s.rows; ; steps-- {
+	for steps := stepsPerRow * (s.rows + 2); ; steps-- {
 		s.price(duals)
 		row, excess := s.mostOutOfBounds()
-		if row < 0 || steps == 0 || !s.step(row, excess, duals) {
+		cutShort = row >= 0 && steps == 0
+		if row < 0 || cutShort || !s.step(row, excess, duals) {
 			break
 		}
 	}
@@ -82,7 +85,7 @@ func (s *simplex) solve() (values, duals []float64) {
 			duals[k] = 0
 		}
 	}
-	return s.feasibleValues(), duals
+	return s.feasibleValues(), duals, cutShort
 }
 
 func (s *simplex) price(duals []float64) {
