@@ -8,6 +8,7 @@ package trust
 
 import (
 	"container/heap"
+	"maps"
 	"math"
 	"math/bits"
 
@@ -24,7 +25,7 @@ type Tracker struct {
 	anyOverran    bool
 }
 
-// generationSize bounds the memory, at twice as many records.
+// generationSize bounds the memory, at twice as many records, and those that Adopt adds.
 const generationSize = 50_000
 
 // A key names the requests that share a record.
@@ -94,6 +95,25 @@ func (t *Tracker) Ended(id int, now cluster.Millis) {
 	ended.observe(true)
 	heap.Remove(&t.due, ended.place)
 	t.byID[id] = nil
+}
+
+// Adopt takes over the records of a tracker that has been told of an earlier time, except where t
+// knows better: its own record is established, or has seen a longer overrun.
+func (t *Tracker) Adopt(earlier *Tracker) {
+	t.anyOverran = t.anyOverran || earlier.anyOverran
+	merged := map[key]*record{}
+	for _, records := range []map[key]*record{earlier.older, earlier.recent} {
+		maps.Copy(merged, records)
+	}
+	for _, records := range []map[key]*record{t.older, t.recent} {
+		for k, own := range records {
+			if past := merged[k]; past != nil && !own.isEstablished() && len(own.bins) <= len(past.bins) {
+				*own = *past // in place, since running requests point to it
+			}
+			merged[k] = own
+		}
+	}
+	t.older = merged
 }
 
 // Stretch returns the factor on r's declaration within which that share of its like have ended.

@@ -1,6 +1,9 @@
 package forecast
 
-import "github.com/usher/usher/internal/admission/core/cluster"
+import (
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/trust"
+)
 
 // Past is demand from before the History began, as a ledger or an imported trace has it.
 type Past struct {
@@ -34,6 +37,22 @@ const (
 	Ended
 	Outlasted // it ran for more than its Lifetime, and its end will never be known
 )
+
+// CorrectDeclarations replaces the arrivals' declared lifetimes by what would have been believed
+// of them, and returns what the arrivals show of each customer.
+func (p *Past) CorrectDeclarations() *trust.Tracker {
+	tracker := &trust.Tracker{}
+	for i := range p.Arrivals {
+		a := &p.Arrivals[i]
+		asDeclared := a.Request
+		a.Request = tracker.Correct(a.At, a.At, asDeclared)
+		if a.Fate == Ended {
+			tracker.Started(0, asDeclared, a.At)
+			tracker.Ended(0, a.At+a.Lifetime)
+		}
+	}
+	return tracker
+}
 
 // Recall sets what came before the first arrival, in place of any earlier Past.
 // The history keeps past, which the caller must not change afterwards.

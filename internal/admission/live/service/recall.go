@@ -35,11 +35,13 @@ func (t *term) recall() {
 			waited := t.catalog.newWaits()
 			past, err := t.past(t.ctx, began, waited)
 			if err == nil {
+				trusted := past.CorrectDeclarations()
 				return func() {
 					if number != t.learning.recalls {
 						return // an import came meanwhile
 					}
 					t.learner.Recall(t.now, past)
+					t.real.Trust().Adopt(trusted)
 					if !t.learning.hasWaits {
 						t.waits.Add(waited.Book)
 						t.learning.hasWaits = true
