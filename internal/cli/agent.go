@@ -48,5 +48,9 @@ func newAgentCommand() *cobra.Command {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
 	beacon.register(cmd)
+	cmd.AddCommand(&cobra.Command{
+		Use: "lead -- COMMAND...", Hidden: true, Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, command []string) error { return agent.Lead(command) },
+	})
 	return cmd
 }

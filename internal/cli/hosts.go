@@ -21,7 +21,7 @@ type poolFlags struct {
 func (f *poolFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.hostsFile, "hosts", "", "`FILE` with one SSH destination a line, and : for this machine (default ~/.config/usher/hosts)")
 	flags.StringVar(&f.sshConfig, "ssh-config", "", "`FILE` for ssh to read instead of your own config")
-	durationFlag(flags, &f.hostTimeout, "host-timeout", dispatcher.DefaultHostTimeout, "how long a host may be silent before its jobs count as lost")
+	durationFlag(flags, &f.hostTimeout, "host-timeout", dispatcher.DefaultHostTimeout, "how long a host may be silent before its connection counts as lost")
 }
 
 // pool leaves hostsFile empty only if there is none, named or default.

@@ -47,7 +47,7 @@ func New() *cobra.Command {
 	group("Learn on a model of the demand", newSimulateCommand(), newTrainCommand(), newCompareCommand(), newExplainCommand(), newExportCommand())
 	group("Admit live", newServeCommand(), newKubeCommand())
 	group("Operate a running service", operatorCommands()...)
-	group("Run jobs on your machines", newRunCommand(), newHostsCommand(), newAgentCommand(), newExperimentCommand(), newLoadCommand())
+	group("Run jobs on your machines", newRunCommand(), newJobsCommand(), newHostsCommand(), newAgentCommand(), newExperimentCommand(), newLoadCommand())
 	root.AddCommand(newVersionCommand())
 	offerChoices(root)
 	return root

@@ -27,12 +27,14 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 type runFlags struct {
 	poolFlags
-	env      []string
-	workdir  string
-	sendRepo bool
-	isEach   bool
-	joblog   string
-	batch    each.Batch
+	reconnectFlag
+	detach, noTerminal bool
+	env                []string
+	workdir            string
+	sendRepo           bool
+	isEach             bool
+	joblog             string
+	batch              each.Batch
 }
 
 func newRunCommand() *cobra.Command {
@@ -54,7 +56,10 @@ func newRunCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // flags after the command are the command's
-	f.add(flags)
+	f.poolFlags.add(flags)
+	f.reconnectFlag.add(flags)
+	flags.BoolVar(&f.detach, "detach", false, "start the job, print its ID for usher jobs, and return")
+	flags.BoolVar(&f.noTerminal, "no-terminal", false, "give the job pipes even where usher has a terminal")
 	flags.StringArrayVar(&f.env, "env", nil, "pass on the variables that match `NAME`, as in 'CF*', or set NAME=VALUE (repeatable)")
 	flags.StringVar(&f.workdir, "workdir", "", "run in this `FOLDER` of the host; a relative one is under your home there")
 	flags.BoolVar(&f.sendRepo, "send-repo", false, "run in a scratch copy of this git checkout as it is now, less .git and what git ignores")
@@ -80,6 +85,9 @@ func (f *runFlags) check(cmd *cobra.Command, command []string) error {
 	}
 	if cmd.Flags().Changed("jobs") && (f.batch.Jobs < 1 || f.batch.Jobs > each.MaxJobs) {
 		return fault.Usage(fmt.Sprintf("--jobs must be from 1 to %d", each.MaxJobs), "leave it out for one job a core")
+	}
+	if f.isEach && f.detach {
+		return fault.Usage("a batch cannot be detached", "run it with --joblog, and go on with --resume if it is cut short")
 	}
 	if f.workdir != "" && (f.sendRepo || len(f.batch.Send)+len(f.batch.Fetch) > 0) {
 		return fault.Usage("a job that sends or fetches files runs in a scratch directory", "leave out --workdir")
@@ -115,7 +123,7 @@ func (f *runFlags) run(cmd *cobra.Command, command []string) (err error) {
 	if err := j.SetFiles(f.batch.Send, f.batch.Fetch); err != nil {
 		return err
 	}
-	if f.hostsFile != "" || j.UsesScratch() || j.Workdir != "" {
+	if f.hostsFile != "" || j.UsesScratch() || j.Workdir != "" || j.Detach {
 		return f.runOne(cmd, pool, j)
 	}
 	if f.batch.Explain {
@@ -137,6 +145,10 @@ func (f *runFlags) job(cmd *cobra.Command, command []string) (*job.Job, error) {
 	}
 	for _, name := range unset {
 		notice(cmd)(fmt.Sprintf("--env %q passes nothing, since no such variable is exported here", name))
+	}
+	j.Notice, j.Detach, j.Reconnect = notice(cmd), f.detach, f.patience(cmd)
+	if !f.isEach && !f.detach && !f.noTerminal {
+		j.UseTerminal()
 	}
 	if j.Workdir = f.workdir; strings.HasPrefix(f.workdir+"/", "~/") { // quoted, so as to mean the host's home
 		j.Workdir = "." + f.workdir[1:]
@@ -169,8 +181,8 @@ func (f *runFlags) runOne(cmd *cobra.Command, pool dispatcher.Pool, j *job.Job) 
 	if err != nil {
 		notice(cmd)(err.Error())
 	}
-	if exit.Signal != 0 && exit.Signal == signals.Ending() {
-		return dieOf(exit.Signal)
+	if exit.IsTyped || exit.Signal != 0 && exit.Signal == signals.Ending() {
+		job.DieOf(exit.Signal, exit.IsTyped)
 	}
 	return exitStatus(exit.Code)
 }
@@ -211,7 +223,7 @@ func catchSignals(cmd *cobra.Command) (context.Context, *job.Signals) {
 }
 
 func dieOf(signal syscall.Signal) error {
-	job.DieOf(signal)
+	job.DieOf(signal, false)
 	return exitStatus(job.KilledBy(signal).Code)
 }
 

@@ -42,12 +42,12 @@ func loginNotice() string {
 }
 
 // awaitLogin waits for jobEnvironment, which a slow profile may hold up, unless the job is given up first.
-func (j *job) awaitLogin() {
+func awaitLogin(released <-chan struct{}) {
 	known := make(chan struct{})
-	j.cleanup.Go(func() { _, _ = jobEnvironment(); close(known) })
+	go func() { _, _ = jobEnvironment(); close(known) }()
 	select {
 	case <-known:
-	case <-j.CloseChan():
+	case <-released:
 	}
 }
 

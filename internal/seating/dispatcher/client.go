@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/usher/usher/internal/seating/remote"
 	"github.com/usher/usher/internal/seating/wire"
 )
 
@@ -52,6 +53,8 @@ type Seat struct {
 	net.Conn // to the host's agent
 	Need     Need
 	Host     string
+	Ticket   wire.Ticket
+	Env      []string // for the job, such as the GPUs that it may use
 	Why      string
 	Slots    int // how many jobs of a batch the hosts that are up run at once
 }
@@ -62,8 +65,28 @@ func (c *Client) Seat(ctx context.Context, need Need) (*Seat, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Seat{Conn: conn, Need: need, Host: answer.Host, Why: answer.Why, Slots: answer.Slots}, nil
+	return &Seat{Conn: conn, Need: need, Host: answer.Host, Why: answer.Why, Slots: answer.Slots, Ticket: answer.Ticket, Env: answer.Env}, nil
 }
+
+// Attach connects to a job that has a seat already. It tries once to reach a host that is down.
+func (c *Client) Attach(ctx context.Context, host string, offer wire.Offer) (net.Conn, error) {
+	alone := *c
+	alone.pool.Hosts = []remote.Host{{Name: host}}
+	conn, _, err := alone.ask(ctx, request{Verb: attachVerb, Offer: offer})
+	return conn, err
+}
+
+// Release has the helper end a job and drop its output, now or when its host can next be reached.
+func (c *Client) Release(host string, ticket wire.Ticket) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	if conn, err := c.Attach(ctx, host, wire.Offer{Verb: wire.Release, Ticket: ticket}); err == nil {
+		_ = conn.Close()
+	}
+}
+
+// SSHConfig returns the absolute path of the ssh config, or "" for the user's own.
+func (c *Client) SSHConfig() string { return c.pool.SSH.Config }
 
 // Status tries again any host that is down, and returns the state of each.
 func (c *Client) Status(ctx context.Context) ([]HostStatus, error) {
@@ -115,6 +138,9 @@ func (c *Client) ask(ctx context.Context, r request) (net.Conn, reply, error) {
 		}
 		if errors.Is(err, errHelperSilent) {
 			return nil, reply{}, err
+		}
+		if answer.IsGone {
+			return nil, reply{}, ErrGone
 		}
 		if answer.Failure != "" {
 			return nil, reply{}, errors.New(answer.Failure)

@@ -113,7 +113,7 @@ func (h *helper) keepHouse(lock *os.File, idle time.Duration) {
 		}
 		h.mutex.Lock()
 		h.dropUnusedLinks(idle)
-		isIdle := h.clients == 0 && time.Since(h.lastClient) > idle
+		isIdle := h.clients == 0 && len(h.links) == 0 && time.Since(h.lastClient) > idle
 		isSaveDue := time.Since(h.savedAt) > saveEvery
 		h.wake() // time alone turns a host silent
 		h.mutex.Unlock()
@@ -179,7 +179,11 @@ func (h *helper) serve(conn net.Conn) {
 	case !h.isSameProgram(r.Program):
 		h.retire()
 	case r.Verb == seatVerb:
-		h.seat(conn, r)
+		h.join(conn, r, (*search).run)
+	case r.Verb == attachVerb && r.Offer.Verb == wire.Release:
+		h.release(conn, r)
+	case r.Verb == attachVerb:
+		h.join(conn, r, (*search).attach)
 	case r.Verb == statusVerb:
 		h.status(conn, r.Pool)
 	}

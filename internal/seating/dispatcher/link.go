@@ -44,10 +44,16 @@ type link struct {
 	loginTook time.Duration // from then to the first report
 	failedAt  time.Time
 	failure   error
-	toldAt    map[string]time.Time // when each list of hosts last had a notice of this outage
-	toldOf    map[string]time.Time // and when each remark on a directory was last made
-	jobs      map[balance.ID]*Need // in flight
-	records   map[string]record    // by command
+	toldAt    map[string]time.Time      // when each list of hosts last had a notice of this outage
+	toldOf    map[string]time.Time      // and when each remark on a directory was last made
+	jobs      map[balance.ID]*placement // in flight
+	records   map[string]record         // by command
+}
+
+// A placement is a job that counts against its host.
+type placement struct {
+	Need
+	ticket wire.Ticket // once the agent has accepted it
 }
 
 // modelName tells apart hosts that have the same name in different ssh configs.
@@ -90,7 +96,7 @@ func (h *helper) newLink(key linkKey, host remote.Host) *link {
 	ctx, cancel := context.WithCancel(h.life)
 	l := &link{
 		host: host, name: key.name, retry: make(chan struct{}, 1), close: cancel,
-		heardAt: time.Now(), toldAt: map[string]time.Time{}, toldOf: map[string]time.Time{}, jobs: map[balance.ID]*Need{},
+		heardAt: time.Now(), toldAt: map[string]time.Time{}, toldOf: map[string]time.Time{}, jobs: map[balance.ID]*placement{},
 		records: map[string]record{},
 	}
 	h.links[key] = l
@@ -100,7 +106,9 @@ func (h *helper) newLink(key linkKey, host remote.Host) *link {
 
 func (h *helper) dropUnusedLinks(idle time.Duration) {
 	for key, l := range h.links {
-		if l.users == 0 && (l.isSuperseded || time.Since(l.usedAt) >= idle) {
+		if len(l.jobs) > 0 && l.session != nil && h.serving.Err() == nil {
+			l.usedAt = time.Now() // a detached job has no client, but counts against its host's limits
+		} else if l.users == 0 && (l.isSuperseded || time.Since(l.usedAt) >= idle) {
 			l.close()
 			delete(h.links, key)
 		}
@@ -128,6 +136,7 @@ func (h *helper) maintain(ctx context.Context, l *link) {
 		select {
 		case <-ctx.Done():
 		case <-l.retry:
+			pause = max(firstRetry, pause/2) // or a client that keeps asking would use up the short pauses
 		case <-time.After(pause):
 		}
 	}
@@ -156,6 +165,9 @@ func (h *helper) hear(l *link, session *yamux.Session, report wire.Report) {
 	defer h.mutex.Unlock()
 	if l.session == nil {
 		l.loginTook = time.Since(l.dialedAt)
+		for id, placed := range l.jobs {
+			go h.watchAdrift(l, session, id, placed.ticket)
+		}
 	}
 	l.session, l.report, l.heardAt, l.failure = session, report, time.Now(), nil
 	clear(l.toldAt)
@@ -194,8 +206,8 @@ func (h *helper) fail(l *link, failure error) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	l.session, l.failure, l.failedAt = nil, failure, time.Now()
-	for id := range l.jobs {
-		h.abandon(l, id)
+	for id := range l.jobs { // they go on, and stay in l.jobs, but nothing will be learned from them
+		h.balancer.Abandoned(id)
 	}
 	select {
 	case <-l.retry: // whoever asked has their answer now

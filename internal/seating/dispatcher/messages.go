@@ -51,6 +51,7 @@ const (
 	seatVerb verb = iota
 	statusVerb
 	stopVerb
+	attachVerb
 )
 
 // A request opens each connection. Helpers and clients of different builds meet, so its fields
@@ -60,6 +61,7 @@ type request struct {
 	Program stamp
 	Pool    Pool
 	Need    Need
+	Offer   wire.Offer // to attach with
 }
 
 // A stamp tells one program file from another without reading it.
@@ -76,6 +78,9 @@ type reply struct {
 	Failure string
 	Host    string
 	Why     string
+	Ticket  wire.Ticket
+	IsGone  bool // the failure is ErrGone
+	Env     []string
 	Slots   int
 	Hosts   []HostStatus
 	Jobs    int // that a stopping helper still attends

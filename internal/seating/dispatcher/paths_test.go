@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/usher/usher/internal/seating/stash"
 )
 
 func TestWithoutAUsableHomeTheSpareFolderServes(t *testing.T) {
@@ -11,7 +13,7 @@ func TestWithoutAUsableHomeTheSpareFolderServes(t *testing.T) {
 	for home, isUsable := range map[string]bool{"": false, os.DevNull: false, t.TempDir(): true} {
 		t.Setenv("HOME", home)
 		p, err := findPaths()
-		if err != nil || (p.homeProblem == nil) != isUsable || (p.state == spareFolder()) == isUsable {
+		if err != nil || (p.homeProblem == nil) != isUsable || (p.state == stash.Spare()) == isUsable {
 			t.Errorf("HOME=%q: %+v, %v", home, p, err)
 		}
 	}

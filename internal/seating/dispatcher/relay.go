@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -20,8 +19,8 @@ const (
 	roundTripsToStart = 2 // the offer and its answer, then the command and its status
 )
 
-// propose makes an offer, and gives up on it soon. The stream is nil unless the agent accepts.
-func propose(session *yamux.Session, offer wire.Offer, realPath string) (net.Conn, wire.Answer, error) {
+// propose makes an offer, and gives up on it after the timeout. The stream is nil unless the agent accepts.
+func propose(session *yamux.Session, offer wire.Offer, realPath string, timeout time.Duration) (net.Conn, wire.Answer, error) {
 	type outcome struct {
 		stream net.Conn
 		answer wire.Answer
@@ -54,7 +53,7 @@ func propose(session *yamux.Session, offer wire.Offer, realPath string) (net.Con
 	select {
 	case o := <-outcomes:
 		return o.stream, o.answer, o.err
-	case <-time.After(offerTimeout):
+	case <-time.After(timeout):
 		close(gaveUp)
 		return nil, wire.Answer{}, os.ErrDeadlineExceeded
 	}
@@ -74,17 +73,6 @@ func showMarker(agent net.Conn, folder string) (wire.Answer, error) {
 		return wire.Answer{}, err
 	}
 	return wire.Receive[wire.Answer](agent)
-}
-
-// splice passes bytes both ways between a client and an agent, until the client leaves.
-func splice(client, agent net.Conn) {
-	go func() {
-		_, _ = io.Copy(client, agent)
-		_ = client.Close()
-		_, _ = io.Copy(io.Discard, agent) // an agent that cannot write would never see the end
-	}()
-	_, _ = io.Copy(agent, client)
-	_ = agent.Close()
 }
 
 // watchForHangUp returns a context that ends if a client leaves while it should be waiting in silence.

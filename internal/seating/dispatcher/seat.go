@@ -2,6 +2,7 @@ package dispatcher
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net"
@@ -32,20 +33,25 @@ type search struct {
 	lacksSharedDisk bool // some host does
 }
 
-// seat finds a host for a client's job, and then joins the two.
-func (h *helper) seat(client net.Conn, r request) {
-	ctx, stopWatching := watchForHangUp(h.serving, client)
-	h.mutex.Lock()
-	s := &search{
+// newSearch needs the mutex held, and so does done.
+func (h *helper) newSearch(client net.Conn, r request) (s *search, done func()) {
+	s = &search{
 		helper: h, request: r, client: client, since: time.Now(), pulsedAt: time.Now(), list: fmt.Sprint(r.Pool.Hosts),
 		refusals: map[*link]string{}, misses: map[*link]int{},
 	}
-	var release func()
-	s.links, release = h.use(r.Pool)
+	s.links, done = h.use(r.Pool)
 	for _, l := range s.links {
 		s.refusals[l] = r.Need.Refusals[l.host.Name]
 	}
-	stream, answer, err := s.run(ctx)
+	return s, done
+}
+
+// join finds a client a stream to an agent, and then passes bytes between the two.
+func (h *helper) join(client net.Conn, r request, find func(*search, context.Context) (net.Conn, reply, error)) {
+	ctx, stopWatching := watchForHangUp(h.serving, client)
+	h.mutex.Lock()
+	s, release := h.newSearch(client, r)
+	stream, answer, err := find(s, ctx)
 	if err == nil {
 		h.jobs++
 	}
@@ -56,10 +62,10 @@ func (h *helper) seat(client net.Conn, r request) {
 	switch {
 	case err == nil:
 		_ = wire.Send(client, answer)
-		splice(client, stream)
+		wire.Splice(client, stream)
 		h.count(&h.jobs, -1)
 	case !isCancelled:
-		_ = wire.Send(client, reply{Failure: err.Error()})
+		_ = wire.Send(client, reply{Failure: err.Error(), IsGone: errors.Is(err, ErrGone)})
 	}
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
@@ -89,9 +95,10 @@ func (s *search) run(ctx context.Context) (net.Conn, reply, error) {
 		}
 		l, choice := s.choose(free)
 		s.leaveLine()
-		if stream := s.offer(l, choice.ID); stream != nil {
+		placed := l.jobs[choice.ID]
+		if stream := s.offer(l, choice.ID, placed); stream != nil {
 			s.tell(s.refusalNotices())
-			return stream, reply{Host: l.host.Name, Why: s.why(choice), Slots: s.totalSlots()}, nil
+			return stream, reply{Host: l.host.Name, Why: s.why(choice), Slots: s.totalSlots(), Ticket: placed.ticket}, nil
 		}
 	}
 	return nil, reply{}, ctx.Err()
@@ -165,7 +172,7 @@ func (s *search) choose(free []*link) (*link, balance.Choice) {
 	names := namesOf(free)
 	choice := s.balancer.Choose(s.nowSec(), s.job(), names)
 	l := free[slices.Index(names, choice.Host)]
-	l.jobs[choice.ID] = &s.Need
+	l.jobs[choice.ID] = &placement{Need: s.Need}
 
 	choice.Host = l.host.Name // from here on, it is for the user to read
 	for i := range choice.Candidates {
@@ -175,10 +182,10 @@ func (s *search) choose(free []*link) (*link, balance.Choice) {
 }
 
 // offer returns the stream to an agent that has accepted the job, or nil.
-func (s *search) offer(l *link, id balance.ID) net.Conn {
+func (s *search) offer(l *link, id balance.ID, placed *placement) net.Conn {
 	session, began := l.session, time.Now()
 	s.mutex.Unlock()
-	stream, answer, err := propose(session, wire.Offer{Job: uint64(id), Directory: s.Need.Directory, Folder: s.Need.Shared}, s.Need.RealPath)
+	stream, answer, err := propose(session, wire.Offer{Job: uint64(id), Directory: s.Need.Directory, Folder: s.Need.Shared}, s.Need.RealPath, offerTimeout)
 	s.mutex.Lock()
 	switch {
 	case err != nil:
@@ -190,6 +197,7 @@ func (s *search) offer(l *link, id balance.ID) net.Conn {
 	case answer.Refusal != "":
 		s.refusals[l], s.lacksSharedDisk = answer.Refusal, s.Need.RealPath != ""
 	default:
+		placed.ticket = answer.Ticket
 		s.balancer.NoteSendCost(l.name, roundTripsToStart*time.Since(began).Seconds())
 		return stream
 	}

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/usher/usher/internal/seating/sshtest"
@@ -24,7 +23,7 @@ func (r *rig) split(name string) (named, other *sshtest.Host) {
 func TestAHostThatDiesInMidJob(t *testing.T) {
 	r := newRig(t, 2)
 	r.warm()
-	j := r.start("echo ran >>runs; " + sayHost + "; exec sleep 600")
+	j := r.start("echo ran >>runs; "+sayHost+"; exec sleep 600", "--reconnect=1s")
 	dead, other := r.split(j.line())
 	dead.Kill()
 	r.wantNotice(j.wait(), 1, "lost "+dead.Name)
@@ -70,27 +69,13 @@ func TestAHostThatIsHungFromTheStart(t *testing.T) {
 
 func TestAHostThatHangsInMidJob(t *testing.T) {
 	r := newRig(t, 1)
-	j := r.start("echo $$; exec sleep 600", "--host-timeout", "3s")
+	j := r.start("echo $$; exec sleep 600", "--host-timeout=3s", "--reconnect=0")
 	pid := j.pid()
 	r.Hosts[0].Hang()
 	r.wantNotice(j.wait(), 1, "was not run again")
 	r.Hosts[0].Resume()
+	r.want(r.usher("jobs", "kill", r.jobs()[0].ID), result{})
 	awaitDeath(t, pid)
-}
-
-func TestAgentsEndTheJobsOfALostHelper(t *testing.T) {
-	r := newRig(t, 1)
-	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
-		j := r.start("sleep 600 & echo $!; wait", "--host-timeout", "3s")
-		pid, helper := j.pid(), r.helpers()[0]
-		must(t, syscall.Kill(helper, signal))
-		awaitDeath(t, pid)
-		_ = syscall.Kill(helper, syscall.SIGCONT)
-		r.wantNotice(j.wait(), 1, "lost host0")
-	}
-	if got := r.run("true"); got.code != 0 {
-		t.Errorf("no new helper took over: %#v", got)
-	}
 }
 
 func TestWhenNoHostIsLeft(t *testing.T) {
@@ -130,13 +115,13 @@ func TestAHostThatLacksTheDirectory(t *testing.T) {
 func TestABatchOutlivesAHost(t *testing.T) {
 	r := newRig(t, 2)
 	r.warm()
-	j := r.start(`echo {} >>runs; if [ {} = a ]; then echo $USHER_HOST >new; mv new victim; sleep 600; fi; echo {}`, "--each")
+	j := r.start(`echo {} >>runs; if [ {} = a ]; then echo $USHER_HOST >new; mv new victim; sleep 600; fi; echo {}`, "--each", "--reconnect=0")
 	_, _ = io.WriteString(j.stdin, "a\n")
 	victim := filepath.Join(r.dir, "victim")
 	eventually(t, "the job starts", func() bool { _, err := os.Stat(victim); return err == nil })
 	dead, _ := r.split(strings.TrimSpace(read(t, victim)))
 	dead.Kill()
-	eventually(t, "the loss is seen", func() bool { return r.status()[0].Jobs+r.status()[1].Jobs == 0 })
+	eventually(t, "the loss is seen", func() bool { return r.status()[0].Health != r.status()[1].Health })
 	_, _ = io.WriteString(j.stdin, "b\nc\n")
 	must(t, j.stdin.Close())
 	got := j.wait()

@@ -10,7 +10,7 @@ const shortTimeout = "--host-timeout=2s"
 
 func TestAStoppedHelperIsGivenUp(t *testing.T) {
 	r := newRig(t, 1)
-	j := r.start("echo ready; exec cat", shortTimeout)
+	j := r.start("echo ready; exec cat", shortTimeout, "--reconnect=0")
 	j.line()
 	helper := r.helpers()[0]
 	must(t, syscall.Kill(helper, syscall.SIGSTOP))

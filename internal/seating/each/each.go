@@ -129,6 +129,7 @@ func (s *starter) start(ctx context.Context, number int, items []string) error {
 	v := values{items: items, number: number, slot: slot}
 	t := &task{Job: s.Template, why: seat.Why, began: time.Now(), exit: job.Exit{Code: 1}}
 	t.Number, t.Command, t.Stdin, t.Stdout, t.Stderr = number, v.command(s.Template.Command), nil, &t.stdout, &t.stderr
+	t.Notice = func(text string) { s.out.notice(fmt.Sprintf("job %d: %s", number, text)) }
 	send, _ := v.fill(s.Send)
 	fetch, _ := v.fill(s.Fetch)
 	s.out.started.Add(1)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -116,16 +115,11 @@ func (p *printer) notice(text string) {
 	fmt.Fprintln(p.Template.Stderr, "usher:", text)
 }
 
-var controls = strings.NewReplacer("\n", `'$'\n''`, "\r", `'$'\r''`, "\t", `'$'\t''`)
-
 // oneLine writes a command on one line, as bash would take it, and a spreadsheet would not evaluate it.
 func oneLine(command []string) string {
-	words := make([]string, len(command))
-	for i, word := range command {
-		words[i] = controls.Replace(launch.Quote(word))
+	line := launch.Line(command)
+	if line[0] != '\'' && csvcell.Escape(line) != line {
+		return "'" + command[0] + "'" + line[len(command[0]):]
 	}
-	if line := strings.Join(words, " "); line[0] != '\'' && csvcell.Escape(line) != line {
-		words[0] = "'" + words[0] + "'"
-	}
-	return strings.Join(words, " ")
+	return line
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/seating/transfer"
+	"github.com/usher/usher/internal/seating/wire"
 )
 
 // bulkyBytes is more than the sources of most projects.
@@ -53,7 +54,9 @@ func (j *Job) relative(flag string, paths []string) (names []string, err error) 
 func (j *Job) UsesScratch() bool { return len(j.Send)+len(j.Fetch) > 0 || j.Repository != nil }
 
 // pack writes the files that go with the job, and returns the folder among them in which it runs.
-func (j *Job) pack(w io.Writer) (inside string, err error) {
+func (j *Job) pack(session *wire.Job) (inside string, err error) {
+	defer session.Files.Close()
+	var w io.Writer = session.Files
 	r := j.Repository
 	if r == nil {
 		if slices.ContainsFunc(j.Send, j.isCheckout) {

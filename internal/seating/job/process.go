@@ -38,10 +38,15 @@ func (j *Job) Become() *launch.Failure {
 
 // DieOf ends this process by a signal that it had caught, which is how a shell tells that its
 // script should stop too. It returns where Go would not die of that signal quietly.
-func DieOf(caught syscall.Signal) {
+// A Ctrl-C that was typed goes to this process's whole group, as the terminal would have sent it.
+func DieOf(caught syscall.Signal, isTyped bool) {
 	if caught == syscall.SIGINT || caught == syscall.SIGTERM || caught == syscall.SIGHUP {
 		signal.Reset(caught)
-		_ = syscall.Kill(os.Getpid(), caught)
+		target := os.Getpid()
+		if isTyped {
+			target = 0
+		}
+		_ = syscall.Kill(target, caught)
 		time.Sleep(100 * time.Millisecond) // another thread may be the one to get it
 	}
 }

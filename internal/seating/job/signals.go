@@ -32,7 +32,7 @@ func CatchSignals(ctx context.Context) (context.Context, *Signals) {
 	caught := make(chan os.Signal, maxQueuedSignals)
 	for _, wanted := range []os.Signal{
 		syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT,
-		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTSTP, syscall.SIGCONT,
+		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGTSTP, syscall.SIGCONT, syscall.SIGWINCH,
 	} {
 		if !signal.Ignored(wanted) { // as under nohup
 			signal.Notify(caught, wanted)
@@ -47,7 +47,7 @@ func CatchSignals(ctx context.Context) (context.Context, *Signals) {
 		for next := range caught {
 			switch next := next.(syscall.Signal); {
 			case next == syscall.SIGTSTP:
-				s.pass(syscall.SIGSTOP) // a job has no terminal, so it would ignore SIGTSTP
+				s.pass(syscall.SIGSTOP) // a job with no controlling terminal would ignore SIGTSTP
 				time.Sleep(stopDelay)
 				_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
 			case wire.Ends(next):

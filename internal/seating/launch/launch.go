@@ -124,3 +124,14 @@ func Quote(word string) string {
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
+
+var controls = strings.NewReplacer("\n", `'$'\n''`, "\r", `'$'\r''`, "\t", `'$'\t''`)
+
+// Line writes a command on one line, as bash would take it.
+func Line(command []string) string {
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = controls.Replace(Quote(word))
+	}
+	return strings.Join(words, " ")
+}

@@ -18,7 +18,7 @@ import (
 
 const (
 	greetingTimeout = connectTimeout + 5*time.Second
-	exitTimeout     = 4 * time.Second // an agent may need two to end its jobs
+	exitTimeout     = time.Second
 )
 
 // Agent is a session with a host's agent.
@@ -26,13 +26,14 @@ type Agent struct {
 	*yamux.Session
 	process *exec.Cmd
 	kill    context.CancelFunc
+	isLocal bool
 }
 
 // Dial starts an agent on a host. The context bounds only the start.
 func Dial(ctx context.Context, ssh SSH, host Host, program Program) (*Agent, error) {
 	life, kill := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, kill)()
-	agent := &Agent{kill: kill}
+	agent := &Agent{kill: kill, isLocal: host.Name == Local}
 	var err error
 	if agent.process, err = agentCommand(life, ssh, host, program); err == nil {
 		err = agent.start(ssh, host)
@@ -99,7 +100,17 @@ func (a *Agent) start(ssh SSH, host Host) error {
 }
 
 // Wait gives the process behind a closed session a moment to exit, and then kills it.
+// That only ends an ssh. An agent on this machine is left to its jobs.
 func (a *Agent) Wait() {
+	if a.isLocal && a.Session != nil {
+		exited := make(chan struct{})
+		go func() { _ = a.process.Wait(); a.kill(); close(exited) }()
+		select {
+		case <-exited:
+		case <-time.After(exitTimeout):
+		}
+		return
+	}
 	defer a.kill()
 	defer time.AfterFunc(exitTimeout, a.kill).Stop()
 	_ = a.process.Wait()

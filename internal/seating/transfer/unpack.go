@@ -88,17 +88,3 @@ func create(root *os.Root, name string, header *tar.Header, contents io.Reader) 
 	return errors.Join(err, file.Chmod(fs.FileMode(header.Mode).Perm()), file.Close(),
 		root.Chtimes(name, header.ModTime, header.ModTime))
 }
-
-// RemoveAll removes a scratch directory, even where a job has made parts of it read-only.
-func RemoveAll(directory string) {
-	if os.RemoveAll(directory) == nil {
-		return
-	}
-	_ = filepath.WalkDir(directory, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) //nolint:gosec // a folder needs its search bit
-		}
-		return nil
-	})
-	_ = os.RemoveAll(directory)
-}

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"syscall"
+	"time"
 
 	"github.com/usher/usher/internal/seating/balance"
 	"github.com/usher/usher/internal/seating/loadindex"
@@ -34,9 +35,26 @@ type Usage struct {
 	PeakMemoryBytes int64
 }
 
-// Offer asks an agent whether it can run a job. It starts nothing, so that a host that does not
+// A Ticket finds a job on its host.
+type Ticket struct{ ID, Agent string }
+
+// A Verb is what an Offer asks for.
+type Verb int
+
+// The verbs. All but Run name a job by its Ticket.
+const (
+	Run     Verb = iota // a new job
+	Resume              // take over from the job's client; hanging up then releases the job
+	Visit               // a session that leaves the job as it is when it ends
+	Release             // end the job, and drop its output
+	Await               // keep the stream open until the job exits
+)
+
+// Offer opens each stream. One to run a job starts nothing, so that a host that does not
 // answer can be passed over safely.
 type Offer struct {
+	Verb      Verb
+	Ticket    Ticket
 	Job       uint64
 	Directory string // absolute, or under the home; empty for a scratch directory
 	Folder    Folder // that the directory must be, if it is known
@@ -44,7 +62,9 @@ type Offer struct {
 
 // Answer accepts an Offer, unless it holds a refusal. One that wants a Marker is followed by another.
 type Answer struct {
+	Ticket      Ticket
 	Refusal     string
+	IsGone      bool // the refusal is that there is no such job
 	WantsMarker bool
 }
 
@@ -57,24 +77,58 @@ type Spec struct {
 	MergeOutput bool     // standard error goes down standard output's pipe, which keeps their order
 	Inside      string   // the folder of a scratch directory in which the job runs
 	Fetch       []string // relative to that
+	Terminal    Terminal
+	Timeout     time.Duration // 0 for none
+	Detach      bool          // it has no input, and goes on when its client leaves
 }
+
+// The streams that come from a job.
+const (
+	Stdout = iota
+	Stderr
+	Files
+	Outputs // how many there are
+)
+
+// OutputNames are for messages.
+var OutputNames = [Outputs]string{"output", "errors", "files"}
+
+// Position opens a session with a job that has started. It says at which offset each stream goes on.
+type Position struct {
+	Input   int64
+	Outputs [Outputs]int64
+}
+
+// Unwanted is the offset of a stream that is not to be sent.
+const Unwanted = -1
 
 // Order is a client's word to a running job.
 type Order struct {
-	Signal      string // by name, since the numbers differ between systems
-	CloseStdout bool
-	CloseStderr bool
+	Signal  string  // by name, since the numbers differ between systems
+	Close   [2]bool // its standard output, and error
+	Size    Size
+	Timeout time.Duration // from its start
+	End     bool          // TERM, and then KILL
 }
 
-// Status is sent when a job starts, when its first process exits, and when all its output and files are sent.
-// A job that could not start has only the last.
+// Status is sent once a job has started or has failed to, and again whenever it changes.
 type Status struct {
-	Started  bool
-	Complete bool
+	Started    bool
+	Notice     string // for the user, as it starts
+	ReadsInput bool
+	Stops      int // from its terminal
+
+	Exited   bool // its first process has
 	Code     int
 	Signal   string // that killed it, if one did
+	TimedOut bool
+	Seconds  float64
+
+	Complete bool   // all its output and files are there
+	IsLost   bool   // its agent died
 	Problem  string // with starting it or with its files
-	Notice   string // for the user, as it starts
+
+	Starts, Ends [Outputs]int64 // the offsets at which this session's streams start, and which they have reached
 }
 
 // Ends reports whether a signal asks a job to end.

@@ -14,6 +14,12 @@ const (
 	jobWindowBytes  = 1 << 20
 	hostWindowBytes = 2 << 20
 
+	// InFlightBytes is the most that can have been written to a job's stream and not yet read from it.
+	// So a sender that keeps this much can repeat all that a lost session dropped, with no acknowledgements.
+	InFlightBytes = jobWindowBytes
+	// TapeBytes is the capacity in memory of a stream's tape.
+	TapeBytes = InFlightBytes + 128<<10
+
 	heartbeatEvery = time.Second
 	forever        = 100 * 365 * 24 * time.Hour
 )
@@ -42,7 +48,7 @@ func jobConfig() *yamux.Config {
 // output that nobody reads. Closing a stream ends only this side's writing.
 type Job struct {
 	*yamux.Session
-	Control net.Conn // a Spec and Orders one way, Statuses the other
+	Control net.Conn // a Spec or a Position, and Orders, one way, Statuses the other
 	Stdio   net.Conn // standard input one way, standard output the other
 	Stderr  net.Conn
 	Files   net.Conn // a tar archive each way, if the job has a scratch directory
@@ -58,8 +64,8 @@ func OpenJob(conn io.ReadWriteCloser) (*Job, error) {
 }
 
 // AcceptJob makes the agent's end.
-func AcceptJob(conn io.ReadWriteCloser) (*Job, error) {
-	session, err := yamux.Server(conn, jobConfig())
+func AcceptJob(conn net.Conn) (*Job, error) {
+	session, err := yamux.Server(abruptConn{conn}, jobConfig())
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +80,28 @@ func newJob(session *yamux.Session, next func() (net.Conn, error)) (job *Job, er
 		}
 	}
 	return job, nil
+}
+
+// Outputs returns the streams that come from the job.
+func (j *Job) Outputs() [Outputs]net.Conn { return [Outputs]net.Conn{j.Stdio, j.Stderr, j.Files} }
+
+// An abruptConn stops its reads and writes as it closes. A yamux stream would wait for a peer that may be dead.
+type abruptConn struct{ net.Conn }
+
+func (c abruptConn) Close() error {
+	go c.Conn.Close() //nolint:errcheck // nobody is left to tell
+	return c.SetDeadline(time.Now())
+}
+
+// Splice passes bytes both ways between a client and an agent, until the client leaves.
+func Splice(client, agent net.Conn) {
+	go func() {
+		_, _ = io.Copy(client, agent)
+		_ = client.Close()
+		_, _ = io.Copy(io.Discard, agent) // an agent that cannot write would never see the end
+	}()
+	_, _ = io.Copy(agent, client)
+	_ = agent.Close()
 }
 
 // Pipes joins two one-way pipes into a connection.

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package wire
+
+import "golang.org/x/sys/unix"
+
+// The requests that read and write a terminal's settings.
+const (
+	GetTermios = unix.TIOCGETA
+	SetTermios = unix.TIOCSETA
+)
