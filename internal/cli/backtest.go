@@ -31,8 +31,8 @@ earned, whom it would have refused and why, and how sure that is.
 Where jobs queue instead, as under Slurm, add --patience forever --objective slowdown. That needs
 no prices, and shows whose waits would be shorter or longer than under EASY backfilling.
 
-TRACE is a CSV, the output of sacct -P or kubectl get pods -o json, or a Standard Workload Format
-log; "-" for standard input; or "example" for a generated VM cloud.`,
+TRACE is a CSV or .xlsx, the output of sacct or kubectl get pods -o json, or a PBS or Standard Workload
+Format log; "-" for standard input; or "example" for a generated VM cloud.`,
 		Example: `  usher backtest example
   usher backtest jobs.csv.gz --cluster cluster.yaml --report report.html
   usher backtest jobs.csv.gz --cluster cluster.yaml --nodes 60 --explain job-1234

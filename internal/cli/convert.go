@@ -3,12 +3,14 @@ package cli
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/admission/formats/ingest/sacct"
 	"github.com/usher/usher/internal/safefile"
 )
 
@@ -22,7 +24,7 @@ func newConvertCommand() *cobra.Command {
 Backtest reads the same files directly, so use this to see how it reads them. The formats are:
 
 ` + ingest.DescribeFormats(),
-		Example: `  sacct -a -X -D -P -S 2024-01-01 --format=JobID,Account,Partition,State,Submit,Start,End,Elapsed,Timelimit,AllocTRES | usher convert -
+		Example: `  ` + strings.Replace(sacct.ExportCommand, "START", "2024-01-01", 1) + ` | usher convert -
   usher convert billing.csv --map id=vm,arrival=created,end=deleted,cpu=vcpus,memory=ram:Mi,total_price=amount --out trace.csv`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -121,8 +121,6 @@ func TestADiscountAndTheRevenueSurviveHourlyBilling(t *testing.T) {
 
 func TestCreditsAreSkippedAndCounted(t *testing.T) {
 	text := "id;arrival;lifetime;cpu;total_price\na;0;7200;1;3,00 €\n"
-	for _, credit := range []string{"-1,00 €", "€ -1,00", "(1,00)", "1,00-", "−1", "1,00 CR", "-0.5"} {
-		text += "a;;;;" + credit + "\n"
-	}
+	text += "a;;;;" + strings.Join([]string{"-1,00 €", "€ -1,00", "(1,00)", "1,00-", "−1", "1,00 CR", "-0.5"}, "\na;;;;")
 	tell(t, []story{{name: "each spelling", text: text, want: "id,arrival,lifetime,type,price_per_hour,cpu\na,0,7200,1cpu,1.5,1\n", says: []string{"credit: 7"}}})
 }

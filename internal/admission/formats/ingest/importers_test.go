@@ -141,8 +141,13 @@ func TestPodsHoldWhatTheSchedulerSetsAside(t *testing.T) {
 			text: pod("1", twoCores, fmt.Sprintf(inForce, 1)+`, "conditions": [{"type": "PodResizePending", "reason": "Infeasible"}]`),
 		},
 		{
-			name: "affinity", want: running + "2cpu,2,0\n", says: []string{"affinities are not modelled"},
+			name: "affinity", want: running + "2cpu,2,0\n", says: []string{"node affinities that no selector can express: 1"},
 			text: pod("1", twoCores+`, "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": []}}}`, ""),
+		},
+		{
+			name: "an affinity that a selector can express", want: strings.Replace(running, "\n", ",selector\n", 1) + "2cpu,2,0,\"zone=a|b,arch!=arm64\"\n",
+			text: pod("1", twoCores+`, "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": [
+				{"key": "zone", "operator": "In", "values": ["a", "b"]}, {"key": "arch", "operator": "NotIn", "values": ["arm64"]}]}]}}}`, ""),
 		},
 		{name: "claims", text: pod("1", twoCores+`, "resourceClaims": [{"name": "gpu"}]`, ""), want: running + "2cpu,2,0\n", says: []string{"resourceClaims"}},
 		{

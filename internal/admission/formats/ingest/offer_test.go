@@ -46,10 +46,11 @@ func followOffer(t *testing.T, text string) string {
 		if trace.RecordsWaits && row.RecordedWait > 0 {
 			fact += fmt.Sprintf(" after %d", row.RecordedWait/1000)
 		}
+		parts := []string{fact}
 		for k := range row.Request.SetCount() {
-			fact += fmt.Sprintf(": %d x %s", row.Request.Set(k).Count, row.Request.Set(k).Demand.Describe(trace.Resources))
+			parts = append(parts, fmt.Sprintf("%d x %s", row.Request.Set(k).Count, row.Request.Set(k).Demand.Describe(trace.Resources)))
 		}
-		facts = append(facts, fact)
+		facts = append(facts, strings.Join(parts, ": "))
 	}
 	return strings.Join(facts, "; ")
 }

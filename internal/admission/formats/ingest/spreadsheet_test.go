@@ -27,6 +27,7 @@ func TestAHeadingGivesItsUnit(t *testing.T) {
 			want: want, says: []string{"is read in seconds", "lifetime=min_duration:h"},
 		},
 		{name: "as a clock", text: "id,arrival,lifetime (hh:mm),cpu,memory\na,0,1:30,0.5,2 GB\n", want: want},
+		{name: "arrivals cut short", text: header + "a,1.70675E+09,1,1,1\n", fault: []string{"f:2:", "number format"}},
 		{name: "milliseconds need the flag", text: header + "a,1772359200000,1,1,1\n", fault: []string{"f:2:", "arrival=COLUMN:ms"}},
 		{name: "or the flag must", text: header + "a,0,1:30,0.5,2\n", fault: []string{"f:2:", "--map lifetime=COLUMN:h"}},
 	})

@@ -173,14 +173,14 @@ func outputs(resources []string) []output {
 }
 
 func amountCell(row asRead, resource int) string {
-	if row.Blanks.Amounts&(1<<resource) != 0 {
+	if row.Amounts&(1<<resource) != 0 {
 		return ""
 	}
 	return row.Request.Demand[resource].String()
 }
 
 func countCell(row asRead) string {
-	if row.Blanks.Count {
+	if row.Unresolved.Count {
 		return ""
 	}
 	return strconv.Itoa(row.Request.Count)

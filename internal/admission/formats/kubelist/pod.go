@@ -14,7 +14,7 @@ type Pod struct {
 		NodeSelector map[string]string `json:"nodeSelector"`
 		Affinity     struct {
 			NodeAffinity struct {
-				Required *struct{} `json:"requiredDuringSchedulingIgnoredDuringExecution"`
+				Required *NodeTerms `json:"requiredDuringSchedulingIgnoredDuringExecution"`
 			} `json:"nodeAffinity"`
 		} `json:"affinity"`
 		Containers     []container  `json:"containers"`

@@ -77,7 +77,7 @@ func (r *reader) requireColumns(b *binder) {
 			pairs = append(pairs, reading.Mapped{Field: field, Source: "COLUMN"})
 		}
 	}
-	if b.Matches == 0 && b.Line > 0 {
+	if b.Matches == 0 && b.Line > 0 && len(guessed.pairs) == 0 {
 		others = append(others, "a file with no header needs --columns", "--from reads "+spelling.List(b.In.FormatNames))
 	}
 	noun := "column"

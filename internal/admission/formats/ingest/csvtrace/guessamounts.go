@@ -51,7 +51,8 @@ func (g *guesser) guessAmounts(r *reader, resources []string) {
 		g.pairs = append(g.pairs, reading.Mapped{Field: "spread", Source: cluster.ByNode})
 	}
 	for _, resource := range resources {
-		column, suffix, known := -1, "", false
+		var column int
+		suffix, known := "", false
 		if j := slices.Index(r.trace.Resources, resource); j >= 0 && r.amounts[j].Present() {
 			column, known = r.amounts[j].Index, true
 		} else {

@@ -72,9 +72,6 @@ var shortened = regexp.MustCompile(`^\d[.,]\d{1,5}E\+(09|1\d)$`)
 
 // checkNumericDates refuses dates saved as bare numbers, which as seconds would crowd weeks into a minute.
 func (r *reader) checkNumericDates(sample [][]string) error {
-	if slices.ContainsFunc(sample, func(cells []string) bool { return shortened.MatchString(r.arrival.Cell(cells)) }) {
-		r.trace.Notice("a spreadsheet seems to have cut arrivals short, as in 1.70675E+09; give the column a number format and save it again")
-	}
 	are := func(isKind func(string) bool) bool { return mostly(sample, r.arrival.Index, isKind) }
 	withUnit := func(unit string) string {
 		pairs := slices.DeleteFunc(slices.Clone(r.table.In.Mapping), func(pair reading.Mapped) bool { return spelling.Fold(pair.Field) == "arrival" })
@@ -88,6 +85,9 @@ func (r *reader) checkNumericDates(sample [][]string) error {
 		r.dayNumbers = unit == cluster.Day && are(isDayNumber)
 	case r.arrival.Second < 0 && are(isDateAlone):
 		r.trace.Notice("the dates have no time of day, so each is midnight; if another column has it, pass --map arrival=DATE+TIME")
+	case are(shortened.MatchString):
+		return fault.At(r.table.In.Name, r.table.Line+1, "a spreadsheet has cut the arrivals short, as in "+r.arrival.Cell(sample[0]),
+			"give the column a number format and save it again, or to take them as they are pass "+withUnit("s"))
 	case are(isDayNumber):
 		r.ifDayNumbers = refuse("a spreadsheet's day number", "for days pass "+withUnit("d")+" and for seconds :s in place of :d")
 	case are(reading.IsCompactDate):

@@ -72,21 +72,22 @@ func (r *reader) pod(pod *kubelist.Pod, line int) error {
 	if err != nil {
 		return reading.About("pod "+spelling.Quote(e.ID)+":", err)
 	}
-	r.noteGaps(pod)
+	r.noteGaps(pod, &e)
 	// A StatefulSet uses its pods' names again, and a watch lists a pod at each change.
 	return r.runs.Add(r.trace, e, pod.Metadata.CreationTimestamp)
 }
 
 // noteGaps says what the replay of a pod leaves out.
-func (r *reader) noteGaps(pod *kubelist.Pod) {
+func (r *reader) noteGaps(pod *kubelist.Pod, e *reading.Entry) {
 	if len(pod.Spec.ResourceClaims) > 0 {
-		r.trace.Notice("devices that pods take through resourceClaims are not counted")
-	}
-	if pod.Spec.Affinity.NodeAffinity.Required != nil && !pod.BelongsToItsNode() {
-		r.trace.Notice("required node affinities are not modelled, so those pods may use any node that their nodeSelector allows")
+		r.trace.Unmodelled(e, "devices taken through resourceClaims")
 	}
 	if pod.BelongsToItsNode() {
-		r.trace.Notice("DaemonSet and static pods are replayed as ordinary requests, on any node; leave them out, and their room too, if they take much")
+		r.trace.Unmodelled(e, "the node of a DaemonSet or static pod, which may take any")
+	} else if required := pod.Spec.Affinity.NodeAffinity.Required; required != nil {
+		if _, ok := required.Conjunction(); !ok {
+			r.trace.Unmodelled(e, "node affinities that no selector can express")
+		}
 	}
 	for _, label := range []string{r.customerLabel, r.typeLabel} {
 		if label != "" && pod.Metadata.Labels[label] == "" {
@@ -129,7 +130,7 @@ func (r *reader) ask(pod *kubelist.Pod) (a reading.Ask, err error) {
 	a = reading.Ask{
 		TypeName: strings.TrimSpace(cmp.Or(meta.Labels[r.typeLabel], meta.Annotations["usher/type"])),
 		Customer: cmp.Or(meta.Labels[r.customerLabel], meta.Namespace),
-		Selector: r.selector(pod.Spec.NodeSelector),
+		Selector: r.selector(pod),
 		Count:    1,
 	}
 	if text := meta.Annotations["usher/price"]; text != "" {
@@ -155,13 +156,24 @@ func (r *reader) ask(pod *kubelist.Pod) (a reading.Ask, err error) {
 
 // selector keeps the terms that the cluster can answer. These pods did run, so a label
 // that no pool has is a gap in the cluster file, not a reason to refuse them.
-func (r *reader) selector(nodeSelector map[string]string) string {
+func (r *reader) selector(pod *kubelist.Pod) string {
+	var wanted []kubelist.Expression
+	for _, label := range slices.Sorted(maps.Keys(pod.Spec.NodeSelector)) {
+		wanted = append(wanted, kubelist.Expression{Key: label, Operator: "In", Values: []string{pod.Spec.NodeSelector[label]}})
+	}
+	if required := pod.Spec.Affinity.NodeAffinity.Required; required != nil {
+		expressions, _ := required.Conjunction() // noteGaps tells of the others
+		wanted = append(wanted, expressions...)
+	}
 	var terms []string
-	for _, label := range slices.Sorted(maps.Keys(nodeSelector)) {
-		if r.trace.HasLabel(label) || r.trace.Cluster == nil && label != kubelist.HostnameLabel {
-			terms = append(terms, label+"="+nodeSelector[label])
-		} else {
-			r.trace.Notice("node selectors on " + spelling.Quote(label) + " are ignored, since no pool has that label")
+	for _, e := range wanted {
+		switch {
+		case !r.trace.HasLabel(e.Key) && (r.trace.Cluster != nil || e.Key == kubelist.HostnameLabel):
+			r.trace.Notice("node selectors on " + spelling.Quote(e.Key) + " are ignored, since no pool has that label")
+		case e.Operator == "NotIn":
+			terms = append(terms, e.Key+"!="+strings.Join(e.Values, "|"))
+		default:
+			terms = append(terms, e.Key+"="+strings.Join(e.Values, "|"))
 		}
 	}
 	return strings.Join(terms, ",")

@@ -64,7 +64,7 @@ func findColumns(t *reading.Table) (columns, error) {
 	}
 	slices.Sort(c.freeText)
 	if missing := c.missing(); missing != "" {
-		return c, fault.At(t.In.Name, t.Line, "missing column "+missing, "export with "+exportCommand+"; for other CSV, use --from csv")
+		return c, fault.At(t.In.Name, t.Line, "missing column "+missing, "export with "+ExportCommand+"; for other CSV, use --from csv")
 	}
 	return c, nil
 }

@@ -22,7 +22,8 @@ var Format = reading.Format{
 
 const jobStep = "job step"
 
-const exportCommand = "sacct -a -X -D -P --noconvert -S START --format=" + ExportFields
+// ExportCommand exports all that the replay can use.
+const ExportCommand = "sacct -a -X -D -P --noconvert -S START --format=" + ExportFields
 
 // ExportFields are those that the manual tells users to export.
 const ExportFields = "JobID,User,Account,Partition,State,Reason,Submit,Eligible,Start,End,Elapsed,Timelimit,Constraints,ReqTRES,AllocTRES"
@@ -93,7 +94,7 @@ func read(in *reading.Input, trace *reading.Builder) error {
 	t := openTable(in)
 	switch {
 	case fixedWidth.Match(in.Head[:min(len(in.Head), 4096)]):
-		return fault.At(in.Name, 1, "this is sacct's fixed-width output, which cuts values short", "add -P, as in "+exportCommand)
+		return fault.At(in.Name, 1, "this is sacct's fixed-width output, which cuts values short", "add -P, as in "+ExportCommand)
 	case t.Matches == 0 && t.Line > 0:
 		return fault.At(in.Name, 1, "this sacct output has no header", "name its fields with --columns JobID,Submit,..., as you gave them to --format")
 	}
