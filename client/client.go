@@ -2,7 +2,7 @@
 //
 // Every call is idempotent. After a 503 or a broken connection it is sent again until its context
 // ends, so give the context a deadline. If Submit fails that way the request may have been
-// admitted, or may yet be: send it again with the same id until it is answered, and only then Release it.
+// admitted, or may yet be: send it again with the same id to learn the outcome, or Release it to give it up.
 package client
 
 import (
@@ -102,6 +102,7 @@ func (c *Client) Resize(ctx context.Context, id string, demand Amounts, pricePer
 }
 
 // Release ends a request. It also succeeds for one that has ended, or is unknown.
+// An order that comes later under an unknown id books nothing, and is answered as Released.
 func (c *Client) Release(ctx context.Context, id string) error {
 	_, err := do[struct{}](ctx, c, httpcall.To(http.MethodDelete, "requests", id))
 	return err

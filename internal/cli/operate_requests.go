@@ -111,7 +111,7 @@ func newReleaseCommand(o *operator) *cobra.Command {
 		case err != nil:
 			return err
 		case request.ID == "":
-			return show(o, map[string]string{"id": args[0], "status": "unknown"}, saying[map[string]string](args[0]+" is unknown, or ended long ago; nothing changed"))
+			return show(o, map[string]string{"id": args[0], "status": "unknown"}, saying[map[string]string](args[0]+" is unknown, or ended long ago; an order that still comes under this id will book nothing"))
 		}
 		return show(o, request, saying[service.Request](request.ID+" is "+string(request.Status)))
 	})

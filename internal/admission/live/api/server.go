@@ -103,6 +103,9 @@ func openLedger(ctx context.Context, c Config, log *slog.Logger) (*ledger.Store,
 	if c.Database != "" {
 		place, open, acceptLoss = c.Database, ledger.OpenPostgres, ledger.AcceptLossInPostgres
 	}
+	if c.Database == "" && !ledger.IsDataFolder(c.Folder) {
+		log.Info("starting a new, empty ledger; if this cluster has one already, stop and give its folder as --data")
+	}
 	if c.AcceptDataLoss {
 		switch what, err := acceptLoss(ctx, place); {
 		case err != nil:
