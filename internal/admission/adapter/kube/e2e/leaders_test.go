@@ -3,6 +3,9 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -65,5 +68,27 @@ func TestReplicasShareADatabase(t *testing.T) {
 	w.awaitBound(second)
 	if requests := standby.requests(); len(requests["second"]) != 2 || requests["first"][0].Status != ledger.Released {
 		t.Errorf("the ledger has %+v", requests)
+	}
+}
+
+func TestALostLedgerStrandsNoPodAndSellsNoNodeTwice(t *testing.T) {
+	w := newWorld(t)
+	w.node("a", "cpu=8")
+	u := w.start()
+	first := w.pod("first", "cpu=8")
+	w.awaitBound(first)
+	next := w.pod("next", "cpu=8")
+	w.awaitHeld(next, "Waiting", "cpu")
+	if err := os.Remove(filepath.Join(w.dir, "usher-data", "ledger.db")); err != nil {
+		t.Fatal(err)
+	}
+	u.awaitUse("cpu", "a:8")
+	if !w.isGated(next) {
+		t.Fatal("a pod was admitted to a full node")
+	}
+	w.remove(first)
+	w.awaitBound(next)
+	if u.stop(); !strings.Contains(u.log.String(), "the ledger has lost data") {
+		t.Error("the log does not tell of the loss")
 	}
 }
