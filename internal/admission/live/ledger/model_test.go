@@ -37,7 +37,7 @@ func drawInt(t *rapid.T) int64 { return rapid.Int64().Draw(t, "number") }
 func drawRequest(t *rapid.T, position int64) *Request {
 	return drawChange(t, Request{Position: position, ID: anyName.Draw(t, "id"), Digest: drawInt(t), Type: anyName.Draw(t, "type"),
 		Customer: anyText.Draw(t, "customer"), Selector: anyText.Draw(t, "selector"), Spread: anyText.Draw(t, "spread"),
-		Count: rapid.IntRange(1, 9).Draw(t, "count"),
+		Count:            rapid.IntRange(1, 9).Draw(t, "count"),
 		DeclaredLifetime: drawTime(t), Patience: drawTime(t), ExpiresAfter: drawTime(t), Fastest: rapid.Bool().Draw(t, "fastest"), Arrival: drawTime(t)})
 }
 
