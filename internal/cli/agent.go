@@ -1,17 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/seating/agent"
+	"github.com/usher/usher/internal/seating/remote"
 	"github.com/usher/usher/internal/seating/wire"
 )
 
 func newAgentCommand() *cobra.Command {
-	var speaks string
+	var speaks, uname string
 	var timeout time.Duration
 	var environment bool
 	var beacon beaconFlags
@@ -31,7 +34,7 @@ func newAgentCommand() *cobra.Command {
 			case environment:
 				return agent.TellEnvironment(cmd.OutOrStdout())
 			case timeout > 0:
-				return agent.ServeStdio(cmd.Context(), timeout)
+				return agent.ServeStdio(cmd.Context(), timeout, remote.Platform(cmp.Or(uname, runtime.GOOS+" "+runtime.GOARCH)))
 			case beacon.given(cmd):
 				return beacon.run(cmd)
 			}
@@ -43,8 +46,9 @@ func newAgentCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&speaks, "speaks", "", "exit with 0 if this is the agent's protocol")
 	cmd.Flags().DurationVar(&timeout, "serve", 0, "serve a helper on standard input and output, until it is silent for this long")
+	cmd.Flags().StringVar(&uname, "uname", "", "what uname -sm says of this host")
 	cmd.Flags().BoolVar(&environment, "environment", false, "tell an agent the environment of a login")
-	for _, name := range []string{"speaks", "serve", "environment"} {
+	for _, name := range []string{"speaks", "serve", "uname", "environment"} {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
 	beacon.register(cmd)

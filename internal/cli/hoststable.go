@@ -5,10 +5,13 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/usher/usher/internal/page"
 	"github.com/usher/usher/internal/seating/dispatcher"
 	"github.com/usher/usher/internal/seating/loadindex"
 	"github.com/usher/usher/internal/seating/wire"
+	"github.com/usher/usher/internal/spelling"
 	"github.com/usher/usher/internal/version"
 )
 
@@ -25,6 +28,9 @@ type hostJSON struct {
 	Health  dispatcher.Health `json:"health"`
 	Problem string            `json:"problem,omitempty"`
 	Version string            `json:"version,omitempty"`
+	Labels  []string          `json:"labels,omitempty"`
+	System  string            `json:"system,omitempty"`
+	GPUs    int               `json:"gpus,omitempty"`
 	Jobs    int               `json:"jobs"`
 	Index   float64           `json:"index,omitempty"`
 	Load    *loadJSON         `json:"load,omitempty"`
@@ -64,6 +70,7 @@ func (hosts hostsResult) JSON() hostsJSON {
 	var result hostsJSON
 	for _, h := range hosts {
 		host := hostJSON{Name: h.Name, Health: h.Health, Problem: h.Problem, Version: h.Report.Version, Jobs: h.Jobs, Index: h.Index}
+		host.Labels, host.System, host.GPUs = h.Labels, h.Report.Platform, len(h.Report.GPUs)
 		if h.Health == dispatcher.Up {
 			host.Load = newLoadJSON(&h.Report, shownTap)
 		}
@@ -75,17 +82,17 @@ func (hosts hostsResult) JSON() hostsJSON {
 func (hosts hostsResult) Text() string {
 	var text, problems strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "Host\tHealth\tIndex\tJobs\tCores\tSpeed\tCPU\tQueue\tMemory\tDisk\tNetwork")
+	fmt.Fprintln(table, "Host\tHealth\tIndex\tJobs\tCores\tSpeed\tCPU\tQueue\tMemory\tDisk\tNetwork\tHas")
 	for _, h := range hosts {
 		if h.Health != dispatcher.Up {
-			fmt.Fprintf(table, "%s\t%s\t-\t%d%s\n", h.Name, h.Health, h.Jobs, strings.Repeat("\t-", 7))
+			fmt.Fprintf(table, "%s\t%s\t-\t%d%s\n", h.Name, h.Health, h.Jobs, strings.Repeat("\t-", 8))
 			fmt.Fprintf(&problems, "%s: %s\n", h.Name, h.Problem)
 			continue
 		}
 		load := newLoadJSON(&h.Report, shownTap)
-		fmt.Fprintf(table, "%s\t%s\t%.2f\t%d\t%.4g\t%.2f\t%.0f%%\t%.1f\t%.0f%%\t%.0f%%\t%.0f%%\n",
+		fmt.Fprintf(table, "%s\t%s\t%.2f\t%d\t%.4g\t%.2f\t%.0f%%\t%.1f\t%.0f%%\t%.0f%%\t%.0f%%\t%s\n",
 			h.Name, h.Health, h.Index, h.Jobs, load.Cores, load.Speed, 100*load.CPUBusy, load.RunQueue,
-			100*load.MemoryUsed, 100*load.DiskBusy, 100*load.NetworkBusy)
+			100*load.MemoryUsed, 100*load.DiskBusy, 100*load.NetworkBusy, hostFeatures(h))
 		if own := version.Current().Version; h.Report.Version != own {
 			fmt.Fprintf(&problems, "%s: has usher %s, and this is %s; run: usher hosts setup\n", h.Name, page.Inert(h.Report.Version), own)
 		}
@@ -95,4 +102,13 @@ func (hosts hostsResult) Text() string {
 		text.WriteString("\n" + problems.String())
 	}
 	return text.String()
+}
+
+// hostFeatures lists what --need can ask for.
+func hostFeatures(h dispatcher.HostStatus) string {
+	features := []string{page.Inert(h.Report.Platform), humanize.IBytes(uint64(h.Report.MemoryBytes))}
+	if gpus := len(h.Report.GPUs); gpus > 0 {
+		features = append(features, spelling.Counted(gpus, "GPU"))
+	}
+	return strings.Join(append(features, h.Labels...), ", ")
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,9 +16,6 @@ import (
 	"github.com/usher/usher/internal/seating/job"
 )
 
-// exitSomeFailed is what xargs exits with when a job fails.
-const exitSomeFailed = 123
-
 // An exitStatus is an error that is only an exit code, such as a job's own.
 type exitStatus int
 
@@ -32,9 +28,9 @@ type runFlags struct {
 	env                []string
 	workdir            string
 	sendRepo           bool
-	isEach             bool
-	joblog             string
-	batch              each.Batch
+	batchFlags
+	hosts, needs []string
+	timeout      string
 }
 
 func newRunCommand() *cobra.Command {
@@ -66,11 +62,10 @@ func newRunCommand() *cobra.Command {
 	flags.StringArrayVar(&f.batch.Send, "send", nil, "run in a scratch directory that holds a copy of `PATH` (repeatable)")
 	flags.StringArrayVar(&f.batch.Fetch, "fetch", nil, "run in a scratch directory, and bring `PATH` back from it (repeatable)")
 	flags.BoolVar(&f.batch.Explain, "explain", false, "say why the host won, on standard error")
-	flags.BoolVar(&f.isEach, "each", false, "run one job for each line of standard input, or word after :::, with that in place of {}")
-	flags.IntVarP(&f.batch.Jobs, "jobs", "j", 0, "with --each, run `N` jobs at once in all (default: one for each core of each host)")
-	flags.BoolVarP(&f.batch.KeepOrder, "keep-order", "k", false, "with --each, print output in the order of the input")
-	flags.BoolVarP(&f.batch.Null, "null", "0", false, "with --each, items end in a zero byte, as from find -print0")
-	flags.StringVar(&f.joblog, "joblog", "", "with --each, write a line for each job to `FILE`")
+	flags.StringSliceVar(&f.hosts, "host", nil, "run only on `NAME`, of the hosts file (repeatable)")
+	flags.StringArrayVar(&f.needs, "need", nil, "run only on a host with `WHAT`: memory=8Gi, gpu, gpu=2, system=linux/arm64, or a label (repeatable)")
+	flags.StringVar(&f.timeout, "timeout", "", "end a job after this `DURATION` or, with --each, a share of the median such as 200%")
+	f.batchFlags.add(flags)
 	return cmd
 }
 
@@ -78,13 +73,8 @@ func (f *runFlags) check(cmd *cobra.Command, command []string) error {
 	if len(command) == 0 {
 		return fault.Usage("there is no command to run", "put one after --, as in: usher run -- make test")
 	}
-	for _, name := range []string{"jobs", "keep-order", "null", "joblog"} {
-		if cmd.Flags().Changed(name) && !f.isEach {
-			return fault.Usage("--"+name+" is for batches", "add --each")
-		}
-	}
-	if cmd.Flags().Changed("jobs") && (f.batch.Jobs < 1 || f.batch.Jobs > each.MaxJobs) {
-		return fault.Usage(fmt.Sprintf("--jobs must be from 1 to %d", each.MaxJobs), "leave it out for one job a core")
+	if err := f.batchFlags.check(cmd); err != nil {
+		return err
 	}
 	if f.isEach && f.detach {
 		return fault.Usage("a batch cannot be detached", "run it with --joblog, and go on with --resume if it is cut short")
@@ -117,13 +107,16 @@ func (f *runFlags) run(cmd *cobra.Command, command []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := pool.Narrow(f.hosts, j.Requirements.Labels); err != nil {
+		return err
+	}
 	if f.isEach {
 		return f.runEach(cmd, pool, j)
 	}
 	if err := j.SetFiles(f.batch.Send, f.batch.Fetch); err != nil {
 		return err
 	}
-	if f.hostsFile != "" || j.UsesScratch() || j.Workdir != "" || j.Detach {
+	if f.hostsFile != "" || j.UsesScratch() || j.Workdir != "" || j.Detach || j.Timeout != nil || len(f.needs) > 0 {
 		return f.runOne(cmd, pool, j)
 	}
 	if f.batch.Explain {
@@ -145,6 +138,12 @@ func (f *runFlags) job(cmd *cobra.Command, command []string) (*job.Job, error) {
 	}
 	for _, name := range unset {
 		notice(cmd)(fmt.Sprintf("--env %q passes nothing, since no such variable is exported here", name))
+	}
+	if j.Timeout, err = f.parseTimeout(f.timeout); err != nil {
+		return nil, err
+	}
+	if j.Requirements, err = dispatcher.ParseRequirements(f.needs); err != nil {
+		return nil, err
 	}
 	j.Notice, j.Detach, j.Reconnect = notice(cmd), f.detach, f.patience(cmd)
 	if !f.isEach && !f.detach && !f.noTerminal {
@@ -185,31 +184,6 @@ func (f *runFlags) runOne(cmd *cobra.Command, pool dispatcher.Pool, j *job.Job) 
 		job.DieOf(exit.Signal, exit.IsTyped)
 	}
 	return exitStatus(exit.Code)
-}
-
-func (f *runFlags) runEach(cmd *cobra.Command, pool dispatcher.Pool, template *job.Job) error {
-	f.batch.Template = *template
-	if f.joblog != "" {
-		log, err := each.CreateLog(f.joblog)
-		if err != nil {
-			return err
-		}
-		f.batch.Log = log
-	}
-	ctx, signals := catchSignals(cmd)
-	tally, err := f.batch.Run(ctx, pool, signals)
-	switch {
-	case signals.Ending() != 0:
-		return dieOf(signals.Ending())
-	case errors.Is(err, syscall.EPIPE):
-		return exitStatus(job.KilledBy(syscall.SIGPIPE).Code)
-	case tally.Failed > 0:
-		notice(cmd)(fmt.Sprintf("%d of %d jobs failed", tally.Failed, tally.Ended))
-		if err == nil {
-			return exitStatus(exitSomeFailed)
-		}
-	}
-	return err
 }
 
 // catchSignals takes over from Main, which may have caught one already.

@@ -30,7 +30,7 @@ type agent struct {
 
 // ServeStdio serves the helper at the other end of standard input and output, until it leaves or is
 // silent for the timeout. It returns once its jobs have ended too.
-func ServeStdio(ctx context.Context, timeout time.Duration) error {
+func ServeStdio(ctx context.Context, timeout time.Duration, platform string) error {
 	// Catching these also gives jobs their default actions, even if the agent inherited them ignored.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 	conn, err := takeStdio()
@@ -55,10 +55,10 @@ func ServeStdio(ctx context.Context, timeout time.Duration) error {
 	defer stopListening()
 	defer a.running.Wait()
 	go sweep()
-	return a.serveSession(session, ended)
+	return a.serveSession(session, ended, platform)
 }
 
-func (a *agent) serveSession(session *yamux.Session, ended <-chan wire.Usage) (watchErr error) {
+func (a *agent) serveSession(session *yamux.Session, ended <-chan wire.Usage, platform string) (watchErr error) {
 	ctx, cancel := context.WithCancel(a.life)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = session.Close() })
@@ -69,7 +69,11 @@ func (a *agent) serveSession(session *yamux.Session, ended <-chan wire.Usage) (w
 	var work sync.WaitGroup
 	work.Go(func() {
 		defer cancel()
-		watchErr = Watch(ctx, ended, func(report wire.Report) error { return wire.Send(reports, report) })
+		gpus := findGPUs(ctx)
+		watchErr = Watch(ctx, ended, func(report wire.Report) error {
+			report.Platform, report.GPUs = platform, gpus
+			return wire.Send(reports, report)
+		})
 	})
 	for {
 		stream, err := session.Accept()

@@ -53,7 +53,8 @@ type link struct {
 // A placement is a job that counts against its host.
 type placement struct {
 	Need
-	ticket wire.Ticket // once the agent has accepted it
+	ticket  wire.Ticket // once the agent has accepted it
+	devices []string    // the GPUs that it was given
 }
 
 // modelName tells apart hosts that have the same name in different ssh configs.

@@ -16,6 +16,9 @@ type Pool struct {
 
 // Need is what a job asks of a host.
 type Need struct {
+	Requirements
+	Files     Files
+	Tries     map[string]int    // that it has failed on each host
 	Command   string            // from balance.CommandKey
 	Directory string            // as in wire.Offer
 	Shared    wire.Folder       // the directory here, if the job must run in that very folder
@@ -25,9 +28,20 @@ type Need struct {
 	OnePerCPU bool              // a host runs no more of the batch than it has cores
 }
 
+// Files says whose files a job runs on, and so which systems and processors may run it unless the user says.
+type Files int
+
+// The kinds of files.
+const (
+	NativeFiles Files = iota // the user's own folder, or compiled programs: only a host like this machine
+	SourceFiles              // such a host if the pool has one, and otherwise any
+	HostsFiles               // any host
+)
+
 // HostStatus is how the helper sees a host.
 type HostStatus struct {
 	Name    string
+	Labels  []string
 	Health  Health
 	Problem string
 	Jobs    int

@@ -39,13 +39,20 @@ func (s *search) notices() []string {
 		}
 		l.toldAt[s.list] = time.Now()
 	}
+	for _, l := range s.links {
+		isWaiting := !s.hasToldOfWait && time.Since(s.since) > quietWait && l.session != nil && s.refusals[l] == ""
+		// A batch always waits for its own jobs.
+		if isWaiting && s.shortage(l) != "" && (s.Need.Batch == "" || len(l.jobs) == 0) {
+			notices, s.hasToldOfWait = append(notices, fmt.Sprintf("waiting for %s on %s", s.shortage(l), l.host.Name)), true
+		}
+	}
 	return notices
 }
 
 // refusalNotices tells of hosts that would otherwise go unused with no word of why.
 func (s *search) refusalNotices() (notices []string) {
 	for _, l := range s.links {
-		if refusal := s.refusals[l]; refusal != "" && l.isNews(refusal) {
+		if refusal := s.refusals[l]; refusal != "" && !s.isAskedToPassOver(l) && l.isNews(refusal) {
 			notices = append(notices, fmt.Sprintf("passing over %s: %s", l.host.Name, refusal))
 		}
 	}
@@ -53,6 +60,11 @@ func (s *search) refusalNotices() (notices []string) {
 		notices = append(notices, noSharedDisk)
 	}
 	return notices
+}
+
+// isAskedToPassOver is true of a host that lacks what the user named, which needs no notice.
+func (s *search) isAskedToPassOver(l *link) bool {
+	return s.unfit(l) != "" && (s.Need.MemoryBytes > 0 || s.Need.GPUs > 0 || s.Need.System != "")
 }
 
 // isNews is true, and then false for a while.

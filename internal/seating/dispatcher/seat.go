@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"slices"
 	"time"
@@ -31,6 +30,7 @@ type search struct {
 	hasWaited bool // in line for a core
 
 	lacksSharedDisk bool // some host does
+	hasToldOfWait   bool
 }
 
 // newSearch needs the mutex held, and so does done.
@@ -89,6 +89,9 @@ func (s *search) run(ctx context.Context) (net.Conn, reply, error) {
 			s.tell(notices)
 			continue
 		}
+		if len(free) == 0 {
+			s.leaveLine() // those behind it may need less
+		}
 		if len(free) == 0 || s.waitsForCore(free) {
 			s.await(ctx)
 			continue
@@ -98,7 +101,7 @@ func (s *search) run(ctx context.Context) (net.Conn, reply, error) {
 		placed := l.jobs[choice.ID]
 		if stream := s.offer(l, choice.ID, placed); stream != nil {
 			s.tell(s.refusalNotices())
-			return stream, reply{Host: l.host.Name, Why: s.why(choice), Slots: s.totalSlots(), Ticket: placed.ticket}, nil
+			return stream, reply{Host: l.host.Name, Why: s.why(choice), Slots: s.totalSlots(), Ticket: placed.ticket, Env: placed.env()}, nil
 		}
 	}
 	return nil, reply{}, ctx.Err()
@@ -108,7 +111,11 @@ func (s *search) run(ctx context.Context) (net.Conn, reply, error) {
 func (s *search) survey() (free []*link, hasHope bool) {
 	var up, troubled []*link
 	for _, l := range s.links {
-		switch health, _ := l.health(); {
+		health, _ := l.health()
+		if health == Up && s.refusals[l] == "" {
+			s.refusals[l] = s.unfit(l)
+		}
+		switch {
 		case s.refusals[l] != "":
 		case health == Up:
 			up = append(up, l)
@@ -117,43 +124,15 @@ func (s *search) survey() (free []*link, hasHope bool) {
 		}
 	}
 	if len(up) > 0 {
-		return slices.DeleteFunc(unlessAll(up, s.isResting), s.isFull), true
+		tries := func(l *link) int { return s.Need.Tries[l.host.Name] }
+		fewest := tries(slices.MinFunc(up, func(a, b *link) int { return tries(a) - tries(b) }))
+		up = unlessAll(slices.DeleteFunc(up, func(l *link) bool { return tries(l) > fewest }), s.isResting)
+		return slices.DeleteFunc(up, func(l *link) bool { return s.shortage(l) != "" }), true
 	}
 	for _, l := range troubled {
 		hasHope = l.mayRecover(s.since) || hasHope
 	}
 	return nil, hasHope
-}
-
-// slots returns how many jobs of the batch a host runs at once, or 0 for any number.
-func (s *search) slots(l *link) int {
-	slots := s.Pool.Hosts[slices.Index(s.links, l)].Slots
-	if slots == 0 && s.Need.OnePerCPU {
-		return max(1, int(math.Ceil(l.report.Cores)))
-	}
-	return slots
-}
-
-func (s *search) totalSlots() (total int) {
-	for _, l := range s.links {
-		if l.session != nil {
-			total += s.slots(l)
-		}
-	}
-	return total
-}
-
-func (s *search) isFull(l *link) bool {
-	slots := s.slots(l)
-	if slots == 0 || s.Need.Batch == "" {
-		return false
-	}
-	for _, other := range l.jobs {
-		if other.Batch == s.Need.Batch {
-			slots--
-		}
-	}
-	return slots <= 0
 }
 
 func (s *search) job() balance.Job {
@@ -172,7 +151,7 @@ func (s *search) choose(free []*link) (*link, balance.Choice) {
 	names := namesOf(free)
 	choice := s.balancer.Choose(s.nowSec(), s.job(), names)
 	l := free[slices.Index(names, choice.Host)]
-	l.jobs[choice.ID] = &placement{Need: s.Need}
+	l.jobs[choice.ID] = &placement{Need: s.Need, devices: s.freeGPUs(l)}
 
 	choice.Host = l.host.Name // from here on, it is for the user to read
 	for i := range choice.Candidates {

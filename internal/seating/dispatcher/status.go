@@ -39,7 +39,7 @@ func (h *helper) statusReplies(pool Pool) (replies []reply) {
 	}
 	hosts := make([]HostStatus, len(links))
 	for i, l := range links {
-		host := HostStatus{Name: l.host.Name, Jobs: len(l.jobs)}
+		host := HostStatus{Name: l.host.Name, Labels: pool.Hosts[i].Labels, Jobs: len(l.jobs)}
 		if host.Health, host.Problem = l.health(); host.Health == Up {
 			host.Report, host.Index = l.report, h.balancer.Index(h.nowSec(), l.name)
 		}

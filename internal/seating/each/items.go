@@ -19,25 +19,35 @@ const (
 // A row is the items of one job, or why there are no more.
 type row struct {
 	items []string
+	total int // of the rows, if they were counted
 	err   error
 }
 
-// readRows reads in the background, so that a signal need not wait for input.
-func readRows(ctx context.Context, sources []Source, stdin io.Reader, null bool) <-chan row {
+// readRows reads in the background, so that a signal need not wait for input. To count the rows, it reads them all first.
+func readRows(ctx context.Context, sources []Source, stdin io.Reader, null, mustCount bool) <-chan row {
 	rows := make(chan row)
+	send := func(next row) bool {
+		select {
+		case rows <- next:
+			return true
+		case <-ctx.Done():
+			return false
+		}
+	}
 	go func() {
 		defer close(rows)
-		send := func(next row) bool {
-			select {
-			case rows <- next:
+		var held [][]string
+		err := combine(sources, stdin, null, func(items []string) bool {
+			if mustCount {
+				held = append(held, items)
 				return true
-			case <-ctx.Done():
-				return false
 			}
+			return send(row{items: items})
+		})
+		for _, items := range held {
+			send(row{items: items, total: len(held)})
 		}
-		if err := combine(sources, stdin, null, func(items []string) bool { return send(row{items: items}) }); err != nil {
-			send(row{err: err})
-		}
+		send(row{err: err})
 	}()
 	return rows
 }

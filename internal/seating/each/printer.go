@@ -3,18 +3,12 @@ package each
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/usher/usher/internal/csvcell"
 	"github.com/usher/usher/internal/progress"
-	"github.com/usher/usher/internal/seating/launch"
 )
-
-// logHeader is GNU parallel's, so that scripts for its job log read this one.
-const logHeader = "Seq\tHost\tStarttime\tJobRuntime\tSend\tReceive\tExitval\tSignal\tCommand\n"
 
 // A printer writes out each job's output in one piece.
 type printer struct {
@@ -39,7 +33,6 @@ func newPrinter(b *Batch, halt func()) *printer {
 
 func (p *printer) run() {
 	defer p.line.Done()
-	p.log(logHeader)
 	waiting, next := map[int]*task{}, 1
 	for ticks := time.Tick(time.Second); ; p.showProgress() {
 		select {
@@ -53,7 +46,7 @@ func (p *printer) run() {
 				p.print(t)
 				continue
 			}
-			for waiting[t.Number] = t; waiting[next] != nil; next++ {
+			for waiting[t.turn] = t; waiting[next] != nil; next++ {
 				p.print(waiting[next])
 				delete(waiting, next)
 			}
@@ -74,14 +67,8 @@ func (p *printer) record(t *task) {
 	if t.exit.Code != 0 {
 		p.tally.Failed++
 	}
-	p.log(fmt.Sprintf("%d\t%s\t%.3f\t%.3f\t0\t%d\t%d\t%d\t%s\n", t.Number, t.exit.Host, float64(t.began.UnixMilli())/1000,
-		t.took.Seconds(), t.stdout.size(), t.exit.Code, int(t.exit.Signal), oneLine(t.Command)))
-}
-
-func (p *printer) log(row string) {
-	if p.Log != nil {
-		_, err := io.WriteString(p.Log, row)
-		p.check(err)
+	if !t.isCutShort {
+		p.check(p.Log.write(t))
 	}
 }
 
@@ -96,6 +83,9 @@ func (p *printer) print(t *task) {
 	p.check(t.stderr.drain(p.Template.Stderr))
 	if t.err != nil {
 		fmt.Fprintf(p.Template.Stderr, "usher: job %d (%.80s): %v\n", t.Number, oneLine(t.Command), t.err)
+	}
+	if t.haltsBatch {
+		fmt.Fprintf(p.Template.Stderr, "usher: halting after job %d (%.80s), which exited with %d\n", t.Number, oneLine(t.Command), t.exit.Code)
 	}
 	<-p.unprinted
 }
@@ -113,13 +103,4 @@ func (p *printer) notice(text string) {
 	defer p.terminal.Unlock()
 	p.line.Done()
 	fmt.Fprintln(p.Template.Stderr, "usher:", text)
-}
-
-// oneLine writes a command on one line, as bash would take it, and a spreadsheet would not evaluate it.
-func oneLine(command []string) string {
-	line := launch.Line(command)
-	if line[0] != '\'' && csvcell.Escape(line) != line {
-		return "'" + command[0] + "'" + line[len(command[0]):]
-	}
-	return line
 }

@@ -6,6 +6,7 @@ import (
 )
 
 // slots are the numbers, from 1, that {%} stands for. No two running jobs have the same.
+// Only one goroutine awaits and takes them.
 type slots struct {
 	mutex sync.Mutex
 	made  int
@@ -13,30 +14,30 @@ type slots struct {
 	freed chan struct{} // holds one signal
 }
 
-// take waits until there is a free slot, making new ones up to the limit. It returns 0 if the context ends.
-// Only one goroutine takes slots.
-func (s *slots) take(ctx context.Context, limit int) int {
-	for ctx.Err() == nil {
-		if slot := s.tryToTake(limit); slot > 0 {
-			return slot
-		}
+// await returns once fewer than limit are taken, or the context has ended.
+func (s *slots) await(ctx context.Context, limit int) {
+	for s.taken() >= limit && ctx.Err() == nil {
 		select {
 		case <-s.freed:
 		case <-ctx.Done():
 		}
 	}
-	return 0
 }
 
-func (s *slots) tryToTake(limit int) (slot int) {
+func (s *slots) taken() int {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if len(s.free) > 0 {
-		slot, s.free = s.free[0], s.free[1:]
-	} else if s.made < limit {
+	return s.made - len(s.free)
+}
+
+func (s *slots) take() (slot int) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if len(s.free) == 0 {
 		s.made++
-		slot = s.made
+		return s.made
 	}
+	slot, s.free = s.free[0], s.free[1:]
 	return slot
 }
 

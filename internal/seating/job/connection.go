@@ -269,7 +269,8 @@ func (c *connection) conclude(exit Exit) (Exit, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if len(c.problems) > 0 && exit.Code == 0 {
-		exit.Code = 1
+		isOther := func(problem error) bool { return !errors.Is(problem, transfer.ErrKeptBoth) }
+		exit.Code, exit.OnlyClashed = 1, !slices.ContainsFunc(c.problems, isOther)
 	}
 	exit.Host = c.host
 	return exit, errors.Join(c.problems...)

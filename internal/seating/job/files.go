@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/seating/transfer"
@@ -89,4 +90,15 @@ func (b *bulkNotice) Write(p []byte) (int, error) {
 	}
 	b.bytes += len(p)
 	return b.Writer.Write(p)
+}
+
+// sendsPrograms reports whether --send, or the command, names a compiled program or library among the user's files.
+func (j *Job) sendsPrograms() bool {
+	names := slices.Clone(j.Send)
+	for word := range strings.FieldsSeq(strings.Join(j.Command, " ")) {
+		if info, err := os.Stat(filepath.Join(j.Directory, word)); err == nil && !info.IsDir() && !filepath.IsAbs(word) {
+			names = append(names, word)
+		}
+	}
+	return transfer.HoldsPrograms(j.Directory, names)
 }

@@ -30,29 +30,36 @@ type Job struct {
 	Notice         func(string)
 	terminal       *terminal
 
-	Detach    bool // Run returns once it has started, and prints its ID
-	Timeout   *Timeout
-	Reconnect time.Duration // how long to try to get back to it after a lost connection
+	Detach       bool            // Run returns once it has started, and prints its ID
+	Kill         <-chan struct{} // closed to have it ended
+	Requirements dispatcher.Requirements
+	Timeout      *Timeout
+	Reconnect    time.Duration // how long to try to get back to it after a lost connection
 }
 
 // Exit is how a job ended.
 type Exit struct {
-	Code    int            // 128 + the signal's number, if one killed it
-	Signal  syscall.Signal // that killed it, or 0
-	Seconds float64        // that it ran, by its host's clock
-	IsTyped bool           // it died of a Ctrl-C that its own terminal turned into the signal
-	Host    string
+	Code        int            // 128 + the signal's number, if one killed it
+	Signal      syscall.Signal // that killed it, or 0
+	Seconds     float64        // that it ran, by its host's clock
+	IsTyped     bool           // it died of a Ctrl-C that its own terminal turned into the signal
+	OnlyClashed bool           // it succeeded, but a file that it sent back had to be kept beside another
+	Host        string
 }
 
 // KilledBy is the exit of a job that a signal killed.
 func KilledBy(signal syscall.Signal) Exit { return Exit{Code: 128 + int(signal), Signal: signal} }
 
-// Needs fills in what the job asks of a host's directories.
+// Needs fills in what the job asks of a host.
 func (j *Job) Needs(need dispatcher.Need) dispatcher.Need {
+	need.Requirements = j.Requirements
 	switch {
 	case j.UsesScratch():
+		if !j.sendsPrograms() {
+			need.Files = dispatcher.SourceFiles
+		}
 	case j.Workdir != "":
-		need.Directory = j.Workdir
+		need.Directory, need.Files = j.Workdir, dispatcher.HostsFiles
 	default:
 		need.Directory, need.Shared = j.Directory, wire.IdentifyFolder(j.Directory)
 		need.RealPath, _ = filepath.EvalSymlinks(j.Directory)

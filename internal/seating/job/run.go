@@ -91,9 +91,7 @@ func (r *run) see(ctx context.Context, seat *dispatcher.Seat) Exit {
 	r.sinks, r.input = [wire.Outputs]io.Writer{r.Stdout, r.Stderr}, tape.New(wire.TapeBytes)
 	if len(r.Fetch) > 0 {
 		receiver := r.record.receiver(r.Fetched)
-		if r.Number > 0 {
-			receiver.Suffix += fmt.Sprint("-job", r.Number)
-		}
+		receiver.Job = r.Number
 		defer r.fetchInto(receiver)()
 	}
 	status, err := r.attend(ctx, session)
@@ -232,7 +230,7 @@ func (r *run) forward(signals <-chan syscall.Signal, done <-chan Exit) (_ Exit, 
 	var ending syscall.Signal
 	var endingExited <-chan struct{}
 	var overdue <-chan time.Time
-	for timeoutChanged := r.Timeout.changed(); ; {
+	for timeoutChanged, kill := r.Timeout.changed(), r.Kill; ; {
 		select {
 		case exit := <-done:
 			return exit, false
@@ -240,6 +238,12 @@ func (r *run) forward(signals <-chan syscall.Signal, done <-chan Exit) (_ Exit, 
 			endingExited, overdue = nil, time.After(drainTimeout)
 		case <-overdue:
 			return KilledBy(ending), true
+		case <-kill:
+			if !wire.IsClosed(r.sent) || r.isDown.Load() {
+				return KilledBy(syscall.SIGTERM), true
+			}
+			kill = nil
+			r.order("end", wire.Order{End: true})
 		case <-timeoutChanged:
 			timeoutChanged = r.Timeout.changed()
 			r.order("timeout", wire.Order{Timeout: r.Timeout.Get()})

@@ -151,5 +151,5 @@ func (v *Visit) attend(ctx context.Context, c *connection) (status wire.Status, 
 }
 
 func (r *Record) receiver(fetched *transfer.Fetched) *transfer.Receiver {
-	return &transfer.Receiver{Directory: r.Directory, Patterns: r.Fetch, Before: r.Before, Fetched: fetched, Suffix: ".usher"}
+	return &transfer.Receiver{Directory: r.Directory, Patterns: r.Fetch, Before: r.Before, Fetched: fetched}
 }

@@ -54,7 +54,7 @@ func agentCommand(ctx context.Context, ssh SSH, host Host, program Program) (*ex
 	}
 	// Any usher that speaks the protocol will do, even a copy from before an upgrade.
 	return ssh.Command(ctx, host, fmt.Sprintf(`for usher in %s %s/usher-*; do `+
-		`"$usher"%s >/dev/null 2>&1 && exec "$usher" agent --serve %s; done; `+
+		`"$usher"%s >/dev/null 2>&1 && exec "$usher" agent --serve %s --uname "$(uname -sm)"; done; `+
 		`echo "usher is not installed there, or is another version; run: usher hosts setup" >&2; exit 127`,
 		program.places(), installFolder, speaks, timeout))
 }

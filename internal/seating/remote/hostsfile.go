@@ -21,11 +21,13 @@ const Local = ":"
 const (
 	maxHosts = 1000
 	maxSlots = 100_000
+	label    = `\pL[\pL\pN_.-]*`
 )
 
 var (
-	comment     = regexp.MustCompile(`(^|\s)#.*`)
-	slotsPrefix = regexp.MustCompile(`^(\d+)/(.*)$`)
+	comment      = regexp.MustCompile(`(^|\s)#.*`)
+	labelsPrefix = regexp.MustCompile(`^@(` + label + `(?:\+` + label + `)*)/(.*)$`) // GNU parallel's host groups
+	slotsPrefix  = regexp.MustCompile(`^(\d+)/(.*)$`)
 	// A destination holds nothing that an option or a shell, as in ProxyCommand, could take for its own.
 	destination  = regexp.MustCompile(`^(ssh://)?([\pL\pN_][\pL\pM\pN_.+@%\\-]*@)?[\pL\pN_:\[][\pL\pM\pN_.+:%\[\]-]*/?$`)
 	addressParts = regexp.MustCompile(`^(?:ssh://)?(.*@)?(?:\[(.+)\]|([^:/]+))(?::(\d+))?/?$`)
@@ -33,8 +35,20 @@ var (
 
 // Host is one line of a hosts file.
 type Host struct {
-	Name  string // as the file spells it
-	Slots int    // how many jobs of a batch it runs at once; 0 where the file does not say
+	Name   string // as the file spells it
+	Slots  int    // how many of the user's jobs it runs at once; 0 where the file does not say
+	Labels []string
+}
+
+// IsLabel reports whether a hosts file could give a host this label.
+func IsLabel(text string) bool {
+	return !strings.ContainsAny(text, "+/") && labelsPrefix.MatchString("@"+text+"/")
+}
+
+// IsCalled reports whether a name is the host's, with or without its user and port.
+func (h Host) IsCalled(name string) bool {
+	parts := addressParts.FindStringSubmatch(h.Name)
+	return strings.EqualFold(name, h.Name) || parts != nil && strings.EqualFold(name, parts[2]+parts[3])
 }
 
 // arguments are the name as ssh takes it. It knows no host:port, which GNU parallel does,
@@ -63,7 +77,7 @@ func ReadHosts(path string) ([]Host, error) {
 // ParseHosts reads one destination a line. A host that is repeated counts once.
 func ParseHosts(name string, text io.Reader) ([]Host, error) {
 	var hosts []Host
-	slots := map[string]int{}
+	places := map[string]int{}
 	lines, number := bufio.NewScanner(text), 0
 	lines.Split(scanAnyLines)
 	for lines.Scan() {
@@ -76,15 +90,17 @@ func ParseHosts(name string, text io.Reader) ([]Host, error) {
 		if err != nil {
 			return nil, textfile.Locate(err, name, number, "")
 		}
-		switch earlier, repeated := slots[host.Name]; {
-		case repeated && earlier != host.Slots:
+		switch place, repeated := places[host.Name]; {
+		case repeated && hosts[place].Slots != host.Slots:
 			return nil, fault.At(name, number, host.Name+" is listed twice, with different numbers of jobs", "keep one of the lines")
 		case repeated:
+			hosts[place].Labels = append(hosts[place].Labels, host.Labels...)
 			continue
 		case len(hosts) == maxHosts:
 			return nil, fault.At(name, number, fmt.Sprintf("lists over %d hosts", maxHosts), "list fewer")
 		}
-		hosts, slots[host.Name] = append(hosts, host), host.Slots
+		places[host.Name] = len(hosts)
+		hosts = append(hosts, host)
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
@@ -107,17 +123,20 @@ func scanAnyLines(data []byte, atEOF bool) (advance int, line []byte, err error)
 
 func parseHost(line string) (Host, error) {
 	host := Host{Name: line}
-	if parts := slotsPrefix.FindStringSubmatch(line); parts != nil {
+	if parts := labelsPrefix.FindStringSubmatch(line); parts != nil {
+		host = Host{Name: parts[2], Labels: strings.Split(parts[1], "+")}
+	}
+	if parts := slotsPrefix.FindStringSubmatch(host.Name); parts != nil {
 		slots, err := strconv.Atoi(parts[1])
 		if err != nil || slots < 1 || slots > maxSlots {
 			return host, fault.Usage(fmt.Sprintf("%.60q gives a number of jobs outside 1 to %d", line, maxSlots),
 				"mend the number, or put # before the line")
 		}
-		host = Host{Name: parts[2], Slots: slots}
+		host.Name, host.Slots = parts[2], slots
 	}
 	if _, passed := host.arguments(); !destination.MatchString(host.Name) || !destination.MatchString(passed) {
 		return host, fault.Usage(fmt.Sprintf("%.60q is not an SSH destination", line),
-			"write one host, user@host or ssh://user@host:port a line, and put options in your ssh config")
+			"write one host, user@host or ssh://user@host:port a line, with any labels before it as in @gpu+big/host, and put options in your ssh config")
 	}
 	if parts := addressParts.FindStringSubmatch(host.Name); parts != nil && parts[4] != "" {
 		if port, err := strconv.ParseUint(parts[4], 10, 16); err != nil || port == 0 {

@@ -3,7 +3,7 @@ package remote
 import (
 	"os"
 	"path/filepath"
-	"slices"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -17,8 +17,8 @@ func TestReadHosts(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := ReadHosts(path)
-	want := []Host{{"alpha", 0}, {":", 0}, {"me@beta.example", 0}, {"gamma", 4}, {"ssh://me@delta:2222", 0}}
-	if err != nil || !slices.Equal(got, want) {
+	want := []Host{{Name: "alpha"}, {Name: ":"}, {Name: "me@beta.example"}, {Name: "gamma", Slots: 4}, {Name: "ssh://me@delta:2222"}}
+	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }

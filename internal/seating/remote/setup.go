@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -20,8 +21,10 @@ const (
 	speaks = " agent --speaks " + wire.Protocol + " </dev/null"
 )
 
-// architectures turns uname's names into Go's, where they differ.
-var architectures = map[string]string{"x86_64": "amd64", "aarch64": "arm64", "i686": "386", "armv7l": "arm", "loongarch64": "loong64"}
+// goNames turns uname's names, and people's, into Go's, where they differ.
+var goNames = map[string]string{
+	"macos": "darwin", "x86_64": "amd64", "aarch64": "arm64", "i686": "386", "armv7l": "arm", "loongarch64": "loong64",
+}
 
 // An Installer copies usher to hosts. It is safe for concurrent use.
 type Installer struct {
@@ -48,7 +51,7 @@ func (in *Installer) Install(ctx context.Context, host Host) (done string, chang
 		return "", false, err
 	}
 	has, uname, _ := strings.Cut(answer, " ")
-	there := platform(uname)
+	there := Platform(uname)
 	build, isGiven := in.builds[there]
 	switch {
 	case has != "none" && has != "path" && has != "copy":
@@ -86,10 +89,11 @@ func (in *Installer) send(ctx context.Context, host Host, program []byte) error 
 	return err
 }
 
-func platform(uname string) string {
-	system, machine, _ := strings.Cut(strings.ToLower(uname), " ")
-	if name, ok := architectures[machine]; ok {
-		machine = name
+// Platform gives a system and a processor Go's names: "Linux x86_64" becomes "linux/amd64". Either may be missing.
+func Platform(text string) string {
+	words := strings.Fields(strings.ToLower(strings.ReplaceAll(text, "/", " ")))
+	for i, word := range words {
+		words[i] = cmp.Or(goNames[word], word)
 	}
-	return system + "/" + machine
+	return strings.Join(words, "/")
 }

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -43,7 +44,7 @@ func StampFiles(directory string, patterns []string) Stamps {
 // Fetched is the files that the jobs of one batch have brought back. It is safe for concurrent use.
 type Fetched struct {
 	mutex sync.Mutex
-	names map[string]bool
+	jobs  map[string]int // the first to send each
 }
 
 // A Receiver writes the files that a job sends back. It replaces a file only if that is as it was when the
@@ -53,7 +54,7 @@ type Receiver struct {
 	Patterns  []string
 	Before    Stamps
 	Fetched   *Fetched
-	Suffix    string // for the name of a version that is kept beside another
+	Job       int // its number in the batch, or 0
 }
 
 // ErrKeptBoth marks a file that came back, but under another name.
@@ -75,11 +76,11 @@ func (r *Receiver) Receive(archive io.Reader) error {
 func (r *Receiver) place(root *os.Root, temporary, name string) error {
 	r.Fetched.mutex.Lock()
 	defer r.Fetched.mutex.Unlock()
-	if r.Fetched.names == nil {
-		r.Fetched.names = map[string]bool{}
+	if r.Fetched.jobs == nil {
+		r.Fetched.jobs = map[string]int{}
 	}
-	isSiblings := r.Fetched.names[name]
-	r.Fetched.names[name] = true
+	r.Fetched.jobs[name] = cmp.Or(r.Fetched.jobs[name], r.Job)
+	isSiblings := r.Fetched.jobs[name] != r.Job
 	// Unlike a rename, a link fails if another usher has just made the file.
 	if root.Link(temporary, name) == nil {
 		return root.Remove(temporary)
@@ -95,12 +96,16 @@ func (r *Receiver) place(root *os.Root, temporary, name string) error {
 	case isSiblings:
 		cause = "also came from another job of the batch"
 	}
-	aside := name + r.Suffix
+	stem := name + ".usher"
+	if r.Job > 0 {
+		stem += fmt.Sprint("-job", r.Job)
+	}
+	aside := stem
 	for n := 2; ; n++ {
 		if _, err := root.Lstat(aside); err != nil {
 			break
 		}
-		aside = fmt.Sprint(name, r.Suffix, "-", n)
+		aside = fmt.Sprint(stem, "-", n)
 	}
 	if err := root.Rename(temporary, aside); err != nil {
 		return err

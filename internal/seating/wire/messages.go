@@ -11,6 +11,8 @@ import (
 // Report is an agent's news: its host's load, and the jobs that ended since the last report.
 type Report struct {
 	Version     string // of the agent
+	Platform    string // such as linux/amd64
+	GPUs        []string
 	Cores       float64
 	MemoryBytes int64
 	Speed       float64
