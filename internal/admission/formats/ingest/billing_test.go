@@ -3,9 +3,11 @@ package ingest_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/ingest"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -123,4 +125,33 @@ func TestCreditsAreSkippedAndCounted(t *testing.T) {
 	text := "id;arrival;lifetime;cpu;total_price\na;0;7200;1;3,00 €\n"
 	text += "a;;;;" + strings.Join([]string{"-1,00 €", "€ -1,00", "(1,00)", "1,00-", "−1", "1,00 CR", "-0.5"}, "\na;;;;")
 	tell(t, []story{{name: "each spelling", text: text, want: "id,arrival,lifetime,type,price_per_hour,cpu\na,0,7200,1cpu,1.5,1\n", says: []string{"credit: 7"}}})
+}
+
+func TestARareSizeDoesNotShowHowLongItsRequestsRan(t *testing.T) {
+	var rows strings.Builder
+	random := numeric.Seed(1).Random()
+	for i := range 2000 { // 400 sizes at one price, with a fee that weighs on the brief requests
+		seconds := []float64{300, 7000}[random.IntN(2)] * (1 + random.Float64()/2)
+		fmt.Fprintf(&rows, "r%d,%d,%.0f,%.2f,%d\n", i, 60*i, seconds, 0.3+0.4*seconds/3600, 1+random.IntN(400))
+	}
+	trace, _ := mustRead(t, "id,arrival,lifetime,total_price,cpu\n"+rows.String(), "", ingest.Options{})
+	for _, row := range trace.Rows {
+		if price := row.Request.PricePerHour; math.Abs(price/0.637-1) > 0.12 { // the whole bill over all the hours
+			t.Fatalf("%s, of %d ms, has the price %v", row.ID, row.Lifetime, price)
+		}
+	}
+}
+
+func TestOldVMsThatAreBilledForTheMonthAloneKeepTheListPrice(t *testing.T) {
+	var rows strings.Builder
+	for i := range 40 {
+		fmt.Fprintf(&rows, "old%d,%d,%d,%.2f,1\n", i, february-(30+8*i)*day, (31+8*i)*day+i*3600, 0.1*float64(24+i))
+		if i < 25 {
+			fmt.Fprintf(&rows, "new%d,%d,%d,%.2f,1\n", i, february+i*day, (1+i)*3600, 0.1*float64(1+i))
+		}
+	}
+	trace, _ := mustRead(t, "id,arrival,lifetime,total_price,cpu\n"+rows.String(), "", ingest.Options{})
+	if i := slices.IndexFunc(trace.Rows, func(row workload.Row) bool { return row.Request.PricePerHour != 0.1 }); i >= 0 {
+		t.Errorf("got %+v", trace.Rows[i])
+	}
 }

@@ -44,14 +44,17 @@ func (b *bills) add(one bill, decimals int) {
 }
 
 // A kind is the bills of one type and size. Those that are timed are in order of time run.
-type kind struct{ all, timed []*bill }
+type kind struct {
+	all, timed []*bill
+	rates      []float64
+}
 
 func (b *bills) kinds(trace *reading.Builder) (kinds []kind) {
 	type key struct {
 		typeName string
 		demand   *cluster.Amount
 	}
-	places := map[key]int{}
+	places, firstEnd := map[key]int{}, cluster.Forever
 	for i := range b.all {
 		one := &b.all[i]
 		e := trace.At(one.row)
@@ -59,6 +62,7 @@ func (b *bills) kinds(trace *reading.Builder) (kinds []kind) {
 		if e.Lifetime == reading.StillRunning {
 			one.ran, one.timed, one.stillRunning = b.latest-one.start, b.latest-one.start >= cluster.Hour, true
 		}
+		firstEnd = min(firstEnd, one.start+e.Lifetime)
 		k := key{typeName: e.Shape.TypeName}
 		if demand := e.Shape.Demand(); len(demand) > 0 {
 			k.demand = &demand[0]
@@ -72,7 +76,13 @@ func (b *bills) kinds(trace *reading.Builder) (kinds []kind) {
 			alike.timed = append(alike.timed, one)
 		}
 	}
-	for _, alike := range kinds {
+	// A request from before the bill's period may be billed for that period alone, so it shows no rate where others do.
+	isOld := func(one *bill) bool { return one.start < min(firstEnd, b.latest)-3*cluster.Day }
+	for k := range kinds {
+		alike := &kinds[k]
+		if recent := slices.DeleteFunc(slices.Clone(alike.timed), isOld); len(recent) > 0 {
+			alike.timed = recent
+		}
 		slices.SortStableFunc(alike.timed, func(x, y *bill) int { return cmp.Compare(x.ran, y.ran) })
 	}
 	return kinds
@@ -96,28 +106,47 @@ func (b *bills) likeliestPricing(kinds []kind) (best pricing) {
 
 // settle prices the rows that have a bill.
 func (b *bills) settle(trace *reading.Builder) error {
-	const enoughBills = 200
 	kinds := b.kinds(trace)
 	p := b.likeliestPricing(kinds)
 	var timed []*bill
-	for _, alike := range kinds {
+	unexplained, compared := 0, 0
+	for k := range kinds {
+		alike := &kinds[k]
+		if len(alike.timed) == 0 { // none shows a rate, so each counts as an hour
+			alike.rates = []float64{pricing{tariff: tariff{step: 1, minimum: cluster.Hour}}.mean(alike.all)}
+			continue
+		}
+		var explained int
+		alike.rates, explained = p.rates(alike.timed)
 		timed = append(timed, alike.timed...)
+		unexplained, compared = unexplained+len(alike.timed)-explained, compared+len(alike.timed)-1
 	}
-	unusual, usualMarkup := 0, p.markup(timed)
+	trace.Notice("hourly prices are the rates that the total_price of like requests shows")
+	const fewestToFit, enoughBills = 20, 200
+	if unexplained*10 > compared && compared >= fewestToFit {
+		trace.Notice("the sums follow no simple rate, so each type and size gets one price, which shows no request's lifetime")
+		for k, rate := range fittedRates(kinds) {
+			if len(kinds[k].timed) > 0 {
+				kinds[k].rates = []float64{rate}
+			}
+			p.price(kinds[k], 1)
+		}
+		return trace.Interrupted()
+	}
+	usualMarkup := p.markup(timed)
 	for _, alike := range kinds {
 		markup := usualMarkup // that of a few bills would give their lifetimes away
 		if len(alike.timed) >= enoughBills {
 			markup = p.markup(alike.timed)
 		}
-		unusual += p.price(alike, markup)
+		p.price(alike, markup)
 	}
-	trace.Notice("hourly prices are the rates that the total_price of like requests shows")
 	if p.name != "" {
 		trace.Notice("the sums are billed " + p.name + "; what that adds is shared over all hours run, so that no price shows a lifetime")
 	}
-	if unusual > 0 {
+	if unexplained > 0 {
 		trace.Notice(fmt.Sprintf("%d of %s paid an unusual rate for their type and size, and get the usual one, since a cap or a minimum "+
-			"charge would show their lifetime; give a price of their own to a type of their own", unusual, spelling.Counted(len(b.all), "request")))
+			"charge would show their lifetime; to keep a special price, give it a type", unexplained, spelling.Counted(len(b.all), "request")))
 	}
 	return trace.Interrupted()
 }
@@ -134,14 +163,9 @@ func (p pricing) markup(bills []*bill) float64 {
 	return billed / earned
 }
 
-// price prices the requests of one kind, and returns how many no rate explains.
-func (p pricing) price(alike kind, markup float64) (unusual int) {
-	var rates []float64
-	if len(alike.timed) > 0 {
-		rates = p.rates(alike.timed)
-	} else { // none shows a rate, so each counts as an hour
-		rates = []float64{pricing{tariff: tariff{step: 1, minimum: cluster.Hour}}.mean(alike.all)}
-	}
+// price gives each request of one kind one of its rates.
+func (p pricing) price(alike kind, markup float64) {
+	rates := alike.rates
 	firstToExplain := func(b *bill) int {
 		return slices.IndexFunc(rates, func(rate float64) bool { return p.explains(rate, b) })
 	}
@@ -154,8 +178,6 @@ func (p pricing) price(alike kind, markup float64) (unusual int) {
 		}
 		if i := firstToExplain(b); i >= 0 {
 			hoursByRate[customer][i] += p.hours(b)
-		} else {
-			unusual++
 		}
 	}
 	type key struct {
@@ -178,5 +200,4 @@ func (p pricing) price(alike kind, markup float64) (unusual int) {
 		}
 		b.entry.Shape = priced[k]
 	}
-	return unusual
 }

@@ -1,7 +1,9 @@
 package csvtrace
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
@@ -80,10 +82,11 @@ func (p pricing) commonest(bills []*bill) (explained, rest []*bill) {
 // rates returns the list prices behind the bills of one kind, which are in order of time run. The usual one is first.
 // Another counts only if brief and long requests pay it alike, as with a discount. A rate that went with
 // a length of stay, as under a cap or a minimum charge, would tell a policy the lifetime.
-func (p pricing) rates(bills []*bill) []float64 {
+// It also returns how many of the bills those rates explain.
+func (p pricing) rates(bills []*bill) (rates []float64, explained int) {
 	const mostRates, fewestBills = 32, 3
 	usual, rest := p.commonest(bills)
-	rates, explained := []float64{p.mean(usual)}, len(usual)
+	rates, explained = []float64{p.mean(usual)}, len(usual)
 	for try := 0; try < mostRates && len(rest) >= fewestBills; try++ {
 		var others []*bill
 		others, rest = p.commonest(rest)
@@ -91,13 +94,46 @@ func (p pricing) rates(bills []*bill) []float64 {
 			rates, explained = append(rates, p.mean(others)), explained+len(others)
 		}
 	}
-	switch {
-	case explained*10 >= len(bills)*9:
-		return rates
-	case len(usual)*2 > len(bills):
-		return rates[:1]
+	if explained*10 < len(bills)*9 { // the others may be chance
+		return rates[:1], len(usual)
 	}
-	return []float64{p.mean(bills)}
+	return rates, explained
+}
+
+// fittedRates returns one rate for each kind, where no tariff explains the file. It fits
+//
+//	sum = rate of the kind × factor of the time run × hours run
+//
+// by turns, so that a kind's rate does not show whether its few requests happened to be brief.
+// The rates are then scaled to earn all that was billed.
+func fittedRates(kinds []kind) []float64 {
+	const rounds, bandsPerDoubling = 30, 4
+	band := func(b *bill) int { return int(bandsPerDoubling * math.Log2(float64(b.ran))) }
+	rates, factors := make([]float64, len(kinds)), slices.Repeat([]float64{1}, 64*bandsPerDoubling)
+	var billed, earned float64
+	for range rounds {
+		sums, expected := make([]float64, len(factors)), make([]float64, len(factors))
+		billed, earned = 0, 0
+		for k, alike := range kinds {
+			var sum, hours float64
+			for _, b := range alike.timed {
+				sum, hours = sum+b.total, hours+factors[band(b)]*b.ran.Hours()*b.copies
+			}
+			rates[k] = sum / cmp.Or(hours, 1)
+			for _, b := range alike.timed {
+				atRate := rates[k] * b.ran.Hours() * b.copies
+				sums[band(b)], expected[band(b)] = sums[band(b)]+b.total, expected[band(b)]+atRate
+				billed, earned = billed+b.total, earned+atRate
+			}
+		}
+		for i := range factors {
+			factors[i] = sums[i] / cmp.Or(expected[i], 1)
+		}
+	}
+	for k := range rates {
+		rates[k] *= billed / cmp.Or(earned, 1)
+	}
+	return rates
 }
 
 // stayAlike reports whether two groups of bills, in order of time run, ran for much the same range of times.

@@ -166,7 +166,46 @@ func (b *Builder) chooseNodes(totals cluster.Vector, copies int, own *cluster.Se
 			needed[j] = max(needed[j]-groups[best].room[j]*cluster.Amount(nodes), 0)
 		}
 	}
+	b.swapNodes(groups, totals, taken)
 	return slices.DeleteFunc(groups, func(group nodeGroup) bool { return group.count == 0 })
+}
+
+// swapNodes trades chosen nodes for others while that leaves less of the totals uncovered. The first choice can miss
+// where one pool has the processors and another the memory.
+func (b *Builder) swapNodes(groups []nodeGroup, totals cluster.Vector, taken []int) {
+	const mostSwaps = 64
+	for range mostSwaps {
+		missing := slices.Clone(totals)
+		for _, group := range groups {
+			for j, room := range group.room {
+				missing[j] -= room * cluster.Amount(group.count)
+			}
+		}
+		// The squares make a little of two resources missing better than much of one.
+		shortfall := func(out, in cluster.Vector) (sum float64) {
+			for j := range missing {
+				share := max(missing[j]+out[j]-in[j], 0).Float() / max(totals[j], 1).Float()
+				sum += share * share
+			}
+			return sum
+		}
+		from, to, least := -1, -1, shortfall(totals, totals)
+		for p := 0; p < len(groups) && least > 0; p++ {
+			for q := 0; q < len(groups) && groups[p].count > 0; q++ {
+				if groups[q].room == nil || taken[q] == b.Cluster.Pools[q].Count {
+					continue
+				}
+				if after := shortfall(groups[p].room, groups[q].room); after < least {
+					from, to, least = p, q, after
+				}
+			}
+		}
+		if from < 0 {
+			return
+		}
+		groups[from].count, taken[from] = groups[from].count-1, taken[from]-1
+		groups[to].count, taken[to] = groups[to].count+1, taken[to]+1
+	}
 }
 
 // coverage sums, over the resources, the share of what is still needed that a node has.
