@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -21,18 +23,18 @@ const (
 )
 
 // A churn is a full cluster under a policy. Each turn's arrivals and departures are found
-// beforehand on a twin engine, so that the timing leaves out the draws and the heap.
+// beforehand on a second scheduler, so that the timing leaves out the draws and the heap.
 type churn struct {
 	stream       workload.Stream
-	departures   engine.Departures
-	twin, engine *engine.Engine
+	departures   replay.Departures
+	ahead, timed *scheduler.Scheduler
 	rounds       [decisionsPerTurn / decisionsPerRound]round
 	// Time spent in deciding and applying, and in that and releasing together.
 	deciding, playing time.Duration
 }
 
 type round struct {
-	ends     []engine.Lease
+	ends     []place.AllocationID
 	arrivals [decisionsPerRound]workload.Arrival
 }
 
@@ -52,8 +54,9 @@ func newChurn(scenario *workload.Scenario, factory policy.Factory, warmUpHours f
 	}
 	c := &churn{
 		stream: workload.NewPoisson(scenario.Types, 1),
-		twin:   engine.New(scenario.Cluster, factory()), engine: engine.New(scenario.Cluster, factory()),
+		timed:  scheduler.New(scheduler.Config{Cluster: scenario.Cluster, Policy: factory()}),
 	}
+	c.ahead = scheduler.New(scheduler.Config{Cluster: scenario.Cluster, Policy: factory(), Listener: c})
 	for range 1 + int(warmUpHours*arrivalsPerHour/decisionsPerTurn) {
 		c.prepare()
 		c.play()
@@ -63,38 +66,39 @@ func newChurn(scenario *workload.Scenario, factory policy.Factory, warmUpHours f
 }
 
 func (c *churn) prepare() int64 {
-	var d engine.Decision
 	for i := range c.rounds {
 		r := &c.rounds[i]
 		for k := range r.arrivals {
 			r.arrivals[k] = c.stream.Next()
 		}
 		for r.ends = r.ends[:0]; c.departures.Due(r.arrivals[0].At); {
-			lease := c.departures.Pop().Lease
-			c.twin.Release(0, lease)
-			r.ends = append(r.ends, lease)
+			id := c.departures.Pop().Allocation
+			c.ahead.End(0, id)
+			r.ends = append(r.ends, id)
 		}
 		for _, arrival := range r.arrivals {
-			c.twin.Decide(0, arrival.Request, &d)
-			if lease, _ := c.twin.Apply(&d); lease != engine.NoLease {
-				c.departures.Push(engine.Departure{At: arrival.At + arrival.Lifetime, Lease: lease})
-			}
+			c.ahead.Submit(0, arrival.Request, int64(arrival.At+arrival.Lifetime))
 		}
 	}
 	return decisionsPerTurn
 }
 
+// Notify notes when a request that has started ahead will end, which is its ticket.
+func (c *churn) Notify(e *scheduler.Event) {
+	if e.Kind == scheduler.Started {
+		c.departures.Push(replay.Departure{At: cluster.Millis(e.Ticket), Allocation: e.Allocation})
+	}
+}
+
 func (c *churn) play() int64 {
-	var d engine.Decision
 	start := time.Now()
 	for i := range c.rounds {
-		for _, lease := range c.rounds[i].ends {
-			c.engine.Release(0, lease)
+		for _, id := range c.rounds[i].ends {
+			c.timed.End(0, id)
 		}
 		released := time.Since(start)
 		for k := range decisionsPerRound {
-			c.engine.Decide(0, c.rounds[i].arrivals[k].Request, &d)
-			_, _ = c.engine.Apply(&d) // fresh, so never stale
+			c.timed.Submit(0, c.rounds[i].arrivals[k].Request, 0)
 		}
 		c.deciding += time.Since(start) - released
 	}

@@ -7,16 +7,16 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"github.com/usher/usher/internal/admission/replay/sim"
+	"github.com/usher/usher/internal/admission/replay"
 )
 
 // A bareLoop makes the simulator's draws and keeps its heap of departures, but places nothing.
 type bareLoop struct {
 	stream     *workload.Poisson
-	departures engine.Departures
+	departures replay.Departures
 	now        cluster.Millis
 }
 
@@ -26,7 +26,7 @@ func (l *bareLoop) runFor(span cluster.Millis) (events int64) {
 		for l.now = arrival.At; l.departures.Due(l.now); events++ {
 			l.departures.Pop()
 		}
-		l.departures.Push(engine.Departure{At: arrival.At + arrival.Lifetime})
+		l.departures.Push(replay.Departure{At: arrival.At + arrival.Lifetime})
 	}
 	return events
 }
@@ -37,14 +37,15 @@ func BenchmarkSimulatorAgainstBareLoop(b *testing.B) {
 		b.Run(fmt.Sprint("load=", load), func(b *testing.B) {
 			scenario := referenceCloud(b, 800, load)
 			bare := bareLoop{stream: workload.NewPoisson(scenario.Types, 1)}
-			run := sim.NewRun(scenario.Cluster, policy.AdmitAll{}, workload.NewPoisson(scenario.Types, 1))
-			now, tally := warmUp, &sim.Tally{To: cluster.Forever}
+			run := replay.New(scheduler.Config{Cluster: scenario.Cluster, Policy: policy.AdmitAll{}}, workload.NewPoisson(scenario.Types, 1))
+			now := warmUp
+			run.Tally.To = cluster.Forever
 			bare.runFor(warmUp)
-			run.Until(warmUp, tally)
+			run.Until(warmUp)
 			cost := takeTurns(b, func() int64 { return bare.runFor(slice) }, func() int64 {
 				before := run.Events
 				now += slice
-				run.Until(now, tally)
+				run.Until(now)
 				return run.Events - before
 			})
 			b.ReportMetric(cost[0], "bare-ns/event")

@@ -20,6 +20,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/admission/live/api"
 	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
 const token = "a-token-for-tests"
@@ -143,9 +144,9 @@ func TestEachFieldIsOneOfTheServices(t *testing.T) {
 		return names
 	}
 	for ours, theirs := range map[reflect.Type]reflect.Type{
-		reflect.TypeFor[client.Request](): reflect.TypeFor[service.Request](),
-		reflect.TypeFor[client.Node]():    reflect.TypeFor[service.Node](),
-		reflect.TypeFor[client.Status]():  reflect.TypeFor[service.Status](),
+		reflect.TypeFor[client.Request](): reflect.TypeFor[view.Request](),
+		reflect.TypeFor[client.Node]():    reflect.TypeFor[view.Node](),
+		reflect.TypeFor[client.Status]():  reflect.TypeFor[view.Status](),
 	} {
 		for _, name := range names(ours) {
 			if !slices.Contains(names(theirs), name) {

@@ -42,7 +42,11 @@ func trained(s *workload.Scenario, events float64) policy.Factory {
 // compare measures the policies after admit-all, each on at most that many events.
 func compare(s *workload.Scenario, events int64, policies ...policy.Factory) *sim.Comparison {
 	options := sim.Options{Seed: numeric.Seed(*seed), MaxEvents: events}
-	return kit.Must(sim.Compare(context.Background(), s, slices.Insert(policies, 0, policy.AdmitAll{}.New), options))
+	entrants := []sim.Entrant{{Policy: policy.AdmitAll{}.New}}
+	for _, p := range policies {
+		entrants = append(entrants, sim.Entrant{Policy: p})
+	}
+	return kit.Must(sim.Compare(context.Background(), s, entrants, options))
 }
 
 func signed(i numeric.Interval) string { return fmt.Sprintf("%+.3f ± %.3f", i.Mean, i.HalfWidth()) }

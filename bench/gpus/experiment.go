@@ -2,9 +2,9 @@ package main
 
 import (
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/parallel"
@@ -39,11 +39,9 @@ func (x *experiment) sample(seed numeric.Seed) (pods []*cluster.Request) {
 func (x *experiment) allocated(newPolicy func(numeric.Seed) policy.Policy, seed numeric.Seed, samples int) []float64 {
 	percentages := make([]float64, samples)
 	parallel.For(samples, func(i int) {
-		e := engine.New(x.spec, newPolicy(seed.Named("ties").Child(i)))
-		var d engine.Decision
+		e := scheduler.New(scheduler.Config{Cluster: x.spec, Policy: newPolicy(seed.Named("ties").Child(i))})
 		for _, r := range x.sample(seed.Child(i)) {
-			e.Decide(0, r, &d)
-			_, _ = e.Apply(&d) // nothing has changed since the decision
+			e.Submit(0, r, 0)
 		}
 		percentages[i] = 100 * e.Fleet().TotalUsed()[gpu].Float() / e.Fleet().TotalCapacity()[gpu].Float()
 	})

@@ -11,13 +11,14 @@ import (
 
 	"github.com/usher/usher/bench/internal/kit"
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/learn/rates"
+	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/admission/replay/backtest"
-	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -28,12 +29,14 @@ type till struct {
 	revenue float64
 }
 
-func (t *till) Arrived(now cluster.Millis, d *engine.Decision, lease engine.Lease) {
-	if lease != engine.NoLease {
-		t.revenue += d.Request.RevenuePerHour() * cluster.Overlap(now, now+t.rows[0].Lifetime, warmUp, end).Hours()
+func (t *till) Notify(e *scheduler.Event) {
+	if e.Kind == scheduler.Started {
+		t.revenue += e.Request.RevenuePerHour() * cluster.Overlap(e.At, e.At+t.rows[0].Lifetime, warmUp, end).Hours()
 	}
-	t.rows = t.rows[1:]
-	t.Learner.Arrived(now, d, lease)
+	if e.AtArrival {
+		t.rows = t.rows[1:]
+	}
+	t.Learner.Notify(e)
 }
 
 // revenue backtests a learner.
@@ -54,13 +57,14 @@ func (s scenario) follow(traces []*workload.Trace, table timetable) (revenues se
 			row := &trace.Rows[i]
 			arrivals[i] = workload.Arrival{At: row.Arrival, Lifetime: row.Lifetime, Request: &row.Request}
 		}
-		run, tally := sim.NewRun(s.Cluster, table[0].factory(), &arrivals), sim.Tally{From: warmUp, To: end}
+		run := replay.New(scheduler.Config{Cluster: s.Cluster, Policy: table[0].factory()}, &arrivals)
+		run.Tally.From, run.Tally.To = warmUp, end
 		for _, next := range table[1:] {
-			run.Until(next.from, &tally)
-			run.Engine.SetPolicy(next.factory())
+			run.Until(next.from)
+			run.SetPolicy(next.from, next.factory(), terms.Enforced)
 		}
-		run.Until(end, &tally)
-		revenues = append(revenues, tally.Revenue())
+		run.Until(end)
+		revenues = append(revenues, run.Tally.Revenue(end))
 	}
 	return revenues
 }

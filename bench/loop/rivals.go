@@ -11,9 +11,9 @@ import (
 
 	"github.com/usher/usher/bench/internal/kit"
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/learn/forecast"
@@ -108,13 +108,13 @@ type seer struct {
 	written timetable
 }
 
-func (s *seer) Retune(ctx context.Context, now cluster.Millis, e *engine.Engine) (why string, err error) {
+func (s *seer) Retune(ctx context.Context, now cluster.Millis, at *scheduler.Scheduler) (why string, err error) {
 	switch {
 	case now >= s.nextAt:
 		s.nextAt += 2 * cluster.Day
-		why, err = "it was told", s.Foretell(ctx, now, e, s.truth, s.budget)
+		why, err = "it was told", s.Foretell(ctx, now, at, s.truth, s.budget)
 	case len(s.written) > 1:
-		why, err = s.Rehearsal.Retune(ctx, now, e)
+		why, err = s.Rehearsal.Retune(ctx, now, at)
 	}
 	if why != "" {
 		s.written = append(s.written, slot{now, s.Live().New})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/usher/usher/bench/internal/kit"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/learn/train"
@@ -57,7 +58,7 @@ func reference(sizes []int) {
 			s := cloud.WithNodes(nodes).WithLoad(load)
 			job := train.Job{Method: "auto", Options: train.Options{Seed: numeric.Seed(*seed), Budget: *budget}}
 			rule := kit.Must(train.Run(context.Background(), s, job)).Rule
-			policies := []policy.Factory{sim.Observed(s, policy.AdmitAll{}.New), sim.Held(s, rule.New)}
+			policies := []sim.Entrant{{Policy: policy.AdmitAll{}.New, Enforcement: terms.Observed}, {Policy: rule.New}}
 			c := kit.Must(sim.Compare(context.Background(), s, policies, sim.Options{Seed: numeric.Seed(*seed), Accuracy: 0.02}))
 			plain, held := &c.Policies[0], &c.Policies[1]
 			fmt.Fprintf(os.Stdout, "| %d | %.1f |", nodes, load)

@@ -20,7 +20,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/usher/usher/bench/internal/kit"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/cli"
 )
 
@@ -118,7 +118,7 @@ func (s *server) call(method, path, body string) []byte {
 	return text
 }
 
-func (s *server) status() (status service.Status) {
+func (s *server) status() (status view.Status) {
 	kit.Check(json.Unmarshal(s.call(http.MethodGet, "/v1/status", ""), &status))
 	return status
 }

@@ -20,9 +20,10 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
-	"github.com/usher/usher/internal/admission/replay/sim"
+	"github.com/usher/usher/internal/admission/replay"
 )
 
 //go:embed model.py
@@ -97,9 +98,10 @@ func takeTurns(scenario *workload.Scenario, requests io.Writer, answers io.Reade
 	if err := errors.Join(ask.Encode(described), ask.Encode(warmUp.Hours()), hear.Decode(new(result))); err != nil {
 		return ours, theirs, err
 	}
-	run := sim.NewRun(scenario.Cluster, policy.AdmitAll{}, workload.NewPoisson(scenario.Types, 1))
-	tally := sim.Tally{From: warmUp, To: warmUp + measured}
-	run.Until(warmUp, &tally)
+	run := replay.New(scheduler.Config{Cluster: scenario.Cluster, Policy: policy.AdmitAll{}}, workload.NewPoisson(scenario.Types, 1))
+	tally := &run.Tally
+	tally.From, tally.To = warmUp, warmUp+measured
+	run.Until(warmUp)
 	run.Events = 0
 	for now := warmUp + aTurn; now <= tally.To; now += aTurn {
 		var turn result
@@ -108,10 +110,10 @@ func takeTurns(scenario *workload.Scenario, requests io.Writer, answers io.Reade
 		}
 		theirs = result{theirs.Events + turn.Events, theirs.Revenue + turn.Revenue, theirs.Seconds + turn.Seconds}
 		start := processorTime()
-		run.Until(now, &tally)
+		run.Until(now)
 		ours.Seconds += (processorTime() - start).Seconds()
 	}
-	ours.Events, ours.Revenue = float64(run.Events), tally.Revenue()
+	ours.Events, ours.Revenue = float64(run.Events), tally.Revenue(tally.To)
 	return ours, theirs, nil
 }
 

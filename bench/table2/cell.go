@@ -103,7 +103,7 @@ func (b *bench) measure(ctx context.Context, k key) (*cell, error) {
 		return nil, err
 	}
 	options := sim.Options{Seed: numeric.Seed(b.Seed), Accuracy: b.Accuracy, MaxEvents: int64(b.MaxEvents)}
-	c, err := sim.Compare(ctx, s, []policy.Factory{rule.New}, options)
+	c, err := sim.Compare(ctx, s, []sim.Entrant{{Policy: rule.New}}, options)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
@@ -79,7 +80,7 @@ func main() {
 			log.Fatal(err)
 		}
 		easy := r.AdmitAll.Waits
-		for i, w := range []*queue.Breakdown{r.Waits, easy, r.FCFSWaits} {
+		for i, w := range []*account.Breakdown{r.Waits, easy, r.FCFSWaits} {
 			fmt.Fprintf(os.Stdout, "| %s | %s | %d of %d | %.1f (%.2f×) | %.1f h | %.1f h | %.1f h (%.2f×) |\n",
 				l.name, []string{"usher", "EASY", "FCFS"}[i], w.Started, r.Requests, w.MeanSlowdown, w.MeanSlowdown/easy.MeanSlowdown,
 				w.MeanSec/3600, w.P99Sec/3600, w.Widest.P99Sec/3600, w.Widest.P99Sec/easy.Widest.P99Sec)

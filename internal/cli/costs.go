@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/admission/core/lp"
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/learn/train"
@@ -33,14 +33,14 @@ func wantsCosts(cmd *cobra.Command, flag, hasReport bool, c choice) bool {
 
 // simulateCosts measures the chosen policy under variants of the promises. A policy file stays as
 // it is. auto is trained afresh for each, the promises as they are included, on a smaller budget.
-func (f *simulateFlags) simulateCosts(cmd *cobra.Command, chosen choice, measured *sim.Comparison) (*promise.Costs, error) {
+func (f *simulateFlags) simulateCosts(cmd *cobra.Command, chosen choice, measured *sim.Comparison) (*terms.Costs, error) {
 	const budget, rougher = auto.DefaultBudget / 12, 2
 	outcome := measured.Policies[len(measured.Policies)-1].Terms
-	return promise.MeasureCosts(chosen.scenario.Terms, outcome, func(variants []workload.Terms) ([]promise.Run, error) {
+	return terms.MeasureCosts(chosen.scenario.Terms, outcome, func(variants []workload.Terms) ([]terms.Run, error) {
 		policies := make([]choice, len(variants))
-		for i, terms := range variants {
+		for i, variant := range variants {
 			s := *chosen.scenario
-			s.Terms = terms
+			s.Terms = variant
 			policies[i] = chosen
 			if policies[i].scenario = &s; f.policy != autoPolicy || f.refusesNothing(f.policy) {
 				continue
@@ -58,10 +58,10 @@ func (f *simulateFlags) simulateCosts(cmd *cobra.Command, chosen choice, measure
 		if err != nil {
 			return nil, err
 		}
-		runs := make([]promise.Run, len(policies))
+		runs := make([]terms.Run, len(policies))
 		for i := range runs {
 			o := &c.Policies[i]
-			runs[i] = promise.Run{Revenue: o.Revenue.Mean - o.Terms.Penalties, Outcome: o.Terms, HalfWidth: new(c.NetDifference(i, 0).HalfWidth())}
+			runs[i] = terms.Run{Revenue: o.Revenue.Mean - o.Terms.Penalties, Outcome: o.Terms, HalfWidth: new(c.NetDifference(i, 0).HalfWidth())}
 			if bound := lp.NetBound(policies[i].scenario); !bound.Infeasible {
 				runs[i].Bound = new(bound.RevenuePerHour / float64(c.Scenario.Cluster.Nodes()))
 			}
@@ -71,8 +71,8 @@ func (f *simulateFlags) simulateCosts(cmd *cobra.Command, chosen choice, measure
 }
 
 // backtestCosts replays the trace under variants of the terms, which gave result.
-func backtestCosts(terms workload.Terms, result *backtest.Result, replay func(label string, terms workload.Terms) (*backtest.Result, error)) (*promise.Costs, error) {
-	return promise.MeasureCosts(terms, result.Outcome.Outcome, func(variants []workload.Terms) (runs []promise.Run, err error) {
+func backtestCosts(promised workload.Terms, result *backtest.Result, replay func(label string, promised workload.Terms) (*backtest.Result, error)) (*terms.Costs, error) {
+	return terms.MeasureCosts(promised, result.Outcome.Outcome, func(variants []workload.Terms) (runs []terms.Run, err error) {
 		for i, variant := range variants {
 			replayed := result
 			if i > 0 {
@@ -80,7 +80,7 @@ func backtestCosts(terms workload.Terms, result *backtest.Result, replay func(la
 					return nil, err
 				}
 			}
-			runs = append(runs, promise.Run{Revenue: replayed.Revenue - replayed.Penalties, Outcome: replayed.Outcome.Outcome})
+			runs = append(runs, terms.Run{Revenue: replayed.Revenue - replayed.Penalties, Outcome: replayed.Outcome.Outcome})
 		}
 		return runs, nil
 	})

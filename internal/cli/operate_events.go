@@ -10,7 +10,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/formats/eventfile"
 	"github.com/usher/usher/internal/admission/live/console"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/httpcall"
 	"github.com/usher/usher/internal/spelling"
@@ -27,14 +27,14 @@ func newEventsCommand(o *operator) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(known.Events, func(e service.Event) bool { return e.ID == args[0] })
+		i := slices.IndexFunc(known.Events, func(e view.Event) bool { return e.ID == args[0] })
 		if i < 0 {
 			return fault.Usage("there is no event "+spelling.Quote(args[0]), "usher events lists them")
 		}
 		if _, err := ask[struct{}](o, httpcall.To(http.MethodDelete, "events", args[0])); err != nil {
 			return err
 		}
-		return show(o, known.Events[i], saying[service.Event](args[0]+" is withdrawn"))
+		return show(o, known.Events[i], saying[view.Event](args[0]+" is withdrawn"))
 	}))
 	return cmd
 }
@@ -67,7 +67,7 @@ func (f *eventFlags) announce(o *operator, args []string) error {
 		return inFlag("factor", err)
 	}
 	// The service's clock is the one that the event will run on.
-	status, err := ask[service.Status](o, httpcall.To(http.MethodGet, "status"))
+	status, err := ask[view.Status](o, httpcall.To(http.MethodGet, "status"))
 	if err != nil {
 		return err
 	}
@@ -89,8 +89,8 @@ func (f *eventFlags) announce(o *operator, args []string) error {
 		Factor float64 `json:"factor"`
 		Note   string  `json:"note"`
 	}{f.typeName, queryTime(from), queryTime(to), factor, f.note}
-	if err := askAndShow(o, httpcall.WithJSON(httpcall.To(http.MethodPut, "events", id), body), func(e service.Event) string {
-		return console.Events(console.EventList{Events: []service.Event{e}})
+	if err := askAndShow(o, httpcall.WithJSON(httpcall.To(http.MethodPut, "events", id), body), func(e view.Event) string {
+		return console.Events(console.EventList{Events: []view.Event{e}})
 	}); err != nil {
 		return err
 	}

@@ -11,8 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/live/history"
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/httpcall"
 )
@@ -103,13 +104,13 @@ func (f *ledgerExportFlags) export(o *operator, since time.Time, w io.Writer) er
 		return err
 	}
 	defer store.Close()
-	_, err = service.Export(o.cmd.Context(), store, w, service.ExportOptions{Since: cluster.Millis(max(since.UnixMilli(), 0)), AdmittedOnly: f.admittedOnly})
+	_, err = history.Export(o.cmd.Context(), store, w, history.ExportOptions{Since: cluster.Millis(max(since.UnixMilli(), 0)), AdmittedOnly: f.admittedOnly})
 	return err
 }
 
 // awaitService comes before a transfer, whose long deadline would also go on a service that is away.
-func (o *operator) awaitService() (service.Status, error) {
-	return ask[service.Status](o, httpcall.To(http.MethodGet, "status"))
+func (o *operator) awaitService() (view.Status, error) {
+	return ask[view.Status](o, httpcall.To(http.MethodGet, "status"))
 }
 
 func newLedgerBackupCommand(o *operator) *cobra.Command {

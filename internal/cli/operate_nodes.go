@@ -11,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/live/console"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/httpcall"
 )
 
@@ -21,7 +22,7 @@ func newNodesCommand(o *operator) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(o, service.NodePage{Nodes: nodes}, console.Nodes)
+		return show(o, view.NodePage{Nodes: nodes}, console.Nodes)
 	})
 	cmd.Flags().StringVar(&pool, "pool", "", "only those of the pool with this `NAME`")
 	cmd.Flags().StringVar(&state, "state", "", "only those in this `STATE`: open, cordoned, draining or removed")
@@ -37,7 +38,7 @@ func newNodesCommand(o *operator) *cobra.Command {
 		setState("uncordon NAME", "Open a cordoned or draining node again", ledger.Open),
 		setState("drain NAME", "Seat nothing new on a node, and remove it once it is empty", ledger.Draining),
 		o.command("remove NAME", "Remove a node on which nothing runs", cobra.ExactArgs(1), func(args []string) error {
-			node, err := ask[service.Node](o, httpcall.To(http.MethodDelete, "nodes", args[0]))
+			node, err := ask[view.Node](o, httpcall.To(http.MethodDelete, "nodes", args[0]))
 			switch {
 			case err != nil:
 				return err
@@ -50,16 +51,16 @@ func newNodesCommand(o *operator) *cobra.Command {
 	return cmd
 }
 
-func nodeText(node service.Node) string {
-	return console.Nodes(service.NodePage{Nodes: []service.Node{node}})
+func nodeText(node view.Node) string {
+	return console.Nodes(view.NodePage{Nodes: []view.Node{node}})
 }
 
 // allNodes reads every page. An empty pool or state selects all.
-func (o *operator) allNodes(pool, state string) ([]service.Node, error) {
-	nodes, call := []service.Node{}, httpcall.To(http.MethodGet, "nodes")
+func (o *operator) allNodes(pool, state string) ([]view.Node, error) {
+	nodes, call := []view.Node{}, httpcall.To(http.MethodGet, "nodes")
 	call.Query = map[string]string{"pool": pool, "state": state, "limit": strconv.Itoa(service.MaxPage)}
 	for {
-		page, err := ask[service.NodePage](o, call)
+		page, err := ask[view.NodePage](o, call)
 		nodes = append(nodes, page.Nodes...)
 		if err != nil || page.Next == "" {
 			return nodes, err

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/admission/live/console"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/httpcall"
 	"github.com/usher/usher/internal/spelling"
@@ -58,7 +58,7 @@ func newPolicyGetCommand(o *operator) *cobra.Command {
 
 func policyVersion(o *operator, args []string) (int64, error) {
 	if len(args) == 0 {
-		status, err := ask[service.Status](o, httpcall.To(http.MethodGet, "status"))
+		status, err := ask[view.Status](o, httpcall.To(http.MethodGet, "status"))
 		return status.PolicyVersion, err
 	}
 	version, err := strconv.ParseInt(args[0], 10, 64)

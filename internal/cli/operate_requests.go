@@ -12,7 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/admission/live/console"
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/httpcall"
 	"github.com/usher/usher/internal/numeric"
@@ -82,12 +82,12 @@ func (f *submitFlags) run(o *operator, id string) (err error) {
 	if f.dryRun {
 		call.Query = map[string]string{"dry_run": "true"}
 	}
-	request, err := ask[service.Request](o, call)
+	request, err := ask[view.Request](o, call)
 	for end := time.Now().Add(f.wait); err == nil && request.Status == ledger.Waiting && time.Until(end) > 0; {
 		poll := httpcall.To(http.MethodGet, "requests", id)
 		poll.Hold = min(time.Until(end)+time.Millisecond, time.Minute).Truncate(time.Millisecond)
 		poll.Query = map[string]string{"wait": poll.Hold.String()}
-		request, err = ask[service.Request](o, poll)
+		request, err = ask[view.Request](o, poll)
 	}
 	if err != nil {
 		if !f.dryRun && !fault.IsInput(forOperator(err)) {
@@ -95,7 +95,7 @@ func (f *submitFlags) run(o *operator, id string) (err error) {
 		}
 		return err
 	}
-	if err := show(o, request, func(r service.Request) string { return console.Verdict(r, f.dryRun) }); err != nil {
+	if err := show(o, request, func(r view.Request) string { return console.Verdict(r, f.dryRun) }); err != nil {
 		return err
 	}
 	if request.Status != ledger.Admitted {
@@ -106,14 +106,14 @@ func (f *submitFlags) run(o *operator, id string) (err error) {
 
 func newReleaseCommand(o *operator) *cobra.Command {
 	return o.command("release ID", "End a request, and free its seats", cobra.ExactArgs(1), func(args []string) error {
-		request, err := ask[service.Request](o, httpcall.To(http.MethodDelete, "requests", args[0]))
+		request, err := ask[view.Request](o, httpcall.To(http.MethodDelete, "requests", args[0]))
 		switch {
 		case err != nil:
 			return err
 		case request.ID == "":
 			return show(o, map[string]string{"id": args[0], "status": "unknown"}, saying[map[string]string](args[0]+" is unknown, or ended long ago; an order that still comes under this id will book nothing"))
 		}
-		return show(o, request, saying[service.Request](request.ID+" is "+string(request.Status)))
+		return show(o, request, saying[view.Request](request.ID+" is "+string(request.Status)))
 	})
 }
 
@@ -123,7 +123,7 @@ func newStatusCommand(o *operator) *cobra.Command {
 			return askAndShow(o, httpcall.To(http.MethodGet, "requests", args[0]), console.Request)
 		}
 		if o.json {
-			return askAndShow[service.Status](o, httpcall.To(http.MethodGet, "status"), nil)
+			return askAndShow[view.Status](o, httpcall.To(http.MethodGet, "status"), nil)
 		}
 		call := httpcall.To(http.MethodGet, "overview")
 		call.Query = map[string]string{"hours": strconv.Itoa(console.StatusHours)}

@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/admission/replay/sim"
@@ -45,7 +46,7 @@ func policyFlag(cmd *cobra.Command, name *string) {
 
 // policyChoices says what a policy can be, for the help and for errors.
 func policyChoices() string {
-	return autoPolicy + ", " + strings.Join(policy.PresetNames(), ", ") + ", a file from usher train, or for those who wait, easy or fcfs"
+	return autoPolicy + ", " + strings.Join(policy.PresetNames(), ", ") + ", a file from usher train, or for those who wait, " + disciplineNames(true)
 }
 
 // A choice is a policy that the user named.
@@ -61,15 +62,16 @@ type choice struct {
 }
 
 func baseline(s *workload.Scenario) choice {
-	return choice{name: admitAll, rule: &policy.AdmitAll{}, plain: true, discipline: baselines[admitAll], scenario: s}
+	return choice{name: admitAll, rule: &policy.AdmitAll{}, plain: true, discipline: baselineNamed(admitAll), scenario: s}
 }
 
-// factory makes the policy for simulations.
-func (c choice) factory() policy.Factory {
+// entrant returns the policy as simulations run it.
+func (c choice) entrant() sim.Entrant {
+	e := sim.Entrant{Policy: c.rule.New, Discipline: c.discipline, View: c.scenario}
 	if c.plain {
-		return sim.Observed(c.scenario, c.rule.New)
+		e.Enforcement = terms.Observed
 	}
-	return sim.Held(c.scenario, c.rule.New)
+	return e
 }
 
 // asFile returns a policy that needs no training in the form that the live service keeps.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/replay/backtest"
@@ -107,10 +106,9 @@ func measure(ctx context.Context, cmd *cobra.Command, s *workload.Scenario, poli
 	line := progress.New(cmd.ErrOrStderr(), "simulating")
 	defer line.Done()
 	options.Progress = func(p sim.Progress) { line.Status(report.SimulationProgress(p)) }
-	var factories []policy.Factory
-	for _, p := range policies {
-		factories, options.Views = append(factories, p.factory()), append(options.Views, p.scenario)
-		options.Disciplines = append(options.Disciplines, p.discipline)
+	entrants := make([]sim.Entrant, len(policies))
+	for i, p := range policies {
+		entrants[i] = p.entrant()
 	}
-	return sim.Compare(ctx, s, factories, options)
+	return sim.Compare(ctx, s, entrants, options)
 }

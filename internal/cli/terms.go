@@ -3,7 +3,7 @@ package cli
 import (
 	"fmt"
 
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/page"
@@ -23,7 +23,7 @@ func checkTerms(path string, s *workload.Scenario) error {
 	if err := checkHeadroom(s); err != nil {
 		return err
 	}
-	if conflict := promise.Check(s); conflict != nil {
+	if conflict := terms.Check(s); conflict != nil {
 		return fmt.Errorf("%s: %w", path, fault.Usage(page.Inert(conflict.Cause()), conflict.Fix()))
 	}
 	return nil
@@ -31,7 +31,7 @@ func checkTerms(path string, s *workload.Scenario) error {
 
 // termsWarning is checkTerms for a command to which the file's rates are only a guess. It may be "".
 func termsWarning(s *workload.Scenario) string {
-	conflict := promise.Check(s)
+	conflict := terms.Check(s)
 	if conflict == nil {
 		return ""
 	}

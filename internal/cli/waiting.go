@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -14,12 +15,28 @@ import (
 	"github.com/usher/usher/internal/spelling"
 )
 
-// baselines admit all that fits, each with its order for those who wait.
-var baselines = map[string]queue.Discipline{admitAll: queue.EASY, "easy": queue.EASY, "fcfs": queue.FCFS}
+// baselineNamed returns the discipline of a --policy that admits all that fits, or nil.
+func baselineNamed(policyName string) queue.Discipline {
+	if policyName == admitAll {
+		return queue.EASY
+	}
+	if d := queue.Named(policyName); d != nil && d.Rules().Baseline {
+		return d
+	}
+	return nil
+}
 
-func isBaseline(policyName string) bool {
-	_, is := baselines[policyName]
-	return is
+func isBaseline(policyName string) bool { return baselineNamed(policyName) != nil }
+
+// disciplineNames lists the baselines, or the objectives, as in "easy or fcfs".
+func disciplineNames(baselines bool) string {
+	var names []string
+	for _, d := range queue.Disciplines {
+		if d.Rules().Baseline == baselines {
+			names = append(names, d.String())
+		}
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
 }
 
 // waitFlags say how requests wait. A command registers those that it heeds.
@@ -35,7 +52,7 @@ func (f *waitFlags) patienceFlag(cmd *cobra.Command) {
 }
 
 func (f *waitFlags) objectiveFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.objectiveText, "objective", "revenue", "the `AIM` in serving those who wait: revenue or slowdown")
+	cmd.Flags().StringVar(&f.objectiveText, "objective", "revenue", "the `AIM` in serving those who wait: "+disciplineNames(false))
 }
 
 func (f *waitFlags) parseWaiting() (err error) {
@@ -44,27 +61,20 @@ func (f *waitFlags) parseWaiting() (err error) {
 			return fault.Usage("--patience "+spelling.Quote(f.patienceText)+" is not a duration of 0 or more", "write it as 30m, 2h or forever")
 		}
 	}
-	switch strings.ToLower(f.objectiveText) {
-	case "", queue.Revenue.String():
-		f.objective = queue.Revenue
-	case queue.Slowdown.String():
-		f.objective = queue.Slowdown
-	default:
-		return fault.Usage("there is no objective "+spelling.Quote(f.objectiveText), "use revenue or slowdown")
+	f.objective = queue.Named(cmp.Or(strings.ToLower(f.objectiveText), queue.Revenue.String()))
+	if f.objective == nil || f.objective.Rules().Baseline {
+		return fault.Usage("there is no objective "+spelling.Quote(f.objectiveText), "use "+disciplineNames(false))
 	}
 	return nil
 }
 
 func (f *waitFlags) disciplineOf(policyName string) queue.Discipline {
-	if discipline, is := baselines[policyName]; is {
-		return discipline
-	}
-	return f.objective
+	return cmp.Or(baselineNamed(policyName), f.objective, queue.Revenue)
 }
 
 // refusesNothing is true also of auto where the aim is slowdown, as no refusal would serve that.
 func (f *waitFlags) refusesNothing(policyName string) bool {
-	return isBaseline(policyName) || policyName == autoPolicy && f.objective == queue.Slowdown
+	return isBaseline(policyName) || policyName == autoPolicy && f.disciplineOf(policyName).Rules().OverrulesPolicy
 }
 
 // lendPatienceToTypes gives that of --patience to those that have none.

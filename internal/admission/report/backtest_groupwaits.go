@@ -3,7 +3,7 @@ package report
 import (
 	"slices"
 
-	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/page"
 )
@@ -11,28 +11,28 @@ import (
 // A waitColumn shows one figure of one policy's waits.
 type waitColumn struct {
 	page.Column
-	of   *queue.Breakdown
-	cell func(queue.Waits) string
+	of   *account.Breakdown
+	cell func(account.Summary) string
 }
 
 func (w *backtestWaits) groupColumns() (columns []waitColumn) {
-	add := func(group string, cell func(queue.Waits) string) {
+	add := func(group string, cell func(account.Summary) string) {
 		for i := range beside(w.Result, 0, 1) {
 			columns = append(columns, waitColumn{page.Column{Group: group, Title: w.names[i]}, w.waits[i], cell})
 		}
 	}
 	if w.anyDropped() {
-		add("Dropped", func(waits queue.Waits) string { return formatCount(int(waits.Dropped)) })
+		add("Dropped", func(waits account.Summary) string { return formatCount(int(waits.Dropped)) })
 	}
-	mean := func(waits queue.Waits) string { return waitIfAny(waits, waits.MeanSec) }
+	mean := func(waits account.Summary) string { return waitIfAny(waits, waits.MeanSec) }
 	if add("Mean wait", mean); w.RecordedWaits != nil {
 		columns = append(columns, waitColumn{page.Column{Group: "Mean wait", Title: recordedName}, w.RecordedWaits, mean})
 	}
-	add("99% wait", func(waits queue.Waits) string { return waitIfAny(waits, waits.P99Sec) })
+	add("99% wait", func(waits account.Summary) string { return waitIfAny(waits, waits.P99Sec) })
 	return columns
 }
 
-func waitIfAny(waits queue.Waits, seconds float64) string {
+func waitIfAny(waits account.Summary, seconds float64) string {
 	if waits.Started == 0 {
 		return "-"
 	}
@@ -40,7 +40,7 @@ func waitIfAny(waits queue.Waits, seconds float64) string {
 }
 
 // byGroup puts first those who would clearly wait longer, so that a short table does not hide them.
-func (w *backtestWaits) byGroup(title string, groups []backtest.Group, maxRows int, of func(*queue.Breakdown) []queue.NamedWaits) page.Table {
+func (w *backtestWaits) byGroup(title string, groups []backtest.Group, maxRows int, of func(*account.Breakdown) []account.NamedWaits) page.Table {
 	table, columns := page.Table{Columns: []page.Column{{Title: title, IsText: true}, {Title: "Requests"}}}, w.groupColumns()
 	for _, column := range columns {
 		table.Columns = append(table.Columns, column.Column)
@@ -60,8 +60,8 @@ func (w *backtestWaits) byGroup(title string, groups []backtest.Group, maxRows i
 		row := []string{groupName(group), formatCount(group.Requests)}
 		for _, column := range columns {
 			named, cell := of(column.of), "-"
-			if i := slices.IndexFunc(named, func(n queue.NamedWaits) bool { return n.Name == group.Name }); i >= 0 {
-				cell = column.cell(named[i].Waits)
+			if i := slices.IndexFunc(named, func(n account.NamedWaits) bool { return n.Name == group.Name }); i >= 0 {
+				cell = column.cell(named[i].Summary)
 			}
 			row = append(row, cell)
 		}

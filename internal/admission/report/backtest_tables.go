@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/page"
 )
@@ -99,9 +99,9 @@ func (t backtestTables) reasons(maxTypes int) page.Table {
 	}}
 	for _, group := range rejected[:min(len(rejected), maxTypes)] {
 		name := groupName(group)
-		for verdict, count := range [...]int{engine.Refused: group.Refused, engine.NoRoom: group.NoRoom, engine.TooLarge: group.TooLarge} {
+		for verdict, count := range [...]int{cluster.Refused: group.Refused, cluster.NoRoom: group.NoRoom, cluster.TooLarge: group.TooLarge} {
 			if count > 0 {
-				verdict := engine.Verdict(verdict).String()
+				verdict := cluster.Verdict(verdict).String()
 				table.Rows, name = append(table.Rows, []string{name, formatCount(count), verdict, exampleOf(group, verdict)}), ""
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/page"
@@ -165,8 +166,8 @@ func (w *backtestWaits) meanings() []string {
 func (w *backtestWaits) tables(maxRows int) []page.Table {
 	return slices.DeleteFunc([]page.Table{
 		w.overall(),
-		w.byGroup("Customer", w.Customers, maxRows, func(b *queue.Breakdown) []queue.NamedWaits { return b.Customers }),
-		w.byGroup("Type", w.Types, maxRows, func(b *queue.Breakdown) []queue.NamedWaits { return b.Types }),
+		w.byGroup("Customer", w.Customers, maxRows, func(b *account.Breakdown) []account.NamedWaits { return b.Customers }),
+		w.byGroup("Type", w.Types, maxRows, func(b *account.Breakdown) []account.NamedWaits { return b.Types }),
 	}, isEmpty)
 }
 

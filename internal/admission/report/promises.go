@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/page"
 )
@@ -15,7 +15,7 @@ const textPromiseRows, pagePromiseRows = 20, 200
 // termsReport is a policy's record against the terms, in a simulation or a backtest.
 type termsReport struct {
 	sides   []termsSide // the policy, and then admit-all if that is another
-	costs   *promise.Costs
+	costs   *terms.Costs
 	revenue func(float64) string
 	per     string // what the revenues are of, such as " per node-hour"
 }
@@ -23,7 +23,7 @@ type termsReport struct {
 type termsSide struct {
 	name    string
 	revenue float64
-	*promise.Outcome
+	*terms.Outcome
 }
 
 // summary says in a sentence each whether the promises held, what penalties were paid, and what headroom was kept.
@@ -56,7 +56,7 @@ func (t termsReport) summary() []string {
 	return lines
 }
 
-func keepsOrBreaks(r promise.Result) string {
+func keepsOrBreaks(r terms.Result) string {
 	if r.Kept == r.Windows {
 		return "keeps"
 	}
@@ -65,7 +65,7 @@ func keepsOrBreaks(r promise.Result) string {
 
 var promiseColumns = []page.Column{{Title: "Promise to", IsText: true}, {Title: "Window", IsText: true}, {Title: "At most"}}
 
-func promiseCells(l promise.Label) []string {
+func promiseCells(l terms.Label) []string {
 	window := string(l.Window)
 	if l.Window == workload.LongRun {
 		window = "long run"
@@ -73,7 +73,7 @@ func promiseCells(l promise.Label) []string {
 	return []string{partyOf(l), window, formatShare(l.Limit)}
 }
 
-func partyOf(l promise.Label) string {
+func partyOf(l terms.Label) string {
 	return workload.Party{Name: formatName(l.Type + l.Customer), IsCustomer: l.Customer != ""}.String()
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/page"
 )
 
@@ -54,18 +54,18 @@ func (t termsReport) curve() page.Table {
 }
 
 func (t termsReport) curveCharts() []page.Chart {
-	along := func(value func(promise.Point) float64) (values []float64) {
+	along := func(value func(terms.Point) float64) (values []float64) {
 		for _, p := range t.costs.Curve {
 			values = append(values, value(p))
 		}
 		return values
 	}
-	x, own := along(func(p promise.Point) float64 { return p.Strictness }), t.sides[0].name
+	x, own := along(func(p terms.Point) float64 { return p.Strictness }), t.sides[0].name
 	revenue := page.Chart{Title: "Revenue" + t.per + " against strictness", XLabel: "strictness", X: x, Lines: []page.Line{
-		{Label: own, Values: along(func(p promise.Point) float64 { return p.Revenue })},
+		{Label: own, Values: along(func(p terms.Point) float64 { return p.Revenue })},
 	}}
 	if t.hasBounds() {
-		revenue.Lines = append(revenue.Lines, page.Line{Label: "bound", Colour: 1, Values: along(func(p promise.Point) float64 {
+		revenue.Lines = append(revenue.Lines, page.Line{Label: "bound", Colour: 1, Values: along(func(p terms.Point) float64 {
 			if p.Bound == nil {
 				return math.NaN()
 			}
@@ -75,7 +75,7 @@ func (t termsReport) curveCharts() []page.Chart {
 	plain := t.sides[len(t.sides)-1]
 	revenue.Lines = append(revenue.Lines, page.Line{Label: plain.name, Grey: true, Values: slices.Repeat([]float64{plain.revenue - plain.Penalties}, len(x))})
 	kept := page.Chart{Title: "Windows kept against strictness", XLabel: "strictness", X: x, Percent: true, YMax: 1, Lines: []page.Line{
-		{Label: own, Values: along(func(p promise.Point) float64 { return float64(p.Kept) / float64(p.Windows) })},
+		{Label: own, Values: along(func(p terms.Point) float64 { return float64(p.Kept) / float64(p.Windows) })},
 	}}
 	return []page.Chart{revenue, kept}
 }

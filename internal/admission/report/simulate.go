@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/page"
 )
@@ -17,7 +17,7 @@ import (
 type Simulation struct {
 	*sim.Comparison
 	Name  string
-	Costs *promise.Costs // nil unless they were measured
+	Costs *terms.Costs // nil unless they were measured
 }
 
 func (s Simulation) chosen() *sim.Outcome { return &s.Policies[len(s.Policies)-1] }

@@ -1,8 +1,8 @@
 package report
 
 import (
-	"github.com/usher/usher/internal/admission/core/promise"
-	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/account"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -11,19 +11,19 @@ import (
 type SimulationJSON struct {
 	Policy string `json:"policy"`
 	OutcomeJSON
-	AdmitAll         OutcomeJSON      `json:"admit_all"`
-	OverAdmitAll     numeric.Interval `json:"over_admit_all"`
-	UpperBound       float64          `json:"upper_bound"`
-	Nodes            int              `json:"nodes"`
-	LoadFactor       float64          `json:"load_factor"`
-	BindingResources []string         `json:"binding_resources"`
-	Accuracy         float64          `json:"accuracy"`
-	AccuracyReached  bool             `json:"accuracy_reached"`
-	Replications     int              `json:"replications"`
-	WarmUpHours      float64          `json:"warm_up_hours"`
-	Events           int64            `json:"events"`
-	FCFSWaits        *queue.Breakdown `json:"fcfs_waits,omitempty"`
-	PromiseCosts     *promise.Costs   `json:"promise_costs,omitempty"`
+	AdmitAll         OutcomeJSON        `json:"admit_all"`
+	OverAdmitAll     numeric.Interval   `json:"over_admit_all"`
+	UpperBound       float64            `json:"upper_bound"`
+	Nodes            int                `json:"nodes"`
+	LoadFactor       float64            `json:"load_factor"`
+	BindingResources []string           `json:"binding_resources"`
+	Accuracy         float64            `json:"accuracy"`
+	AccuracyReached  bool               `json:"accuracy_reached"`
+	Replications     int                `json:"replications"`
+	WarmUpHours      float64            `json:"warm_up_hours"`
+	Events           int64              `json:"events"`
+	FCFSWaits        *account.Breakdown `json:"fcfs_waits,omitempty"`
+	PromiseCosts     *terms.Costs       `json:"promise_costs,omitempty"`
 }
 
 // OutcomeJSON is one policy's part of a SimulationJSON.
@@ -32,8 +32,8 @@ type OutcomeJSON struct {
 	RevenueByType map[string]float64 `json:"revenue_by_type"`
 	RejectedShare map[string]float64 `json:"rejected_share"`
 	Utilisation   map[string]float64 `json:"utilisation"`
-	Waits         *queue.Breakdown   `json:"waits,omitempty"`
-	promise.Outcome
+	Waits         *account.Breakdown `json:"waits,omitempty"`
+	terms.Outcome
 }
 
 // JSON returns the result for scripts.

@@ -4,13 +4,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/replay/sim"
 )
 
-func waitsOf(o *sim.Outcome) *queue.Breakdown {
+func waitsOf(o *sim.Outcome) *account.Breakdown {
 	if o.Waits == nil {
 		return nil
 	}
@@ -18,7 +19,7 @@ func waitsOf(o *sim.Outcome) *queue.Breakdown {
 }
 
 // fcfsWaits returns those of first come, first served, where it ran beside the policy.
-func (s Simulation) fcfsWaits() *queue.Breakdown {
+func (s Simulation) fcfsWaits() *account.Breakdown {
 	for i := range s.Policies[:len(s.Policies)-1] {
 		if s.Policies[i].Discipline == queue.FCFS {
 			return waitsOf(&s.Policies[i])

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/page"
@@ -25,7 +25,7 @@ type TrainingJSON struct {
 	UpperBound   *float64           `json:"upper_bound"`
 	// RejectedShare is by type.
 	RejectedShare map[string]float64 `json:"rejected_share"`
-	promise.Outcome
+	terms.Outcome
 }
 
 // Training is a policy that has just been written, and its measurement if there was time for one.

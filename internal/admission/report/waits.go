@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/page"
 )
@@ -17,10 +18,10 @@ const (
 // waitTables sets a policy's waits beside those of others. The policy comes first, then admit-all.
 type waitTables struct {
 	names []string
-	waits []*queue.Breakdown
+	waits []*account.Breakdown
 }
 
-func (t *waitTables) add(name string, waits *queue.Breakdown) {
+func (t *waitTables) add(name string, waits *account.Breakdown) {
 	t.names, t.waits = append(t.names, formatName(name)), append(t.waits, waits)
 }
 
@@ -42,7 +43,7 @@ var waitColumns = []page.Column{
 	{Group: "Wait", Title: "mean"}, {Group: "Wait", Title: "median"}, {Group: "Wait", Title: "99%"}, {Title: "Slowdown"},
 }
 
-func waitCells(w queue.Waits) []string {
+func waitCells(w account.Summary) []string {
 	cells := []string{formatCount(int(w.Started)), formatCount(int(w.Dropped))}
 	if w.Started == 0 {
 		return append(cells, "-", "-", "-", "-")
@@ -52,13 +53,13 @@ func waitCells(w queue.Waits) []string {
 
 func (t *waitTables) overall() page.Table {
 	table := page.Table{Columns: append([]page.Column{{Title: "Waiting", IsText: true}, {Title: "Policy", IsText: true}}, waitColumns...)}
-	part := func(title string, of func(*queue.Breakdown) queue.Waits) {
+	part := func(title string, of func(*account.Breakdown) account.Summary) {
 		for i, name := range t.names {
 			table.Rows, title = append(table.Rows, append([]string{title, name}, waitCells(of(t.waits[i]))...)), ""
 		}
 	}
-	part("All requests", func(b *queue.Breakdown) queue.Waits { return b.Waits })
-	part("Widest tenth", func(b *queue.Breakdown) queue.Waits { return b.Widest })
+	part("All requests", func(b *account.Breakdown) account.Summary { return b.Summary })
+	part("Widest tenth", func(b *account.Breakdown) account.Summary { return b.Widest })
 	return table
 }
 
@@ -66,25 +67,25 @@ func (t *waitTables) overall() page.Table {
 func (t *waitTables) tables(maxRows int) []page.Table {
 	return slices.DeleteFunc([]page.Table{
 		t.overall(),
-		t.byName("Type", maxRows, func(b *queue.Breakdown) []queue.NamedWaits { return b.Types }),
-		t.byName("Customer", maxRows, func(b *queue.Breakdown) []queue.NamedWaits { return b.Customers }),
+		t.byName("Type", maxRows, func(b *account.Breakdown) []account.NamedWaits { return b.Types }),
+		t.byName("Customer", maxRows, func(b *account.Breakdown) []account.NamedWaits { return b.Customers }),
 	}, isEmpty)
 }
 
 func isEmpty(table page.Table) bool { return len(table.Rows) == 0 }
 
 // byName gives the policy's waits, and the second policy's mean to hold them against.
-func (t *waitTables) byName(title string, maxRows int, of func(*queue.Breakdown) []queue.NamedWaits) page.Table {
+func (t *waitTables) byName(title string, maxRows int, of func(*account.Breakdown) []account.NamedWaits) page.Table {
 	table := page.Table{Columns: append([]page.Column{{Title: title, IsText: true}}, waitColumns...)}
 	if len(t.names) > 1 {
 		table.Columns = append(table.Columns, page.Column{Group: t.names[1], Title: "mean wait"})
 	}
 	listed := of(t.waits[0])
 	for _, named := range listed[:min(len(listed), maxRows)] {
-		row := append([]string{formatName(named.Name)}, waitCells(named.Waits)...)
+		row := append([]string{formatName(named.Name)}, waitCells(named.Summary)...)
 		if len(t.names) > 1 {
 			others, cell := of(t.waits[1]), "-"
-			if i := slices.IndexFunc(others, func(o queue.NamedWaits) bool { return o.Name == named.Name }); i >= 0 && others[i].Started > 0 {
+			if i := slices.IndexFunc(others, func(o account.NamedWaits) bool { return o.Name == named.Name }); i >= 0 && others[i].Started > 0 {
 				cell = formatWait(others[i].MeanSec)
 			}
 			row = append(row, cell)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
@@ -45,8 +46,8 @@ func TestWhoWouldWaitLongerIsNamedAndListedFirst(t *testing.T) {
 	change := func(mean, low, high float64) *backtest.Change {
 		return &backtest.Change{Mean: mean, Low: &low, High: &high}
 	}
-	waits := func(meanSec, slowdown float64) *queue.Breakdown {
-		return &queue.Breakdown{Waits: queue.Waits{Started: 99, MeanSec: meanSec, MeanSlowdown: slowdown}}
+	waits := func(meanSec, slowdown float64) *account.Breakdown {
+		return &account.Breakdown{Summary: account.Summary{Started: 99, MeanSec: meanSec, MeanSlowdown: slowdown}}
 	}
 	r := &backtest.Result{
 		Policy: "auto", Requests: 99, Hours: 1, Discipline: queue.Slowdown, RecordedWaits: waits(7200, 9),
@@ -79,7 +80,7 @@ func TestWhoWouldWaitLongerIsNamedAndListedFirst(t *testing.T) {
 }
 
 func TestTheHistoryOfAQueuePointsToTheFlagsForOne(t *testing.T) {
-	r := &backtest.Result{Policy: "auto", Requests: 2, Hours: 1.0 / 3600, RecordedWaits: &queue.Breakdown{Waits: queue.Waits{MeanSec: 90}}}
+	r := &backtest.Result{Policy: "auto", Requests: 2, Hours: 1.0 / 3600, RecordedWaits: &account.Breakdown{Summary: account.Summary{MeanSec: 90}}}
 	for _, want := range []string{"waited, 1.5 min on average", "add --patience forever --objective slowdown", "over 1 second on"} {
 		if text := backtestText(t, r); !strings.Contains(text, want) {
 			t.Errorf("want %q in\n%s", want, text)

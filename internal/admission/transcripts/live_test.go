@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/policyfile"
+	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/service"
 )
@@ -70,8 +71,8 @@ func amounts(cpu, memory, gpu float64) ledger.Amounts {
 }
 
 // order has an expiry, so that no lifetime is drawn from a forecast that is fitted in the background.
-func (j job) order() service.Order {
-	return service.Order{
+func (j job) order() catalog.Order {
+	return catalog.Order{
 		Type: j.kind, Customer: j.customer, Selector: j.selector, Demand: amounts(j.cpu, j.memory, j.gpu), PricePerHour: &j.price, Count: j.count,
 		DeclaredLifetime: cluster.Millis(j.declared) * cluster.Second, ExpiresAfter: cluster.Millis(j.lifetime) * cluster.Second,
 	}

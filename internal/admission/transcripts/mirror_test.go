@@ -8,23 +8,25 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/mirror"
 	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
 // A controlPlane plays Kubernetes. It binds what the service admits, now and then on other nodes,
 // and runs some pods that the service is never asked about.
 type controlPlane struct {
 	*server
-	nodes   []service.MirroredNode
-	waiting []service.Offer
-	bound   []service.Holding
+	nodes   []mirror.Node
+	waiting []mirror.Pending
+	bound   []mirror.Holding
 	now     int
 	endsAt  map[string]int
 	runsFor map[string]int
 }
 
-func (c *controlPlane) Truth(context.Context, []service.Request) (service.Changes, error) {
-	return service.Changes{Nodes: c.nodes, Holdings: c.bound, Offers: c.waiting}, nil
+func (c *controlPlane) Truth(context.Context, []view.Request) (mirror.Changes, error) {
+	return mirror.Changes{Nodes: c.nodes, Holdings: c.bound, Pending: c.waiting}, nil
 }
 
 func (*controlPlane) Answered(string) {}
@@ -34,22 +36,22 @@ func (*controlPlane) Accepts(selector string, labels map[string]string) bool {
 }
 
 func (c *controlPlane) bind(id string, demand ledger.Amounts, nodes []string) {
-	holding := service.Holding{ID: id, Demand: demand, Bound: nodes}
+	holding := mirror.Holding{ID: id, Demand: demand, Bound: nodes}
 	c.bound, c.endsAt[id] = append(c.bound, holding), c.now+c.runsFor[id]
-	must(c.Follow(c.t.Context(), service.Changes{Holdings: []service.Holding{holding}}))
+	must(c.Follow(c.t.Context(), mirror.Changes{Holdings: []mirror.Holding{holding}}))
 }
 
 // sync ends the pods whose time is up, and then acts on the service's answers.
 func (c *controlPlane) sync() {
-	changes := service.Changes{Offers: c.waiting}
-	c.bound = slices.DeleteFunc(c.bound, func(h service.Holding) bool {
+	changes := mirror.Changes{Pending: c.waiting}
+	c.bound = slices.DeleteFunc(c.bound, func(h mirror.Holding) bool {
 		if c.endsAt[h.ID] <= c.now {
-			changes.Holdings = append(changes.Holdings, service.Holding{ID: h.ID})
+			changes.Holdings = append(changes.Holdings, mirror.Holding{ID: h.ID})
 		}
 		return c.endsAt[h.ID] <= c.now
 	})
 	answers := must(c.Follow(c.t.Context(), changes))
-	c.waiting = slices.DeleteFunc(slices.Clone(c.waiting), func(o service.Offer) bool {
+	c.waiting = slices.DeleteFunc(slices.Clone(c.waiting), func(o mirror.Pending) bool {
 		switch answer := answers[o.ID]; {
 		case answer.Status == ledger.Admitted && c.runsFor[o.ID]%9 == 0:
 			c.bind(o.ID, o.Demand, slices.Repeat([]string{"n1"}, o.Count))
@@ -80,7 +82,7 @@ func TestMirror(t *testing.T) {
 			plane.options.Mirror = plane
 			for i := range 7 {
 				shape := &ledger.Shape{Capacity: amounts(16, 48, float64(4*(i%2))), Labels: map[string]string{"zone": []string{"a", "b"}[i%2]}}
-				plane.nodes = append(plane.nodes, service.MirroredNode{Name: fmt.Sprint("n", i), Shape: shape, Open: true})
+				plane.nodes = append(plane.nodes, mirror.Node{Name: fmt.Sprint("n", i), Shape: shape, Open: true})
 			}
 			for i, j := range history(4, 250, 1.1) {
 				if i%c.restartEvery == 0 {
@@ -88,13 +90,13 @@ func TestMirror(t *testing.T) {
 				}
 				plane.moveTo(j.arrival)
 				plane.now, plane.runsFor[j.id] = j.arrival, j.lifetime
-				offer := service.Offer{ID: j.id, Order: j.order()}
+				offer := mirror.Pending{ID: j.id, Order: j.order()}
 				offer.Patience, offer.ExpiresAfter = cluster.Forever, cluster.Day
 				switch {
 				case i%40 == 0:
 					node := &plane.nodes[3]
 					node.Open, node.Shape = i%80 == 0, &ledger.Shape{Capacity: amounts(float64(16+i/40), 48, 4), Labels: node.Shape.Labels}
-					must(plane.Follow(t.Context(), service.Changes{Nodes: plane.nodes[3:4]}))
+					must(plane.Follow(t.Context(), mirror.Changes{Nodes: plane.nodes[3:4]}))
 				case i%13 == 0:
 					plane.bind(j.id, amounts(1, 1, 0), []string{fmt.Sprint("n", i%7)})
 				default:

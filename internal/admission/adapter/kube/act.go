@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/mirror"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 )
 
 // act does what follows for a claim's pods, now that the service has heard of it.
-func (g *reign) act(c *claim, answers map[string]service.Answer) {
+func (g *reign) act(c *claim, answers map[string]mirror.Answer) {
 	answer, offered := answers[c.id]
 	parts := c.parts()
 	if offered = offered && len(c.members) > 0; offered && answer.Status == ledger.Admitted {
@@ -51,7 +51,7 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-func (g *reign) admit(c *claim, answers map[string]service.Answer) {
+func (g *reign) admit(c *claim, answers map[string]mirror.Answer) {
 	parts := c.parts()
 	if gr := g.groups[groupKey{c.members[0].Namespace, c.members[0].group}]; gr != nil {
 		if g.touchGroup(gr); gr.pending == c {
@@ -96,7 +96,7 @@ func (g *reign) remark(m *member) {
 }
 
 // explain tells a pod why it is still gated.
-func (g *reign) explain(m *member, answer service.Answer, offered bool) {
+func (g *reign) explain(m *member, answer mirror.Answer, offered bool) {
 	g.remark(m)
 	switch resource := g.classes.resources.unknown(m.shape.amounts); {
 	case resource != "":

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
 // adopt finds the pods of the requests that an earlier leader admitted. A group that is still wholly
 // gated needs no finding: if it is unchanged it is offered under the same id, and gets the same answer.
-func (g *reign) adopt(admitted []service.Request) {
-	byGroup := map[string][]*service.Request{}
+func (g *reign) adopt(admitted []view.Request) {
+	byGroup := map[string][]*view.Request{}
 	for i := range admitted {
 		r := &admitted[i]
 		if c := g.claims[r.ID]; c != nil && len(c.members) == 1 {
@@ -28,14 +28,14 @@ func (g *reign) adopt(admitted []service.Request) {
 }
 
 // resume gives a pinned pod its whole time again, since kube-scheduler may have shared the outage.
-func (g *reign) resume(m *member, r *service.Request, seat string) {
+func (g *reign) resume(m *member, r *view.Request, seat string) {
 	if m.admitted, m.seat = true, seat; !m.gated && m.pinnedTo == "" {
 		m.unboundSince = r.StartedAt
 	}
 }
 
 // adoptCohorts shares a group's pods out among its requests, since the ledger has seats and not names.
-func (g *reign) adoptCohorts(gr *group, requests []*service.Request) {
+func (g *reign) adoptCohorts(gr *group, requests []*view.Request) {
 	free := slices.DeleteFunc(slices.SortedFunc(maps.Keys(gr.members), compareMembers), func(m *member) bool {
 		return m.admitted || m.finished || m.hasOtherGates
 	})
@@ -103,12 +103,12 @@ func (gr *group) isWholeWith(all []heirs) bool {
 
 // heirs are the pods found for one request.
 type heirs struct {
-	request *service.Request
+	request *view.Request
 	left    map[string]int // by node, the seats that no pod has been found on
 	members []*member
 }
 
-func newHeirs(r *service.Request) heirs {
+func newHeirs(r *view.Request) heirs {
 	h := heirs{request: r, left: map[string]int{}}
 	for _, node := range r.Nodes {
 		h.left[node]++

@@ -14,8 +14,8 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/units"
+	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
 )
@@ -59,8 +59,8 @@ func annotation[T any](b *bid, full *corev1.Pod, key string, parse func(string) 
 		return value, false
 	}
 	var err error
-	if len(text) > service.MaxNameBytes {
-		err = fault.Usage(fmt.Sprintf("it is longer than %d bytes", service.MaxNameBytes), "shorten it")
+	if len(text) > catalog.MaxNameBytes {
+		err = fault.Usage(fmt.Sprintf("it is longer than %d bytes", catalog.MaxNameBytes), "shorten it")
 	} else {
 		value, err = parse(text)
 	}

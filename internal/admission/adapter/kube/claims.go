@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/mirror"
 )
 
 // A member is a pod, and how far it has come.
@@ -125,14 +125,14 @@ func (g *reign) removePod(p *pod) {
 	}
 }
 
-func (g *reign) changesOf(claims []*claim) (changes service.Changes) {
+func (g *reign) changesOf(claims []*claim) (changes mirror.Changes) {
 	for _, c := range claims {
 		if c.lead != nil {
 			continue
 		}
 		offer, offered := g.offerOf(c)
 		if offered {
-			changes.Offers = append(changes.Offers, offer)
+			changes.Pending = append(changes.Pending, offer)
 		}
 		for _, part := range c.parts() {
 			changes.Holdings = append(changes.Holdings, g.holdingOf(part, offered))
@@ -145,8 +145,8 @@ func (g *reign) changesOf(claims []*claim) (changes service.Changes) {
 const noSuchNode = "(no such node)"
 
 // holdingOf counts each pod once: on its node, on the one that kube-scheduler keeps for it, or else on the seat that it was given.
-func (g *reign) holdingOf(c *claim, offered bool) service.Holding {
-	h := service.Holding{ID: c.id, Since: cluster.Millis(c.since.UnixMilli())}
+func (g *reign) holdingOf(c *claim, offered bool) mirror.Holding {
+	h := mirror.Holding{ID: c.id, Since: cluster.Millis(c.since.UnixMilli())}
 	delete(g.strays, c)
 	for _, m := range c.members {
 		switch {

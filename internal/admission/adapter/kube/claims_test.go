@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/usher/usher/internal/admission/adapter/kube/kubetest"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/inventory"
 )
 
 // add makes a gated pod, unless change says otherwise.
@@ -31,7 +31,7 @@ func (s *stage) wantCores(want string) {
 	s.t.Helper()
 	s.settle()
 	var got []string
-	for _, n := range must(s.service.Nodes(s.t.Context(), service.NodeQuery{})).Nodes {
+	for _, n := range must(s.service.Nodes(s.t.Context(), inventory.Query{})).Nodes {
 		got = append(got, fmt.Sprint(n.Name, ":", n.Used["cpu"]))
 	}
 	if slices.Sort(got); strings.Join(got, " ") != want {

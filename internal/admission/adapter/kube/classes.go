@@ -13,7 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/mirror"
 )
 
 const (
@@ -219,9 +219,9 @@ func (cs *classes) accepts(selector string, poolLabels map[string]string) bool {
 }
 
 // mirrored returns the named nodes for the service, in order.
-func (cs *classes) mirrored(names []string) []service.MirroredNode {
+func (cs *classes) mirrored(names []string) []mirror.Node {
 	slices.Sort(names)
-	nodes := make([]service.MirroredNode, len(names))
+	nodes := make([]mirror.Node, len(names))
 	for i, name := range names {
 		nodes[i].Name = name
 		if c := cs.classOf[name]; c != nil && len(c.pool.Capacity) > 0 {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/adapter/kube/names"
 	"github.com/usher/usher/internal/admission/formats/units"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/spelling"
 )
 
@@ -155,9 +155,9 @@ func groupSize(members []*member) (int, error) {
 		if text == "" {
 			continue
 		}
-		own, err := units.Count(text, service.MaxCopies)
+		own, err := units.Count(text, catalog.MaxCopies)
 		if err != nil {
-			return 0, fmt.Errorf("%s of %s is %s; write a whole number from 1 to %d", names.GroupSize, m.Name, spelling.Quote(text), service.MaxCopies)
+			return 0, fmt.Errorf("%s of %s is %s; write a whole number from 1 to %d", names.GroupSize, m.Name, spelling.Quote(text), catalog.MaxCopies)
 		}
 		if size != 0 && own != size {
 			return 0, fmt.Errorf("%s is %d on %s but %d on %s; make them agree", names.GroupSize, size, statedBy, own, m.Name)

@@ -3,11 +3,12 @@ package kube
 import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/mirror"
 )
 
 // offerOf returns the offer of a claim and its riders, if all their pods are ready for a decision.
-func (g *reign) offerOf(c *claim) (offer service.Offer, offered bool) {
+func (g *reign) offerOf(c *claim) (offer mirror.Pending, offered bool) {
 	for _, part := range c.parts() {
 		if len(part.members) == 0 {
 			return offer, false
@@ -18,18 +19,18 @@ func (g *reign) offerOf(c *claim) (offer service.Offer, offered bool) {
 			}
 		}
 	}
-	offer = service.Offer{ID: c.id, Order: g.orderOf(c.members)}
+	offer = mirror.Pending{ID: c.id, Order: g.orderOf(c.members)}
 	for _, rider := range c.riders {
 		order := g.orderOf(rider.members)
-		offer.Riders, offer.Patience = append(offer.Riders, service.Offer{ID: rider.id, Order: order}), min(offer.Patience, order.Patience)
+		offer.OtherSets, offer.Patience = append(offer.OtherSets, mirror.Pending{ID: rider.id, Order: order}), min(offer.Patience, order.Patience)
 	}
 	return offer, true
 }
 
 // orderOf sums up pods of one shape and constraint: the mean price, the least patience and the longest lifetime.
-func (g *reign) orderOf(members []*member) service.Order {
+func (g *reign) orderOf(members []*member) catalog.Order {
 	first := members[0]
-	o := service.Order{
+	o := catalog.Order{
 		Type: g.types.grant(first.Namespace, first.asked.typeName), Customer: first.Namespace, Count: len(members),
 		Demand: g.classes.resources.counted(first.shape.amounts), Selector: g.classes.selector(&first.asked.constraint),
 		Patience: g.Patience, DeclaredLifetime: first.asked.lifetime,
@@ -56,7 +57,7 @@ func (g *reign) orderOf(members []*member) service.Order {
 	return o
 }
 
-const maxTypesInNamespace, maxTenantTypes = 64, service.MaxTypes / 4
+const maxTypesInNamespace, maxTenantTypes = 64, catalog.MaxTypes / 4
 
 // A typeRation keeps tenants from using up the service's types.
 type typeRation struct {

@@ -37,7 +37,7 @@ func (p *pod) DeepCopyObject() runtime.Object { return p }
 
 // id names the pod's own request in the ledger.
 func (p *pod) id() string {
-	const longestName = 150 // with the longest namespace and a UID, within service.MaxIDBytes
+	const longestName = 150 // with the longest namespace and a UID, within catalog.MaxIDBytes
 	return p.Namespace + "/" + p.Name[:min(len(p.Name), longestName)] + "/" + string(p.UID)
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/adapter/kube/names"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/units"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/catalog"
 )
 
 func TestDemandCoversInitContainersSidecarsAndOverhead(t *testing.T) {
@@ -77,7 +77,7 @@ func TestTheFirstPriceThatMatchesInAllCounts(t *testing.T) {
 
 func TestNoTenantUsesUpTheTypes(t *testing.T) {
 	ration := newTypeRation(nil)
-	for i := range service.MaxTypes {
+	for i := range catalog.MaxTypes {
 		if name := fmt.Sprint(i); (ration.grant("greedy", name) == name) != (i < maxTypesInNamespace) {
 			t.Fatalf("type %d is wrongly granted or withheld", i)
 		}
@@ -97,13 +97,13 @@ func FuzzAnnotations(f *testing.F) {
 		p := newPodReader(&config.Kube{AnyOwnPrice: true}).read(full)
 		b := p.wish.bid
 		if b.pricePerHour != nil && !(*b.pricePerHour >= 0 && *b.pricePerHour <= units.MaxNumber) || b.lifetime < 0 || b.lifetime > units.MaxTime ||
-			b.patience != nil && *b.patience < 0 || len(b.typeName) > service.MaxNameBytes || len(p.id()) > service.MaxIDBytes {
+			b.patience != nil && *b.patience < 0 || len(b.typeName) > catalog.MaxNameBytes || len(p.id()) > catalog.MaxIDBytes {
 			t.Fatalf("the service would refuse %+v", b)
 		}
 		if b.pricePerHour == nil && strings.TrimSpace(price) != "" && len(b.ignored) == 0 {
 			t.Fatal("a price is ignored in silence")
 		}
-		if n, err := groupSize([]*member{{pod: p, asked: p.wish}}); err == nil && (n < 1 || n > service.MaxCopies) {
+		if n, err := groupSize([]*member{{pod: p, asked: p.wish}}); err == nil && (n < 1 || n > catalog.MaxCopies) {
 			t.Fatalf("a group of %d", n)
 		}
 	})

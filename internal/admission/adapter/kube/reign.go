@@ -13,7 +13,9 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/live/api"
+	"github.com/usher/usher/internal/admission/live/mirror"
 	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
 const (
@@ -108,8 +110,8 @@ func (g *reign) survey() {
 	g.absorb(letters)
 }
 
-// Truth is for service.Mirror.
-func (g *reign) Truth(_ context.Context, admitted []service.Request) (service.Changes, error) {
+// Truth is for mirror.Source.
+func (g *reign) Truth(_ context.Context, admitted []view.Request) (mirror.Changes, error) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	select {
@@ -130,10 +132,10 @@ func (g *reign) Truth(_ context.Context, admitted []service.Request) (service.Ch
 	return truth, nil
 }
 
-// Answered is for service.Mirror.
+// Answered is for mirror.Source.
 func (g *reign) Answered(id string) { g.inbox.post(letter{claimID: id}) }
 
-// Accepts is for service.Mirror.
+// Accepts is for mirror.Source.
 func (g *reign) Accepts(selector string, labels map[string]string) bool {
 	return g.classes.accepts(selector, labels)
 }
@@ -163,7 +165,7 @@ func (g *reign) drive(ctx context.Context, s *service.Service) error {
 	}
 }
 
-func (g *reign) gather() (batch []*claim, changes service.Changes, err error) {
+func (g *reign) gather() (batch []*claim, changes mirror.Changes, err error) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	g.absorb(g.inbox.empty())
@@ -178,7 +180,7 @@ func (g *reign) gather() (batch []*claim, changes service.Changes, err error) {
 	return batch, changes, g.outgrown
 }
 
-func (g *reign) settle(batch []*claim, answers map[string]service.Answer) {
+func (g *reign) settle(batch []*claim, answers map[string]mirror.Answer) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	g.classes.changed = map[string]bool{}

@@ -18,6 +18,7 @@ import (
 	"github.com/usher/usher/internal/admission/adapter/kube/names"
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/live/inventory"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/service"
 )
@@ -155,7 +156,7 @@ func (s *stage) audit(wasAdmitted map[string]bool) {
 			s.t.Fatalf("only %d of %s are admitted", running[group], group)
 		}
 	}
-	for _, n := range must(s.service.Nodes(s.t.Context(), service.NodeQuery{})).Nodes {
+	for _, n := range must(s.service.Nodes(s.t.Context(), inventory.Query{})).Nodes {
 		got += n.Used["cpu"]
 	}
 	if got != want {

@@ -23,8 +23,8 @@ func TestPodsKeepTheirFormInTheLedgerAndTheirPins(t *testing.T) {
 		}
 		_, changes, _ := s.g.gather()
 		var lines []string
-		for _, offer := range changes.Offers {
-			for _, o := range append(offer.Riders, offer) {
+		for _, offer := range changes.Pending {
+			for _, o := range append(offer.OtherSets, offer) {
 				lines = append(lines, fmt.Sprintf("%s customer=%s type=%s count=%d demand=%v selector=%q\n", o.ID, o.Customer, o.Type, o.Count, o.Demand, o.Selector))
 			}
 		}

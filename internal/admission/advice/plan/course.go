@@ -3,12 +3,14 @@ package plan
 import (
 	"context"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
-	"github.com/usher/usher/internal/admission/core/promise"
 	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"github.com/usher/usher/internal/admission/replay/sim"
+	"github.com/usher/usher/internal/admission/replay"
 )
 
 // A course is a policy over time. It suits clusters near the one that it was learned on.
@@ -33,74 +35,66 @@ var (
 type drive struct {
 	scenario *workload.Scenario
 	course   *course
-	calendar promise.Calendar
-	start    func(policy.Policy) *sim.Run
+	calendar terms.Calendar
+	stream   workload.Stream
 	patient  bool // whether any request would wait
 
 	begin, from, to cluster.Millis
 	periods         int
 }
 
-func (d *drive) policy(keeper *promise.Keeper, rule policy.Rule) policy.Policy {
-	if d.course != baseline {
-		return keeper.Wrap(rule.New())
+// start returns the run at its beginning.
+func (d *drive) start() (*replay.Run, scheduler.Config) {
+	config := scheduler.Config{Cluster: d.scenario.Cluster, Policy: d.course.first.New(), Terms: terms.New(d.scenario, d.calendar)}
+	config.Terms.RecordFrom(d.from)
+	discipline := queue.Revenue
+	if d.course == baseline {
+		config.Enforcement, discipline = terms.HeadroomOnly, queue.EASY
 	}
-	headroom := &workload.Scenario{Cluster: d.scenario.Cluster, Terms: workload.Terms{HeadroomNodes: d.scenario.Terms.HeadroomNodes}}
-	return keeper.Observe(promise.New(headroom, d.calendar).Wrap(rule.New()))
+	if d.patient {
+		config.Discipline = discipline
+	}
+	run := replay.New(config, d.stream)
+	run.Tally.From, run.Tally.To = d.from, d.to
+	if d.patient {
+		run.Waits = account.NewWaits(d.scenario.Cluster.Capacity())
+	}
+	return run, config
 }
 
 func (d *drive) run(ctx context.Context) *outcome {
-	keeper := promise.New(d.scenario, d.calendar)
-	keeper.RecordFrom(d.from)
-	run, tally := d.start(d.policy(keeper, d.course.first)), &sim.Tally{From: d.from, To: d.to}
-	if d.patient {
-		tally.Waits = queue.NewBook(d.scenario.Cluster.Capacity())
-		if d.course == baseline {
-			run.OpenLine(queue.EASY)
-		} else {
-			run.OpenLine(queue.Revenue)
-		}
-	}
+	run, config := d.start()
+	keeper := config.Terms
 	const looksForCtrlC = 64
 	now, later := d.begin, d.course.later
 	advance := func(end cluster.Millis) {
 		for now < end && ctx.Err() == nil {
 			for ; len(later) > 0 && later[0].from <= now; later = later[1:] {
-				run.Engine.SetPolicy(d.policy(keeper, later[0].rule))
+				run.SetPolicy(now, later[0].rule.New(), config.Enforcement)
 			}
-			if now = min(now+(d.to-d.begin)/looksForCtrlC+1, end); len(later) > 0 {
+			now = min(now+(d.to-d.begin)/looksForCtrlC+1, end)
+			if len(later) > 0 {
 				now = min(now, later[0].from)
 			}
-			run.Until(now, tally)
+			run.Until(now)
 		}
 	}
 
-	o, hours := &outcome{hasLine: d.patient}, (d.to-d.from).Hours()/float64(d.periods)
+	o, hours := &outcome{hasQueue: d.patient}, (d.to-d.from).Hours()/float64(d.periods)
 	var earned, paid float64
 	for period := 1; period <= d.periods; period++ {
 		end := d.to - (d.to-d.from)/cluster.Millis(d.periods)*cluster.Millis(d.periods-period)
 		advance(end)
-		revenue, penalties := earnedBy(end, run, tally), keeper.Penalties()
+		revenue, penalties := run.Tally.Revenue(end), keeper.Penalties()
 		o.revenues, o.penalties = append(o.revenues, (revenue-earned)/hours), append(o.penalties, (penalties-paid)/hours)
 		earned, paid = revenue, penalties
 	}
 	o.records, o.waiting = keeper.RecordsUntil(d.to), int64(run.Waiting())
-	for _, row := range tally.ByType {
-		o.requests, o.rejected = o.requests+row.Offered, o.rejected+row.Offered-row.Admitted
+	for _, row := range run.Tally.ByType {
+		o.requests, o.rejected = o.requests+row.Answered(), o.rejected+row.Rejected()
 	}
 	if d.patient {
-		o.waitSeconds = tally.Waits.Breakdown().MeanSec * float64(o.requests-o.rejected)
+		o.waitSeconds = run.Waits.Breakdown().MeanSec * float64(o.requests-o.rejected)
 	}
 	return o
-}
-
-// earnedBy takes from the tally, which books each stay at its start, what is yet to be earned.
-func earnedBy(now cluster.Millis, run *sim.Run, tally *sim.Tally) float64 {
-	revenue := tally.Revenue()
-	if now < tally.To {
-		for _, resident := range run.Residents() {
-			revenue -= resident.Request.RevenuePerHour() * cluster.Overlap(now, resident.End, tally.From, tally.To).Hours()
-		}
-	}
-	return revenue
 }

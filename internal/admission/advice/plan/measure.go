@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/parallel"
 )
@@ -60,10 +60,10 @@ type outcome struct {
 	// These are for an hour of the real cluster, with an entry for each run or each period of a trace.
 	revenues, penalties []float64
 
-	records                     []promise.Record
+	records                     []terms.Record
 	requests, rejected, waiting int64
 	waitSeconds                 float64 // summed over those that started
-	hasLine                     bool
+	hasQueue                    bool
 	// breach is 0 where every promise is kept, and grows with how badly they are broken.
 	breach float64
 }
@@ -77,7 +77,7 @@ func mean(series []float64) float64 { return stat.Mean(series, nil) }
 func (o *outcome) add(run *outcome) {
 	o.revenues, o.penalties = append(o.revenues, run.revenues...), append(o.penalties, run.penalties...)
 	o.requests, o.rejected, o.waiting = o.requests+run.requests, o.rejected+run.rejected, o.waiting+run.waiting
-	o.waitSeconds, o.hasLine = o.waitSeconds+run.waitSeconds, run.hasLine
+	o.waitSeconds, o.hasQueue = o.waitSeconds+run.waitSeconds, run.hasQueue
 	for i, record := range run.records {
 		o.records[i].Merge(record)
 	}
@@ -87,7 +87,7 @@ func (o *outcome) add(run *outcome) {
 const KeptWindows = 0.95
 
 // Breach returns 0 for a promise that counts as kept, and more the worse it is broken.
-func Breach(r promise.Result) float64 {
+func Breach(r terms.Result) float64 {
 	broken := float64(r.Windows-r.Kept) / float64(max(r.Windows, 1))
 	if r.Window == workload.LongRun {
 		broken = 0
@@ -100,12 +100,12 @@ func Breach(r promise.Result) float64 {
 
 // measure returns the outcome of each trial, all on the same requests. They mean nothing once ctx is done.
 func (p *planner) measure(ctx context.Context, fresh bool, trials ...trial) []*outcome {
-	outcomes, terms := make([]*outcome, len(trials)), &p.market.terms
+	outcomes, promised := make([]*outcome, len(trials)), p.market.terms.Promises
 	var pending []int
 	for i, t := range trials {
 		key := trialKey{fmt.Sprint(t.mix), t.course, fresh}
 		if p.seen[key] == nil {
-			p.seen[key], pending = &outcome{mix: t.mix, records: make([]promise.Record, len(terms.Promises))}, append(pending, i)
+			p.seen[key], pending = &outcome{mix: t.mix, records: make([]terms.Record, len(promised))}, append(pending, i)
 		}
 		outcomes[i] = p.seen[key]
 	}
@@ -123,7 +123,7 @@ func (p *planner) measure(ctx context.Context, fresh bool, trials ...trial) []*o
 		}
 		floats.Scale(p.market.scale, o.revenues)
 		floats.Scale(p.market.scale, o.penalties)
-		for _, r := range promise.NewOutcome(terms.Promises, o.records, 0).Promises {
+		for _, r := range terms.NewOutcome(promised, o.records, 0).Promises {
 			o.breach += Breach(r)
 		}
 	}
@@ -138,7 +138,7 @@ func (p *planner) describe(ctx context.Context, t trial) Plan {
 		Nodes: counts.nodes(), AdmitsAll: slices.Contains([]*course{baseline, termsAlone}, t.course),
 		Revenue: p.demand.estimate(o.revenues, 1), Penalties: mean(o.penalties),
 		RejectedShare: float64(o.rejected) / float64(max(o.requests, 1)),
-		KeepsPromises: o.breach == 0, Promises: append([]promise.Result{}, promise.NewOutcome(m.terms.Promises, o.records, 0).Promises...),
+		KeepsPromises: o.breach == 0, Promises: append([]terms.Result{}, terms.NewOutcome(m.terms.Promises, o.records, 0).Promises...),
 	}
 	for i, count := range counts {
 		plan.Pools = append(plan.Pools, Count{m.shapes[i].Pool.Name, count})
@@ -149,7 +149,7 @@ func (p *planner) describe(ctx context.Context, t trial) Plan {
 	if m.goal == MostProfit {
 		plan.Profit = new(p.demand.estimate(m.objectives(o), 1))
 	}
-	if o.hasLine {
+	if o.hasQueue {
 		plan.MeanWaitSeconds = new(o.waitSeconds / float64(max(o.requests-o.rejected, 1)))
 		plan.LeftWaitingShare = new(float64(o.waiting) / float64(max(o.requests+o.waiting, 1)))
 	}

@@ -174,7 +174,7 @@ func TestWhatCannotBePlannedIsNamed(t *testing.T) {
 	}
 }
 
-func TestAdmitAllsLineLeavesTheHeadroomFree(t *testing.T) {
+func TestAdmitAllsQueueLeavesTheHeadroomFree(t *testing.T) {
 	s := parse(t, oneType+"\nheadroom_nodes: 5", 10, 1, 6.0, "patience: forever")
 	if earned := mustPlan(t, plan.Problem{Scenario: s}, 1e5).PresentAdmitAll.Revenue.Mean; earned > 5.05 {
 		t.Errorf("admit-all keeps %v nodes busy, of the 5 beside the headroom", earned)

@@ -7,13 +7,11 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
-	"github.com/usher/usher/internal/admission/core/policy"
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/replay/backtest"
-	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -102,8 +100,8 @@ type recorder struct {
 	course course
 }
 
-func (r *recorder) Retune(ctx context.Context, now cluster.Millis, e *engine.Engine) (why string, err error) {
-	if why, err = r.Rehearsal.Retune(ctx, now, e); why != "" {
+func (r *recorder) Retune(ctx context.Context, now cluster.Millis, s *scheduler.Scheduler) (why string, err error) {
+	if why, err = r.Rehearsal.Retune(ctx, now, s); why != "" {
 		r.course.later = append(r.course.later, version{now, r.Live()})
 	}
 	return why, err
@@ -127,9 +125,9 @@ func (*replayed) runs(bool) int { return 1 }
 
 func (d *replayed) run(ctx context.Context, s *workload.Scenario, c *course, fresh bool, _ int) *outcome {
 	drive := &drive{
-		scenario: s, course: c, calendar: promise.Calendar(d.trace.Dated), patient: d.patient,
-		start: func(p policy.Policy) *sim.Run { return sim.NewRun(s.Cluster, p, &rowStream{d.trace.Rows}) },
-		begin: d.from, from: d.from, to: d.to, periods: 1,
+		scenario: s, course: c, calendar: terms.Calendar(d.trace.Dated), patient: d.patient,
+		stream: &rowStream{d.trace.Rows},
+		begin:  d.from, from: d.from, to: d.to, periods: 1,
 	}
 	if fresh {
 		drive.periods = periods

@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -68,10 +68,10 @@ type Plan struct {
 
 	RejectedShare float64 `json:"rejected_share"`
 	// MeanWaitSeconds is of those that started, and LeftWaitingShare of all. They are nil where none has patience.
-	MeanWaitSeconds  *float64         `json:"mean_wait_seconds,omitempty"`
-	LeftWaitingShare *float64         `json:"left_waiting_share,omitempty"`
-	KeepsPromises    bool             `json:"keeps_promises"`
-	Promises         []promise.Result `json:"promises"`
+	MeanWaitSeconds  *float64       `json:"mean_wait_seconds,omitempty"`
+	LeftWaitingShare *float64       `json:"left_waiting_share,omitempty"`
+	KeepsPromises    bool           `json:"keeps_promises"`
+	Promises         []terms.Result `json:"promises"`
 }
 
 // Count is the nodes of one shape.

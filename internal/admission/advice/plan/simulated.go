@@ -8,7 +8,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/learn/train/setup"
@@ -75,7 +75,7 @@ func (d *simulated) learn(ctx context.Context, s *workload.Scenario) ([]*course,
 	if !arrives {
 		return nil, nil
 	}
-	rule := auto.Train(ctx, promise.MarkedUp(&fitting), setup.Options{Placement: d.Placement, Seed: d.Seed.Named("training"), Budget: budgetShare * d.Budget})
+	rule := auto.Train(ctx, terms.MarkedUp(&fitting), setup.Options{Placement: d.Placement, Seed: d.Seed.Named("training"), Budget: budgetShare * d.Budget})
 	if rule == nil {
 		return nil, nil
 	}
@@ -111,9 +111,9 @@ func (d *simulated) run(ctx context.Context, s *workload.Scenario, c *course, fr
 		seed = d.Seed.Named("evaluation")
 	}
 	return (&drive{
-		scenario: s, course: c, calendar: promise.Undated, patient: d.waits(),
-		start: func(p policy.Policy) *sim.Run { return trial.Start(p, seed.Child(i)) },
-		from:  trial.Settled(), to: trial.Settled() + trial.Span, periods: 1,
+		scenario: s, course: c, calendar: terms.Undated, patient: d.waits(),
+		stream: trial.Stream(seed.Child(i)),
+		from:   trial.Settled(), to: trial.Settled() + trial.Span, periods: 1,
 	}).run(ctx)
 }
 

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/forecast"
 	"github.com/usher/usher/internal/admission/learn/rates"
@@ -88,12 +88,12 @@ func estimateLifetimes(rows []*workload.Row, g *groups, now cluster.Millis) *for
 	var history forecast.History
 	for i := range rows {
 		row := rows[len(rows)-1-i]
-		history.Arrived(row.Arrival, &requests[g.of(row).Index], engine.Lease(i))
+		history.Arrived(row.Arrival, &requests[g.of(row).Index], place.AllocationID(i))
 	}
 	history.Snapshot(now, nil) // each snapshot fades the ends before it, so they all come after this one
 	for i := range rows {
 		if row := rows[len(rows)-1-i]; row.Arrival+row.Lifetime <= now {
-			history.Departed(row.Arrival+row.Lifetime, engine.Lease(i))
+			history.Departed(row.Arrival+row.Lifetime, place.AllocationID(i))
 		}
 	}
 	return history.Snapshot(now, nil).Prospect().Lifetimes

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 )
@@ -41,8 +42,11 @@ func (p *Pool) NodeName(i int) string {
 	return p.Name + "-" + strconv.Itoa(i)
 }
 
-// Accepts reports whether an empty node of the pool can hold one copy of r.
+// Accepts reports whether an empty node of the pool can hold one copy of r, of any of its sets.
 func (p *Pool) Accepts(r *Request) bool {
+	if r.Sets != nil {
+		return slices.ContainsFunc(r.Sets, func(set Set) bool { return p.Capacity.Covers(set.Demand) && set.Selector.Matches(p.Labels) })
+	}
 	return p.Capacity.Covers(r.Demand) && r.Selector.Matches(p.Labels)
 }
 
@@ -87,4 +91,15 @@ func (s *Spec) Scaled(factor float64) *Spec {
 		}
 	}
 	return scaled
+}
+
+// Like reports whether the nodes of two pools are the same, however many each has.
+func (p *Pool) Like(other *Pool) bool {
+	return p.Name == other.Name && slices.Equal(p.Capacity, other.Capacity) && slices.Equal(p.Devices, other.Devices) &&
+		maps.Equal(p.Labels, other.Labels)
+}
+
+// IndexOf returns the place of the first pool that is Like that one, or -1.
+func (s *Spec) IndexOf(pool *Pool) int {
+	return slices.IndexFunc(s.Pools, func(p Pool) bool { return p.Like(pool) })
 }

@@ -6,13 +6,8 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
 
-// Add puts one copy of demand on a seat. The caller has checked that it fits.
-func (f *Fleet) Add(seat Seat, demand cluster.Vector) { f.change(seat, demand, 1) }
-
-// Remove undoes an Add.
-func (f *Fleet) Remove(seat Seat, demand cluster.Vector) { f.change(seat, demand, -1) }
-
-func (f *Fleet) change(seat Seat, demand cluster.Vector, sign cluster.Amount) {
+// change adds that many copies of demand to a seat, or removes them if the number is negative.
+func (f *Fleet) change(seat Seat, demand cluster.Vector, copies cluster.Amount) {
 	n, width := &f.nodes[seat.Node], len(demand)
 	p, room, used := &f.pools[n.pool], f.Room(seat.Node)[:width], f.Used(seat.Node)[:width]
 	capacity, smallest, total := p.spec.Capacity[:width], f.smallest[:width], f.used[:width]
@@ -22,13 +17,13 @@ func (f *Fleet) change(seat Seat, demand cluster.Vector, sign cluster.Amount) {
 	var spare cluster.Amount // negative once any resource is short of the smallest demand
 	for j, amount := range demand {
 		free := max(capacity[j]-used[j], 0)
-		used[j] += sign * amount
+		used[j] += copies * amount
 		room[j] = capacity[j] - used[j]
 		total[j] += free - max(room[j], 0)
 		spare |= room[j] - smallest[j]
 	}
 	if p.devices.perNode > 0 {
-		p.changeDevices(n.slot, seat.Devices, demand, sign)
+		p.changeDevices(n.slot, seat.Devices, demand, copies)
 		p.limitToDevices(n.slot, room)
 	}
 	if n.level == closed {

@@ -8,8 +8,34 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
 
-// WhyNoRoom says why no node takes one copy of r now. It scans the nodes.
-func (f *Fleet) WhyNoRoom(r *cluster.Request) string {
+// WhyNoRoom puts into words what a placement of r lacked. If there are no more than mostToScan nodes,
+// it looks for the one that came closest.
+func (f *Fleet) WhyNoRoom(r *cluster.Request, short Shortfall, mostToScan int) string {
+	set := r.Set(short.Set)
+	switch {
+	case short.Missing < set.Count || short.Reason != "" || r.Sets != nil:
+		return "there is room for " + f.describeShortfall(r, short)
+	case f.Len() > mostToScan:
+		return "no open node that it accepts has " + set.Demand.DescribeBriefly(f.spec.Resources) + " free"
+	default:
+		return f.describeClosest(set)
+	}
+}
+
+func (f *Fleet) describeShortfall(r *cluster.Request, short Shortfall) string {
+	set := r.Set(short.Set)
+	text := fmt.Sprintf("only %d of its %d copies of %s", set.Count-short.Missing, set.Count, set.Demand.DescribeBriefly(f.spec.Resources))
+	if r.Sets != nil {
+		text += ", beside its other sets"
+	}
+	if short.Reason != "" {
+		text += ", since " + string(short.Reason)
+	}
+	return text
+}
+
+// describeClosest says why no node takes one copy of r.
+func (f *Fleet) describeClosest(r *cluster.Request) string {
 	closest, leastShort := None, math.Inf(1)
 	for i := range f.nodes {
 		id := NodeID(i)
@@ -62,10 +88,11 @@ func (f *Fleet) someNodeHasWhatIsShort(id NodeID, r *cluster.Request) bool {
 
 // WhyTooLarge says why the nodes could not hold r even if they were empty.
 func (f *Fleet) WhyTooLarge(r *cluster.Request) string {
-	demand := r.Demand.DescribeBriefly(f.spec.Resources)
-	if copies := f.CopiesWhenEmpty(r); copies > 0 {
-		return fmt.Sprintf("even the empty cluster holds only %d of its %d copies of %s", copies, r.Count, demand)
+	short := f.shortfallWhenEmpty(r)
+	if f.copiesWhenEmpty(r.Set(short.Set)) > 0 {
+		return "even the empty cluster holds " + f.describeShortfall(r, short)
 	}
+	r = r.Set(short.Set)
 	largest, matched := make(cluster.Vector, len(r.Demand)), false
 	for _, pool := range f.spec.Pools {
 		if r.Selector.Matches(pool.Labels) {
@@ -84,5 +111,5 @@ func (f *Fleet) WhyTooLarge(r *cluster.Request) string {
 				amount.RoundedUp(), f.spec.Resources[j], largest[j].RoundedDown())
 		}
 	}
-	return "it fits no node even when the cluster is empty: none has " + demand + " together"
+	return "it fits no node even when the cluster is empty: none has " + r.Demand.DescribeBriefly(f.spec.Resources) + " together"
 }

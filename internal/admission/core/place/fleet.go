@@ -21,7 +21,7 @@ type Seat struct {
 	Devices uint64
 }
 
-// Fleet is the nodes of a cluster and what is in use on each.
+// Fleet is the nodes of a cluster and what runs on each.
 // Searches tidy its index, so even they must not run concurrently.
 type Fleet struct {
 	spec   *cluster.Spec
@@ -32,6 +32,13 @@ type Fleet struct {
 	table  table
 	names  []string // of the nodes that joined after the spec's
 	gauges []gauge
+
+	allocations allocations
+	loads       map[NodeID]loadReport // of the nodes that have had a load index
+	nodeChanges int
+	largest     cluster.Vector // the most of each resource that any node has
+	undone      []*Placement   // to use again
+	empty       *Fleet         // the same nodes with nothing on them, once that is needed
 	// Sums over the open nodes.
 	capacity, used cluster.Vector
 	scratch        cluster.Vector
@@ -66,7 +73,7 @@ func New(spec *cluster.Spec, rule Rule) *Fleet {
 	f := &Fleet{
 		spec: spec, rule: rule, find: rules[rule].find, pools: make([]pool, len(spec.Pools)), nodes: make([]node, 0, spec.Nodes()),
 		capacity: make(cluster.Vector, width), used: make(cluster.Vector, width), scratch: make(cluster.Vector, width),
-		table:    newTable(spec.Nodes(), width),
+		table: newTable(spec.Nodes(), width), loads: map[NodeID]loadReport{},
 		smallest: slices.Repeat(cluster.Vector{cluster.MaxAmount}, width),
 	}
 	for i := range spec.Pools {
@@ -96,16 +103,27 @@ func (f *Fleet) join(poolIndex int) NodeID {
 	for k := range f.gauges {
 		f.gauges[k].byNode = append(f.gauges[k].byNode, 0)
 	}
+	if p.spec.LoadIndex > 0 {
+		f.loads[id] = loadReport{}
+	}
+	f.empty = nil
 	f.SetOpen(id, true)
 	return id
 }
 
 // SetOpen lets a node take new requests, or stops it. What runs there keeps running.
 func (f *Fleet) SetOpen(id NodeID, open bool) {
-	n := &f.nodes[id]
-	if open == (n.level != closed) {
-		return
+	if open != f.IsOpen(id) {
+		f.nodeChanges++
+		f.setOpen(id, open)
 	}
+}
+
+// NodeChanges counts the times that a node has joined, opened or closed.
+func (f *Fleet) NodeChanges() int { return f.nodeChanges }
+
+func (f *Fleet) setOpen(id NodeID, open bool) {
+	n := &f.nodes[id]
 	p, sign := &f.pools[n.pool], cluster.Amount(1)
 	if open {
 		f.file(id)
@@ -122,13 +140,16 @@ func (f *Fleet) SetOpen(id NodeID, open bool) {
 	f.recount(id)
 }
 
-// SetRule changes the placement rule. If that is news, the caller must Note all that runs afresh.
-func (f *Fleet) SetRule(rule Rule) (changed bool) {
-	if changed = rule != f.rule; changed {
-		f.rule, f.find, f.mix = rule, rules[rule].find, mix{}
-		f.reindexAll()
+// SetRule changes the placement rule.
+func (f *Fleet) SetRule(rule Rule) {
+	if rule == f.rule {
+		return
 	}
-	return changed
+	f.rule, f.find, f.mix, f.empty = rule, rules[rule].find, mix{}, nil
+	f.reindexAll()
+	for _, a := range f.Allocations() {
+		f.noteMix(a.Request, a.Seats, 1)
+	}
 }
 
 func (f *Fleet) reindexAll() {

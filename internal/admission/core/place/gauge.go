@@ -31,8 +31,8 @@ func (f *Fleet) Watch(shapes []cluster.Vector) {
 // Slots returns the slots on all open nodes for the k-th watched shape.
 func (f *Fleet) Slots(k int) int { return f.gauges[k].total }
 
-// SlotsLost returns how many slots for the k-th watched shape go if demand takes these seats.
-func (f *Fleet) SlotsLost(k int, seats []Seat, demand cluster.Vector) int {
+// SlotsLost returns how many slots for the k-th watched shape go if r takes these seats.
+func (f *Fleet) SlotsLost(k int, r *cluster.Request, seats []Seat) int {
 	g := &f.gauges[k]
 	if len(seats) == 1 && seats[0].Devices == 0 {
 		id := seats[0].Node
@@ -42,28 +42,14 @@ func (f *Fleet) SlotsLost(k int, seats []Seat, demand cluster.Vector) int {
 		n := &f.nodes[id]
 		p := &f.pools[n.pool]
 		for j, room := range f.Room(id) {
-			f.scratch[j] = room - demand[j]
+			f.scratch[j] = room - r.Demand[j]
 		}
 		return int(g.byNode[id]) - p.copies(n.slot, f.scratch, g.demand)
 	}
 	before := g.total
-	f.AddAll(seats, demand)
-	defer f.RemoveAll(seats, demand)
+	f.Occupy(r, seats)
+	defer f.Vacate(r, seats)
 	return before - g.total
-}
-
-// AddAll puts a copy of demand on each seat. With RemoveAll it lets a policy ask "what if".
-func (f *Fleet) AddAll(seats []Seat, demand cluster.Vector) {
-	for _, seat := range seats {
-		f.change(seat, demand, 1)
-	}
-}
-
-// RemoveAll undoes an AddAll.
-func (f *Fleet) RemoveAll(seats []Seat, demand cluster.Vector) {
-	for _, seat := range seats {
-		f.change(seat, demand, -1)
-	}
 }
 
 func (f *Fleet) recount(id NodeID) {
@@ -95,42 +81,4 @@ func (p *pool) copies(slot int32, room, demand cluster.Vector) int {
 		}
 	}
 	return int(max(copies, 0))
-}
-
-// CouldHold reports whether the nodes would hold all the copies of r were they all empty.
-func (f *Fleet) CouldHold(r *cluster.Request) bool {
-	if r.Count > 1 {
-		return f.CopiesWhenEmpty(r) >= r.Count
-	}
-	for i := range f.pools {
-		if p := &f.pools[i]; len(p.ids) > 0 && p.spec.Accepts(r) {
-			return true
-		}
-	}
-	return false
-}
-
-// CopiesWhenEmpty returns how many copies of r the nodes would hold were they all empty.
-func (f *Fleet) CopiesWhenEmpty(r *cluster.Request) int {
-	total := 0
-	for i := range f.pools {
-		p := &f.pools[i]
-		if !p.spec.Accepts(r) {
-			continue
-		}
-		copies := cluster.Amount(cluster.MaxCount)
-		for j, amount := range r.Demand {
-			switch capacity := p.spec.Capacity[j]; {
-			case amount == 0:
-			case !slices.Contains(p.spec.Devices, j):
-				copies = min(copies, capacity/amount)
-			case amount < cluster.Unit:
-				copies = min(copies, capacity/cluster.Unit*(cluster.Unit/amount))
-			default:
-				copies = min(copies, capacity/cluster.Unit/cluster.Amount(wholeDevices(amount)))
-			}
-		}
-		total += int(copies) * len(p.ids)
-	}
-	return total
 }

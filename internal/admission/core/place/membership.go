@@ -26,10 +26,10 @@ func (f *Fleet) surveyPools() {
 			devices |= 1 << j
 		}
 	}
-	f.hasDevices = devices != 0
+	f.hasDevices, f.largest = devices != 0, f.spec.LargestNode()
 	// The best fit of GPU clusters weighs cores and devices alone (Weng et al., USENIX ATC 2023).
 	cores, weights := slices.Index(f.spec.Resources, "cpu"), make([]float64, len(f.spec.Resources))
-	for j, amount := range f.spec.LargestNode() {
+	for j, amount := range f.largest {
 		if !f.hasDevices || cores < 0 || j == cores || devices>>j&1 == 1 {
 			weights[j] = 1 / float64(max(amount, 1))
 		}

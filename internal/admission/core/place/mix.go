@@ -45,9 +45,8 @@ func (m *mix) commonest() []*class {
 	return m.ranked[:min(len(m.ranked), most)]
 }
 
-// Note tells the fleet that r has started (1) or ended (-1) on those seats.
-// Unlike Add and Remove, it is not for asking "what if".
-func (f *Fleet) Note(r *cluster.Request, seats []Seat, sign cluster.Amount) {
+// noteMix counts r in (1) or out (-1) of the mix.
+func (f *Fleet) noteMix(r *cluster.Request, seats []Seat, sign cluster.Amount) {
 	if f.rule == LeastStranding {
 		f.noteDevices(r, seats, sign)
 	}

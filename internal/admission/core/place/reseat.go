@@ -2,9 +2,8 @@ package place
 
 import "github.com/usher/usher/internal/admission/core/cluster"
 
-// Reseat returns the seat for demand on the node of one that was just vacated, open or not.
-// A running copy cannot move, so it keeps the devices that it had, as far as it needs them.
-func (f *Fleet) Reseat(was Seat, demand cluster.Vector) (seat Seat, fits bool) {
+// reseat returns the seat for demand on the node of one that was just vacated; see InPlace.
+func (f *Fleet) reseat(was Seat, demand cluster.Vector) (seat Seat, fits bool) {
 	if !f.Room(was.Node).Covers(demand) {
 		return Seat{}, false
 	}

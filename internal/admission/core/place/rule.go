@@ -34,11 +34,11 @@ func Suited(spec *cluster.Spec) Rule {
 // rules defines each Rule, in the order of the constants. A new one takes a file with its finder,
 // and a line at the end. A name, once released, is a promise.
 var rules = []definition{
-	{name: "most-utilised"},
-	{name: "first-fit"},
+	{name: "most-utilised", packs: true},
+	{name: "first-fit", packs: true},
 	{name: "round-robin", find: (*Fleet).findInTurn},
 	{name: "least-utilised"},
-	{name: "best-fit"},
+	{name: "best-fit", packs: true},
 	{name: "least-stranding", find: (*Fleet).findLeastStranding},
 }
 
@@ -46,7 +46,11 @@ type definition struct {
 	name string
 	// find is nil for a rule that takes the first node in the order of the index; see pool.insert.
 	find finder
+	// packs is true of a rule that goes on picking a node until that is full.
+	packs bool
 }
+
+func (f *Fleet) packs() bool { return rules[f.rule].packs }
 
 // A finder does the work of Fleet.Find. It must return None only where no node fits.
 type finder func(f *Fleet, demand cluster.Vector, selector *cluster.Selector, previous NodeID) NodeID

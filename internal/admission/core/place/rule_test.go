@@ -41,7 +41,7 @@ func TestANewRuleTakesAFinderAndOneLine(t *testing.T) {
 			if got := fleet.Find(demand, nil, None); got != want {
 				t.Fatalf("it took node %d, want %d", got, want)
 			}
-			fleet.Add(fleet.SeatOn(want, demand), demand)
+			fleet.Allocate(&cluster.Request{Demand: demand, Count: 1}, []Seat{fleet.SeatOn(want, demand)}, 0)
 		}
 	}
 }
@@ -60,10 +60,11 @@ func TestTheConstantsFollowTheTable(t *testing.T) {
 func TestAReasonRoundsDemandAndRoomApart(t *testing.T) {
 	fleet, taken := New(threeNodes(), MostUtilised), cluster.Vector{cluster.Unit / 3}
 	for id := range NodeID(3) {
-		fleet.Add(fleet.SeatOn(id, taken), taken)
+		fleet.Allocate(&cluster.Request{Demand: taken, Count: 1}, []Seat{fleet.SeatOn(id, taken)}, 0)
 	}
 	r := &cluster.Request{Demand: cluster.Vector{fleet.Room(0)[0] + 1}, Count: 1}
-	if got, want := fleet.WhyNoRoom(r), "no node has 1.667 cpu free; the closest is node-0 with 1.666"; got != want {
+	_, short := fleet.Seats(nil, r, &Method{Previous: None})
+	if got, want := fleet.WhyNoRoom(r, short, fleet.Len()), "no node has 1.667 cpu free; the closest is node-0 with 1.666"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

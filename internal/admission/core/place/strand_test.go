@@ -2,6 +2,8 @@ package place_test
 
 import (
 	"fmt"
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -10,7 +12,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/numeric"
@@ -33,55 +34,54 @@ func pool(count int, cores, gpus float64, model string) cluster.Pool {
 	return p
 }
 
-func newEngine(rule place.Rule, pools ...cluster.Pool) *engine.Engine {
-	return engine.New(&cluster.Spec{Resources: []string{"cpu", "gpu"}, Pools: pools}, policy.AdmitAll{Placement: rule})
+func newScheduler(rule place.Rule, pools ...cluster.Pool) *schedulertest.Driver {
+	return schedulertest.New(&cluster.Spec{Resources: []string{"cpu", "gpu"}, Pools: pools}, policy.AdmitAll{Placement: rule}, nil)
 }
 
-func run(e *engine.Engine, node place.NodeID, devices uint64, r *cluster.Request) {
-	e.Restore(engine.Running{Request: r, Seats: []place.Seat{{Node: node, Devices: devices}}})
+func run(s *schedulertest.Driver, node place.NodeID, devices uint64, r *cluster.Request) {
+	s.Adopt(0, place.Allocation{Request: r, Seats: []place.Seat{{Node: node, Devices: devices}}}, 0)
 }
 
-func seatsFor(e *engine.Engine, r *cluster.Request) []place.Seat {
-	var d engine.Decision
-	e.Decide(0, r, &d)
-	return slices.Clone(d.Seats)
+func seatsFor(s *schedulertest.Driver, r *cluster.Request) []place.Seat {
+	seats, _ := s.Fleet().Seats(nil, r, &place.Method{Previous: s.LastNode()})
+	return seats
 }
 
 // The case of Kueue's issue 4474. The node with two free is the fullest by its cores.
 func TestOneGPULeavesTheNodeWithTwoWhole(t *testing.T) {
-	e := newEngine(place.LeastStranding, pool(3, 64, 4, "a"))
-	run(e, 0, 0b0011, ask(52, 2))
-	run(e, 1, 0b0111, ask(6, 3))
-	run(e, 2, 0b0111, ask(6, 3))
-	if seat := seatsFor(e, ask(2, 1))[0]; seat.Node == 0 {
+	s := newScheduler(place.LeastStranding, pool(3, 64, 4, "a"))
+	run(s, 0, 0b0011, ask(52, 2))
+	run(s, 1, 0b0111, ask(6, 3))
+	run(s, 2, 0b0111, ask(6, 3))
+	if seat := seatsFor(s, ask(2, 1))[0]; seat.Node == 0 {
 		t.Errorf("it took %+v", seat)
 	}
 }
 
 func TestLeastStrandingHeedsWhatRuns(t *testing.T) {
 	t.Run("cores go where no GPU needs them", func(t *testing.T) {
-		e := newEngine(place.LeastStranding, pool(1, 32, 4, "lean"), pool(1, 96, 2, "rich"))
-		run(e, 0, 1, ask(8, 1))
-		if seat := seatsFor(e, ask(16, 0))[0]; seat.Node != 1 {
+		s := newScheduler(place.LeastStranding, pool(1, 32, 4, "lean"), pool(1, 96, 2, "rich"))
+		run(s, 0, 1, ask(8, 1))
+		if seat := seatsFor(s, ask(16, 0))[0]; seat.Node != 1 {
 			t.Errorf("it took %+v", seat)
 		}
 	})
 	t.Run("a share spares the device that the common share fits", func(t *testing.T) {
-		e := newEngine(place.LeastStranding, pool(1, 64, 4, "a"))
+		s := newScheduler(place.LeastStranding, pool(1, 64, 4, "a"))
 		for _, device := range []uint64{1, 2, 2} {
-			run(e, 0, device, ask(1, 0.5))
+			run(s, 0, device, ask(1, 0.5))
 		}
-		run(e, 0, 4, ask(1, 0.3))
-		run(e, 0, 8, ask(1, 1))
-		if seat := seatsFor(e, ask(1, 0.2))[0]; seat.Devices != 4 {
+		run(s, 0, 4, ask(1, 0.3))
+		run(s, 0, 8, ask(1, 1))
+		if seat := seatsFor(s, ask(1, 0.2))[0]; seat.Devices != 4 {
 			t.Errorf("it took %+v, and not the device with 0.7 free", seat)
 		}
 	})
 	t.Run("a model in demand is kept for those that name it", func(t *testing.T) {
-		e, choosy := newEngine(place.LeastStranding, pool(1, 64, 4, "rare"), pool(1, 64, 4, "plain")), ask(1, 1)
+		s, choosy := newScheduler(place.LeastStranding, pool(1, 64, 4, "rare"), pool(1, 64, 4, "plain")), ask(1, 1)
 		choosy.Selector, _ = cluster.ParseSelector("model=rare")
-		run(e, 0, 1, choosy)
-		if seat := seatsFor(e, ask(1, 1))[0]; seat.Node != 1 {
+		run(s, 0, 1, choosy)
+		if seat := seatsFor(s, ask(1, 1))[0]; seat.Node != 1 {
 			t.Errorf("it took %+v", seat)
 		}
 	})
@@ -96,20 +96,18 @@ func randomRequest(random *rand.Rand) *cluster.Request {
 }
 
 // churn decides requests and ends some, and calls check before each decision.
-func churn(e *engine.Engine, random *rand.Rand, steps int, check func(r *cluster.Request)) {
-	var leases []engine.Lease
-	var d engine.Decision
+func churn(s *schedulertest.Driver, random *rand.Rand, steps int, check func(r *cluster.Request)) {
+	var ids []place.AllocationID
 	for range steps {
-		if i := random.IntN(3*len(leases) + 1); i < len(leases) {
-			e.Release(0, leases[i])
-			leases = slices.Delete(leases, i, i+1)
+		if i := random.IntN(3*len(ids) + 1); i < len(ids) {
+			s.End(0, ids[i])
+			ids = slices.Delete(ids, i, i+1)
 			continue
 		}
 		r := randomRequest(random)
 		check(r)
-		e.Decide(0, r, &d)
-		if lease, _ := e.Apply(&d); lease != engine.NoLease {
-			leases = append(leases, lease)
+		if answer := s.Ask(0, r); answer.Allocation != place.NoAllocation {
+			ids = append(ids, answer.Allocation)
 		}
 	}
 }
@@ -122,27 +120,28 @@ func drawPools(t *rapid.T) []cluster.Pool {
 func TestLeastStrandingFindsRoomAndDependsOnlyOnWhatRuns(t *testing.T) {
 	testrun.Property(t, func(t *rapid.T) {
 		pools, random := drawPools(t), numeric.Seed(rapid.Uint64().Draw(t, "seed")).Random()
-		e := newEngine(place.LeastStranding, pools...)
-		churn(e, random, 200, func(r *cluster.Request) {
-			got, fits := seatsFor(e, r), false
-			for id := range place.NodeID(e.Fleet().Len()) {
-				fits = fits || e.Fleet().Fits(id, r)
+		s := newScheduler(place.LeastStranding, pools...)
+		churn(s, random, 200, func(r *cluster.Request) {
+			got, fits := seatsFor(s, r), false
+			for id := range place.NodeID(s.Fleet().Len()) {
+				fits = fits || s.Fleet().Fits(id, r)
 			}
-			if fits != (len(got) > 0) || fits && !e.Fleet().Fits(got[0].Node, r) {
+			if fits != (len(got) > 0) || fits && !s.Fleet().Fits(got[0].Node, r) {
 				t.Fatalf("%v got %v, and whether it fits is %v", r.Demand, got, fits)
 			}
 			if random.IntN(10) > 0 {
 				return
 			}
-			var running []engine.Running
-			for _, one := range e.Running() {
+			var running []place.Allocation
+			for _, one := range s.Fleet().Allocations() {
 				running = append(running, one)
 			}
-			restarted := newEngine([]place.Rule{place.FirstFit, place.LeastStranding}[random.IntN(2)], pools...)
+			restarted := newScheduler([]place.Rule{place.FirstFit, place.LeastStranding}[random.IntN(2)], pools...)
 			for _, i := range random.Perm(len(running)) {
-				restarted.Restore(running[i])
+				restarted.Adopt(0, running[i], 0)
 			}
-			if restarted.SetPolicy(e.Policy()); !slices.Equal(seatsFor(restarted, r), got) {
+			restarted.SetPolicy(0, policy.AdmitAll{Placement: place.LeastStranding}, terms.Enforced)
+			if !slices.Equal(seatsFor(restarted, r), got) {
 				t.Fatalf("%v got %v, and after a restart %v", r.Demand, got, seatsFor(restarted, r))
 			}
 			checkDevices(t, running)
@@ -150,7 +149,7 @@ func TestLeastStrandingFindsRoomAndDependsOnlyOnWhatRuns(t *testing.T) {
 	})
 }
 
-func checkDevices(t *rapid.T, running []engine.Running) {
+func checkDevices(t *rapid.T, running []place.Allocation) {
 	used := map[[2]int]cluster.Amount{}
 	for _, r := range running {
 		for _, seat := range r.Seats {
@@ -171,14 +170,14 @@ func checkDevices(t *rapid.T, running []engine.Running) {
 func TestBestFitLeavesAsLittleAsAnyNode(t *testing.T) {
 	testrun.Property(t, func(t *rapid.T) {
 		pools := drawPools(t)
-		e := newEngine(place.BestFit, pools[1:]...)
-		e.AddNode(e.AddPool(pools[0]), "largest")
-		fleet := e.Fleet()
+		s := newScheduler(place.BestFit, pools[1:]...)
+		s.AddNode(0, "largest", &pools[0], true)
+		fleet := s.Fleet()
 		left := func(id place.NodeID) float64 {
 			capacity, used := fleet.Pool(id).Capacity, fleet.Used(id)
 			return (capacity[0]-used[0]).Float()/96 + (capacity[1]-used[1]).Float()/8
 		}
-		churn(e, numeric.Seed(rapid.Uint64().Draw(t, "seed")).Random(), 150, func(r *cluster.Request) {
+		churn(s, numeric.Seed(rapid.Uint64().Draw(t, "seed")).Random(), 150, func(r *cluster.Request) {
 			got := fleet.Find(r.Demand, r.Selector, place.None)
 			for id := range place.NodeID(fleet.Len()) {
 				if fleet.Fits(id, r) && (got == place.None || left(id) < left(got)-1e-9) {
@@ -190,14 +189,14 @@ func TestBestFitLeavesAsLittleAsAnyNode(t *testing.T) {
 }
 
 func TestWithoutDevicesLeastStrandingIsMostUtilised(t *testing.T) {
-	e := newEngine(place.LeastStranding, pool(5, 96, 0, "a"), pool(5, 32, 0, "b"))
-	churn(e, numeric.Seed(1).Random(), 500, func(r *cluster.Request) {
-		got := seatsFor(e, r)
-		e.SetPolicy(policy.AdmitAll{})
-		if want := seatsFor(e, r); !slices.Equal(got, want) {
+	s := newScheduler(place.LeastStranding, pool(5, 96, 0, "a"), pool(5, 32, 0, "b"))
+	churn(s, numeric.Seed(1).Random(), 500, func(r *cluster.Request) {
+		got := seatsFor(s, r)
+		s.SetPolicy(0, policy.AdmitAll{}, terms.Enforced)
+		if want := seatsFor(s, r); !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}
-		e.SetPolicy(policy.AdmitAll{Placement: place.LeastStranding})
+		s.SetPolicy(0, policy.AdmitAll{Placement: place.LeastStranding}, terms.Enforced)
 	})
 }
 
@@ -206,21 +205,25 @@ func BenchmarkPlacement(b *testing.B) {
 	for _, nodes := range []int{100, 100_000} {
 		for _, rule := range []place.Rule{place.MostUtilised, place.LeastStranding} {
 			b.Run(fmt.Sprint(rule, "/nodes=", nodes), func(b *testing.B) {
-				e, random := newEngine(rule, pool(nodes/2, 96, 8, "a"), pool(nodes/2, 40, 2, "b")), numeric.Seed(1).Random()
-				var d engine.Decision
-				leases := slices.Repeat([]engine.Lease{engine.NoLease}, 4*nodes)
+				fleet, random := newScheduler(rule, pool(nodes/2, 96, 8, "a"), pool(nodes/2, 40, 2, "b")).Fleet(), numeric.Seed(1).Random()
+				var seats []place.Seat
+				ids := slices.Repeat([]place.AllocationID{place.NoAllocation}, 4*nodes)
 				replace := func(i int) {
-					if leases[i] != engine.NoLease {
-						e.Release(0, leases[i])
+					if ids[i] != place.NoAllocation {
+						fleet.Release(ids[i])
 					}
-					e.Decide(0, randomRequest(random), &d)
-					leases[i], _ = e.Apply(&d)
+					r := randomRequest(random)
+					seats, _ = fleet.Seats(seats[:0], r, &place.Method{Previous: place.None})
+					ids[i] = place.NoAllocation
+					if len(seats) == r.Count {
+						ids[i] = fleet.Allocate(r, seats, 0)
+					}
 				}
-				for i := range leases {
+				for i := range ids {
 					replace(i)
 				}
 				for b.Loop() {
-					replace(random.IntN(len(leases)))
+					replace(random.IntN(len(ids)))
 				}
 			})
 		}

@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"encoding/json"
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"slices"
 	"strings"
 	"testing"
@@ -9,7 +10,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/testrun"
 )
@@ -53,15 +53,15 @@ func TestMeasuringRulesKeepTheLastSlot(t *testing.T) {
 		if err := rule.Check(s); err != nil || !strings.Contains(rule.Describe(s), c.describes) {
 			t.Errorf("%v\n%s", err, rule.Describe(s))
 		}
-		e, d, admitted := engine.New(s.Cluster, rule.New()), engine.Decision{}, 0
-		for e.Decide(0, &s.Types[0], &d); d.Verdict == engine.Admitted; e.Decide(0, &s.Types[0], &d) {
-			_, _ = e.Apply(&d)
+		driver, admitted := schedulertest.New(s.Cluster, rule.New(), nil), 0
+		answer := driver.Ask(0, &s.Types[0])
+		for ; answer.Verdict == cluster.Admitted; answer = driver.Ask(0, &s.Types[0]) {
 			admitted++
 		}
-		if why := e.Explain(&d); admitted != 8 || !strings.Contains(why, c.why) {
+		if why := answer.Why; admitted != 8 || !strings.Contains(why, c.why) {
 			t.Errorf("%T admitted %d, and then: %s", rule, admitted, why)
 		}
-		if e.Decide(0, &s.Types[2], &d); d.Verdict != engine.Admitted {
+		if d := driver.Try(0, &s.Types[2]); d.Verdict != cluster.Admitted {
 			t.Errorf("%T: a type that it does not know was %v", rule, d.Verdict)
 		}
 	}
@@ -96,19 +96,21 @@ func TestAMeterForeseesWhatItThenReads(t *testing.T) {
 	}
 	testrun.Property(t, func(t *rapid.T) {
 		s, v := measuredSubject(), rule.Valuer()
-		e, d := engine.New(s.Cluster, v), engine.Decision{}
+		driver := schedulertest.New(s.Cluster, v, nil)
 		before, foreseen, after := make([]float64, len(v.Measures)), make([]float64, len(v.Measures)), make([]float64, len(v.Measures))
 		for _, i := range rapid.SliceOf(rapid.IntRange(0, 2)).Draw(t, "types") {
-			if e.Decide(0, &s.Types[i], &d); d.Verdict != engine.Admitted {
+			r := &s.Types[i]
+			tried := driver.Try(0, r)
+			if tried.Verdict != cluster.Admitted {
 				continue
 			}
-			v.Read(e.Fleet(), before)
-			v.ReadAdmitted(e.Fleet(), d.Request, d.Seats, before, foreseen)
-			_, _ = e.Apply(&d)
-			if v.Read(e.Fleet(), after); !slices.Equal(foreseen, after) {
+			v.Read(driver.Fleet(), before)
+			v.ReadAdmitted(driver.Fleet(), r, tried.Seats, before, foreseen)
+			seats := driver.Ask(0, r).Seats
+			if v.Read(driver.Fleet(), after); !slices.Equal(foreseen, after) {
 				t.Fatalf("foresaw %v, and read %v", foreseen, after)
 			}
-			if v.ReadDeparted(e.Fleet(), d.Request, d.Seats, foreseen); !slices.Equal(foreseen, before) {
+			if v.ReadDeparted(driver.Fleet(), r, seats, foreseen); !slices.Equal(foreseen, before) {
 				t.Fatalf("its departure would give %v, and before it came there was %v", foreseen, before)
 			}
 		}

@@ -169,7 +169,7 @@ func (m *Meter) ReadAdmitted(fleet *place.Fleet, r *cluster.Request, seats []pla
 		case bookedDial:
 			value += t.lifetimeHours * r.Demand[d.index].Float()
 		case slotsDial:
-			value -= float64(fleet.SlotsLost(d.index, seats, r.Demand))
+			value -= float64(fleet.SlotsLost(d.index, r, seats))
 		case nodeUsageDial:
 		case fullnessDial:
 			for j, capacity := range fleet.TotalCapacity() {
@@ -201,17 +201,17 @@ func (m *Meter) ReadDeparted(fleet *place.Fleet, r *cluster.Request, seats []pla
 }
 
 func (m *Meter) readChanged(fleet *place.Fleet, r *cluster.Request, seats []place.Seat, sign float64, after []float64) {
-	change, undo := fleet.AddAll, fleet.RemoveAll
+	change, undo := fleet.Occupy, fleet.Vacate
 	if sign < 0 {
 		change, undo = undo, change
 	}
 	booked := m.booked // restored whole, so that asking leaves no rounding behind
-	change(seats, r.Demand)
+	change(r, seats)
 	m.count(r, sign)
 	m.Read(fleet, after)
 	m.typeOf(r).running -= sign
 	m.booked = booked
-	undo(seats, r.Demand)
+	undo(r, seats)
 }
 
 func (m *Meter) whatIf(s *State, r *cluster.Request, seats []place.Seat) (before, after []float64) {

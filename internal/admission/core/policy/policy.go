@@ -13,17 +13,13 @@ type State struct {
 	Fleet *place.Fleet
 	// LastNode took the latest copy to be seated; round robin goes on from there.
 	LastNode place.NodeID
-	// Moving is true while a Watcher is told of an end that a start under the same lease follows.
-	Moving bool
-	// NodeChanges counts the times that a node has joined, opened or closed.
-	NodeChanges int
 	// Headroom, if set, is the part of each resource that is free but not to be given out.
 	Headroom cluster.Vector
 }
 
-// Policy decides for one engine at a time, so it may keep scratch space.
+// Policy decides for one scheduler at a time, so it may keep scratch space.
 type Policy interface {
-	// Needs says how the engine must keep the Fleet for this policy.
+	// Needs says how the scheduler must keep the Fleet for this policy.
 	Needs() Needs
 	// Admit says whether r may take the seats that placement found for it.
 	Admit(s *State, r *cluster.Request, seats []place.Seat) bool
@@ -45,11 +41,11 @@ type Placer interface {
 }
 
 // Watcher is a Policy that keeps its own account of what runs.
-// The engine tells it of the requests that were already running when it took over, too.
+// The scheduler tells it of the requests that were already running when it took over, too.
 type Watcher interface {
 	Started(s *State, r *cluster.Request, seats []place.Seat, start cluster.Millis)
 	Ended(s *State, r *cluster.Request, seats []place.Seat, start cluster.Millis)
 }
 
-// Factory makes a fresh instance of one policy for each engine that runs it.
+// Factory makes a fresh instance of one policy for each scheduler that runs it.
 type Factory func() Policy

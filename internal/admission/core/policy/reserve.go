@@ -222,6 +222,6 @@ func (p *Reserve) takesKeptSlot(s *State, r *cluster.Request, seats []place.Seat
 	if keep.slots() == 0 || p.Large == nil || r.RevenuePerHour() >= p.Large.PricePerHour {
 		return false
 	}
-	lost := s.Fleet.SlotsLost(0, seats, r.Demand)
+	lost := s.Fleet.SlotsLost(0, r, seats)
 	return lost > 0 && s.Fleet.Slots(0)-lost < keep.slots() && 1-s.Fleet.Fullness() <= p.MaxFreeShare
 }

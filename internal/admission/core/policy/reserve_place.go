@@ -54,7 +54,7 @@ func (p *reserving) breaksSlot(s *State, r *cluster.Request, id place.NodeID) bo
 		return false
 	}
 	p.seat[0] = s.Fleet.SeatOn(id, r.Demand)
-	return s.Fleet.SlotsLost(0, p.seat[:], r.Demand) > 0
+	return s.Fleet.SlotsLost(0, r, p.seat[:]) > 0
 }
 
 func (p *reserving) bestCandidate(s *State, r *cluster.Request, aligns bool) place.NodeID {

@@ -1,10 +1,10 @@
 package policy_test
 
 import (
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 )
@@ -28,14 +28,13 @@ func TestSeating(t *testing.T) {
 			// Plain placement takes the fuller node-0.
 			for want, seating := range []policy.Seating{{}, test.seating} {
 				rule := policy.Reserve{Prices: []float64{1, 1}, Tiers: []policy.Tier{{}}, StayHours: 1, StayPerDeclaredHour: 0.5, Seating: seating}
-				e := engine.New(spec, rule.New())
+				s := schedulertest.New(spec, rule.New(), nil)
 				for node, r := range test.running {
-					e.Restore(engine.Running{Request: r, Seats: []place.Seat{{Node: place.NodeID(node)}}})
+					s.Occupy(place.NodeID(node), r)
 				}
-				e.Release(0, e.Restore(engine.Running{Request: ask(1, 1, 99*cluster.Day), Seats: []place.Seat{{Node: 0}}})) // leaves no trace
-				var d engine.Decision
-				if e.Decide(0, test.request, &d); int(d.Seats[0].Node) != want {
-					t.Errorf("with %+v: %s, want node-%d", seating, e.Explain(&d), want)
+				s.End(0, s.Occupy(0, ask(1, 1, 99*cluster.Day))) // leaves no trace
+				if answer := s.Ask(0, test.request); int(answer.Seats[0].Node) != want {
+					t.Errorf("with %+v: %s, want node-%d", seating, answer.Why, want)
 				}
 			}
 		})

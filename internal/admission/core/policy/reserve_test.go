@@ -1,10 +1,10 @@
 package policy_test
 
 import (
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 )
@@ -44,13 +44,12 @@ func TestReserve(t *testing.T) {
 		{"placement spares a slot", [2]int{5, 3}, ask("dear", 1, 0.17, 0), "admitted to node-1, which was 30% full"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			e := engine.New(&cluster.Spec{Resources: []string{"cpu"}, Pools: []cluster.Pool{{Name: "node", Count: 2, Capacity: cpu(10)}}}, reserve.New())
+			s := schedulertest.New(&cluster.Spec{Resources: []string{"cpu"}, Pools: []cluster.Pool{{Name: "node", Count: 2, Capacity: cpu(10)}}}, reserve.New(), nil)
 			for node, cores := range test.used {
-				e.Restore(engine.Running{Request: ask("running", cores, 1, 0), Seats: []place.Seat{{Node: place.NodeID(node)}}})
+				s.Occupy(place.NodeID(node), ask("running", cores, 1, 0))
 			}
-			var d engine.Decision
-			if e.Decide(0, test.request, &d); e.Explain(&d) != test.want {
-				t.Errorf("got  %s\nwant %s", e.Explain(&d), test.want)
+			if got := s.Ask(0, test.request).Why; got != test.want {
+				t.Errorf("got  %s\nwant %s", got, test.want)
 			}
 		})
 	}

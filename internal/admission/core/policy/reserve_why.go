@@ -12,7 +12,7 @@ func (p *reserving) WhyNot(s *State, r *cluster.Request, seats []place.Seat) str
 	keep := p.keepFor(r)
 	j := shortResource(s, r, keep.FreeShare)
 	if j < 0 {
-		left := s.Fleet.Slots(0) - s.Fleet.SlotsLost(0, seats, r.Demand)
+		left := s.Fleet.Slots(0) - s.Fleet.SlotsLost(0, r, seats)
 		return fmt.Sprintf("refused to keep room for %s, which is hard to fit: it would cut the places for one to %d, and must leave %d",
 			p.Large.Name, left, keep.slots())
 	}

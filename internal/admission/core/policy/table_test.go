@@ -2,11 +2,11 @@ package policy_test
 
 import (
 	"encoding/json"
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"strings"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 )
@@ -24,13 +24,11 @@ func ofCPU(name string, index int, cpu cluster.Amount) *cluster.Request {
 }
 
 // offerAll returns what is said to each request in turn, a line for each.
-func offerAll(e *engine.Engine, requests ...*cluster.Request) string {
+func offerAll(spec *cluster.Spec, p policy.Policy, requests ...*cluster.Request) string {
+	s := schedulertest.New(spec, p, nil)
 	var lines []string
 	for _, r := range requests {
-		var d engine.Decision
-		e.Decide(0, r, &d)
-		lines = append(lines, e.Explain(&d))
-		_, _ = e.Apply(&d)
+		lines = append(lines, s.Ask(0, r).Why)
 	}
 	return strings.Join(lines, "\n")
 }
@@ -61,7 +59,7 @@ admitted to node-1, which was 0% full`, "small: admitted while that node is less
 		if err := json.Unmarshal([]byte(c.text), c.rule); err != nil || c.rule.Check(twoNodes()) != nil {
 			t.Fatal(err, c.rule.Check(twoNodes()))
 		}
-		if said := offerAll(engine.New(twoNodes().Cluster, c.rule.New()), small, small, small, stranger); said != c.said {
+		if said := offerAll(twoNodes().Cluster, c.rule.New(), small, small, small, stranger); said != c.said {
 			t.Errorf("it said\n%s\nand not\n%s", said, c.said)
 		}
 		if words := c.rule.Describe(twoNodes()); !strings.Contains(words, c.words) {
@@ -88,13 +86,12 @@ func TestDamagedTablesAndThresholdsAreCaught(t *testing.T) {
 func TestByContentsIgnoresTheNumbersOfNodes(t *testing.T) {
 	s := twoNodes()
 	for smalls := range place.NodeID(2) {
-		e := engine.New(s.Cluster, policy.ByContents(policy.AdmitAll{}))
-		e.Restore(engine.Running{Request: &s.Types[1], Seats: []place.Seat{{Node: 1 - smalls}}})
+		driver := schedulertest.New(s.Cluster, policy.ByContents(policy.AdmitAll{}), nil)
+		driver.Occupy(1-smalls, &s.Types[1])
 		for range 2 {
-			e.Restore(engine.Running{Request: &s.Types[0], Seats: []place.Seat{{Node: smalls}}})
+			driver.Occupy(smalls, &s.Types[0])
 		}
-		var d engine.Decision
-		if e.Decide(0, &s.Types[0], &d); d.Seats[0].Node != smalls {
+		if d := driver.Try(0, &s.Types[0]); d.Seats[0].Node != smalls {
 			t.Errorf("it took node %d, and the small ones are on %d", d.Seats[0].Node, smalls)
 		}
 	}
@@ -107,7 +104,7 @@ func FuzzTable(f *testing.F) {
 		if json.Unmarshal([]byte(text), table) != nil || table.Check(s) != nil {
 			return
 		}
-		if table.Describe(s) == "" || offerAll(engine.New(s.Cluster, table.New()), &s.Types[0], &s.Types[1], &s.Types[0]) == "" {
+		if table.Describe(s) == "" || offerAll(s.Cluster, table.New(), &s.Types[0], &s.Types[1], &s.Types[0]) == "" {
 			t.Error("a table that passes its check has nothing to say")
 		}
 	})

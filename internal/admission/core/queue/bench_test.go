@@ -1,4 +1,4 @@
-package queue
+package queue_test
 
 import (
 	"fmt"
@@ -9,21 +9,21 @@ import (
 	"github.com/usher/usher/internal/numeric"
 )
 
-// BenchmarkLine times one request, from arrival to departure, on 1,000 full nodes behind a line of steady length.
-func BenchmarkLine(b *testing.B) {
+// BenchmarkQueue times one request, from arrival to departure, on 1,000 full nodes behind a queue of steady length.
+func BenchmarkQueue(b *testing.B) {
 	for _, d := range backfilling {
 		for _, size := range []struct{ waiting, shapes int }{{1000, 4}, {100_000, 4}, {100_000, 100_000}} {
 			b.Run(fmt.Sprintf("%s/waiting=%d/shapes=%d", d, size.waiting, size.shapes), func(b *testing.B) {
 				r, random := newRig(gpuNodes(1000), policy.AdmitAll{}, d), numeric.Seed(1).Random()
 				fill := func() {
-					for r.Len() < size.waiting {
+					r.Pause()
+					for r.Waiting() < size.waiting {
 						shape, lifetime := random.IntN(size.shapes), cluster.Millis(random.Int64N(int64(hour)))
 						j := gpus(float64(int(1)<<(shape%4)), lifetime).declares(2 * lifetime)
 						j.Demand[0] += cluster.Amount(shape)
-						r.Join(r.now, &j.Request, int64(len(r.jobs)))
-						r.jobs = append(r.jobs, j)
+						r.Requeue(r.now, &j.Request, r.ticketFor(j), false)
 					}
-					r.serve()
+					r.Resume(r.now)
 				}
 				for range 10 {
 					fill()

@@ -11,23 +11,23 @@ const nearlyAll, half = 0.9, 0.5
 
 // stretch returns the factor on r's declared lifetime, which is the same for all of a group.
 // The baselines take declarations at their word.
-func (l *Line) stretch(now cluster.Millis, r *cluster.Request, share float64) float64 {
-	if l.discipline.isBaseline() {
+func (q *Queue) stretch(now cluster.Millis, r *cluster.Request, share float64) float64 {
+	if q.rules.Baseline {
 		return 1
 	}
-	return l.engine.Trust().Stretch(now, r, share)
+	return q.Trust.Stretch(now, r, share)
 }
 
 // believedLifetime returns the time within which r can be relied on to end, or 0 if it declares none.
-func (l *Line) believedLifetime(now cluster.Millis, r *cluster.Request) cluster.Millis {
-	return trust.Stretched(r.DeclaredLifetime, l.stretch(now, r, nearlyAll))
+func (q *Queue) believedLifetime(now cluster.Millis, r *cluster.Request) cluster.Millis {
+	return trust.Stretched(r.DeclaredLifetime, q.stretch(now, r, nearlyAll))
 }
 
 // endsBeforeReservation reports whether r, if it starts now, will be gone when the holder starts.
-func (l *Line) endsBeforeReservation(now cluster.Millis, r *cluster.Request) bool {
+func (q *Queue) endsBeforeReservation(now cluster.Millis, r *cluster.Request) bool {
 	lifetime := undeclared
 	if r.DeclaredLifetime > 0 {
-		lifetime = min(l.believedLifetime(now, r), undeclared)
+		lifetime = min(q.believedLifetime(now, r), undeclared)
 	}
-	return lifetime <= l.reservation.startAt-now
+	return lifetime <= q.reservation.startAt-now
 }

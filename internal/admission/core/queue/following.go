@@ -2,11 +2,11 @@ package queue
 
 import (
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
 )
 
 // Under another scheduler, much of what runs never ends, and room cleared behind it would lie idle for good.
-// So a line that follows one waits for what was there first to end by itself, and keeps room only
+// So a queue that follows one waits for what was there first to end by itself, and keeps room only
 // against those that came later. A request still starts once those two generations have ended.
 
 const (
@@ -18,7 +18,6 @@ const (
 )
 
 type following struct {
-	on, seatsIgnored bool
 	// roomMoved is true if something has ended or moved since replannedAt.
 	roomMoved   bool
 	replannedAt cluster.Millis
@@ -26,46 +25,43 @@ type following struct {
 	resumeAt    cluster.Millis // the end of the pause that is under way, or 0
 }
 
-// Follow tells the line that another scheduler runs what it admits, and whether on the seats that it gives.
-func (l *Line) Follow(seatsHeeded bool) {
-	l.following = following{on: true, seatsIgnored: !seatsHeeded}
-}
-
 // mayNeverEnd reports whether the holder's plan must do without the end of a running request.
-func (l *Line) mayNeverEnd(now cluster.Millis, running engine.Running) bool {
-	return l.following.on && running.Start <= l.reservation.holder.arrival && running.Start+running.Request.DeclaredLifetime <= now
+func (q *Queue) mayNeverEnd(now cluster.Millis, running place.Allocation) bool {
+	return q.Follows && running.Start <= q.reservation.holder.Arrival && running.Start+running.Request.DeclaredLifetime <= now
 }
 
 // catchUp allows for the time that has passed.
-func (l *Line) catchUp(now cluster.Millis) {
-	f := &l.following
+func (q *Queue) catchUp(now cluster.Millis) {
+	f := &q.following
 	if f.resumeAt > 0 && now >= f.resumeAt {
-		l.calm = false
+		q.calm = false
 	}
 	if f.roomMoved && now >= f.replannedAt+replanEvery {
 		f.roomMoved, f.replannedAt = false, now
-		l.nodes.epoch++
+		q.epoch++
 	}
 }
 
 // pauseEnd returns when the pause that is under way ends, or 0.
-func (l *Line) pauseEnd(now cluster.Millis) cluster.Millis {
-	age := now - l.following.heldSince - pauseAfter
-	if !l.following.seatsIgnored || !l.reservation.binds() || age < 0 || age%pauseEvery >= pauseFor {
+func (q *Queue) pauseEnd(now cluster.Millis) cluster.Millis {
+	age := now - q.following.heldSince - pauseAfter
+	if !q.SeatsIgnored || !q.reservation.binds() || age < 0 || age%pauseEvery >= pauseFor {
 		return 0
 	}
 	return now - age%pauseEvery + pauseFor
 }
 
 // couldSpoil reports whether r must wait out a pause, since it could be put in the holder's way.
-func (l *Line) couldSpoil(now cluster.Millis, r *cluster.Request) bool {
-	if l.pauseEnd(now) == 0 {
+func (q *Queue) couldSpoil(now cluster.Millis, r *cluster.Request) bool {
+	if q.pauseEnd(now) == 0 {
 		return false
 	}
-	res, fleet := &l.reservation, l.engine.Fleet()
-	for _, id := range res.nodes {
-		if fleet.Fits(id, r) && res.copiesSpared(fleet, id, r.Demand, r.Count) < r.Count {
-			return true
+	for k := range r.SetCount() {
+		set := r.Set(k)
+		for _, id := range q.reservation.nodes {
+			if q.Fleet.Fits(id, set) && q.reservation.Allows(id, set, set.Count) < set.Count {
+				return true
+			}
 		}
 	}
 	return false

@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"encoding/binary"
 	"math/bits"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -13,22 +12,20 @@ type group struct {
 	shape *cluster.Request // of any member
 	place int              // among the groups
 	share float64          // the largest of any resource of the cluster, for all the copies
-	worth float64          // revenue per hour over share
 	habit *habit
 
 	refusedAt   cluster.Millis // when the policy last refused a member
 	forAPromise bool           // whether that was to keep a promise
 	hopelessIn  int            // the epoch of the nodes in which no room could be planned
 
-	members []*entry // in order of arrival; nil where one has left
+	members []*Entry // in order of arrival; nil where one has left
 	size    int
 	// least is a binary tree over the members, of the shortest declared lifetime below each branch.
 	least []cluster.Millis
 }
 
 type groupKey struct {
-	demand, selector string
-	count            int
+	shape string
 	// The baselines look at nothing below.
 	habitKey
 	pricePerHour float64
@@ -48,22 +45,20 @@ func declaredOf(r *cluster.Request) cluster.Millis {
 	return min(r.DeclaredLifetime, undeclared)
 }
 
-func (e *entry) wasRefused() bool { return e.group.refusedAt >= e.arrival }
-
-func (g *group) add(e *entry) {
+func (g *group) add(e *Entry) {
 	if len(g.members) == len(g.least)/2 {
 		g.repack()
 	}
 	e.group, e.slot = g, len(g.members)
 	g.members = append(g.members, e)
 	g.size++
-	g.set(e.slot, declaredOf(e.request))
+	g.set(e.slot, declaredOf(e.Request))
 }
 
 // repack closes the gaps, and leaves room for at least as many again.
 func (g *group) repack() {
 	members, leaves := g.members, 1<<bits.Len(uint(2*g.size))
-	g.members, g.least, g.size = make([]*entry, 0, leaves), make([]cluster.Millis, 2*leaves), 0
+	g.members, g.least, g.size = make([]*Entry, 0, leaves), make([]cluster.Millis, 2*leaves), 0
 	for i := range g.least {
 		g.least[i] = vacant
 	}
@@ -81,10 +76,10 @@ func (g *group) set(slot int, declared cluster.Millis) {
 	}
 }
 
-func (g *group) oldest() *entry { return g.firstWithin(undeclared) }
+func (g *group) oldest() *Entry { return g.firstWithin(undeclared) }
 
 // firstWithin returns the oldest member that declares no more than longest, or nil.
-func (g *group) firstWithin(longest cluster.Millis) *entry {
+func (g *group) firstWithin(longest cluster.Millis) *Entry {
 	if g.least[1] > longest {
 		return nil
 	}
@@ -113,25 +108,20 @@ type groups struct {
 	unseen int
 }
 
-func (l *Line) groupFor(r *cluster.Request) *group {
-	demand := make([]byte, 0, 64)
-	for _, amount := range r.Demand {
-		demand = binary.AppendVarint(demand, int64(amount))
-	}
-	key := groupKey{demand: string(demand), selector: r.Selector.String(), count: r.Count}
-	if !l.discipline.isBaseline() {
+func (q *Queue) groupFor(r *cluster.Request) *group {
+	key := groupKey{shape: string(r.AppendShape(make([]byte, 0, 64)))}
+	if !q.rules.Baseline {
 		key.habitKey, key.pricePerHour, key.waitsForever = habitKeyOf(r), r.PricePerHour, r.Patience >= cluster.Forever
 	}
-	gs := &l.groups
+	gs := &q.groups
 	if g := gs.byKey[key]; g != nil {
 		return g
 	}
 	const tiny = 1e-12 // for a request that needs nothing
 	g := &group{key: key, shape: r, place: len(gs.all), refusedAt: -cluster.Forever, hopelessIn: -1}
-	g.share = max(width(r, l.engine.Fleet().TotalCapacity()), tiny)
-	g.worth = float64(float32(r.RevenuePerHour() / g.share)) // rounded, so that equal rates tie
-	if l.discipline == Slowdown {
-		g.habit = l.habits.of(r)
+	g.share = max(r.ClusterShare(q.Fleet.TotalCapacity()), tiny)
+	if q.rules.Predicts {
+		g.habit = q.habits.of(r)
 	}
 	if gs.byKey == nil {
 		gs.byKey = map[groupKey]*group{}
@@ -140,7 +130,7 @@ func (l *Line) groupFor(r *cluster.Request) *group {
 	return g
 }
 
-func (gs *groups) remove(e *entry) {
+func (gs *groups) remove(e *Entry) {
 	g := e.group
 	g.members[e.slot] = nil
 	g.set(e.slot, vacant)

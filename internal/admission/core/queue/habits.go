@@ -1,20 +1,12 @@
 package queue
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
 
-// SlowdownBound is the least lifetime that a slowdown is measured against.
-const SlowdownBound = 10 * cluster.Second
-
 const (
-	// These are multiples of the recent mean lifetime, so that they suit jobs of minutes and of days.
-	// A lifetime counts in full up to briefMeans, by its root from there, and no further than longMeans.
-	// Long ones add little to the mean slowdown, and ranking them in full would make the longest wait far longer.
-	briefMeans, longMeans = 0.25, 4
 	// assumedLifetime stands in for a declared one where there is none.
 	assumedLifetime = cluster.Hour
 	// The latest lifetime is one part of a habit in as many as have ended, within these bounds.
@@ -95,17 +87,15 @@ func statedMillis(r *cluster.Request) float64 {
 	return float64(max(r.DeclaredLifetime, SlowdownBound))
 }
 
-// rankedMillis is the lifetime that e is ranked by: the expected one, shortened if it is long for this cluster.
+// MeanLifetimeMillis returns the mean of the recent lifetimes, which is 0 until a request has ended.
+func (q *Queue) MeanLifetimeMillis() float64 { return q.habits.meanMillis }
+
+// ExpectedMillis returns how long a request is expected to run, under a discipline that Predicts.
 // A declaration that has to be stretched gets no credit for those of its like that ended early.
-func (h *habits) rankedMillis(e *entry, stretch float64) float64 {
-	const bound = float64(SlowdownBound)
-	expected := statedMillis(e.request) * e.group.habit.expectedRatio()
-	if stretch > 1 {
-		expected = max(expected, float64(e.request.DeclaredLifetime)*stretch)
-	}
-	expected = max(min(expected, longMeans*h.meanMillis), bound)
-	if brief := max(briefMeans*h.meanMillis, bound); expected > brief {
-		return math.Sqrt(expected * brief)
+func (q *Queue) ExpectedMillis(now cluster.Millis, e *Entry) float64 {
+	expected := statedMillis(e.Request) * e.group.habit.expectedRatio()
+	if stretch := q.stretch(now, e.Request, half); stretch > 1 {
+		return max(expected, float64(e.Request.DeclaredLifetime)*stretch)
 	}
 	return expected
 }

@@ -1,47 +1,20 @@
 package queue
 
-import (
-	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/place"
-	"github.com/usher/usher/internal/admission/core/policy"
-)
-
-// HeadroomKeeper is a policy that keeps some of the whole cluster free. The line may overrule
-// a policy's other refusals, but never this one.
-type HeadroomKeeper interface {
-	KeptFree(fleet *place.Fleet, resource int) cluster.Amount
-}
-
-// askHeadroom brings the headroom up to date. It is empty where none is kept.
-func (f *finder) askHeadroom(p policy.Policy) {
-	f.headroom = f.headroom[:0]
-	keeper, keeps := p.(HeadroomKeeper)
-	if !keeps {
-		return
-	}
-	var some cluster.Amount
-	for j := range f.fleet.TotalCapacity() {
-		f.headroom = append(f.headroom, keeper.KeptFree(f.fleet, j))
-		some |= f.headroom[j]
-	}
-	if some == 0 {
-		f.headroom = f.headroom[:0]
-	}
-}
+import "github.com/usher/usher/internal/admission/core/cluster"
 
 // usable returns what is free of a resource in the whole cluster, less the headroom.
-func (f *finder) usable(j int) cluster.Amount {
-	free := f.fleet.TotalCapacity()[j] - f.fleet.TotalUsed()[j]
-	if len(f.headroom) > 0 {
-		free -= f.headroom[j]
+func (q *Queue) usable(j int) cluster.Amount {
+	free := q.Fleet.TotalCapacity()[j] - q.Fleet.TotalUsed()[j]
+	if len(q.Headroom) > 0 {
+		free -= q.Headroom[j]
 	}
 	return free
 }
 
 // fitsInSum reports whether the cluster as a whole has room for r, which must not be too large for it.
-func (f *finder) fitsInSum(r *cluster.Request) bool {
+func (q *Queue) fitsInSum(r *cluster.Request) bool {
 	for j, amount := range r.Demand {
-		if amount > 0 && amount*cluster.Amount(r.Count) > f.usable(j) {
+		if amount > 0 && amount*cluster.Amount(r.Count) > q.usable(j) {
 			return false
 		}
 	}
@@ -49,19 +22,19 @@ func (f *finder) fitsInSum(r *cluster.Request) bool {
 }
 
 // eatsHeadroom reports whether some resource that r needs is short of its headroom already.
-func (f *finder) eatsHeadroom(r *cluster.Request) bool {
-	for j := range f.headroom {
-		if r.Demand[j] > 0 && f.usable(j) < 0 {
+func (q *Queue) eatsHeadroom(r *cluster.Request) bool {
+	for j := range q.Headroom {
+		if r.Demand[j] > 0 && q.usable(j) < 0 {
 			return true
 		}
 	}
 	return false
 }
 
-// barredByHeadroom reports whether r would use the headroom even of an empty cluster.
-func (f *finder) barredByHeadroom(r *cluster.Request) bool {
-	for j, kept := range f.headroom {
-		if kept > 0 && r.Demand[j]*cluster.Amount(r.Count) > max(f.fleet.TotalCapacity()[j]-kept, 0) {
+// BarredByHeadroom reports whether r would use the headroom even of an empty cluster.
+func (q *Queue) BarredByHeadroom(r *cluster.Request) bool {
+	for j, kept := range q.Headroom {
+		if kept > 0 && r.Demand[j]*cluster.Amount(r.Count) > max(q.Fleet.TotalCapacity()[j]-kept, 0) {
 			return true
 		}
 	}
@@ -69,9 +42,9 @@ func (f *finder) barredByHeadroom(r *cluster.Request) bool {
 }
 
 // leavesAQuarter reports whether that much of each resource that r needs would stay free, beyond the headroom.
-func (f *finder) leavesAQuarter(r *cluster.Request) bool {
+func (q *Queue) leavesAQuarter(r *cluster.Request) bool {
 	for j, amount := range r.Demand {
-		if amount > 0 && f.usable(j)-amount*cluster.Amount(r.Count) < f.fleet.TotalCapacity()[j]/4 {
+		if amount > 0 && q.usable(j)-amount*cluster.Amount(r.Count) < q.Fleet.TotalCapacity()[j]/4 {
 			return false
 		}
 	}

@@ -2,7 +2,7 @@ package queue
 
 import (
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
 )
 
 const (
@@ -19,20 +19,20 @@ const (
 // A plan's start only moves earlier. Once it has passed, the plan stays firm for a time, and is
 // then made afresh, since what is in the way may never end. That time doubles with each fresh
 // plan, so it comes to outlast whatever does end, however wrong the declared lifetimes are.
-func (l *Line) review(now cluster.Millis) bool {
-	res := &l.reservation
+func (q *Queue) review(now cluster.Millis) bool {
+	res := &q.reservation
 	switch {
 	case !res.planned || res.outdated:
-		return l.plan(now, cluster.Forever)
+		return q.plan(now, cluster.Forever)
 	case now >= res.reviewAt:
 		res.firmFor = min(2*res.firmFor, cluster.Forever/4)
-		return l.plan(now, cluster.Forever)
+		return q.plan(now, cluster.Forever)
 	case res.declared && res.departures > (res.cost-cheapPlan)/leaversPerDeparture && res.departures > 0:
-		if l.discipline == EASY {
-			return l.plan(now, cluster.Forever)
+		if q.rules.Baseline {
+			return q.plan(now, cluster.Forever)
 		}
 		if now < res.startAt {
-			l.plan(now, res.startAt)
+			q.plan(now, res.startAt)
 		}
 	}
 	return true
@@ -40,52 +40,55 @@ func (l *Line) review(now cluster.Millis) bool {
 
 // plan lets running requests end, soonest first, until the holder fits. If it does not
 // by latest, the reservation stays as it was.
-func (l *Line) plan(now, latest cluster.Millis) bool {
-	res, f, r := &l.reservation, &l.finder, l.reservation.holder.request
-	res.vacated, res.leavers = res.vacated[:0], res.leavers[:0]
-	missing, startAt, declared := f.takeFree(r, nil), now, true
-	// EASY takes declared lifetimes at their word, so one that overruns is always about to end.
-	takenAtItsWord := func(lease engine.Lease) bool {
-		return l.discipline == EASY && l.engine.Lookup(lease).Request.DeclaredLifetime > 0
+func (q *Queue) plan(now, latest cluster.Millis) bool {
+	res, r := &q.reservation, q.reservation.holder.Request
+	placement := q.Fleet.Place(r, place.Anywhere(nil))
+	defer placement.Undo()
+	res.leavers = res.leavers[:0]
+	startAt, declared := now, true
+	// To a baseline, a request that overruns its declaration is always about to end.
+	takenAtItsWord := func(id place.AllocationID) bool {
+		return q.rules.Baseline && q.Fleet.Lookup(id).Request.DeclaredLifetime > 0
 	}
-	for lease, at := range l.ends.soonestFirst(now, takenAtItsWord) {
-		if at > latest || missing == 0 && at > startAt && !f.eatsHeadroom(r) {
+	for id, at := range q.ends.soonestFirst(now, takenAtItsWord) {
+		if at > latest || placement.Missing == 0 && at > startAt && !q.eatsHeadroom(r) {
 			break
 		}
-		running := l.engine.Lookup(lease)
-		if l.mayNeverEnd(now, running) {
+		leaver := q.Fleet.Lookup(id)
+		if q.mayNeverEnd(now, leaver) {
 			continue
 		}
-		res.leavers, startAt = append(res.leavers, lease), max(startAt, at)
-		for b := range batchesOf(running.Seats, running.Request.Demand) {
-			if len(f.headroom) > 0 || f.fleet.Pool(b.seat.Node).Accepts(r) {
-				f.remove(b)
-				res.vacated, declared = append(res.vacated, b), declared && running.Request.DeclaredLifetime > 0
-				missing -= f.takeOn(b.seat.Node, r, missing)
+		res.leavers, startAt = append(res.leavers, id), max(startAt, at)
+		for b := range place.Batches(leaver.Request, leaver.Seats) {
+			if q.Headroom != nil || q.Fleet.Pool(b.Node).Accepts(r) {
+				placement.Without(b)
+				declared = declared && leaver.Request.DeclaredLifetime > 0
 			}
 		}
 	}
 	res.departures, res.cost = 0, len(res.leavers)
-	found := missing == 0 && !f.eatsHeadroom(r)
-	if found {
-		l.adopt(startAt, declared)
+	if placement.Missing > 0 || q.eatsHeadroom(r) {
+		return false
 	}
-	f.giveBack()
-	for _, b := range res.vacated {
-		f.add(b)
-	}
-	return found
+	q.reserve(placement, startAt, declared)
+	return true
 }
 
-func (l *Line) adopt(startAt cluster.Millis, declared bool) {
-	res := &l.reservation
-	res.keepRoom(&l.finder)
-	res.plans, l.calm = res.plans+1, false
-	for _, lease := range res.leavers {
-		res.markLeaver(lease, res.plans)
+// reserve keeps the room of a placement. The fleet must be as it will be when the holder has started.
+func (q *Queue) reserve(placement *place.Placement, startAt cluster.Millis, declared bool) {
+	res := &q.reservation
+	res.keepRoom(placement.Batches())
+	res.spareInAll = res.spareInAll[:0]
+	for j := range q.Headroom {
+		res.spareInAll = append(res.spareInAll, q.usable(j))
 	}
-	if res.firmFor = max(res.firmFor, leastFirm); !declared {
-		res.firmFor = max(res.firmFor, cluster.Millis(firmLifetimes*l.habits.meanMillis))
+	res.plans, q.calm = res.plans+1, false
+	for _, id := range res.leavers {
+		res.markLeaver(id, res.plans)
+	}
+	res.firmFor = max(res.firmFor, leastFirm)
+	if !declared {
+		res.firmFor = max(res.firmFor, cluster.Millis(firmLifetimes*q.habits.meanMillis))
 	}
 	res.planned, res.outdated, res.declared = true, false, declared
 	res.startAt, res.reviewAt = startAt, min(startAt+res.firmFor, cluster.Forever)

@@ -1,14 +1,16 @@
-package queue
+package queue_test
 
 import (
 	"cmp"
+	"github.com/usher/usher/internal/admission/core/lp"
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/testrun"
@@ -56,10 +58,10 @@ func (r *rig) play(jobs []job) []job {
 }
 
 // audit recounts what is in use at each start, without the fleet's books.
-func audit(t *rapid.T, spec *cluster.Spec, jobs []job, keptGPUs cluster.Amount) {
+func audit(t *rapid.T, spec *cluster.Spec, jobs []job, usable cluster.Vector) {
 	fleet := place.New(spec, place.FirstFit)
 	for _, starter := range jobs {
-		cpus, devices, allGPUs := map[place.NodeID]cluster.Amount{}, map[[2]int]cluster.Amount{}, cluster.Amount(0)
+		cpus, devices, inAll := map[place.NodeID]cluster.Amount{}, map[[2]int]cluster.Amount{}, cluster.Vector{0, 0}
 		for _, j := range jobs {
 			if !j.ran() || j.settled > starter.settled || j.settled+j.lifetime <= starter.settled {
 				continue
@@ -72,32 +74,46 @@ func audit(t *rapid.T, spec *cluster.Spec, jobs []job, keptGPUs cluster.Amount) 
 						t.Fatalf("device %v is overfull at %d", key, starter.settled)
 					}
 				}
-				cpus[seat.Node], allGPUs = cpus[seat.Node]+j.Demand[0], allGPUs+got
+				cpus[seat.Node] += j.Demand[0]
+				inAll[0], inAll[1] = inAll[0]+j.Demand[0], inAll[1]+got
 				if cpus[seat.Node] > pool.Capacity[0] || !pool.Accepts(&j.Request) || got != j.Demand[1] || len(j.seats) != j.Count {
 					t.Fatalf("%+v is wrongly seated", j)
 				}
 			}
 		}
-		if allGPUs > spec.Capacity()[1]-keptGPUs*cluster.Unit {
+		if !usable.Covers(inAll) {
 			t.Fatalf("the headroom is in use at %d", starter.settled)
 		}
 	}
 }
 
-func drawRigs(t *rapid.T) (*cluster.Spec, choosy, func() *rig) {
-	spec, d := drawCluster(t), rapid.SampledFrom(disciplines).Draw(t, "discipline")
-	p := choosy{leastPrice: float64(rapid.IntRange(0, 2).Draw(t, "least price")), keptGPUs: cluster.Amount(rapid.IntRange(0, 1).Draw(t, "kept"))}
+func drawHeadroom(t *rapid.T) workload.Terms {
+	return workload.Terms{HeadroomNodes: rapid.IntRange(0, 1).Draw(t, "nodes of headroom")}
+}
+
+// drawRigs returns a cluster, what may be used of it beside the headroom, and a maker of like rigs for it.
+func drawRigs(t *rapid.T) (spec *cluster.Spec, usable cluster.Vector, fresh func(queue.Discipline) *rig) {
+	spec, held := drawCluster(t), drawHeadroom(t)
+	p := choosy{leastPrice: float64(rapid.IntRange(0, 2).Draw(t, "least price"))}
 	p.Placement = place.Rule(rapid.IntRange(0, 3).Draw(t, "placement"))
-	return spec, p, func() *rig { return newRig(spec, p, d) }
+	for j, kept := range lp.Headroom(spec, held.HeadroomNodes) {
+		usable = append(usable, spec.Capacity()[j]-kept)
+	}
+	return spec, usable, func(d queue.Discipline) *rig { return newRigUnder(held, spec, p, d) }
+}
+
+func drawDiscipline(t *rapid.T) queue.Discipline {
+	return rapid.SampledFrom(disciplines).Draw(t, "discipline")
 }
 
 func TestEveryOutcomeIsSafeAndInTime(t *testing.T) {
 	testrun.Property(t, func(t *rapid.T) {
-		spec, p, fresh := drawRigs(t)
-		jobs, empty := fresh().play(drawJobs(t, false)), place.New(spec, place.FirstFit)
-		audit(t, spec, jobs, p.keptGPUs)
+		spec, usable, fresh := drawRigs(t)
+		jobs, empty := fresh(drawDiscipline(t)).play(drawJobs(t, false)), place.New(spec, place.FirstFit)
+		audit(t, spec, jobs, usable)
 		for _, j := range jobs {
-			couldRun := empty.CouldHold(&j.Request) && j.Demand[1]*cluster.Amount(j.Count) <= spec.Capacity()[1]-p.keptGPUs*cluster.Unit
+			copies := cluster.Amount(j.Count)
+			couldRun := empty.CouldHold(&j.Request) && usable.Covers(cluster.Vector{copies * j.Demand[0], copies * j.Demand[1]})
 			switch wait := j.settled - j.arrival; {
 			case wait < 0, j.ran() && wait > j.Patience:
 				t.Fatalf("settled out of time: %+v", j)
@@ -112,13 +128,15 @@ func TestEveryOutcomeIsSafeAndInTime(t *testing.T) {
 func TestNeitherTheFutureNorAQuestionChangesADecision(t *testing.T) {
 	testrun.Property(t, func(t *rapid.T) {
 		_, _, fresh := drawRigs(t)
-		jobs := drawJobs(t, false)
-		cut, asked := rapid.IntRange(1, len(jobs)-1).Draw(t, "cut"), fresh()
-		asked.afterEvent = func() {
-			asked.Decide(asked.now, &jobs[cut].Request, &engine.Decision{})
-			asked.WhyWaiting(asked.now, int64(len(asked.jobs)/2))
+		jobs, d := drawJobs(t, false), drawDiscipline(t)
+		cut, asked := rapid.IntRange(1, len(jobs)-1).Draw(t, "cut"), fresh(d)
+		asked.afterCommand = func() {
+			asked.Try(asked.now, &jobs[cut].Request)
+			if j := asked.jobs[len(asked.jobs)/2]; j.waiting != nil {
+				asked.WhyWaiting(asked.now, j.waiting)
+			}
 		}
-		whole := fresh().play(jobs)
+		whole := fresh(d).play(jobs)
 		for i, j := range asked.play(jobs[:cut]) {
 			w := whole[i]
 			if min(j.settled, w.settled) < jobs[cut].arrival && (j.settled != w.settled || j.verdict != w.verdict || !slices.Equal(j.seats, w.seats)) {
@@ -130,11 +148,12 @@ func TestNeitherTheFutureNorAQuestionChangesADecision(t *testing.T) {
 
 func TestAReservationIsMetWhereDeclarationsHold(t *testing.T) {
 	testrun.Property(t, func(t *rapid.T) {
-		p := choosy{keptGPUs: cluster.Amount(rapid.IntRange(0, 1).Draw(t, "kept"))}
-		r, promised := newRig(drawCluster(t), p, rapid.SampledFrom(backfilling).Draw(t, "discipline")), map[int64]cluster.Millis{}
-		r.afterEvent = func() {
-			if res := &r.reservation; res.binds() {
-				promised[res.holder.ticket] = min(cmp.Or(promised[res.holder.ticket], forever), res.startAt)
+		r := newRigUnder(drawHeadroom(t), drawCluster(t), policy.AdmitAll{}, rapid.SampledFrom(backfilling).Draw(t, "discipline"))
+		promised := map[int64]cluster.Millis{}
+		r.afterCommand = func() {
+			if _, startAt, binds := r.Queue().Reservation(); binds {
+				ticket := r.Queue().Holder().Ticket
+				promised[ticket] = min(cmp.Or(promised[ticket], forever), startAt)
 			}
 		}
 		jobs := r.play(drawJobs(t, true))
@@ -146,17 +165,20 @@ func TestAReservationIsMetWhereDeclarationsHold(t *testing.T) {
 	})
 }
 
-func TestWithoutPatienceTheLineIsTheEngine(t *testing.T) {
+func TestWithoutPatienceAQueueChangesNothing(t *testing.T) {
 	testrun.Property(t, func(t *rapid.T) {
 		_, _, fresh := drawRigs(t)
-		r := fresh()
-		for _, j := range drawJobs(t, false) {
-			var want engine.Decision
-			r.until(j.arrival)
-			r.engine.Decide(j.arrival, &j.Request, &want)
-			seats := slices.Clone(want.Seats)
-			if r.submit(j.arrival, j.waitsFor(0)); j.settled != j.arrival || j.verdict != want.Verdict || !slices.Equal(j.seats, seats) {
-				t.Fatalf("got %+v, want %s on %v", j, want.Verdict, seats)
+		jobs, queueless := drawJobs(t, false), fresh(nil)
+		for i := range jobs {
+			jobs[i].waitsFor(0)
+		}
+		want := queueless.play(jobs)
+		if queueless.Queue() != nil {
+			t.Fatal("a queue was opened, although none would wait")
+		}
+		for i, j := range fresh(drawDiscipline(t)).play(jobs) {
+			if j.settled != j.arrival || j.verdict != want[i].verdict || !slices.Equal(j.seats, want[i].seats) {
+				t.Fatalf("got %+v, want %+v", j, want[i])
 			}
 		}
 	})
@@ -218,7 +240,7 @@ func TestEASYIsTheTextbooks(t *testing.T) {
 		}
 		spec := &cluster.Spec{Resources: []string{"cpu"}, Pools: []cluster.Pool{{Name: "all", Count: 1, Capacity: cluster.Vector{processors * cluster.Unit}}}}
 		want := textbookEASY(processors, jobs)
-		for i, j := range newRig(spec, policy.AdmitAll{}, EASY).play(jobs) {
+		for i, j := range newRig(spec, policy.AdmitAll{}, queue.EASY).play(jobs) {
 			if j.settled != want[i] {
 				t.Fatalf("job %d starts at %d, want %d", i, j.settled, want[i])
 			}

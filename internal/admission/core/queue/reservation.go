@@ -4,15 +4,15 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 )
 
 // A reservation is the room that one waiting request will have once some running ones, the
 // leavers, have ended. It holds no seat. Others may use its nodes if they will be gone by
-// startAt, or if they need no more than the holder leaves spare.
+// startAt, or if they need no more than the holder leaves spare. It is the place.Filter for the latter.
 type reservation struct {
-	holder  *entry
+	fleet   *place.Fleet
+	holder  *Entry
 	planned bool
 	startAt cluster.Millis
 	// declared is true where startAt rests on declared lifetimes alone.
@@ -27,9 +27,9 @@ type reservation struct {
 	spareInAll cluster.Vector // of the whole cluster beyond its headroom; empty where none is kept
 	places     []int32        // by node, 1 + its place in nodes, or 0
 	plans      int
-	leaveIn    []int   // by lease, the plan in which it is a leaver
-	vacated    []batch // scratch
-	leavers    []engine.Lease
+	leaveIn    []int         // by allocation, the plan in which it is a leaver
+	charged    []place.Batch // by the placement that it is filtering
+	leavers    []place.AllocationID
 }
 
 func (res *reservation) binds() bool { return res.planned }
@@ -44,27 +44,21 @@ func (res *reservation) spareOn(id place.NodeID, width int) cluster.Vector {
 	return res.spare[int(res.places[id]-1)*width:][:width]
 }
 
-// keepRoom reserves the nodes that f has taken, on a fleet that is as it will be when the holder has started.
-func (res *reservation) keepRoom(f *finder) {
-	fleet := f.fleet
-	res.spareInAll = res.spareInAll[:0]
-	for j := range f.headroom {
-		res.spareInAll = append(res.spareInAll, f.usable(j))
-	}
+// keepRoom reserves the nodes of the holder's seats.
+func (res *reservation) keepRoom(seats []place.Batch) {
 	for _, id := range res.nodes {
 		res.places[id] = 0
 	}
 	res.nodes, res.spare = res.nodes[:0], res.spare[:0]
-	res.places = append(res.places, make([]int32, fleet.Len()-len(res.places))...)
-	for _, b := range f.taken {
-		id := b.seat.Node
-		if res.places[id] != 0 {
+	res.places = append(res.places, make([]int32, res.fleet.Len()-len(res.places))...)
+	for _, b := range seats {
+		if res.places[b.Node] != 0 {
 			continue
 		}
-		res.nodes, res.spare = append(res.nodes, id), append(res.spare, fleet.Room(id)...)
-		res.places[id] = int32(len(res.nodes))
-		spare := res.spareOn(id, len(b.demand))
-		for _, j := range fleet.Pool(id).Devices {
+		res.nodes, res.spare = append(res.nodes, b.Node), append(res.spare, res.fleet.Room(b.Node)...)
+		res.places[b.Node] = int32(len(res.nodes))
+		spare := res.spareOn(b.Node, len(b.Demand))
+		for _, j := range res.fleet.Pool(b.Node).Devices {
 			spare[j] -= spare[j] % cluster.Unit
 		}
 	}
@@ -78,14 +72,43 @@ func footprint(pool *cluster.Pool, demand cluster.Vector, j int) cluster.Amount 
 	return demand[j]
 }
 
-// copiesSpared returns how many copies of demand, up to most, the holder can spare on a node.
-func (res *reservation) copiesSpared(fleet *place.Fleet, id place.NodeID, demand cluster.Vector, most int) int {
-	for j, spare := range res.spareOn(id, len(demand)) {
-		if demand[j] > 0 {
-			most = min(most, int(max(spare, 0)/footprint(fleet.Pool(id), demand, j)))
+// Reserved is the Reason of the reservation.
+const Reserved place.Reason = "room is reserved for a waiting request"
+
+func (*reservation) Reason() place.Reason { return Reserved }
+
+// Allows returns how many copies of set, up to most, the holder can spare on a node.
+func (res *reservation) Allows(id place.NodeID, set *cluster.Request, most int) int {
+	for j, spare := range res.spareOn(id, len(set.Demand)) {
+		if set.Demand[j] > 0 {
+			most = min(most, int(max(spare, 0)/footprint(res.fleet.Pool(id), set.Demand, j)))
 		}
 	}
 	return most
+}
+
+func (res *reservation) Took(b place.Batch) {
+	res.charge(b, 1)
+	res.charged = append(res.charged, b)
+}
+
+func (res *reservation) Reset() {
+	for _, b := range res.charged {
+		res.charge(b, -1)
+	}
+	res.charged = res.charged[:0]
+}
+
+// spares reports whether r on those seats would take nothing that is reserved.
+func (res *reservation) spares(r *cluster.Request, seats []place.Seat) bool {
+	defer res.Reset()
+	for b := range place.Batches(r, seats) {
+		if res.Allows(b.Node, &cluster.Request{Demand: b.Demand}, b.Copies) < b.Copies {
+			return false
+		}
+		res.Took(b)
+	}
+	return res.sparesInAll(r)
 }
 
 func (res *reservation) sparesInAll(r *cluster.Request) bool {
@@ -103,54 +126,50 @@ func (res *reservation) chargeInAll(r *cluster.Request, sign cluster.Amount) {
 	}
 }
 
-// charge takes seats out of what is spare, or with a sign of -1 puts them back.
-// It reports whether there was enough.
-func (res *reservation) charge(fleet *place.Fleet, seats []place.Seat, demand cluster.Vector, sign cluster.Amount) (enough bool) {
-	enough = true
-	for b := range batchesOf(seats, demand) {
-		spare := res.spareOn(b.seat.Node, len(demand))
-		for j := range spare {
-			spare[j] -= sign * cluster.Amount(b.copies) * footprint(fleet.Pool(b.seat.Node), demand, j)
-			enough = enough && (spare[j] >= 0 || demand[j] == 0)
-		}
+// charge takes a batch out of what is spare, or with a sign of -1 puts it back.
+func (res *reservation) charge(b place.Batch, sign cluster.Amount) {
+	spare := res.spareOn(b.Node, len(b.Demand))
+	for j := range spare {
+		spare[j] -= sign * cluster.Amount(b.Copies) * footprint(res.fleet.Pool(b.Node), b.Demand, j)
 	}
-	return enough
 }
 
-// markLeaver notes in which plan a lease is a leaver; 0 is none.
-func (res *reservation) markLeaver(lease engine.Lease, plan int) {
-	for int(lease) >= len(res.leaveIn) {
+// markLeaver notes in which plan an allocation is a leaver; 0 is none.
+func (res *reservation) markLeaver(id place.AllocationID, plan int) {
+	for int(id) >= len(res.leaveIn) {
 		res.leaveIn = append(res.leaveIn, 0)
 	}
-	res.leaveIn[lease] = plan
+	res.leaveIn[id] = plan
 }
 
-func (res *reservation) isLeaver(lease engine.Lease) bool {
-	return int(lease) < len(res.leaveIn) && res.leaveIn[lease] == res.plans
+func (res *reservation) isLeaver(id place.AllocationID) bool {
+	return int(id) < len(res.leaveIn) && res.leaveIn[id] == res.plans
 }
 
-func (res *reservation) started(fleet *place.Fleet, lease engine.Lease, running engine.Running, leavesInTime bool) {
+func (res *reservation) started(id place.AllocationID, a place.Allocation, leavesInTime bool) {
 	if leavesInTime {
-		res.markLeaver(lease, res.plans)
+		res.markLeaver(id, res.plans)
 		return
 	}
-	res.markLeaver(lease, 0)
-	res.chargeInAll(running.Request, 1)
-	res.charge(fleet, running.Seats, running.Request.Demand, 1)
+	res.markLeaver(id, 0)
+	res.chargeInAll(a.Request, 1)
+	for b := range place.Batches(a.Request, a.Seats) {
+		res.charge(b, 1)
+	}
 }
 
-func (res *reservation) ended(fleet *place.Fleet, lease engine.Lease, running engine.Running) {
+func (res *reservation) ended(id place.AllocationID, a place.Allocation) {
 	res.departures++
-	if res.isLeaver(lease) {
+	if res.isLeaver(id) {
 		return
 	}
-	res.chargeInAll(running.Request, -1)
-	demand := running.Request.Demand
-	for b := range batchesOf(running.Seats, demand) {
-		spare := res.spareOn(b.seat.Node, len(demand))
+	res.chargeInAll(a.Request, -1)
+	demand := a.Request.Demand
+	for b := range place.Batches(a.Request, a.Seats) {
+		spare := res.spareOn(b.Node, len(demand))
 		for j := range spare {
-			if demand[j] == footprint(fleet.Pool(b.seat.Node), demand, j) { // a share may leave its device in use
-				spare[j] += cluster.Amount(b.copies) * demand[j]
+			if demand[j] == footprint(res.fleet.Pool(b.Node), demand, j) { // a share may leave its device in use
+				spare[j] += cluster.Amount(b.Copies) * demand[j]
 			}
 		}
 	}

@@ -1,12 +1,16 @@
-package queue
+package queue_test
 
 import (
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/replay"
 )
 
 const (
@@ -16,23 +20,24 @@ const (
 )
 
 var (
-	disciplines = []Discipline{Revenue, Slowdown, EASY, FCFS}
+	disciplines = []queue.Discipline{queue.Revenue, queue.Slowdown, queue.EASY, queue.FCFS}
 	backfilling = disciplines[:3]
 	someType    = &cluster.Name{Text: "job"}
 )
 
-// A job is a request with what the line must not know, and its outcome.
+// A job is a request with what the scheduler must not know, and its outcome.
 type job struct {
 	cluster.Request
 	arrival, lifetime cluster.Millis
 
+	waiting *queue.Entry // nil unless it waits
 	settled cluster.Millis
-	verdict engine.Verdict
+	verdict cluster.Verdict
 	seats   []place.Seat
 	why     string
 }
 
-func (j *job) ran() bool { return j.settled != undecided && j.verdict == engine.Admitted }
+func (j *job) ran() bool { return j.settled != undecided && j.verdict == cluster.Admitted }
 
 // gpus returns a job that waits for ever and declares nothing.
 func gpus(amount float64, lifetime cluster.Millis) *job {
@@ -51,85 +56,108 @@ func gpuNodes(count int) *cluster.Spec {
 	}}
 }
 
-// A rig drives a line as the package's documentation says.
+// A rig drives a scheduler as its documentation says, and notes what becomes of each job.
 type rig struct {
-	*Line
-	now        cluster.Millis
-	jobs       []*job // by ticket
-	departures engine.Departures
-	afterEvent func()
+	*scheduler.Scheduler
+	config       scheduler.Config
+	now          cluster.Millis
+	jobs         []*job // by ticket
+	departures   replay.Departures
+	afterCommand func()
 }
 
-func newRig(spec *cluster.Spec, p policy.Policy, discipline Discipline) *rig {
-	return &rig{Line: New(engine.New(spec, p), discipline)}
+func newRig(spec *cluster.Spec, p policy.Policy, discipline queue.Discipline) *rig {
+	return newRigUnder(workload.Terms{}, spec, p, discipline)
+}
+
+func newRigUnder(held workload.Terms, spec *cluster.Spec, p policy.Policy, discipline queue.Discipline) *rig {
+	r, keeper := &rig{}, terms.New(&workload.Scenario{Cluster: spec, Terms: held}, terms.Undated)
+	r.config = scheduler.Config{Cluster: spec, Policy: p, Terms: keeper, Discipline: discipline, Listener: r}
+	r.Scheduler = scheduler.New(r.config)
+	return r
+}
+
+func (r *rig) Notify(e *scheduler.Event) {
+	if e.Kind == scheduler.Ended {
+		return
+	}
+	j := r.jobs[e.Ticket]
+	if e.Kind == scheduler.Queued {
+		j.waiting = e.Waiting
+		return
+	}
+	if e.Kind != scheduler.Adopted {
+		j.waiting, j.settled, j.verdict, j.seats, j.why = nil, e.At, e.Verdict, slices.Clone(e.Seats), e.Explain()
+	}
+	if e.Allocation != place.NoAllocation {
+		r.departures.Push(replay.Departure{At: e.Start + j.lifetime, Allocation: e.Allocation})
+	}
+}
+
+func (r *rig) ticketFor(j *job) int64 {
+	j.arrival, j.settled, r.jobs = r.now, undecided, append(r.jobs, j)
+	return int64(len(r.jobs) - 1)
 }
 
 func (r *rig) submit(at cluster.Millis, j *job) *job {
 	r.until(at)
-	j.arrival, j.settled, r.jobs = at, undecided, append(r.jobs, j)
-	var d engine.Decision
-	if r.Decide(at, &j.Request, &d) {
-		r.Join(at, &j.Request, int64(len(r.jobs)-1))
-	} else {
-		r.settle(j, &d)
-	}
-	r.serve()
+	r.Submit(at, &j.Request, r.ticketFor(j))
+	r.commanded()
 	return j
 }
 
 // occupy seats a job on a node without asking.
 func (r *rig) occupy(node place.NodeID, j *job) {
-	r.settle(j, &engine.Decision{Request: &j.Request, Seats: []place.Seat{r.engine.Fleet().SeatOn(node, j.Demand)}})
+	seats := []place.Seat{r.Fleet().SeatOn(node, j.Demand)}
+	r.Adopt(r.now, place.Allocation{Request: &j.Request, Seats: seats, Start: r.now}, r.ticketFor(j))
 }
 
-func (r *rig) settle(j *job, d *engine.Decision) {
-	j.settled, j.verdict, j.seats, j.why = r.now, d.Verdict, slices.Clone(d.Seats), r.Explain(d)
-	if d.Verdict == engine.Admitted {
-		lease := r.engine.Restore(engine.Running{Request: d.Request, Seats: d.Seats, Start: r.now})
-		r.Started(lease)
-		r.departures.Push(engine.Departure{At: r.now + j.lifetime, Lease: lease})
+// restart goes on with a new scheduler, which is told only what ran and what waited.
+func (r *rig) restart(at cluster.Millis) {
+	r.Scheduler, r.departures, r.now = scheduler.New(r.config), replay.Departures{}, at
+	r.Pause()
+	for ticket, j := range r.jobs {
+		if j.waiting != nil {
+			j.waiting = r.Requeue(j.arrival, &j.Request, int64(ticket), false)
+		} else if j.ran() && j.settled+j.lifetime > at {
+			r.Adopt(at, place.Allocation{Request: &j.Request, Seats: j.seats, Start: j.settled}, int64(ticket))
+		}
 	}
+	r.Resume(at)
 }
 
-func (r *rig) serve() {
-	for ticket, d, ok := r.Next(r.now); ok; ticket, d, ok = r.Next(r.now) {
-		r.settle(r.jobs[ticket], d)
-	}
-	if r.afterEvent != nil {
-		r.afterEvent()
+func (r *rig) commanded() {
+	if r.afterCommand != nil {
+		r.afterCommand()
 	}
 }
 
 func (r *rig) until(end cluster.Millis) {
 	for {
 		r.now = r.WakeAt()
-		if r.departures.Due(min(end, r.now-1)) {
+		switch {
+		case r.departures.Due(min(end, r.now-1)):
 			departure := r.departures.Pop()
 			r.now = departure.At
-			r.Ended(r.now, departure.Lease)
-			r.engine.Release(r.now, departure.Lease)
-		} else if r.now > end {
+			r.End(r.now, departure.Allocation)
+		case r.now <= end:
+			r.Advance(r.now)
+		default:
 			r.now = end
 			return
 		}
-		r.serve()
+		r.commanded()
 	}
 }
 
 func (r *rig) drain() { r.until(forever - 1) }
 
-// choosy refuses what pays less than its price, and keeps some GPUs free.
+// choosy refuses what pays less than its price.
 type choosy struct {
 	policy.AdmitAll
 	leastPrice float64
-	keptGPUs   cluster.Amount
 }
 
-func (p choosy) Admit(s *policy.State, r *cluster.Request, _ []place.Seat) bool {
-	left := s.Fleet.TotalCapacity()[1] - s.Fleet.TotalUsed()[1] - r.Demand[1]*cluster.Amount(r.Count)
-	return r.PricePerHour >= p.leastPrice && (r.Demand[1] == 0 || left >= p.KeptFree(s.Fleet, 1))
-}
-
-func (p choosy) KeptFree(_ *place.Fleet, resource int) cluster.Amount {
-	return cluster.Amount(resource) * p.keptGPUs * cluster.Unit
+func (p choosy) Admit(_ *policy.State, r *cluster.Request, _ []place.Seat) bool {
+	return r.PricePerHour >= p.leastPrice
 }

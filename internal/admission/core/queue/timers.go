@@ -7,16 +7,16 @@ import (
 )
 
 // timers is a heap of the entries for which a time will come, the soonest first.
-type timers []*entry
+type timers []*Entry
 
 const noTimer = -1
 
-func (t *timers) set(e *entry, at cluster.Millis) {
+func (t *timers) set(e *Entry, at cluster.Millis) {
 	e.timerAt = at
 	heap.Push(t, e)
 }
 
-func (t *timers) cancel(e *entry) {
+func (t *timers) cancel(e *Entry) {
 	if e.timer != noTimer {
 		heap.Remove(t, e.timer)
 	}
@@ -41,7 +41,7 @@ func (t timers) Swap(i, j int) {
 }
 
 func (t *timers) Push(x any) {
-	e := x.(*entry)
+	e := x.(*Entry)
 	e.timer, *t = len(*t), append(*t, e)
 }
 

@@ -1,13 +1,13 @@
 package export_test
 
 import (
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"strings"
 	"testing"
 
 	"cel.dev/cel-go/cel"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
@@ -15,6 +15,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/export"
 	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -59,6 +60,36 @@ func compile(t *testing.T, rule *export.Rule) cel.Program {
 	return must(env.Program(ast, cel.EvalOptions(cel.OptOptimize)))
 }
 
+// A witness is a policy that notes the seats it was last asked about, which no event shows for a refusal.
+type witness struct {
+	policy.Policy
+	seats []place.Seat
+}
+
+func (w *witness) Admit(s *policy.State, r *cluster.Request, seats []place.Seat) bool {
+	w.seats = append(w.seats[:0], seats...)
+	return w.Policy.Admit(s, r, seats)
+}
+
+func (w *witness) Place(s *policy.State, r *cluster.Request) place.NodeID {
+	if placer, ok := w.Policy.(policy.Placer); ok {
+		return placer.Place(s, r)
+	}
+	return s.Fleet.Find(r.Demand, r.Selector, s.LastNode)
+}
+
+func (w *witness) Started(s *policy.State, r *cluster.Request, seats []place.Seat, start cluster.Millis) {
+	if watcher, ok := w.Policy.(policy.Watcher); ok {
+		watcher.Started(s, r, seats, start)
+	}
+}
+
+func (w *witness) Ended(s *policy.State, r *cluster.Request, seats []place.Seat, start cluster.Millis) {
+	if watcher, ok := w.Policy.(policy.Watcher); ok {
+		watcher.Ended(s, r, seats, start)
+	}
+}
+
 // agree runs usher until it has judged that many requests that fit, and has cel-go judge each too.
 func agree(t *testing.T, s *workload.Scenario, rule policy.Rule, states int) {
 	t.Helper()
@@ -67,38 +98,35 @@ func agree(t *testing.T, s *workload.Scenario, rule policy.Rule, states int) {
 		t.Fatal(err)
 	}
 	exported := must(export.CEL(file))
-	program, e := compile(t, exported), engine.New(s.Cluster, rule.New())
+	program, judge := compile(t, exported), &witness{Policy: rule.New()}
+	run := replay.New(scheduler.Config{Cluster: s.Cluster, Policy: judge}, nil)
 	stream := workload.Declaring(workload.NewPoisson(s.Types, 11), s.Types, 12)
 	var (
-		departures        engine.Departures
-		d                 engine.Decision
-		running           []engine.Running
+		running           []place.Allocation
 		admitted, refused int
 	)
 	for admitted+refused < states {
 		a := stream.Next()
-		for departures.Due(a.At) {
-			departure := departures.Pop()
-			e.Release(departure.At, departure.Lease)
-		}
+		run.PassTo(a.At)
 		r := *a.Request
 		r.PricePerHour *= []float64{1, 1, 1, 1.01, 0.5, 2.5}[a.Lifetime%6]
-		if e.Decide(a.At, &r, &d); d.Verdict != engine.Admitted && d.Verdict != engine.Refused {
+		d := run.Try(a.At, &r)
+		if d.Verdict != cluster.Admitted && d.Verdict != cluster.Refused {
 			continue
 		}
 		running = running[:0]
-		for _, other := range e.Running() {
+		for _, other := range run.Fleet().Allocations() {
 			running = append(running, other)
 		}
-		variables := newHost(s.Cluster, exported, running).variables(engine.Running{Request: &r, Seats: d.Seats})
-		if got, _, err := program.Eval(variables); err != nil || got.Value() != (d.Verdict == engine.Admitted) {
-			t.Fatalf("usher: %s\ncel-go: %v, %v\nwith %v\n%s", e.Explain(&d), got, err, variables, exported.Expression)
+		variables := newHost(s.Cluster, exported, running).variables(place.Allocation{Request: &r, Seats: judge.seats})
+		if got, _, err := program.Eval(variables); err != nil || got.Value() != (d.Verdict == cluster.Admitted) {
+			t.Fatalf("usher: %s\ncel-go: %v, %v\nwith %v\n%s", d.Explain(), got, err, variables, exported.Expression)
 		}
-		if lease := must(e.Apply(&d)); lease == engine.NoLease {
+		if d.Verdict == cluster.Refused {
 			refused++
 		} else {
 			admitted++
-			departures.Push(engine.Departure{At: a.At + a.Lifetime, Lease: lease})
+			run.Arrive(a.At, &r, replay.Job{Lifetime: a.Lifetime}, false)
 		}
 	}
 	if t.Logf("%d admitted, %d refused", admitted, refused); min(admitted, refused) < states/10 {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/formats/export"
 )
 
@@ -16,7 +16,7 @@ type host struct {
 	spec    *cluster.Spec
 	rule    *export.Rule
 	nodes   []hostNode
-	running []engine.Running
+	running []place.Allocation
 }
 
 type hostNode struct {
@@ -25,7 +25,7 @@ type hostNode struct {
 	devices []cluster.Amount // in use on each; the tests have one kind
 }
 
-func newHost(spec *cluster.Spec, rule *export.Rule, running []engine.Running) *host {
+func newHost(spec *cluster.Spec, rule *export.Rule, running []place.Allocation) *host {
 	h := &host{spec: spec, rule: rule}
 	for i := range spec.Pools {
 		for range spec.Pools[i].Count {
@@ -42,7 +42,7 @@ func newHost(spec *cluster.Spec, rule *export.Rule, running []engine.Running) *h
 	return h
 }
 
-func (h *host) seat(r engine.Running) {
+func (h *host) seat(r place.Allocation) {
 	h.running = append(h.running, r)
 	for _, seat := range r.Seats {
 		n := &h.nodes[seat.Node]
@@ -56,7 +56,7 @@ func (h *host) seat(r engine.Running) {
 }
 
 // variables returns just those that the rule declares, with just the keys that it lists.
-func (h *host) variables(candidate engine.Running) map[string]any {
+func (h *host) variables(candidate place.Allocation) map[string]any {
 	values := map[string]any{}
 	for _, wantAfter := range []bool{false, true} {
 		for _, v := range h.rule.Variables {

@@ -57,7 +57,7 @@ func fixture(t *testing.T, kind string) *File {
 
 func measured(t *testing.T, s *workload.Scenario, rule policy.Rule) *Measured {
 	t.Helper()
-	c, err := sim.Compare(t.Context(), s, []policy.Factory{policy.AdmitAll{}.New, rule.New}, sim.Options{Seed: 1, Accuracy: 0.03})
+	c, err := sim.Compare(t.Context(), s, []sim.Entrant{{Policy: policy.AdmitAll{}.New}, {Policy: rule.New}}, sim.Options{Seed: 1, Accuracy: 0.03})
 	if err != nil {
 		t.Fatal(err)
 	}

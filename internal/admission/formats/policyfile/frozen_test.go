@@ -1,6 +1,7 @@
 package policyfile
 
 import (
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -9,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -32,24 +33,23 @@ func decisions(f *File) string {
 		types = []cluster.Request{{Type: &cluster.Name{Text: "any"}, Demand: spec.Pools[0].Capacity, Count: 1}}
 	}
 	var (
-		e        = engine.New(spec, f.Rule.New())
-		running  []engine.Lease
-		decision engine.Decision
-		text     []byte
+		driver  = schedulertest.New(spec, f.Rule.New(), nil)
+		running []place.AllocationID
+		text    []byte
 	)
 	for i := range requests {
 		now, r := cluster.Millis(i)*cluster.Minute, types[random.IntN(len(types))]
 		r.DeclaredLifetime = cluster.Millis(random.IntN(4)) * cluster.Hour
-		e.Decide(now, &r, &decision)
-		if lease, _ := e.Apply(&decision); lease != engine.NoLease {
-			running = append(running, lease)
+		answer := driver.Ask(now, &r)
+		if answer.Allocation != place.NoAllocation {
+			running = append(running, answer.Allocation)
 		}
-		if text = append(text, "Ar--"[decision.Verdict]); i%perLine == perLine-1 {
+		if text = append(text, "Ar--"[answer.Verdict]); i%perLine == perLine-1 {
 			text = append(text, '\n')
 		}
-		if decision.Verdict != engine.Admitted && len(running) > 0 && random.IntN(2) == 0 {
+		if answer.Verdict != cluster.Admitted && len(running) > 0 && random.IntN(2) == 0 {
 			at := random.IntN(len(running))
-			e.Release(now, running[at])
+			driver.End(now, running[at])
 			running = slices.Delete(running, at, at+1)
 		}
 	}

@@ -15,8 +15,9 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"github.com/usher/usher/internal/admission/replay/sim"
+	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/testrun"
 )
@@ -125,5 +126,5 @@ func useOrRefuse(t *testing.T, data []byte) {
 		return
 	}
 	f.ScenarioNotices(s)
-	sim.NewRun(s.Cluster, f.Rule.New(), workload.NewPoisson(s.Types, 1)).Until(10*cluster.Hour, &sim.Tally{})
+	replay.New(scheduler.Config{Cluster: s.Cluster, Policy: f.Rule.New()}, workload.NewPoisson(s.Types, 1)).Until(10 * cluster.Hour)
 }

@@ -4,15 +4,15 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 )
 
 // Terms are those that a rule was trained under. They bind nothing: a rule is held to the terms
 // of the cluster file that it runs with.
 type Terms struct {
-	Promises      []promise.Label `json:"promises,omitempty"`
-	HeadroomNodes int             `json:"headroom_nodes,omitempty"`
+	Promises      []terms.Label `json:"promises,omitempty"`
+	HeadroomNodes int           `json:"headroom_nodes,omitempty"`
 	// PenaltyPerHour is, by type, how much more than its price the rule took a copy to pay.
 	PenaltyPerHour map[string]float64 `json:"penalty_per_hour,omitempty"`
 }
@@ -22,16 +22,16 @@ func TermsOf(s *workload.Scenario) *Terms {
 	if !s.Terms.Bind() {
 		return nil
 	}
-	terms := &Terms{HeadroomNodes: s.Terms.HeadroomNodes, PenaltyPerHour: map[string]float64{}}
+	stored := &Terms{HeadroomNodes: s.Terms.HeadroomNodes, PenaltyPerHour: map[string]float64{}}
 	for _, p := range s.Terms.Promises {
-		terms.Promises = append(terms.Promises, promise.LabelOf(p))
+		stored.Promises = append(stored.Promises, terms.LabelOf(p))
 	}
-	for i, t := range promise.MarkedUp(s).Types {
+	for i, t := range terms.MarkedUp(s).Types {
 		if more := t.Request.PricePerHour - s.Types[i].Request.PricePerHour; more > 0 {
-			terms.PenaltyPerHour[t.Name()] = more
+			stored.PenaltyPerHour[t.Name()] = more
 		}
 	}
-	return terms
+	return stored
 }
 
 const promises, headroom, penalties = "promises", "headroom", "penalties"

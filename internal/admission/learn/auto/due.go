@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/learn/rates"
 )
 
@@ -44,8 +44,8 @@ type basis struct {
 
 // Due returns a training if one is called for, and none is under way. A training may be no more
 // than the next step of a plan that an earlier one made.
-func (l *Learner) Due(now cluster.Millis, e *engine.Engine) *Training {
-	l.scarce = l.scarce || e.Fleet().Fullness() >= scarceFullness
+func (l *Learner) Due(now cluster.Millis, s *scheduler.Scheduler) *Training {
+	l.scarce = l.scarce || s.Fleet().Fullness() >= scarceFullness
 	if !l.inTraceTime {
 		l.credit = min(l.credit+creditPerMilli*int(min(max(now-l.paidUntil, 0), cluster.Day)), mostCredit)
 		l.paidUntil = now
@@ -73,7 +73,7 @@ func (l *Learner) Due(now cluster.Millis, e *engine.Engine) *Training {
 	switch {
 	case now >= l.eventAt:
 		// An event is never kept waiting for credit, and pays about what its trainings take.
-		training := l.begin(now, e, l.eventCause(now), promptBudget)
+		training := l.begin(now, s, l.eventCause(now), promptBudget)
 		l.credit += training.budget / 2
 		if l.awaited != nil {
 			training.eventEnd = l.awaited.To
@@ -86,13 +86,13 @@ func (l *Learner) Due(now cluster.Millis, e *engine.Engine) *Training {
 		if l.watch.model != nil {
 			cause = "The last training was " + spanInWords(now-l.basis.at) + " ago"
 		}
-		return l.begin(now, e, cmp.Or(l.departure, cause), min(l.credit-savedCredit, maxBudget))
+		return l.begin(now, s, cmp.Or(l.departure, cause), min(l.credit-savedCredit, maxBudget))
 	case l.credit < promptBudget || l.basis.capacity == nil:
-	case isResized(l.basis.capacity, e.Fleet().TotalCapacity()):
-		return l.begin(now, e, "The cluster's capacity has changed", max(min(l.credit-savedCredit, maxBudget), promptBudget))
+	case isResized(l.basis.capacity, s.Fleet().TotalCapacity()):
+		return l.begin(now, s, "The cluster's capacity has changed", max(min(l.credit-savedCredit, maxBudget), promptBudget))
 	case l.departure != "" && now >= l.basis.at+l.patience:
 		l.patience = min(2*l.patience, maxInterval)
-		return l.begin(now, e, l.departure, max(min(l.credit-savedCredit, maxBudget), promptBudget))
+		return l.begin(now, s, l.departure, max(min(l.credit-savedCredit, maxBudget), promptBudget))
 	}
 	return nil
 }

@@ -3,48 +3,43 @@ package auto_test
 import (
 	"context"
 	"errors"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/learn/rates"
+	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/numeric"
 )
 
 // A rig drives a learner as the service does.
 type rig struct {
 	*auto.Learner
-	engine     *engine.Engine
-	departures engine.Departures
-	now        cluster.Millis
+	run *replay.Run
+	now cluster.Millis
 }
 
 func newRig(spec *cluster.Spec) *rig {
-	return &rig{Learner: auto.NewLearner(nil, place.MostUtilised, 1), engine: engine.New(spec, policy.AdmitAll{})}
+	r := &rig{Learner: auto.NewLearner(nil, place.MostUtilised, 1), run: replay.New(scheduler.Config{Cluster: spec, Policy: policy.AdmitAll{}}, nil)}
+	r.run.Observer = func(e *scheduler.Event, _ *replay.Job) { r.Notify(e) }
+	return r
 }
 
 // feed plays the demand for a span, and calls after, if set, after each arrival until that returns true.
 func (r *rig) feed(s *workload.Scenario, span cluster.Millis, after func() bool) {
 	start, stream := r.now, workload.NewPoisson(s.Types, numeric.Seed(1).Child(int(r.now)))
-	var d engine.Decision
 	for a := stream.Next(); a.At < span; a = stream.Next() {
-		for r.now = start + a.At; r.departures.Due(r.now); {
-			gone := r.departures.Pop()
-			r.Departed(gone.At, gone.Lease)
-			r.engine.Release(gone.At, gone.Lease)
-		}
-		r.engine.Decide(r.now, a.Request, &d)
-		lease, _ := r.engine.Apply(&d)
-		if lease != engine.NoLease {
-			r.departures.Push(engine.Departure{At: r.now + a.Lifetime, Lease: lease})
-		}
-		if r.Arrived(r.now, &d, lease); after != nil && after() {
+		r.now = start + a.At
+		r.run.PassTo(r.now)
+		r.run.Arrive(r.now, a.Request, replay.Job{Lifetime: a.Lifetime}, false)
+		if after != nil && after() {
 			return
 		}
 	}
@@ -53,7 +48,7 @@ func (r *rig) feed(s *workload.Scenario, span cluster.Millis, after func() bool)
 // turn runs the training that is due, if one is, and returns its reason.
 func (r *rig) turn(t *testing.T) (why string) {
 	t.Helper()
-	training := r.Due(r.now, r.engine)
+	training := r.Due(r.now, r.run.Scheduler)
 	if training == nil {
 		return ""
 	}
@@ -65,7 +60,7 @@ func (r *rig) turn(t *testing.T) (why string) {
 		t.Fatalf("Planned is %t where %q", outcome.Planned, outcome.Why)
 	}
 	if outcome.Rule != nil {
-		r.engine.SetPolicy(outcome.Rule.New())
+		r.run.SetPolicy(r.now, outcome.Rule.New(), terms.Enforced)
 		r.SetLive(outcome.Rule)
 	}
 	r.Finish(r.now, outcome)
@@ -78,7 +73,7 @@ func settled(t *testing.T, s *workload.Scenario) *rig {
 	r := newRig(s.Cluster)
 	r.feed(s, 12*cluster.Day, nil)
 	r.feed(s, 2*cluster.Day, func() bool { // the learner keeps watch only when it is asked what is due
-		if training := r.Due(r.now, r.engine); training != nil {
+		if training := r.Due(r.now, r.run.Scheduler); training != nil {
 			r.Finish(r.now, auto.Outcome{})
 		}
 		return false
@@ -99,22 +94,22 @@ func TestWhatCallsForATraining(t *testing.T) {
 	for _, c := range []struct {
 		name, want string
 		demand     *workload.Scenario
-		change     func(*engine.Engine)
+		change     func(*rig)
 	}{
 		{"nothing", "", s, nil},
 		{"arrivals", "G2 arrivals are at", more, nil},
 		{"lifetimes", "B2 requests run", longer, nil},
-		{"capacity", "capacity has changed", s, func(e *engine.Engine) {
-			e.AddNode(0, "new")
+		{"capacity", "capacity has changed", s, func(r *rig) {
+			r.run.AddNode(r.now, "new", &s.Cluster.Pools[0], true)
 			for id := range place.NodeID(4) {
-				e.SetOpen(id, false)
+				r.run.SetOpen(r.now, id, false)
 			}
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r, why := settled(t, s), ""
 			if c.change != nil {
-				c.change(r.engine)
+				c.change(r)
 			}
 			r.feed(c.demand, 36*cluster.Hour, func() bool {
 				if why = r.turn(t); strings.Contains(why, "as planned") {
@@ -170,7 +165,7 @@ func TestAClusterWithRoomIsNotTrainedForUnderAStoredAdmitAll(t *testing.T) {
 	s := reference(t, 16, 0.2)
 	r := newRig(s.Cluster)
 	r.SetLive(&policy.AdmitAll{})
-	if r.feed(s, cluster.Day, nil); r.Due(r.now, r.engine) != nil {
+	if r.feed(s, cluster.Day, nil); r.Due(r.now, r.run.Scheduler) != nil {
 		t.Error("a training is due")
 	}
 }
@@ -183,12 +178,12 @@ func (broken) New() policy.Policy { panic("broken") }
 func TestTrainingIsRepeatableAndFailsSafely(t *testing.T) {
 	s := reference(t, 16, 1.4)
 	r := newRig(s.Cluster)
-	if r.Force(0, r.engine) != nil {
+	if r.Force(0, r.run.Scheduler) != nil {
 		t.Error("it trains on nothing")
 	}
 	r.feed(s, cluster.Day, nil)
-	training := r.Force(r.now, r.engine)
-	if r.Force(r.now, r.engine) != nil || r.Due(r.now, r.engine) != nil {
+	training := r.Force(r.now, r.run.Scheduler)
+	if r.Force(r.now, r.run.Scheduler) != nil || r.Due(r.now, r.run.Scheduler) != nil {
 		t.Error("a second training starts beside the first")
 	}
 	one, done := training.Run(t.Context(), 1), make(chan auto.Outcome)
@@ -204,11 +199,11 @@ func TestTrainingIsRepeatableAndFailsSafely(t *testing.T) {
 	if r.Finish(r.now, outcome); !errors.Is(outcome.Err, context.Canceled) || r.Live() != (policy.AdmitAll{}) {
 		t.Errorf("cancelled, it gives %v and leaves %v live", outcome.Err, r.Live())
 	}
-	if r.Due(r.now+cluster.Minute, r.engine) != nil {
+	if r.Due(r.now+cluster.Minute, r.run.Scheduler) != nil {
 		t.Error("it tries again at once")
 	}
 	r.SetLive(broken{})
-	if outcome := r.Force(r.now, r.engine).Run(t.Context(), 2); outcome.Err == nil || outcome.Rule != nil {
+	if outcome := r.Force(r.now, r.run.Scheduler).Run(t.Context(), 2); outcome.Err == nil || outcome.Rule != nil {
 		t.Errorf("a panic gives %+v", outcome)
 	}
 }
@@ -218,12 +213,13 @@ func BenchmarkCopy(b *testing.B) {
 	s := reference(b, 36_000, 1)
 	r := newRig(s.Cluster)
 	r.feed(s, 12*cluster.Hour, nil)
+	running := len(r.run.Residents())
 	b.Run("Force", func(b *testing.B) {
 		for b.Loop() {
-			r.Force(r.now, r.engine)
+			r.Force(r.now, r.run.Scheduler)
 			r.Finish(r.now, auto.Outcome{})
 		}
-		b.ReportMetric(float64(len(r.departures.All())), "running")
+		b.ReportMetric(float64(running), "running")
 	})
 	b.Run("Prospect", func(b *testing.B) {
 		for b.Loop() {

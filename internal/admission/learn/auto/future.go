@@ -5,8 +5,11 @@ import (
 	"math/rand/v2"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/forecast"
+	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/admission/replay/sim"
 )
 
@@ -14,10 +17,12 @@ import (
 // same futures, so that their differences show through the noise.
 type future struct {
 	spec      *cluster.Spec
-	terms     terms
-	residents []sim.Resident
+	terms     heeded
+	residents []replay.Resident
 	arrivals  []workload.Arrival
 	from, to  cluster.Millis
+	// residentsPay is what they will, which is the same under every plan.
+	residentsPay float64
 }
 
 // copies counts those that arrive, since each is seated by itself, and those that may wait several times.
@@ -41,23 +46,24 @@ func (f *future) events() int {
 
 // revenue returns what a plan earns from the future's arrivals.
 func (f *future) revenue(p plan) float64 {
-	arrivals, keeper := workload.Recorded(f.arrivals), f.terms.keeper(f.spec)
-	run, tally := sim.NewRun(f.spec, keeper.Wrap(p[0].rule.New()), &arrivals), sim.Tally{From: f.from, To: f.to}
-	run.Restore(f.residents)
+	arrivals := workload.Recorded(f.arrivals)
+	run := replay.New(scheduler.Config{Cluster: f.spec, Policy: p[0].rule.New(), Terms: f.terms.keeper(f.spec)}, &arrivals)
+	run.Tally.From, run.Tally.To = f.from, f.to
+	run.Restore(f.from, f.residents)
 	for _, next := range p[1:] {
 		if next.from < f.to {
-			run.Until(next.from, &tally)
-			run.Engine.SetPolicy(keeper.Wrap(next.rule.New()))
+			run.Until(next.from)
+			run.SetPolicy(next.from, next.rule.New(), terms.Enforced)
 		}
 	}
-	run.Until(f.to, &tally)
-	return tally.Revenue()
+	run.Until(f.to)
+	return max(run.Tally.Revenue(f.to)-f.residentsPay, 0)
 }
 
 // A stage is what futures are drawn from: the forecast, and the cluster in miniature.
 type stage struct {
 	*miniature
-	terms   terms
+	terms   heeded
 	outlook *forecast.Outlook
 	horizon cluster.Millis
 	// Lifetimes below brief are merged: most requests are brief but hold little room,
@@ -70,7 +76,9 @@ func (s *stage) draw(load float64, random *rand.Rand) *future {
 	o := s.outlook
 	f := &future{spec: s.spec, terms: s.terms, from: o.Now, to: o.Now + s.horizon}
 	for _, r := range s.running {
-		f.residents = append(f.residents, sim.Resident{Running: r, End: r.Start + o.Lifetimes.Draw(r.Request, max(o.Now-r.Start, 0), random)})
+		end := r.Start + o.Lifetimes.Draw(r.Request, max(o.Now-r.Start, 0), random)
+		f.residents = append(f.residents, replay.Resident{Allocation: r, End: end})
+		f.residentsPay += r.Request.RevenuePerHour() * cluster.Overlap(f.from, end, f.from, f.to).Hours()
 	}
 	drawn := o.Resample(s.horizon, s.share*load, random)
 	f.arrivals = drawn[:0]

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/forecast"
 	"github.com/usher/usher/internal/admission/learn/rates"
@@ -23,7 +23,7 @@ type Learner struct {
 	history   forecast.History
 	events    []rates.Event
 	present   present
-	keeper    *promise.Keeper // nil without terms
+	keeper    *terms.Keeper // nil without terms
 
 	live      plan
 	replaced  bool // by SetLive, with a rule that no Finish has confirmed
@@ -79,12 +79,6 @@ func (l *Learner) SetEvents(events []rates.Event) {
 	l.awaitEvents(l.watch.lookedAt)
 }
 
-// Resume records a request that was already running when the learner started.
-func (l *Learner) Resume(start cluster.Millis, r *cluster.Request, lease engine.Lease) {
-	l.history.Resume(start, r, lease)
-	l.watch.count(r.Type, 0, 1, 0)
-}
-
 // Recall sets the demand from before the first arrival, in place of any recalled earlier.
 // The learner keeps past, which the caller must not change afterwards.
 func (l *Learner) Recall(now cluster.Millis, past forecast.Past) {
@@ -92,24 +86,31 @@ func (l *Learner) Recall(now cluster.Millis, past forecast.Past) {
 	l.recalled = true
 }
 
-// Arrived records a decision that has been applied.
-func (l *Learner) Arrived(now cluster.Millis, d *engine.Decision, lease engine.Lease) {
-	// What could never run tells nothing of the load, and would be costly to simulate.
-	if d.Verdict != engine.TooLarge {
-		l.history.Arrived(now, l.priced(d.Believed()), lease)
-		started := 1
-		if lease == engine.NoLease {
-			started = 0
-		}
-		l.watch.count(d.Request.Type, 1, started, 0)
+// Notify implements scheduler.Listener. It is how the learner sees the demand.
+func (l *Learner) Notify(e *scheduler.Event) {
+	switch {
+	case e.Kind == scheduler.Ended:
+		l.watch.count(l.history.Departed(e.At, e.Allocation).Type, 0, 0, 1)
+	case e.Kind == scheduler.Adopted || e.Kind == scheduler.Started && (e.Set > 0 || e.Unasked && e.AtArrival):
+		l.history.Resume(e.Start, e.Request, e.Allocation)
+		l.watch.count(e.Request.Type, 0, 1, 0)
+	case e.Kind == scheduler.Started || e.Kind == scheduler.Rejected && !e.Unasked:
+		l.arrived(e)
 	}
-	l.scarce = l.scarce || d.Verdict == engine.NoRoom
-	l.credit = min(l.credit+creditPerArrival, mostCredit)
 }
 
-// Departed records the end of a lease.
-func (l *Learner) Departed(now cluster.Millis, lease engine.Lease) {
-	l.watch.count(l.history.Departed(now, lease).Type, 0, 0, 1)
+func (l *Learner) arrived(e *scheduler.Event) {
+	// What could never run tells nothing of the load, and would be costly to simulate.
+	if e.Verdict != cluster.TooLarge {
+		l.history.Arrived(e.At, l.priced(e.Believed()), e.Allocation)
+		started := 0
+		if e.Kind == scheduler.Started {
+			started = 1
+		}
+		l.watch.count(e.Whole.Type, 1, started, 0)
+	}
+	l.scarce = l.scarce || e.Verdict == cluster.NoRoom
+	l.credit = min(l.credit+creditPerArrival, mostCredit)
 }
 
 // Prospect copies the history, and returns the function that fits it, for any goroutine.
@@ -118,12 +119,12 @@ func (l *Learner) Prospect(now cluster.Millis) func() *forecast.Prospect {
 }
 
 // Force returns a training, unless one is under way or too little has been seen.
-func (l *Learner) Force(now cluster.Millis, e *engine.Engine) *Training {
+func (l *Learner) Force(now cluster.Millis, s *scheduler.Scheduler) *Training {
 	if l.underWay || !l.hasSeenEnough() {
 		return nil
 	}
 	l.credit += maxBudget
-	return l.begin(now, e, "An operator asked", maxBudget)
+	return l.begin(now, s, "An operator asked", maxBudget)
 }
 
 func (l *Learner) hasSeenEnough() bool {
@@ -131,12 +132,12 @@ func (l *Learner) hasSeenEnough() bool {
 	return l.history.Len() >= minArrivals && l.history.Seen() > 0
 }
 
-func (l *Learner) begin(now cluster.Millis, e *engine.Engine, cause string, budget int) *Training {
+func (l *Learner) begin(now cluster.Millis, s *scheduler.Scheduler, cause string, budget int) *Training {
 	l.underWay, l.recalled = true, false
 	l.trainings++
 	l.credit -= eventsPerRecord * l.history.Len()
-	l.basis = basis{now, slices.Clone(e.Fleet().TotalCapacity()), l.events}
-	l.present.copyFrom(e)
+	l.basis = basis{now, slices.Clone(s.Fleet().TotalCapacity()), l.events}
+	l.present.copyFrom(s)
 	return &Training{
 		cause: cause, live: l.live, snapshot: l.history.Snapshot(now, l.events), present: &l.present,
 		placement: l.placement, terms: l.terms(), knobs: l.knobs, seed: l.seed.Child(l.trainings),

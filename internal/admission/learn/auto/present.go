@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 )
 
 // A present is a copy of the open nodes and what runs on them. Copying holds up decisions,
@@ -24,14 +24,14 @@ type started struct {
 	at      cluster.Millis
 }
 
-func (p *present) copyFrom(e *engine.Engine) {
-	fleet := e.Fleet()
+func (p *present) copyFrom(s *scheduler.Scheduler) {
+	fleet := s.Fleet()
 	p.spec, p.ids = fleet.OpenNodes()
 	p.usage, p.running, p.seats = p.usage[:0], p.running[:0], p.seats[:0]
 	for id := range fleet.Len() {
 		p.usage = append(p.usage, fleet.Usage(place.NodeID(id)))
 	}
-	for _, r := range e.Running() {
+	for _, r := range fleet.Allocations() {
 		p.running, p.seats = append(p.running, started{r.Request, r.Start}), append(p.seats, r.Seats...)
 	}
 }
@@ -41,7 +41,7 @@ func (p *present) copyFrom(e *engine.Engine) {
 type miniature struct {
 	spec    *cluster.Spec
 	share   float64 // of the real cluster's nodes
-	running []engine.Running
+	running []place.Allocation
 }
 
 // shrink samples about share of each pool's nodes, evenly from the fullest to the emptiest.
@@ -76,7 +76,7 @@ func (p *present) shrink(share float64) *miniature {
 			part := *r.request
 			part.Count, r.request = len(seats), &part
 		}
-		m.running = append(m.running, engine.Running{Request: r.request, Seats: seats, Start: r.at})
+		m.running = append(m.running, place.Allocation{Request: r.request, Seats: seats, Start: r.at})
 	}
 	return m
 }

@@ -5,8 +5,8 @@ import (
 	"runtime"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 )
 
 // DefaultDelay is how long a training takes in trace time, unless the user says otherwise.
@@ -31,9 +31,9 @@ func (l *Learner) Rehearse(delay cluster.Millis) *Rehearsal {
 func (r *Rehearsal) Policy() policy.Policy { return r.Live().New() }
 
 // Retune turns the loop. It returns why the policy is new, or "" if it is not.
-func (r *Rehearsal) Retune(ctx context.Context, now cluster.Millis, e *engine.Engine) (why string, err error) {
+func (r *Rehearsal) Retune(ctx context.Context, now cluster.Millis, s *scheduler.Scheduler) (why string, err error) {
 	if r.pending == nil {
-		training := r.Due(now, e)
+		training := r.Due(now, s)
 		if training == nil {
 			return "", nil
 		}

@@ -5,15 +5,15 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 )
 
-// Heed makes the learner tune for the terms of the keeper that wraps its rules.
-// The types that it starts from should be those of promise.MarkedUp.
-func (l *Learner) Heed(k *promise.Keeper) { l.keeper = k }
+// Heed makes the learner tune for the terms of the keeper that holds its rules to them.
+// The types that it starts from should be those of terms.MarkedUp.
+func (l *Learner) Heed(k *terms.Keeper) { l.keeper = k }
 
-// priced returns r with its penalty as part of its price, as the wrapped rules will see it.
+// priced returns r with its penalty as part of its price, as its rules will see it.
 func (l *Learner) priced(r *cluster.Request) *cluster.Request {
 	if l.keeper == nil {
 		return r
@@ -21,21 +21,21 @@ func (l *Learner) priced(r *cluster.Request) *cluster.Request {
 	return l.keeper.MarkedUp(r)
 }
 
-// terms are what a training heeds. Penalties are not among them, being in the prices already.
-type terms struct {
+// heeded are the terms that a training heeds. Penalties are not among them, being in the prices already.
+type heeded struct {
 	promises      []workload.Promise
 	headroomNodes int
 }
 
-func (l *Learner) terms() terms {
+func (l *Learner) terms() heeded {
 	if l.keeper == nil {
-		return terms{}
+		return heeded{}
 	}
-	return terms{l.keeper.Terms().Promises, l.keeper.Terms().HeadroomNodes}
+	return heeded{l.keeper.Terms().Promises, l.keeper.Terms().HeadroomNodes}
 }
 
 // scaled returns the terms for a miniature with that share of the nodes.
-func (t terms) scaled(share float64) terms {
+func (t heeded) scaled(share float64) heeded {
 	t.headroomNodes = scaledHeadroom(t.headroomNodes, share)
 	return t
 }
@@ -44,8 +44,8 @@ func scaledHeadroom(nodes int, share float64) int { return int(math.Round(float6
 
 // keeper returns one for a future. It leaves out the promises by the calendar: what those allow
 // depends on the counts so far in the window, which a miniature with merged arrivals cannot carry on.
-func (t terms) keeper(spec *cluster.Spec) *promise.Keeper {
+func (t heeded) keeper(spec *cluster.Spec) *terms.Keeper {
 	longRun := slices.DeleteFunc(slices.Clone(t.promises), func(p workload.Promise) bool { return p.Window != workload.LongRun })
 	held := workload.Terms{Promises: longRun, HeadroomNodes: min(t.headroomNodes, spec.Nodes()-1)}
-	return promise.New(&workload.Scenario{Cluster: spec, Terms: held}, promise.Undated)
+	return terms.New(&workload.Scenario{Cluster: spec, Terms: held}, terms.Undated)
 }

@@ -125,10 +125,11 @@ func (t *trainer) losesNothing(ctx context.Context, trial sim.Trial, p policy.Po
 	seed := t.nextSeed()
 	lostShares := t.run(trial, runs, func(run int) float64 {
 		var lost, offered float64
-		for i, row := range trial.Tally(ctx, p, seed.Child(run)).ByType {
+		tally, _ := trial.Tally(ctx, p, seed.Child(run))
+		for i, row := range tally.ByType {
 			kind := &trial.Scenario.Types[i]
 			each := kind.Request.RevenuePerHour() * kind.Lifetime.Mean.Hours()
-			lost, offered = lost+each*float64(row.Offered-row.Admitted), offered+each*float64(row.Offered)
+			lost, offered = lost+each*float64(row.Rejected()), offered+each*float64(row.Answered())
 		}
 		return lost / max(offered, math.SmallestNonzeroFloat64)
 	})

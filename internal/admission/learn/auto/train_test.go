@@ -18,7 +18,7 @@ func TestTrainingBeatsThePapersBestOnAnyNumberOfCores(t *testing.T) {
 	const papersBest = 4.05 // Table 2, 8 nodes at load 1.2
 	s, options := reference(t, 8, 1.2), setup.Options{Seed: 7, Budget: 1e7}
 	trained := auto.Train(t.Context(), s, options)
-	c, err := sim.Compare(t.Context(), s, []policy.Factory{trained.New}, sim.Options{Seed: 8, Accuracy: 0.015})
+	c, err := sim.Compare(t.Context(), s, []sim.Entrant{{Policy: trained.New}}, sim.Options{Seed: 8, Accuracy: 0.015})
 	if err != nil {
 		t.Fatal(err)
 	}

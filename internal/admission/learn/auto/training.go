@@ -30,7 +30,7 @@ type Training struct {
 	snapshot  *forecast.Snapshot
 	present   *present
 	placement place.Rule
-	terms     terms
+	terms     heeded
 	knobs     *knobs // where the last tuning ended, if there was one
 	budget    int    // in simulated events
 	seed      numeric.Seed

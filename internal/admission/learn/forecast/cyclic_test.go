@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/workload"
 )
 
@@ -19,7 +19,7 @@ func TestTheAssumedPastHasTheRateOfItsWeekday(t *testing.T) {
 		var h History
 		now := day*cluster.Day + 12*cluster.Hour
 		h.Assume(types, 1)
-		h.Arrived(now, &types[0].Request, engine.NoLease)
+		h.Arrived(now, &types[0].Request, place.NoAllocation)
 		if got := h.Snapshot(now, nil).Outlook(nil).ArrivalsPerHour(); math.Abs(got-want) > want/10 {
 			t.Errorf("on day %d it expects %.0f an hour, want %.0f", day, got, want)
 		}

@@ -5,9 +5,10 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/forecast"
+	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -27,17 +28,17 @@ func exponential(mean cluster.Millis) workload.Lifetime {
 // watch admits all of a stream until end.
 func watch(stream workload.Stream, end cluster.Millis) *forecast.Outlook {
 	var history forecast.History
-	var departures engine.Departures
+	var departures replay.Departures
 	departUntil := func(now cluster.Millis) {
 		for departures.Due(now) {
 			d := departures.Pop()
-			history.Departed(d.At, d.Lease)
+			history.Departed(d.At, d.Allocation)
 		}
 	}
-	for lease, a := engine.Lease(0), stream.Next(); a.At < end; lease, a = lease+1, stream.Next() {
+	for allocation, a := place.AllocationID(0), stream.Next(); a.At < end; allocation, a = allocation+1, stream.Next() {
 		departUntil(a.At)
-		history.Arrived(a.At, a.Request, lease)
-		departures.Push(engine.Departure{At: a.At + a.Lifetime, Lease: lease})
+		history.Arrived(a.At, a.Request, allocation)
+		departures.Push(replay.Departure{At: a.At + a.Lifetime, Allocation: allocation})
 	}
 	departUntil(end)
 	return history.Snapshot(end, nil).Outlook(capacity)
@@ -117,7 +118,7 @@ func TestAssumedTypesGiveWayToRealArrivals(t *testing.T) {
 	now := cluster.Millis(0)
 	for range history.Len() {
 		now += cluster.Second
-		history.Arrived(now, &actual.Request, engine.NoLease)
+		history.Arrived(now, &actual.Request, place.NoAllocation)
 	}
 	if classes := history.Snapshot(now, nil).Outlook(capacity).Classes(cluster.Day); len(classes) != 1 || classes[0].Request != &actual.Request {
 		t.Errorf("the classes are %+v, want only the actual one", classes)

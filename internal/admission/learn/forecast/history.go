@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/numeric"
@@ -26,7 +26,7 @@ const (
 // long admitted requests ran. It is told of a lifetime only when that ends. Its zero value is empty.
 type History struct {
 	window  pages[seen]
-	running pages[running] // by lease
+	running pages[running] // by allocation
 	counts  rates.Counts
 	tables  lifeTables
 	start   cluster.Millis // of the first arrival
@@ -51,7 +51,7 @@ const (
 )
 
 type running struct {
-	request *cluster.Request // nil while the lease is unused
+	request *cluster.Request // nil while the allocation is unused
 	start   cluster.Millis
 	number  int // in the window, or -1
 }
@@ -79,8 +79,8 @@ func (h *History) Assume(types []workload.Type, seed numeric.Seed) {
 	}
 }
 
-// Arrived records a request, and its lease if it was admitted.
-func (h *History) Arrived(now cluster.Millis, r *cluster.Request, lease engine.Lease) {
+// Arrived records a request, and its allocation if it was admitted.
+func (h *History) Arrived(now cluster.Millis, r *cluster.Request, allocation place.AllocationID) {
 	if h.window.end == 0 {
 		h.start, h.fadedAt = now, now
 		if h.cyclic.types != nil && len(h.past.Arrivals) == 0 {
@@ -88,8 +88,8 @@ func (h *History) Arrived(now cluster.Millis, r *cluster.Request, lease engine.L
 		}
 	}
 	arrival := seen{now, neverRan, r}
-	if lease != engine.NoLease {
-		h.hold(lease, running{r, now, h.window.end})
+	if allocation != place.NoAllocation {
+		h.hold(allocation, running{r, now, h.window.end})
 		arrival.lifetime = stillRunning
 	}
 	h.window.push(arrival)
@@ -105,25 +105,25 @@ func outgrown(arrivals int, span cluster.Millis) bool {
 }
 
 // Resume records a request that was running before the history began.
-func (h *History) Resume(start cluster.Millis, r *cluster.Request, lease engine.Lease) {
-	h.hold(lease, running{r, start, -1})
+func (h *History) Resume(start cluster.Millis, r *cluster.Request, allocation place.AllocationID) {
+	h.hold(allocation, running{r, start, -1})
 }
 
-func (h *History) hold(lease engine.Lease, r running) {
-	for int(lease) >= h.running.end {
+func (h *History) hold(allocation place.AllocationID, r running) {
+	for int(allocation) >= h.running.end {
 		h.running.push(running{})
 	}
-	*h.running.edit(int(lease)) = r
+	*h.running.edit(int(allocation)) = r
 }
 
-// Departed records the end of a lease, and returns what held it.
-func (h *History) Departed(now cluster.Millis, lease engine.Lease) *cluster.Request {
-	r := h.running.get(int(lease))
+// Departed records the end of an allocation, and returns what held it.
+func (h *History) Departed(now cluster.Millis, allocation place.AllocationID) *cluster.Request {
+	r := h.running.get(int(allocation))
 	h.tables.observe(r.request, max(now-r.start, 0), true, 1)
 	if r.number >= h.window.first {
 		h.window.edit(r.number).lifetime = max(now-r.start, 0)
 	}
-	*h.running.edit(int(lease)) = running{}
+	*h.running.edit(int(allocation)) = running{}
 	return r.request
 }
 

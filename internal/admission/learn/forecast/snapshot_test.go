@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/forecast"
 	"github.com/usher/usher/internal/admission/learn/rates"
@@ -17,7 +17,7 @@ func TestASnapshotIgnoresWhatComesLater(t *testing.T) {
 	r := typeOf(&names, "a", 0, workload.Lifetime{}).Request
 	var history forecast.History
 	const arrivals, now = 3000, 3000 * cluster.Minute
-	for i := range engine.Lease(arrivals) {
+	for i := range place.AllocationID(arrivals) {
 		history.Arrived(cluster.Millis(i)*cluster.Minute, &r, i)
 	}
 	snapshot := history.Snapshot(now, nil)
@@ -25,7 +25,7 @@ func TestASnapshotIgnoresWhatComesLater(t *testing.T) {
 		return s.Outlook(capacity).Resample(cluster.Day, 1, numeric.Seed(1).Random())
 	}
 	before := draw(snapshot)
-	for i := range engine.Lease(arrivals) {
+	for i := range place.AllocationID(arrivals) {
 		history.Departed(now, i)
 		history.Arrived(now, &r, i)
 	}
@@ -86,10 +86,10 @@ func TestFuturesFollowEventsAndShifts(t *testing.T) {
 	var history forecast.History
 	for at := cluster.Millis(0); at < now; at += 10 * cluster.Second {
 		if at%(20*cluster.Second) == 0 || events[0].From <= at && at < events[0].To {
-			history.Arrived(at, &a, engine.NoLease)
+			history.Arrived(at, &a, place.NoAllocation)
 		}
 		if at%cluster.Minute == 0 || at >= 5*cluster.Day {
-			history.Arrived(at, &b, engine.NoLease)
+			history.Arrived(at, &b, place.NoAllocation)
 		}
 	}
 	drawn := history.Snapshot(now, events).Outlook(capacity).Resample(2*cluster.Day, 1, numeric.Seed(1).Random())

@@ -4,9 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
 )
 
@@ -21,21 +22,21 @@ func Evaluate(ctx context.Context, s *workload.Scenario, p policy.Policy) (float
 	return x.Revenue(ctx, x.PlanOf(p))
 }
 
-// PlanOf asks a fresh policy, in a real engine, for its decision in every state; see Evaluate.
+// PlanOf asks a fresh policy, in a real scheduler, for its decision in every state; see Evaluate.
 func (x *Space) PlanOf(p policy.Policy) Plan {
 	if _, places := p.(policy.Placer); !places {
 		p = policy.ByContents(p)
 	}
 	stage := stage{
-		Space: x, engine: engine.New(x.spec, p),
-		shown: make([]int32, x.spec.Nodes()), leases: make([][]engine.Lease, x.spec.Nodes()*len(x.Types)),
+		Space: x, scheduler: scheduler.New(scheduler.Config{Cluster: x.spec, Policy: p}),
+		shown: make([]int32, x.spec.Nodes()), allocations: make([][]place.AllocationID, x.spec.Nodes()*len(x.Types)),
 	}
 	plan := slices.Repeat(Plan{None}, len(x.seatings))
-	var decision engine.Decision
 	for s := range State(x.Len()) {
 		stage.show(s)
 		for i, t := range x.Types {
-			if stage.engine.Decide(0, &t.Request, &decision); decision.Verdict != engine.Admitted {
+			decision := stage.scheduler.Try(0, &t.Request)
+			if decision.Verdict != cluster.Admitted {
 				continue
 			}
 			for _, option := range x.seatingsOf(s, i) {
@@ -48,12 +49,12 @@ func (x *Space) PlanOf(p policy.Policy) Plan {
 	return plan
 }
 
-// A stage sets an engine to one state after another.
+// A stage sets a scheduler to one state after another.
 type stage struct {
 	*Space
-	engine *engine.Engine
-	shown  []int32          // by node, its filling
-	leases [][]engine.Lease // by node and then by type
+	scheduler   *scheduler.Scheduler
+	shown       []int32                // by node, its filling
+	allocations [][]place.AllocationID // by node and then by type
 }
 
 func (g *stage) show(s State) {
@@ -70,17 +71,17 @@ func (g *stage) show(s State) {
 }
 
 func (g *stage) fill(node place.NodeID, copies []int32) {
-	leases := g.leases[int(node)*len(g.Types):]
+	allocations := g.allocations[int(node)*len(g.Types):]
 	for i, wanted := range copies {
-		for last := len(leases[i]) - 1; last >= int(wanted); last-- {
-			g.engine.Release(0, leases[i][last])
-			leases[i] = leases[i][:last]
+		for last := len(allocations[i]) - 1; last >= int(wanted); last-- {
+			g.scheduler.End(0, allocations[i][last])
+			allocations[i] = allocations[i][:last]
 		}
 	}
 	for i, wanted := range copies {
-		for r := &g.Types[i].Request; len(leases[i]) < int(wanted); {
-			seats := []place.Seat{g.engine.Fleet().SeatOn(node, r.Demand)}
-			leases[i] = append(leases[i], g.engine.Restore(engine.Running{Request: r, Seats: seats}))
+		for r := &g.Types[i].Request; len(allocations[i]) < int(wanted); {
+			seats := []place.Seat{g.scheduler.Fleet().SeatOn(node, r.Demand)}
+			allocations[i] = append(allocations[i], g.scheduler.Adopt(0, place.Allocation{Request: r, Seats: seats}, 0))
 		}
 	}
 }

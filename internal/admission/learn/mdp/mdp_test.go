@@ -46,16 +46,16 @@ types:
   - {name: model, arrivals_per_hour: 0.5, mean_lifetime: 3h, demand: {cpu: 1, gpu: 2}, price_per_hour: 4}
 `
 
-// The simulator shares no code with the chain but the engine, so their agreeing checks the folding,
+// The simulator shares no code with the chain but the scheduler, so their agreeing checks the folding,
 // the rates and the table's look-up at once.
 func TestSimulationEarnsWhatTheChainSays(t *testing.T) {
 	s := parse(mixed)
 	for _, placement := range []place.Rule{place.MostUtilised, place.LeastUtilised, place.FirstFit} {
 		x := must(mdp.New(s, placement))
 		plans := []mdp.Plan{x.AdmitAll(), solve(x, mdp.Goal{Discount: 1}), solve(x, mdp.Goal{Discount: 1, ChooseNodes: true})}
-		c := must(sim.Compare(t.Context(), s, []policy.Factory{
-			func() policy.Policy { return policy.ByContents(policy.AdmitAll{Placement: placement}) },
-			x.Table(plans[1]).New, x.Table(plans[2]).New,
+		c := must(sim.Compare(t.Context(), s, []sim.Entrant{
+			{Policy: func() policy.Policy { return policy.ByContents(policy.AdmitAll{Placement: placement}) }},
+			{Policy: x.Table(plans[1]).New}, {Policy: x.Table(plans[2]).New},
 		}, sim.Options{Accuracy: 0.01, MaxEvents: 600_000}))
 		for k, plan := range plans {
 			if exact, got := revenue(x, plan), c.Policies[k].Revenue; math.Abs(got.Mean-exact) > 2*got.HalfWidth() {
@@ -100,7 +100,7 @@ func TestOptimaAreOrderedAndTablesKeepThem(t *testing.T) {
 		}
 		for _, pair := range [][2]mdp.Plan{{seated, x.PlanOf(x.Table(seated).New())}, {x.AdmitAll(), x.PlanOf(policy.AdmitAll{Placement: placement})}} {
 			if fmt.Sprint(pair[0]) != fmt.Sprint(pair[1]) {
-				t.Fatalf("the plan is %v, and the engine decides %v", pair[0], pair[1])
+				t.Fatalf("the plan is %v, and the scheduler decides %v", pair[0], pair[1])
 			}
 		}
 	})

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/core/policy"
-	"github.com/usher/usher/internal/admission/core/promise"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
@@ -70,7 +70,7 @@ func Run(ctx context.Context, s *workload.Scenario, job Job) (*Result, error) {
 	if options.Progress == nil {
 		options.Progress = func(float64) {}
 	}
-	rule, err := method.Train(ctx, promise.MarkedUp(s), options)
+	rule, err := method.Train(ctx, terms.MarkedUp(s), options)
 	if err != nil {
 		return nil, err
 	}

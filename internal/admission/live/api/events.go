@@ -5,7 +5,7 @@ import (
 	"errors"
 	"reflect"
 
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -25,7 +25,7 @@ func (d *door) routeEvents() {
 }
 
 type eventList struct {
-	Events []service.Event `json:"events"`
+	Events []view.Event `json:"events"`
 }
 
 func (d *door) events(ctx context.Context, _ *struct{}) (*reply[eventList], error) {
@@ -41,17 +41,17 @@ type announcement struct {
 	Note   string   `json:"note,omitempty"`
 }
 
-func (a announcement) parse() (service.Event, error) {
+func (a announcement) parse() (view.Event, error) {
 	if a.From == "" || a.To == "" || a.Factor == nil {
-		return service.Event{}, fault.Usage("an event needs from, to and factor",
+		return view.Event{}, fault.Usage("an event needs from, to and factor",
 			`send them, as in {"from": "2030-01-31T18:00:00Z", "to": "2030-01-31T22:00:00Z", "factor": 3}`)
 	}
 	from, fromErr := parseInstant("from", a.From)
 	to, toErr := parseInstant("to", a.To)
-	return service.Event{Type: a.Type, From: timeOf(from), To: timeOf(to), Factor: *a.Factor, Note: a.Note}, errors.Join(fromErr, toErr)
+	return view.Event{Type: a.Type, From: timeOf(from), To: timeOf(to), Factor: *a.Factor, Note: a.Note}, errors.Join(fromErr, toErr)
 }
 
-func (d *door) announce(ctx context.Context, in *idInput) (*reply[service.Event], error) {
+func (d *door) announce(ctx context.Context, in *idInput) (*reply[view.Event], error) {
 	event, err := decode[announcement](in.r.Body)
 	if err != nil {
 		return nil, err

@@ -11,7 +11,8 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/ingest"
 	"github.com/usher/usher/internal/admission/formats/ingest/reading"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/history"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/textfile"
 )
 
@@ -40,7 +41,7 @@ type overviewInput struct {
 	Hours int `query:"hours" default:"48" minimum:"1" doc:"How far to look back."`
 }
 
-func (d *door) overview(ctx context.Context, in *overviewInput) (*reply[service.Overview], error) {
+func (d *door) overview(ctx context.Context, in *overviewInput) (*reply[view.Overview], error) {
 	return answer(d.service.Overview(ctx, in.Hours))
 }
 
@@ -54,7 +55,7 @@ func (d *door) exportHistory(ctx context.Context, in *exportInput) (*huma.Stream
 	return &huma.StreamResponse{Body: func(stream huma.Context) {
 		stream.SetHeader("Content-Type", csvType+"; charset=utf-8")
 		w := stream.BodyWriter().(*recorder)
-		_, err := service.Export(ctx, d.store, w, service.ExportOptions{Since: since, AdmittedOnly: in.AdmittedOnly})
+		_, err := history.Export(ctx, d.store, w, history.ExportOptions{Since: since, AdmittedOnly: in.AdmittedOnly})
 		if err == nil {
 			return
 		}

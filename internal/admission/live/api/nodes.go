@@ -5,8 +5,9 @@ import (
 	"reflect"
 
 	"github.com/usher/usher/internal/admission/formats/units"
+	"github.com/usher/usher/internal/admission/live/inventory"
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
 )
@@ -45,8 +46,8 @@ type nodesInput struct {
 	After string `query:"after" doc:"The next of the page before."`
 }
 
-func (d *door) nodes(ctx context.Context, in *nodesInput) (*reply[service.NodePage], error) {
-	return answer(d.service.Nodes(ctx, service.NodeQuery{Pool: in.Pool, State: ledger.NodeState(in.State), After: in.After, Limit: in.Limit}))
+func (d *door) nodes(ctx context.Context, in *nodesInput) (*reply[view.NodePage], error) {
+	return answer(d.service.Nodes(ctx, inventory.Query{Pool: in.Pool, State: ledger.NodeState(in.State), After: in.After, Limit: in.Limit}))
 }
 
 type nodeInput struct {
@@ -54,7 +55,7 @@ type nodeInput struct {
 	Name string `path:"name"`
 }
 
-func (d *door) node(ctx context.Context, in *nodeInput) (*reply[service.Node], error) {
+func (d *door) node(ctx context.Context, in *nodeInput) (*reply[view.Node], error) {
 	return answer(d.service.Node(ctx, in.Name))
 }
 
@@ -70,7 +71,7 @@ func (n newNode) parse() (ledger.Shape, error) {
 	return ledger.Shape{Pool: n.Pool, Capacity: capacity, Devices: n.Devices, Labels: n.Labels}, err
 }
 
-func (d *door) addNode(ctx context.Context, in *nodeInput) (*reply[service.Node], error) {
+func (d *door) addNode(ctx context.Context, in *nodeInput) (*reply[view.Node], error) {
 	shape, err := decode[newNode](in.r.Body)
 	if err != nil {
 		return nil, err
@@ -89,7 +90,7 @@ func (c stateChange) parse() (ledger.NodeState, error) {
 	return c.State, nil
 }
 
-func (d *door) setNodeState(ctx context.Context, in *nodeInput) (*reply[service.Node], error) {
+func (d *door) setNodeState(ctx context.Context, in *nodeInput) (*reply[view.Node], error) {
 	state, err := decode[stateChange](in.r.Body)
 	if err != nil {
 		return nil, err
@@ -97,7 +98,7 @@ func (d *door) setNodeState(ctx context.Context, in *nodeInput) (*reply[service.
 	return answer(d.service.SetNodeState(ctx, in.Name, state))
 }
 
-func (d *door) removeNode(ctx context.Context, in *nodeInput) (*deletion[service.Node], error) {
+func (d *door) removeNode(ctx context.Context, in *nodeInput) (*deletion[view.Node], error) {
 	return deleted(d.service.SetNodeState(ctx, in.Name, ledger.Removed))
 }
 

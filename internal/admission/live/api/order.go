@@ -11,8 +11,8 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/formats/units"
+	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
 )
@@ -32,8 +32,8 @@ type order struct {
 	Placement        string              `json:"placement,omitempty" enum:"fastest" doc:"Seat it on the node that reports the lowest load index."`
 }
 
-func (o order) parse() (service.Order, error) {
-	parsed := service.Order{
+func (o order) parse() (catalog.Order, error) {
+	parsed := catalog.Order{
 		Type: o.Type, Customer: o.Customer, Selector: string(o.Selector),
 		PricePerHour: o.PricePerHour, Fastest: o.Placement == fastestPlacement,
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
 func (d *door) routePolicy() {
@@ -71,7 +71,7 @@ func (p pin) parse() (int64, error) {
 
 type bodyInput struct{ exchange }
 
-func (d *door) pin(ctx context.Context, in *bodyInput) (*reply[service.Policies], error) {
+func (d *door) pin(ctx context.Context, in *bodyInput) (*reply[view.Policies], error) {
 	version, err := decode[pin](in.r.Body)
 	if err != nil {
 		return nil, err

@@ -12,7 +12,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
 )
@@ -42,15 +42,15 @@ func documentDeletion(op *huma.Operation) {
 }
 
 func isNotFound(err error) bool {
-	failure, ok := errors.AsType[*service.Error](err)
-	return ok && failure.Kind == service.NotFound
+	failed, ok := errors.AsType[*failure.Error](err)
+	return ok && failed.Kind == failure.NotFound
 }
 
-var statusOfKind = map[service.Kind]int{
-	service.Invalid:     http.StatusUnprocessableEntity,
-	service.NotFound:    http.StatusNotFound,
-	service.Conflict:    http.StatusConflict,
-	service.Unavailable: http.StatusServiceUnavailable,
+var statusOfKind = map[failure.Kind]int{
+	failure.Invalid:     http.StatusUnprocessableEntity,
+	failure.NotFound:    http.StatusNotFound,
+	failure.Conflict:    http.StatusConflict,
+	failure.Unavailable: http.StatusServiceUnavailable,
 }
 
 // problem gives an error its status.
@@ -58,8 +58,8 @@ func (d *door) problem(err error) huma.StatusError {
 	if known, ok := errors.AsType[huma.StatusError](err); ok {
 		return known
 	}
-	if failure, ok := errors.AsType[*service.Error](err); ok {
-		return huma.NewError(statusOfKind[failure.Kind], failure.Message)
+	if failed, ok := errors.AsType[*failure.Error](err); ok {
+		return huma.NewError(statusOfKind[failed.Kind], failed.Message)
 	}
 	switch {
 	case fault.IsInput(err):

@@ -9,13 +9,15 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
 )
 
-var errMirrored = &service.Error{Kind: service.Conflict, Message: "the requests are the cluster's pods; create, resize and delete them there"}
+var errMirrored = &failure.Error{Kind: failure.Conflict, Message: "the requests are the cluster's pods; create, resize and delete them there"}
 
 func (d *door) routeRequests() {
 	register(d, route{
@@ -51,7 +53,7 @@ type submitInput struct {
 	DryRun bool   `query:"dry_run" doc:"Decide, but book and record nothing."`
 }
 
-func (d *door) submit(ctx context.Context, in *submitInput) (*reply[service.Request], error) {
+func (d *door) submit(ctx context.Context, in *submitInput) (*reply[view.Request], error) {
 	sent, err := decode[order](in.r.Body)
 	switch {
 	case err != nil:
@@ -71,7 +73,7 @@ type requestInput struct {
 	Wait string `query:"wait" doc:"How long to wait while it is waiting, such as 30s; 5m at most."`
 }
 
-func (d *door) request(ctx context.Context, in *requestInput) (*reply[service.Request], error) {
+func (d *door) request(ctx context.Context, in *requestInput) (*reply[view.Request], error) {
 	wait, err := parseDuration("wait", quantity(in.Wait))
 	if err != nil {
 		return nil, err
@@ -90,7 +92,7 @@ func (d *door) request(ctx context.Context, in *requestInput) (*reply[service.Re
 	return answer(d.service.Request(ctx, in.ID, 0))
 }
 
-func (d *door) resize(ctx context.Context, in *idInput) (*reply[service.Request], error) {
+func (d *door) resize(ctx context.Context, in *idInput) (*reply[view.Request], error) {
 	if d.service.Mirrored() {
 		return nil, errMirrored
 	}
@@ -101,7 +103,7 @@ func (d *door) resize(ctx context.Context, in *idInput) (*reply[service.Request]
 	return answer(d.service.Resize(ctx, in.ID, size.demand, size.pricePerHour))
 }
 
-func (d *door) release(ctx context.Context, in *idInput) (*deletion[service.Request], error) {
+func (d *door) release(ctx context.Context, in *idInput) (*deletion[view.Request], error) {
 	if d.service.Mirrored() {
 		return nil, errMirrored
 	}
@@ -119,7 +121,7 @@ type requestsInput struct {
 	After    string `query:"after" doc:"The next of the page before."`
 }
 
-func (d *door) requests(ctx context.Context, in *requestsInput) (*reply[service.RequestPage], error) {
+func (d *door) requests(ctx context.Context, in *requestsInput) (*reply[view.RequestPage], error) {
 	filter := ledger.Filter{
 		Status: ledger.Status(in.Status), Type: in.Type, Customer: in.Customer, Node: in.Node,
 		NewestFirst: true, Limit: in.Limit,

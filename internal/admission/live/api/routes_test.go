@@ -12,7 +12,8 @@ import (
 
 	"github.com/usher/usher/internal/admission/formats/ingest"
 	"github.com/usher/usher/internal/admission/formats/policyfile"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
 const small = `{"type": "small"}`
@@ -45,13 +46,13 @@ func TestOddIDs(t *testing.T) {
 	for _, id := range []string{"team/pod", "a//b/", "/a", "..", "50% off?", "a+b c#d", "%2F", "日本", `<script>"`} {
 		path := " /v1/requests/" + strings.ReplaceAll(url.PathEscape(id), ".", "%2E")
 		for _, call := range []response{r.call("PUT"+path, small), r.call("GET"+path, ""), r.call("DELETE"+path, "")} {
-			if got := parsed[service.Request](call).ID; got != id {
+			if got := parsed[view.Request](call).ID; got != id {
 				t.Errorf("%s gave the id %q", call.call, got)
 			}
 		}
 	}
 	r.call("PUT /v1/requests/team/pod", small).is(404, "%2F")
-	r.call("PUT /v1/requests/"+strings.Repeat("x", service.MaxIDBytes+1), small).is(422)
+	r.call("PUT /v1/requests/"+strings.Repeat("x", catalog.MaxIDBytes+1), small).is(422)
 	r.call("PUT /v1/requests/a%00b", small).is(422)
 	r.call("PUT /v1/requests/a%FFb", small).is(422)
 }
@@ -119,7 +120,7 @@ func TestPagesAndFilters(t *testing.T) {
 	} {
 		var ids []string
 		for after, more := "", true; more; more = after != "" {
-			page := parsed[service.RequestPage](r.call("GET /v1/requests?limit=3&"+query+"&after="+after, ""))
+			page := parsed[view.RequestPage](r.call("GET /v1/requests?limit=3&"+query+"&after="+after, ""))
 			for _, request := range page.Requests {
 				ids = append(ids, request.ID)
 			}
@@ -129,7 +130,7 @@ func TestPagesAndFilters(t *testing.T) {
 			t.Errorf("%s gave %v, want %s", query, ids, want)
 		}
 	}
-	next := parsed[service.NodePage](r.call("GET /v1/nodes?limit=1", "")).Next
+	next := parsed[view.NodePage](r.call("GET /v1/nodes?limit=1", "")).Next
 	r.call("GET /v1/nodes?after="+url.QueryEscape(next), "").is(200, `{"nodes":[{"name":"node-1"`)
 }
 
@@ -154,16 +155,16 @@ func TestPolicyAndEvents(t *testing.T) {
 	c := testConfig(t)
 	c.Service.Policy = nil
 	r := openReplica(t, c).start()
-	version := parsed[service.Policies](r.call("GET /v1/policy", "")).Live.Version
+	version := parsed[view.Policies](r.call("GET /v1/policy", "")).Live.Version
 	if _, err := policyfile.Parse("served", []byte(r.call(fmt.Sprint("GET /v1/policy/versions/", version), "").is(200).body)); err != nil {
 		t.Error(err)
 	}
 	r.call("GET /v1/policy/versions/99", "").is(404)
 	r.call("POST /v1/policy/rollback", "").is(409)
-	if !parsed[service.Policies](r.call("PUT /v1/policy/pin", fmt.Sprintf(`{"version": %d}`, version))).Pinned {
+	if !parsed[view.Policies](r.call("PUT /v1/policy/pin", fmt.Sprintf(`{"version": %d}`, version))).Pinned {
 		t.Error("it is not pinned")
 	}
-	if parsed[service.Policies](r.call("DELETE /v1/policy/pin", "")).Pinned {
+	if parsed[view.Policies](r.call("DELETE /v1/policy/pin", "")).Pinned {
 		t.Error("it is still pinned")
 	}
 

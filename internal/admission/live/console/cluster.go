@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/page"
 )
 
 // Nodes shows how full each node is.
-func Nodes(p service.NodePage) string {
+func Nodes(p view.NodePage) string {
 	if len(p.Nodes) == 0 {
 		return "No nodes.\n"
 	}
@@ -42,7 +42,7 @@ func Nodes(p service.NodePage) string {
 }
 
 // Policies shows the live policy in words, and the latest switches.
-func Policies(p service.Policies) string {
+func Policies(p view.Policies) string {
 	const mostSwitches = 10
 	headline := fmt.Sprintf("Version %d is live", p.Live.Version)
 	if p.Pinned {
@@ -62,7 +62,7 @@ func Policies(p service.Policies) string {
 
 // EventList is the known events.
 type EventList struct {
-	Events []service.Event `json:"events"`
+	Events []view.Event `json:"events"`
 }
 
 // Events shows known events, in local time.

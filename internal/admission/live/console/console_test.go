@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -65,13 +65,13 @@ func FuzzTimes(f *testing.F) {
 func TestNoTextSteersTheTerminal(t *testing.T) {
 	const x = "\x1b[2J"
 	amounts := ledger.Amounts{x: 1}
-	request := service.Request{ID: x, Status: ledger.Admitted, Nodes: []string{x}, Reasons: []string{x}, Type: x, Customer: x, Demand: amounts, Shadow: x}
+	request := view.Request{ID: x, Status: ledger.Admitted, Nodes: []string{x}, Reasons: []string{x}, Type: x, Customer: x, Demand: amounts, Shadow: x}
 	for _, text := range []string{
-		Request(request), Requests(service.RequestPage{Requests: []service.Request{request}, Next: x}),
-		Nodes(service.NodePage{Nodes: []service.Node{{Name: x, Pool: x, Capacity: amounts}}}),
-		Status(service.Overview{Status: service.Status{Capacity: amounts, Training: service.Training{LastOutcome: x}}, Promises: []service.Promise{{Customer: x}}}),
-		Policies(service.Policies{Live: service.Policy{Words: x}, History: []service.Switch{{Why: x}}}),
-		Events(EventList{[]service.Event{{ID: x, Type: x, Note: x}}}),
+		Request(request), Requests(view.RequestPage{Requests: []view.Request{request}, Next: x}),
+		Nodes(view.NodePage{Nodes: []view.Node{{Name: x, Pool: x, Capacity: amounts}}}),
+		Status(view.Overview{Status: view.Status{Capacity: amounts, Training: view.Training{LastOutcome: x}}, Promises: []view.Promise{{Customer: x}}}),
+		Policies(view.Policies{Live: view.Policy{Words: x}, History: []view.Switch{{Why: x}}}),
+		Events(EventList{[]view.Event{{ID: x, Type: x, Note: x}}}),
 	} {
 		if strings.Contains(text, "\x1b") || !strings.Contains(text, "[2J") {
 			t.Errorf("got %q", text)

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/page"
 )
 
@@ -40,7 +40,7 @@ func textColumns(titles ...string) (columns []page.Column) {
 	return columns
 }
 
-func demand(r *service.Request) string {
+func demand(r *view.Request) string {
 	var parts []string
 	for _, resource := range slices.Sorted(maps.Keys(r.Demand)) {
 		if amount := r.Demand[resource]; amount > 0 {
@@ -61,7 +61,7 @@ func someNodes(nodes []string, most int) string {
 }
 
 // Verdict says what became of a request, and why.
-func Verdict(r service.Request, dryRun bool) string {
+func Verdict(r view.Request, dryRun bool) string {
 	const mostNodes = 20
 	headline := r.ID + " is "
 	if dryRun && r.Position == 0 {
@@ -81,7 +81,7 @@ func Verdict(r service.Request, dryRun bool) string {
 }
 
 // Request shows all that is known of a request.
-func Request(r service.Request) string {
+func Request(r view.Request) string {
 	var lines []string
 	add := func(label, value string) {
 		if value != "" {
@@ -109,7 +109,7 @@ func Request(r service.Request) string {
 }
 
 // Requests shows a page of requests.
-func Requests(p service.RequestPage) string {
+func Requests(p view.RequestPage) string {
 	const mostNodes = 3
 	if len(p.Requests) == 0 {
 		return "No requests.\n"

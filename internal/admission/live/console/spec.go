@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
 // ClusterOf returns the capacities and labels of a service's nodes as pools, or nil if there is no node.
-func ClusterOf(nodes []service.Node) *cluster.Spec {
+func ClusterOf(nodes []view.Node) *cluster.Spec {
 	if len(nodes) == 0 {
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/page"
 )
 
@@ -18,7 +18,7 @@ import (
 const StatusHours = 7 * 24
 
 // Status shows the service at a glance, from an overview of StatusHours.
-func Status(o service.Overview) string {
+func Status(o view.Overview) string {
 	s := o.Status
 	lines := []string{
 		fmt.Sprintf("%d running and %d waiting, paying %s an hour. %d of %d nodes are open.", s.Running, s.Waiting, number(s.RevenuePerHour), s.OpenNodes, s.Nodes),
@@ -57,7 +57,7 @@ func Status(o service.Overview) string {
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
 // comparison is empty while no request has come.
-func comparison(o *service.Overview) string {
+func comparison(o *view.Overview) string {
 	var requests, byPolicy, byAdmitAll int64
 	for _, t := range o.Types {
 		requests, byPolicy, byAdmitAll = requests+t.Requests, byPolicy+t.PolicyRejected, byAdmitAll+t.AdmitAllRejected
@@ -74,7 +74,7 @@ func comparison(o *service.Overview) string {
 }
 
 // promises shows those that are nearest their limits, or furthest over them.
-func promises(o *service.Overview) string {
+func promises(o *view.Overview) string {
 	const mostRows = 10
 	if len(o.Promises) == 0 {
 		return ""
@@ -85,7 +85,7 @@ func promises(o *service.Overview) string {
 	}
 	table := page.Table{Columns: append(textColumns("Promise to", "Window"),
 		page.Column{Title: "At most"}, page.Column{Title: rejected}, page.Column{Title: "Requests"}, page.Column{Title: "Kept", IsText: true})}
-	nearest := slices.SortedStableFunc(slices.Values(o.Promises), func(a, b service.Promise) int {
+	nearest := slices.SortedStableFunc(slices.Values(o.Promises), func(a, b view.Promise) int {
 		return cmp.Compare(a.MaxRejectedShare-a.RejectedShare, b.MaxRejectedShare-b.RejectedShare)
 	})
 	for _, p := range nearest[:min(len(nearest), mostRows)] {

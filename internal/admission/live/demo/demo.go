@@ -16,8 +16,11 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -88,11 +91,11 @@ func (d *Demo) Run(ctx context.Context, s *service.Service) error {
 
 func (d *Demo) playStep(ctx context.Context, s *service.Service) error {
 	if surge, due := d.surgeToAnnounce(); due {
-		if _, err := insist(ctx, func() (service.Event, error) { return s.Announce(ctx, surge) }); err != nil {
+		if _, err := insist(ctx, func() (view.Event, error) { return s.Announce(ctx, surge) }); err != nil {
 			return err
 		}
 	}
-	events, err := insist(ctx, func() ([]service.Event, error) { return s.Events(ctx) })
+	events, err := insist(ctx, func() ([]view.Event, error) { return s.Events(ctx) })
 	if err != nil {
 		return err
 	}
@@ -105,15 +108,15 @@ func (d *Demo) playStep(ctx context.Context, s *service.Service) error {
 	return awaitTraining(ctx, s)
 }
 
-func (d *Demo) arrive(ctx context.Context, s *service.Service, events []service.Event) error {
+func (d *Demo) arrive(ctx context.Context, s *service.Service, events []view.Event) error {
 	now := d.Now()
 	var callers errgroup.Group
 	callers.SetLimit(maxCallers)
 	for i, arrival := range d.arrivals(events) {
 		callers.Go(func() error {
 			id := fmt.Sprintf("demo-%d-%d", now/step, i)
-			order := service.Order{Type: arrival.Request.Type.Text, DeclaredLifetime: arrival.Request.DeclaredLifetime}
-			request, err := insist(ctx, func() (service.Request, error) { return s.Submit(ctx, id, order) })
+			order := catalog.Order{Type: arrival.Request.Type.Text, DeclaredLifetime: arrival.Request.DeclaredLifetime}
+			request, err := insist(ctx, func() (view.Request, error) { return s.Submit(ctx, id, order) })
 			if err == nil && request.Status != ledger.Rejected {
 				// Rounding down from a random point of the step keeps the mean lifetime.
 				end := now + (arrival.At+arrival.Lifetime)/step*step
@@ -132,8 +135,8 @@ func (d *Demo) depart(ctx context.Context, s *service.Service) error {
 	callers.SetLimit(maxCallers)
 	for _, id := range d.leaving[d.Now()] {
 		callers.Go(func() error {
-			_, err := insist(ctx, func() (service.Request, error) { return s.Release(ctx, id) })
-			if is(err, service.NotFound) { // a user released it, long enough ago to be forgotten
+			_, err := insist(ctx, func() (view.Request, error) { return s.Release(ctx, id) })
+			if is(err, failure.NotFound) { // a user released it, long enough ago to be forgotten
 				return nil
 			}
 			return err
@@ -147,7 +150,7 @@ func (d *Demo) depart(ctx context.Context, s *service.Service) error {
 // and would take hours on this clock.
 func awaitTraining(ctx context.Context, s *service.Service) error {
 	for {
-		status, err := insist(ctx, func() (service.Status, error) { return s.Status(ctx) })
+		status, err := insist(ctx, func() (view.Status, error) { return s.Status(ctx) })
 		if err != nil || !status.Training.Running {
 			return err
 		}
@@ -159,16 +162,16 @@ func awaitTraining(ctx context.Context, s *service.Service) error {
 func insist[T any](ctx context.Context, call func() (T, error)) (T, error) {
 	for {
 		result, err := call()
-		if !is(err, service.Unavailable) || ctx.Err() != nil {
+		if !is(err, failure.Unavailable) || ctx.Err() != nil {
 			return result, errors.Join(err, ctx.Err())
 		}
 		pause(ctx, 5*pollPause)
 	}
 }
 
-func is(err error, kind service.Kind) bool {
-	failure, ok := errors.AsType[*service.Error](err)
-	return ok && failure.Kind == kind
+func is(err error, kind failure.Kind) bool {
+	failed, ok := errors.AsType[*failure.Error](err)
+	return ok && failed.Kind == kind
 }
 
 func pause(ctx context.Context, span time.Duration) {

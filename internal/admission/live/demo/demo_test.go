@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/example"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -19,22 +20,22 @@ func TestArrivalsFollowTheDayAndTheEvents(t *testing.T) {
 	const days = 60
 	d := New(nil, 1)
 	first := d.scenario.Types[0]
-	always := func(typeName string, factor float64) service.Event {
-		return service.Event{Type: typeName, From: timeOf(d.start), To: timeOf(d.start + days*cluster.Day), Factor: factor}
+	always := func(typeName string, factor float64) view.Event {
+		return view.Event{Type: typeName, From: timeOf(d.start), To: timeOf(d.start + days*cluster.Day), Factor: factor}
 	}
 	for name, c := range map[string]struct {
 		hourUTC cluster.Millis
-		events  []service.Event
+		events  []view.Event
 		factor  float64
 	}{
 		"peak":            {peakHourUTC, nil, 1 + dailySwing},
 		"trough":          {peakHourUTC - 12, nil, 1 - dailySwing},
-		"its own event":   {peakHourUTC, []service.Event{always(first.Name(), 3)}, 3 * (1 + dailySwing)},
-		"another's event": {peakHourUTC, []service.Event{always("another", 3)}, 1 + dailySwing},
-		"an event over":   {peakHourUTC, []service.Event{{To: timeOf(d.start), Factor: 3}}, 1 + dailySwing},
-		"two events":      {peakHourUTC, []service.Event{always("", 4), always("", 0.5)}, 2 * (1 + dailySwing)},
-		"an outage":       {peakHourUTC, []service.Event{always("", 0)}, 0},
-		"a typing error":  {peakHourUTC, []service.Event{always(first.Name(), 1e9)}, maxFactor * (1 + dailySwing)},
+		"its own event":   {peakHourUTC, []view.Event{always(first.Name(), 3)}, 3 * (1 + dailySwing)},
+		"another's event": {peakHourUTC, []view.Event{always("another", 3)}, 1 + dailySwing},
+		"an event over":   {peakHourUTC, []view.Event{{To: timeOf(d.start), Factor: 3}}, 1 + dailySwing},
+		"two events":      {peakHourUTC, []view.Event{always("", 4), always("", 0.5)}, 2 * (1 + dailySwing)},
+		"an outage":       {peakHourUTC, []view.Event{always("", 0)}, 0},
+		"a typing error":  {peakHourUTC, []view.Event{always(first.Name(), 1e9)}, maxFactor * (1 + dailySwing)},
 	} {
 		count := 0.0
 		for now := d.start; now < d.start+days*cluster.Day; now += step {
@@ -94,8 +95,8 @@ func TestTheServiceLearnsToEarnMoreDuringTheHeadStart(t *testing.T) {
 	if gain <= 0 {
 		t.Errorf("the gain over admit-all is %.0f", gain)
 	}
-	if !slices.ContainsFunc(events, func(e service.Event) bool { return e.To.Before(overview.Status.Now) }) ||
-		!slices.ContainsFunc(events, func(e service.Event) bool { return e.From.After(overview.Status.Now) }) {
+	if !slices.ContainsFunc(events, func(e view.Event) bool { return e.To.Before(overview.Status.Now) }) ||
+		!slices.ContainsFunc(events, func(e view.Event) bool { return e.From.After(overview.Status.Now) }) {
 		t.Errorf("want a surge that is over and one to come, got %v", events)
 	}
 	booked := 0

@@ -9,7 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 )
 
 // arrivals draws the requests of the present step. Their times count from its start.
-func (d *Demo) arrivals(events []service.Event) []workload.Arrival {
+func (d *Demo) arrivals(events []view.Event) []workload.Arrival {
 	now := d.Now()
 	season := 1 + dailySwing*math.Cos(2*math.Pi*((now%cluster.Day).Hours()-peakHourUTC)/24)
 	types := workload.OnUnixClock(d.scenario.Types)
@@ -45,7 +45,7 @@ func (d *Demo) arrivals(events []service.Event) []workload.Arrival {
 }
 
 // eventFactor makes whatever has been announced come true.
-func eventFactor(events []service.Event, typeName string, at time.Time) float64 {
+func eventFactor(events []view.Event, typeName string, at time.Time) float64 {
 	factor := 1.0
 	for _, event := range events {
 		if (event.Type == "" || event.Type == typeName) && !at.Before(event.From) && at.Before(event.To) {
@@ -56,15 +56,15 @@ func eventFactor(events []service.Event, typeName string, at time.Time) float64 
 }
 
 // surgeToAnnounce returns a surge of the type that brings the most money, if one is to be announced now.
-func (d *Demo) surgeToAnnounce() (surge service.Event, due bool) {
+func (d *Demo) surgeToAnnounce() (surge view.Event, due bool) {
 	from := d.Now() + surgeNotice
 	if (from-d.start)%surgeEvery != 0 {
-		return service.Event{}, false
+		return view.Event{}, false
 	}
 	richest := slices.MaxFunc(d.scenario.Types, func(a, b workload.Type) int {
 		return cmp.Compare(a.Offered()*a.Request.RevenuePerHour(), b.Offered()*b.Request.RevenuePerHour())
 	})
-	return service.Event{
+	return view.Event{
 		ID: fmt.Sprintf("demo-surge-%d", (from-d.start)/surgeEvery), Type: richest.Name(),
 		From: timeOf(from), To: timeOf(from + surgeLength), Factor: surgeFactor, Note: "a customer's launch",
 	}, true

@@ -1,29 +1,27 @@
 package service
 
-import "context"
+import (
+	"context"
+
+	"github.com/usher/usher/internal/admission/live/failure"
+)
 
 var (
-	errNotLeading = failure(Unavailable, "the ledger is not available just now; send the same call again")
-	errNotStored  = failure(Unavailable, "the ledger did not confirm the call; send it again to learn its outcome")
-	errBusy       = failure(Unavailable, "%d calls are waiting already; send the same call again shortly", MaxQueuedCalls)
+	errNotLeading = failure.New(failure.Unavailable, "the ledger is not available just now; send the same call again")
+	errNotStored  = failure.New(failure.Unavailable, "the ledger did not confirm the call; send it again to learn its outcome")
+	errBusy       = failure.New(failure.Unavailable, "%d calls are waiting already; send the same call again shortly", MaxQueuedCalls)
 )
 
 // A call is work for the loop.
 type call struct {
 	ids  []string // of the requests that it is about, which the loop looks up beforehand
-	run  func(t *term)
+	run  func(l *leader)
 	done chan error // receives the outcome of the commit
 }
 
 // ask runs work on the loop, and returns its result once all that it saw or changed is durable.
-func ask[T any](ctx context.Context, s *Service, id string, work func(t *term) (T, error)) (T, error) {
-	if id == "" {
-		return askAbout(ctx, s, nil, work)
-	}
-	return askAbout(ctx, s, []string{id}, work)
-}
-
-func askAbout[T any](ctx context.Context, s *Service, ids []string, work func(t *term) (T, error)) (T, error) {
+// ids are those of the requests that it is about.
+func ask[T any](ctx context.Context, s *Service, work func(l *leader) (T, error), ids ...string) (T, error) {
 	var (
 		none, result T
 		refusal      error
@@ -31,7 +29,7 @@ func askAbout[T any](ctx context.Context, s *Service, ids []string, work func(t 
 	if !s.Leading() {
 		return none, errNotLeading
 	}
-	c := &call{ids: ids, done: make(chan error, 1), run: func(t *term) { result, refusal = work(t) }}
+	c := &call{ids: ids, done: make(chan error, 1), run: func(l *leader) { result, refusal = work(l) }}
 	select {
 	case s.calls <- c:
 	default:
@@ -54,8 +52,8 @@ func askAbout[T any](ctx context.Context, s *Service, ids []string, work func(t 
 }
 
 // tell is ask for work that has no result.
-func tell(ctx context.Context, s *Service, work func(t *term) error) error {
-	_, err := ask(ctx, s, "", func(t *term) (struct{}, error) { return struct{}{}, work(t) })
+func tell(ctx context.Context, s *Service, work func(l *leader) error) error {
+	_, err := ask(ctx, s, func(l *leader) (struct{}, error) { return struct{}{}, work(l) })
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
 )
@@ -15,8 +16,7 @@ const (
 	// mostLeap is the largest change of the wall clock that the service follows.
 	mostLeap = cluster.Hour
 	// After a longer gap than suspectGap in the ledger, no live request ends unasked, and the history is not pruned
-	// for doubtSpan. An idle leader stores its time every markEvery, so that a gap is an outage.
-	markEvery             = cluster.Hour
+	// for doubtSpan.
 	suspectGap, doubtSpan = 7 * cluster.Day, cluster.Day
 )
 
@@ -54,7 +54,7 @@ func (c *clock) now() cluster.Millis {
 	}
 	if !wasAstray {
 		c.log.Error("the system's clock is over an hour from the service's, which keeps its own time; set the clock or, if it is right, restart",
-			"system", timeOf(wall), "service", timeOf(own))
+			"system", view.Time(wall), "service", view.Time(own))
 	}
 	return own
 }
@@ -64,10 +64,10 @@ func (c *clock) resume(changedAt cluster.Millis) {
 	switch gap := c.now() - changedAt; {
 	case gap < -mostLeap: // time would stand still until the wall clock had caught up
 		c.offset, c.astray = c.offset-gap, true
-		c.log.Error("the ledger is ahead of the system's clock, so the service goes on from the ledger's time; check the clock", "ledger", timeOf(changedAt))
+		c.log.Error("the ledger is ahead of the system's clock, so the service goes on from the ledger's time; check the clock", "ledger", view.Time(changedAt))
 	case gap > suspectGap:
 		c.sureAt, c.doubtUntil = changedAt, c.steady()+doubtSpan
-		c.log.Warn("the ledger was last changed over a week ago; if that is wrong, check the clock. Nothing more is pruned for a day", "ledger", timeOf(changedAt))
+		c.log.Warn("the ledger was last changed over a week ago; if that is wrong, check the clock. Nothing more is pruned for a day", "ledger", view.Time(changedAt))
 	}
 }
 
@@ -81,9 +81,9 @@ func (c *clock) surely() cluster.Millis {
 
 // checkGap refuses a start that would end live requests after a suspect gap. If the clock is wrong they still run,
 // and their nodes would be sold twice.
-func (t *term) checkGap(held []*ledger.Request) error {
-	now, due := t.clock.now(), 0
-	if now-t.now <= suspectGap || t.options.TrustClock {
+func (c *clock) checkGap(changedAt cluster.Millis, held []*ledger.Request) error {
+	now, due := c.now(), 0
+	if now-changedAt <= suspectGap {
 		return nil
 	}
 	for _, row := range held {
@@ -98,6 +98,6 @@ func (t *term) checkGap(held []*ledger.Request) error {
 	const layout = "2006-01-02 15:04 MST"
 	return fault.Usage(
 		fmt.Sprintf("the clock says %s, but the ledger was last written at %s, and starting now would end %s",
-			timeOf(now).Format(layout), timeOf(t.now).Format(layout), spelling.Counted(due, "live request")),
+			view.Time(now).Format(layout), view.Time(changedAt).Format(layout), spelling.Counted(due, "live request")),
 		"set the clock; or, if it is right, start once with --trust-clock")
 }

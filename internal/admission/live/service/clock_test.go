@@ -8,7 +8,9 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -34,19 +36,19 @@ func TestTheClockFollowsSmallStepsButNoLeap(t *testing.T) {
 
 // rowsAfterPruning prunes at once, and counts the requests that are left.
 func (r *rig) rowsAfterPruning() int {
-	must(0, tell(r.ctx, r.Service, func(t *term) error {
-		t.pruneAt = time.Time{}
-		return t.prune()
+	must(0, tell(r.ctx, r.Service, func(l *leader) error {
+		l.pruner.restsUntil = time.Time{}
+		return l.pruner.step(r.ctx, r.Service.clock.surely()-r.Service.options.Retention)
 	}))
 	return len(must(r.Requests(r.ctx, ledger.Filter{})).Requests)
 }
 
 func TestALeapOfTheClockExpiresAndPrunesNothing(t *testing.T) {
 	r := startFixed(t, twoNodes, &policy.AdmitAll{})
-	r.expect("ended", Order{Demand: cpu(9)}, ledger.Rejected)
-	r.expect("runs", Order{Type: "cheap", ExpiresAfter: cluster.Day}, ledger.Admitted)
-	must(0, tell(r.ctx, r.Service, func(t *term) error {
-		t.clock.wall = func() cluster.Millis { return monday + year }
+	r.expect("ended", catalog.Order{Demand: cpu(9)}, ledger.Rejected)
+	r.expect("runs", catalog.Order{Type: "cheap", ExpiresAfter: cluster.Day}, ledger.Admitted)
+	must(0, tell(r.ctx, r.Service, func(l *leader) error {
+		r.Service.clock.wall = func() cluster.Millis { return monday + year }
 		return nil
 	}))
 	if status, rows := r.statusOf("runs"), r.rowsAfterPruning(); status != ledger.Admitted || rows != 2 {
@@ -56,12 +58,12 @@ func TestALeapOfTheClockExpiresAndPrunesNothing(t *testing.T) {
 
 func TestAStartWithTheClockFarAheadCanBeUndone(t *testing.T) {
 	r := startFixed(t, twoNodes, &policy.AdmitAll{})
-	r.expect("ended", Order{Demand: cpu(9)}, ledger.Rejected)
+	r.expect("ended", catalog.Order{Demand: cpu(9)}, ledger.Rejected)
 	for _, leap := range []cluster.Millis{year, -year} {
 		r.stop()
 		r.pass(leap)
 		r.restart()
-		r.expect(timeOf(cluster.Millis(r.clock.Load())).String(), Order{Type: "cheap", ExpiresAfter: cluster.Hour}, ledger.Admitted)
+		r.expect(view.Time(cluster.Millis(r.clock.Load())).String(), catalog.Order{Type: "cheap", ExpiresAfter: cluster.Hour}, ledger.Admitted)
 		r.rowsAfterPruning()
 	}
 	r.pass(cluster.Hour)
@@ -71,7 +73,7 @@ func TestAStartWithTheClockFarAheadCanBeUndone(t *testing.T) {
 }
 
 func TestAStartAfterAWeekEndsNoLiveRequestUnasked(t *testing.T) {
-	for name, order := range map[string]Order{
+	for name, order := range map[string]catalog.Order{
 		"running": {Type: "cheap", ExpiresAfter: 30 * cluster.Day},
 		"waiting": {Demand: cpu(8), Count: 2, Patience: 30 * cluster.Day},
 	} {
@@ -102,7 +104,7 @@ func TestAStartAfterAWeekEndsNoLiveRequestUnasked(t *testing.T) {
 
 func TestAnIdleWeekIsNoGap(t *testing.T) {
 	r := startFixed(t, twoNodes, &policy.AdmitAll{})
-	r.expect("free", Order{Demand: cpu(1), PricePerHour: new(0.0), ExpiresAfter: 9 * cluster.Day}, ledger.Admitted)
+	r.expect("free", catalog.Order{Demand: cpu(1), PricePerHour: new(0.0), ExpiresAfter: 9 * cluster.Day}, ledger.Admitted)
 	r.pass(8 * cluster.Day)
 	must(r.Status(r.ctx))
 	r.crash()

@@ -9,7 +9,10 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/inventory"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -32,15 +35,15 @@ func TestGoesOnFromALedgerOfFormat1(t *testing.T) {
 	if p := must(r.Policies(r.ctx)); p.Live.Version != 2 || !p.Pinned || !strings.Contains(p.Live.Words, "under 50% of the cluster") {
 		t.Errorf("the policy is %+v", p)
 	}
-	runs := r.expect("runs", Order{Type: "dear", Customer: "acme", Count: 4, ExpiresAfter: 2 * cluster.Hour}, ledger.Admitted)
+	runs := r.expect("runs", catalog.Order{Type: "dear", Customer: "acme", Count: 4, ExpiresAfter: 2 * cluster.Hour}, ledger.Admitted)
 	if !slices.Equal(runs.Nodes, []string{"node-0", "node-0", "extra", "extra"}) || must(r.Node(r.ctx, "node-1")).State != ledger.Cordoned {
-		t.Errorf("it runs on %v, of %+v", runs.Nodes, must(r.Nodes(r.ctx, NodeQuery{})))
+		t.Errorf("it runs on %v, of %+v", runs.Nodes, must(r.Nodes(r.ctx, inventory.Query{})))
 	}
 	if shadow := must(r.Request(r.ctx, "shadowed", 0)).Shadow; shadow != "admitted" {
 		t.Errorf("the verdict from shadow mode is %q", shadow)
 	}
 	o := must(r.Overview(r.ctx, 3))
-	if len(o.Promises) != 2 || o.Penalties != 0.25 || slices.ContainsFunc(o.Promises, func(p Promise) bool { return p.Requests != 2 || p.Rejected != 1 }) {
+	if len(o.Promises) != 2 || o.Penalties != 0.25 || slices.ContainsFunc(o.Promises, func(p view.Promise) bool { return p.Requests != 2 || p.Rejected != 1 }) {
 		t.Errorf("the promises are %+v, and the penalties %v", o.Promises, o.Penalties)
 	}
 	if events := must(r.Events(r.ctx)); len(events) != 1 || events[0].Factor != 3 || o.Types[0].Arrivals[0] == 0 {

@@ -14,7 +14,10 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/policyfile"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
 const twoNodes = `
@@ -117,7 +120,7 @@ func (r *rig) restart() {
 func (r *rig) pass(span cluster.Millis) { r.clock.Add(int64(span)) }
 
 // expect submits an order, and checks its status.
-func (r *rig) expect(id string, o Order, want ledger.Status) Request {
+func (r *rig) expect(id string, o catalog.Order, want ledger.Status) view.Request {
 	r.t.Helper()
 	got := must(r.Submit(r.ctx, id, o))
 	if got.Status != want {
@@ -140,7 +143,7 @@ func (r *rig) eventually(what string, holds func() bool) {
 // inOneBatch holds the loop up until each of the calls has queued, in order.
 func (r *rig) inOneBatch(calls ...func()) {
 	var callers sync.WaitGroup
-	must(0, tell(r.ctx, r.Service, func(*term) error {
+	must(0, tell(r.ctx, r.Service, func(*leader) error {
 		for i, call := range calls {
 			callers.Go(call)
 			for len(r.calls) <= i {
@@ -153,11 +156,11 @@ func (r *rig) inOneBatch(calls ...func()) {
 }
 
 func (r *rig) crash() {
-	wantKind(r.t, Unavailable, tell(r.ctx, r.Service, func(t *term) error {
-		for _, e := range t.liveByPosition() {
-			t.release(e)
+	wantKind(r.t, failure.Unavailable, tell(r.ctx, r.Service, func(l *leader) error {
+		for _, e := range l.book.All() {
+			l.book.Release(e)
 		}
-		t.batch.broken = errors.New("the test pulled the plug")
+		l.journal.Fail(errors.New("the test pulled the plug"))
 		return nil
 	}))
 }
@@ -171,17 +174,17 @@ func must[T any](value T, err error) T {
 
 func errorOf[T any](_ T, err error) error { return err }
 
-func wantKind(t *testing.T, want Kind, err error) {
+func wantKind(t *testing.T, want failure.Kind, err error) {
 	t.Helper()
-	if failed, ok := errors.AsType[*Error](err); !ok || failed.Kind != want {
+	if failed, ok := errors.AsType[*failure.Error](err); !ok || failed.Kind != want {
 		t.Fatalf("got %v, want an error of kind %d", err, want)
 	}
 }
 
 func cpu(cores cluster.Amount) ledger.Amounts { return ledger.Amounts{"cpu": cores * cluster.Unit} }
 
-func orderOf(resources []string, r *cluster.Request) Order {
-	o := Order{
+func orderOf(resources []string, r *cluster.Request) catalog.Order {
+	o := catalog.Order{
 		Type: r.Type.Text, Selector: r.Selector.String(), Demand: ledger.Amounts{}, PricePerHour: &r.PricePerHour, Count: r.Count,
 		DeclaredLifetime: r.DeclaredLifetime, Patience: r.Patience,
 	}

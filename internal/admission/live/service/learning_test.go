@@ -14,13 +14,18 @@ import (
 	"github.com/usher/usher/internal/admission/formats/ingest"
 	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/admission/learn/auto"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/failure"
+	"github.com/usher/usher/internal/admission/live/history"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/versions"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
 // finish hands the loop a training's outcome.
 func (r *rig) finish(o auto.Outcome) {
 	r.t.Helper()
-	if err := tell(r.ctx, r.Service, func(t *term) error { t.finishTraining(o); return nil }); err != nil {
+	if err := tell(r.ctx, r.Service, func(l *leader) error { l.trainer.Finish(o); return nil }); err != nil {
 		r.t.Fatal(err)
 	}
 }
@@ -38,10 +43,10 @@ func (r *rig) wantVersion(version int64, pinned bool, cheapOne ledger.Status) {
 
 func TestVersionsArePinnedAndRolledBack(t *testing.T) {
 	r := start(t, Options{Scenario: scenarioOf(t, twoNodes)})
-	before := r.expect("a", Order{Type: "dear", Count: 2}, ledger.Admitted)
-	wantKind(t, Conflict, errorOf(r.RollBack(r.ctx)))
+	before := r.expect("a", catalog.Order{Type: "dear", Count: 2}, ledger.Admitted)
+	wantKind(t, failure.Conflict, errorOf(r.RollBack(r.ctx)))
 
-	if err := tell(r.ctx, r.Service, func(t *term) error { return t.adopt(t.fileOf(keepHalf()), learned, "it earns more") }); err != nil {
+	if err := tell(r.ctx, r.Service, func(l *leader) error { return l.versions.Adopt(keepHalf(), versions.Learned, "it earns more") }); err != nil {
 		t.Fatal(err)
 	}
 	if at := must(r.Policies(r.ctx)).History[0].Position; at != before.Position+1 {
@@ -52,10 +57,10 @@ func TestVersionsArePinnedAndRolledBack(t *testing.T) {
 
 	must(r.RollBack(r.ctx))
 	r.finish(auto.Outcome{Rule: keepHalf()})
-	wantKind(t, Conflict, r.Retrain(r.ctx))
+	wantKind(t, failure.Conflict, r.Retrain(r.ctx))
 	r.wantVersion(1, true, ledger.Admitted)
 
-	wantKind(t, NotFound, errorOf(r.Pin(r.ctx, 9)))
+	wantKind(t, failure.NotFound, errorOf(r.Pin(r.ctx, 9)))
 	must(r.Pin(r.ctx, 2))
 	must(r.Unpin(r.ctx))
 	r.wantVersion(2, false, ledger.Rejected)
@@ -71,8 +76,8 @@ func TestVersionsArePinnedAndRolledBack(t *testing.T) {
 
 func TestARollbackUndoesAWholeTraining(t *testing.T) {
 	r := start(t, Options{Scenario: scenarioOf(t, twoNodes)})
-	for _, origin := range []string{learned, planned, learned, planned, planned} { // versions 2 to 6
-		must(0, tell(r.ctx, r.Service, func(t *term) error { return t.adopt(t.fileOf(keepHalf()), origin, "it earns more") }))
+	for _, origin := range []string{versions.Learned, versions.Planned, versions.Learned, versions.Planned, versions.Planned} { // versions 2 to 6
+		must(0, tell(r.ctx, r.Service, func(l *leader) error { return l.versions.Adopt(keepHalf(), origin, "it earns more") }))
 	}
 	r.restart()
 	for _, want := range []int64{3, 1} {
@@ -95,8 +100,8 @@ func TestFailedTrainingLeavesThePolicy(t *testing.T) {
 func TestABugInACallLosesNothing(t *testing.T) {
 	r := start(t, Options{Scenario: scenarioOf(t, twoNodes)})
 	r.expect("a", dear, ledger.Admitted)
-	wantKind(t, Unavailable, tell(r.ctx, r.Service, func(t *term) error {
-		t.depart(t.live["a"])
+	wantKind(t, failure.Unavailable, tell(r.ctx, r.Service, func(l *leader) error {
+		l.book.Release(l.book.Live("a"))
 		panic("a bug")
 	}))
 	r.eventually("the service recover", r.Leading)
@@ -110,13 +115,13 @@ func TestAnImportGivesAHeadStart(t *testing.T) {
 	trace := traceOf(s.WithLoad(1.5), 8000, 3)
 	trace.Dated = false // or it would lie after the start of the ledger
 	r := start(t, Options{Scenario: &workload.Scenario{Cluster: s.Cluster}})
-	wantKind(t, Conflict, r.Retrain(r.ctx))
+	wantKind(t, failure.Conflict, r.Retrain(r.ctx))
 	if rows := must(r.Import(r.ctx, trace)); rows != 8000 {
 		t.Fatalf("%d rows were imported", rows)
 	}
-	wantKind(t, Conflict, errorOf(r.Import(r.ctx, trace)))
+	wantKind(t, failure.Conflict, errorOf(r.Import(r.ctx, trace)))
 	for range 2 {
-		var small TypeOverview
+		var small view.TypeOverview
 		r.eventually("a forecast", func() bool {
 			small = must(r.Overview(r.ctx, 24)).Types[0]
 			return small.MeanLifetimeSec > 0
@@ -127,7 +132,7 @@ func TestAnImportGivesAHeadStart(t *testing.T) {
 		r.restart()
 	}
 	r.eventually("training start", func() bool { return r.Retrain(r.ctx) == nil })
-	r.eventually("a learned version", func() bool { return must(r.Policies(r.ctx)).Live.Origin == learned })
+	r.eventually("a learned version", func() bool { return must(r.Policies(r.ctx)).Live.Origin == versions.Learned })
 	if status, page := must(r.Status(r.ctx)), must(r.Requests(r.ctx, ledger.Filter{})); status.Running != 0 || len(page.Requests) != 0 {
 		t.Fatalf("imported rows count as requests: %+v", status)
 	}
@@ -136,12 +141,12 @@ func TestAnImportGivesAHeadStart(t *testing.T) {
 func TestEventsAreStoredAndShapeTheForecast(t *testing.T) {
 	r := startFixed(t, mixedCloud, &policy.AdmitAll{})
 	r.feed(traceOf(r.Scenario(), 700, 5), 1000)
-	from := hourOf(cluster.Millis(r.clock.Load())) + 3*cluster.Hour
-	surge := Event{ID: "match", Type: "small", From: timeOf(from), To: timeOf(from + cluster.Hour), Factor: 3}
+	from := (cluster.Millis(r.clock.Load())/cluster.Hour + 3) * cluster.Hour
+	surge := view.Event{ID: "match", Type: "small", From: view.Time(from), To: view.Time(from + cluster.Hour), Factor: 3}
 	must(r.Announce(r.ctx, surge))
-	wantKind(t, Invalid, errorOf(r.Announce(r.ctx, Event{ID: "typo", Type: "smal", From: surge.From, To: surge.To, Factor: 3})))
+	wantKind(t, failure.Invalid, errorOf(r.Announce(r.ctx, view.Event{ID: "typo", Type: "smal", From: surge.From, To: surge.To, Factor: 3})))
 	r.restart()
-	if got := must(r.Events(r.ctx)); !slices.Equal(got, []Event{surge}) {
+	if got := must(r.Events(r.ctx)); !slices.Equal(got, []view.Event{surge}) {
 		t.Fatalf("got %+v", got)
 	}
 	riseIs := func(want float64) func() bool {
@@ -166,10 +171,10 @@ func TestAnExportReplaysToTheSameDecisions(t *testing.T) {
 	r := startFixed(t, mixedCloud, rule)
 	r.feed(trace, 1000)
 	r.pass(30 * cluster.Day)
-	r.expect("r0", Order{Type: "small"}, ledger.Admitted)
+	r.expect("r0", catalog.Order{Type: "small"}, ledger.Admitted)
 
 	var out bytes.Buffer
-	summary := must(Export(r.ctx, r.options.Store, &out, ExportOptions{}))
+	summary := must(history.Export(r.ctx, r.options.Store, &out, history.ExportOptions{}))
 	if text := out.String(); strings.Contains(text, "\n=cmd") || strings.Count(text, "\nr0@") != 2 {
 		t.Fatalf("the export begins %.300s", text)
 	}
@@ -179,7 +184,7 @@ func TestAnExportReplaysToTheSameDecisions(t *testing.T) {
 	}
 	got, _ := decisionsOf(t, read, s.Cluster, rule)
 	rejected := len(slices.DeleteFunc(slices.Clone(want), func(node string) bool { return node != "" }))
-	if !slices.Equal(got[:600], want) || summary != (ExportSummary{601, rejected}) {
+	if !slices.Equal(got[:600], want) || summary != (history.ExportSummary{Rows: 601, Estimated: rejected}) {
 		t.Fatalf("the decisions differ, or the summary %+v from %d rejections", summary, rejected)
 	}
 }

@@ -6,21 +6,25 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/mirror"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 )
 
-// A scheduler is a Mirror that the test keeps.
-type scheduler struct {
+// A source is another scheduler, that the test keeps.
+type source struct {
 	*rig
 	mutex    sync.Mutex
-	nodes    map[string]MirroredNode
-	holdings map[string]Holding
-	offers   []Offer
+	nodes    map[string]mirror.Node
+	holdings map[string]mirror.Holding
+	offers   []mirror.Pending
 	answered chan string
 }
 
-func (s *scheduler) Truth(context.Context, []Request) (truth Changes, _ error) {
+func (s *source) Truth(context.Context, []view.Request) (truth mirror.Changes, _ error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, name := range []string{"a", "b", "c"} {
@@ -29,46 +33,46 @@ func (s *scheduler) Truth(context.Context, []Request) (truth Changes, _ error) {
 	for _, h := range s.holdings {
 		truth.Holdings = append(truth.Holdings, h)
 	}
-	truth.Offers = s.offers
+	truth.Pending = s.offers
 	return truth, nil
 }
 
-func (s *scheduler) Answered(id string) { s.answered <- id }
+func (s *source) Answered(id string) { s.answered <- id }
 
-func (*scheduler) Accepts(string, map[string]string) bool { return true }
+func (*source) Accepts(string, map[string]string) bool { return true }
 
-func startScheduler(t *testing.T) *scheduler {
-	s := &scheduler{nodes: map[string]MirroredNode{}, holdings: map[string]Holding{}, answered: make(chan string, 10)}
+func startSource(t *testing.T) *source {
+	s := &source{nodes: map[string]mirror.Node{}, holdings: map[string]mirror.Holding{}, answered: make(chan string, 10)}
 	s.rig = start(t, Options{Scenario: scenarioOf(t, twoNodes), Mirror: s})
 	s.setNode("a", 8)
 	s.setNode("b", 8)
 	return s
 }
 
-func (s *scheduler) setNode(name string, cores cluster.Amount) {
+func (s *source) setNode(name string, cores cluster.Amount) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.nodes[name] = MirroredNode{name, &ledger.Shape{Capacity: cpu(cores)}, true}
-	if _, err := s.Follow(s.ctx, Changes{Nodes: []MirroredNode{s.nodes[name]}}); err != nil {
+	s.nodes[name] = mirror.Node{Name: name, Shape: &ledger.Shape{Capacity: cpu(cores)}, Open: true}
+	if _, err := s.Follow(s.ctx, mirror.Changes{Nodes: []mirror.Node{s.nodes[name]}}); err != nil {
 		s.t.Fatal(err)
 	}
 }
 
-func (s *scheduler) hold(id string, cores cluster.Amount, unbound int, bound ...string) {
+func (s *source) hold(id string, cores cluster.Amount, unbound int, bound ...string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.holdings[id] = Holding{ID: id, Demand: cpu(cores), Bound: bound, Unbound: unbound}
-	if _, err := s.Follow(s.ctx, Changes{Holdings: []Holding{s.holdings[id]}}); err != nil {
+	s.holdings[id] = mirror.Holding{ID: id, Demand: cpu(cores), Bound: bound, Unbound: unbound}
+	if _, err := s.Follow(s.ctx, mirror.Changes{Holdings: []mirror.Holding{s.holdings[id]}}); err != nil {
 		s.t.Fatal(err)
 	}
 }
 
-func (s *scheduler) offer(o Offer, want ledger.Status) map[string]Answer {
+func (s *source) offer(o mirror.Pending, want ledger.Status) map[string]mirror.Answer {
 	s.t.Helper()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.offers = append(s.offers, o)
-	answers := must(s.Follow(s.ctx, Changes{Offers: []Offer{o}}))
+	answers := must(s.Follow(s.ctx, mirror.Changes{Pending: []mirror.Pending{o}}))
 	if got := answers[o.ID]; got.Status != want {
 		s.t.Fatalf("%s is %s (%v, %v), want %s", o.ID, got.Status, got.Reasons, got.Err, want)
 	}
@@ -76,15 +80,15 @@ func (s *scheduler) offer(o Offer, want ledger.Status) map[string]Answer {
 }
 
 func TestAGangIsCountedOnceWhereverItsCopiesAreBound(t *testing.T) {
-	s := startScheduler(t)
-	s.expect("gang", Order{Demand: cpu(3), Count: 3}, ledger.Admitted)
+	s := startSource(t)
+	s.expect("gang", catalog.Order{Demand: cpu(3), Count: 3}, ledger.Admitted)
 	s.hold("gang", 3, 3)
 	s.wantNodes("a:open:6/8 b:open:3/8")
 	s.hold("gang", 3, 1, "b", "b")
 	s.wantNodes("a:open:3/8 b:open:6/8")
 	s.hold("gang", 5, 0, "b", "b")
 	s.wantNodes("a:open:0/8 b:open:10/8")
-	s.expect("pair", Order{Demand: cpu(5), Count: 2}, ledger.Rejected)
+	s.expect("pair", catalog.Order{Demand: cpu(5), Count: 2}, ledger.Rejected)
 	s.hold("gang", 5, 0)
 	s.wantNodes("a:open:0/8 b:open:0/8")
 	if got := s.statusOf("gang"); got != ledger.Released {
@@ -93,9 +97,9 @@ func TestAGangIsCountedOnceWhereverItsCopiesAreBound(t *testing.T) {
 }
 
 func TestStrangersTakeRoomAndFollowTheirNodes(t *testing.T) {
-	s := startScheduler(t)
+	s := startSource(t)
 	s.hold("daemon", 7, 0, "a", "b", "c")
-	s.offer(Offer{ID: "pod", Order: patient(Order{Demand: cpu(4)}, cluster.Forever)}, ledger.Waiting)
+	s.offer(mirror.Pending{ID: "pod", Order: patient(catalog.Order{Demand: cpu(4)}, cluster.Forever)}, ledger.Waiting)
 	s.hold("pod", 4, 1)
 	s.setNode("c", 8)
 	s.wantNodes("a:open:7/8 b:open:7/8 c:open:7/8")
@@ -104,21 +108,21 @@ func TestStrangersTakeRoomAndFollowTheirNodes(t *testing.T) {
 		t.Fatalf("%s was answered", id)
 	}
 	s.wantNodes("a:open:7/8 b:open:7/8 c:open:11/16")
-	wantKind(t, Conflict, errorOf(s.SetNodeState(s.ctx, "a", ledger.Cordoned)))
+	wantKind(t, failure.Conflict, errorOf(s.SetNodeState(s.ctx, "a", ledger.Cordoned)))
 }
 
 func TestWhatChangedDuringAnOutageIsFollowed(t *testing.T) {
-	s := startScheduler(t)
+	s := startSource(t)
 	s.expect("deleted", wholeCluster, ledger.Admitted)
 	for _, id := range []string{"given up", "let through", "waits"} {
-		s.expect(id, patient(Order{Demand: cpu(8)}, cluster.Forever), ledger.Waiting)
+		s.expect(id, patient(catalog.Order{Demand: cpu(8)}, cluster.Forever), ledger.Waiting)
 	}
 	s.stop()
-	s.holdings = map[string]Holding{
+	s.holdings = map[string]mirror.Holding{
 		"let through": {ID: "let through", Demand: cpu(8), Bound: []string{"a"}},
 		"daemon":      {ID: "daemon", Demand: cpu(1), Bound: []string{"b"}},
 	}
-	s.offers = []Offer{{ID: "waits", Order: patient(Order{Demand: cpu(8)}, cluster.Forever)}}
+	s.offers = []mirror.Pending{{ID: "waits", Order: patient(catalog.Order{Demand: cpu(8)}, cluster.Forever)}}
 	s.wantNodesAfterStart("a:open:8/8 b:open:1/8")
 	for id, want := range map[string]ledger.Status{"deleted": ledger.Released, "given up": ledger.Released, "let through": ledger.Admitted, "waits": ledger.Waiting} {
 		if got := s.statusOf(id); got != want {
@@ -128,25 +132,25 @@ func TestWhatChangedDuringAnOutageIsFollowed(t *testing.T) {
 }
 
 func TestAnOfferIsDecidedAgainOnlyIfItHasChanged(t *testing.T) {
-	s := startScheduler(t)
+	s := startSource(t)
 	s.hold("daemon", 6, 0, "a", "b")
-	s.offer(Offer{ID: "pod", Order: Order{Demand: cpu(4)}}, ledger.Rejected)
+	s.offer(mirror.Pending{ID: "pod", Order: catalog.Order{Demand: cpu(4)}}, ledger.Rejected)
 	s.hold("daemon", 6, 0)
-	s.offer(Offer{ID: "pod", Order: Order{Demand: cpu(4)}}, ledger.Rejected)
-	s.offer(Offer{ID: "pod", Order: patient(Order{Demand: cpu(40)}, cluster.Forever)}, ledger.Waiting)
-	s.offer(Offer{ID: "pod", Order: Order{Demand: cpu(5)}}, ledger.Admitted)
+	s.offer(mirror.Pending{ID: "pod", Order: catalog.Order{Demand: cpu(4)}}, ledger.Rejected)
+	s.offer(mirror.Pending{ID: "pod", Order: patient(catalog.Order{Demand: cpu(40)}, cluster.Forever)}, ledger.Waiting)
+	s.offer(mirror.Pending{ID: "pod", Order: catalog.Order{Demand: cpu(5)}}, ledger.Admitted)
 	s.hold("pod", 5, 1)
 	s.wantNodes("a:open:5/8 b:open:0/8")
 }
 
 func TestRidersStartWithTheirRequestOrNotAtAll(t *testing.T) {
-	s := startScheduler(t)
+	s := startSource(t)
 	s.hold("daemon", 2, 0, "a", "b")
-	gang := Offer{ID: "workers", Order: patient(Order{Demand: cpu(5), Count: 2}, cluster.Forever), Riders: []Offer{{ID: "launcher", Order: Order{Demand: cpu(3)}}}}
+	gang := mirror.Pending{ID: "workers", Order: patient(catalog.Order{Demand: cpu(5), Count: 2}, cluster.Forever), OtherSets: []mirror.Pending{{ID: "launcher", Order: catalog.Order{Demand: cpu(3)}}}}
 	s.offer(gang, ledger.Waiting)
 	s.wantNodes("a:open:2/8 b:open:2/8")
 	// It holds nobody up, and then the room that it lacks is its own.
-	s.offer(Offer{ID: "other", Order: Order{Demand: cpu(6)}}, ledger.Admitted)
+	s.offer(mirror.Pending{ID: "other", Order: catalog.Order{Demand: cpu(6)}}, ledger.Admitted)
 	s.hold("other", 6, 0)
 	s.hold("daemon", 2, 0, "a")
 	if answers := s.offer(gang, ledger.Admitted); answers["launcher"].Status != ledger.Admitted {
@@ -158,14 +162,14 @@ func TestRidersStartWithTheirRequestOrNotAtAll(t *testing.T) {
 }
 
 func TestRoomIsKeptOnlyAgainstThoseThatCameLater(t *testing.T) {
-	s := startScheduler(t)
+	s := startSource(t)
 	small := func(id string, want ledger.Status) {
 		t.Helper()
-		s.offer(Offer{ID: id, Order: patient(Order{Demand: cpu(2)}, cluster.Forever)}, want)
+		s.offer(mirror.Pending{ID: id, Order: patient(catalog.Order{Demand: cpu(2)}, cluster.Forever)}, want)
 	}
 	s.hold("server", 7, 0, "a")
 	s.hold("older", 4, 0, "b")
-	s.offer(Offer{ID: "large", Order: patient(Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
+	s.offer(mirror.Pending{ID: "large", Order: patient(catalog.Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
 	s.pass(cluster.Minute)
 	small("passes", ledger.Admitted)
 	s.hold("older", 4, 0)
@@ -177,16 +181,16 @@ func TestRoomIsKeptOnlyAgainstThoseThatCameLater(t *testing.T) {
 }
 
 func TestWhatCouldSpoilTheRoomWaitsOutAPause(t *testing.T) {
-	s := startScheduler(t)
+	s := startSource(t)
 	s.hold("server", 1, 0, "a")
 	s.hold("older", 4, 0, "b")
-	s.offer(Offer{ID: "large", Order: patient(Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
+	s.offer(mirror.Pending{ID: "large", Order: patient(catalog.Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
 	s.pass(cluster.Minute)
 	s.hold("later", 1, 0, "b")
 	s.hold("older", 4, 0)
 	s.pass(10 * cluster.Second)
 	// It has a seat on a, but the scheduler may well put it on b.
-	s.offer(Offer{ID: "small", Order: patient(Order{Demand: cpu(1)}, cluster.Forever)}, ledger.Waiting)
+	s.offer(mirror.Pending{ID: "small", Order: patient(catalog.Order{Demand: cpu(1)}, cluster.Forever)}, ledger.Waiting)
 	s.pass(2 * cluster.Minute)
 	if got := s.statusOf("small"); got != ledger.Admitted {
 		t.Fatalf("after the pause it is %s", got)
@@ -195,19 +199,19 @@ func TestWhatCouldSpoilTheRoomWaitsOutAPause(t *testing.T) {
 
 func TestAMirrorLeavesAnotherServicesLedgerAlone(t *testing.T) {
 	r := start(t, Options{Scenario: scenarioOf(t, twoNodes)})
-	r.expect("vm", Order{Demand: cpu(1)}, ledger.Admitted)
+	r.expect("vm", catalog.Order{Demand: cpu(1)}, ledger.Admitted)
 	r.stop()
-	r.options.Mirror = &scheduler{}
+	r.options.Mirror = &source{}
 	if err := r.run(); !fault.IsInput(err) {
 		t.Fatalf("got %v, want a fault", err)
 	}
 }
 
 func TestInShadowModeOnlyWhatTheSchedulerBindsHasStarted(t *testing.T) {
-	s := startScheduler(t)
+	s := startSource(t)
 	s.options.Shadow = true
 	s.restart()
-	s.offer(Offer{ID: "pod", Order: patient(Order{Demand: cpu(8), PricePerHour: new(1.0)}, cluster.Forever)}, ledger.Waiting)
+	s.offer(mirror.Pending{ID: "pod", Order: patient(catalog.Order{Demand: cpu(8), PricePerHour: new(1.0)}, cluster.Forever)}, ledger.Waiting)
 	s.pass(10 * cluster.Minute)
 	if status := must(s.Status(s.ctx)); status.Running != 0 || status.Waiting != 1 {
 		t.Fatalf("got %+v", status)

@@ -9,7 +9,10 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
 const modelMemory = 2 * cluster.Hour // how long ids are remembered
@@ -33,8 +36,8 @@ type modelNode struct {
 }
 
 type modelRequest struct {
-	Request
-	order     Order
+	view.Request
+	order     catalog.Order
 	paidUntil time.Time
 }
 
@@ -46,7 +49,7 @@ func TestTheServiceAgreesWithARecount(t *testing.T) {
 			if seed%2 == 1 {
 				options.Policy = fixed(s, keepHalf())
 			}
-			options.Discipline = []queue.Discipline{queue.EASY, queue.FCFS, queue.Slowdown, 0}[seed/2%4]
+			options.Discipline = []queue.Discipline{queue.EASY, queue.FCFS, queue.Slowdown, queue.Revenue}[seed/2%4]
 			m := &model{
 				rig: start(t, options), random: rand.New(rand.NewPCG(seed, 1)), admitsAll: seed%2 == 0 || options.Shadow,
 				nodes: map[string]*modelNode{"node-0": {ledger.Open, 8}, "node-1": {ledger.Open, 8}}, requests: map[string]*modelRequest{},
@@ -66,7 +69,7 @@ func TestTheServiceAgreesWithARecount(t *testing.T) {
 
 func pick[T any](m *model, choices ...T) T { return choices[m.random.IntN(len(choices))] }
 
-func (m *model) now() time.Time { return timeOf(cluster.Millis(m.clock.Load())) }
+func (m *model) now() time.Time { return view.Time(cluster.Millis(m.clock.Load())) }
 
 func after(at time.Time, span cluster.Millis) time.Time {
 	return at.Add(time.Duration(span) * time.Millisecond)
@@ -75,8 +78,8 @@ func after(at time.Time, span cluster.Millis) time.Time {
 func (m *model) anyID() string   { return fmt.Sprint("vm-", m.random.IntN(24)) }
 func (m *model) anyNode() string { return fmt.Sprint("node-", m.random.IntN(3)) }
 
-func (m *model) anyOrder() Order {
-	return Order{
+func (m *model) anyOrder() catalog.Order {
+	return catalog.Order{
 		Type: pick(m, "cheap", "dear", ""), Demand: ledger.Amounts{"cpu": pick[cluster.Amount](m, 1, 2, 3, 6, 9) * cluster.Unit, "memory": 0},
 		Count: pick(m, 1, 1, 1, 2, 3), Patience: pick(m, 0, 0, 20*cluster.Minute, cluster.Forever), Fastest: m.random.IntN(5) == 0,
 		ExpiresAfter: pick(m, 0, 1, 10*cluster.Minute, cluster.Hour), DeclaredLifetime: pick(m, 0, 30*cluster.Minute),
@@ -88,7 +91,7 @@ func (m *model) submit() {
 	if known := m.requests[id]; known != nil {
 		m.observe(known, must(m.Submit(m.ctx, id, known.order)))
 		o.Customer = "another"
-		wantKind(m.t, Conflict, errorOf(m.Submit(m.ctx, id, o)))
+		wantKind(m.t, failure.Conflict, errorOf(m.Submit(m.ctx, id, o)))
 		return
 	}
 	if m.hasTombstone(id) {
@@ -107,7 +110,7 @@ func (m *model) submit() {
 	}
 }
 
-func (m *model) arrived(o Order, got Request) *modelRequest {
+func (m *model) arrived(o catalog.Order, got view.Request) *modelRequest {
 	r := &modelRequest{Request: got, order: o}
 	r.Status, r.StartedAt = ledger.Waiting, time.Time{}
 	m.requests[got.ID] = r
@@ -119,7 +122,7 @@ func (m *model) arrived(o Order, got Request) *modelRequest {
 func (m *model) release() {
 	id := m.anyID()
 	if got, err := m.Release(m.ctx, id); m.requests[id] == nil {
-		wantKind(m.t, NotFound, err)
+		wantKind(m.t, failure.NotFound, err)
 		if !m.hasTombstone(id) {
 			m.tombstones[id] = m.now()
 		}
@@ -132,7 +135,7 @@ func (m *model) hasTombstone(id string) bool {
 	return !m.now().After(after(m.tombstones[id], modelMemory))
 }
 
-func (m *model) released(r *modelRequest, got Request) {
+func (m *model) released(r *modelRequest, got view.Request) {
 	if r.EndedAt.IsZero() {
 		m.settle(r, m.now())
 		r.Status, r.EndedAt = ledger.Released, m.now()
@@ -158,14 +161,14 @@ func (m *model) resize() {
 	case fits && (m.admitsAll && len(m.with(ledger.Waiting)) == 0 || growth <= 0):
 		m.t.Fatalf("%+v could not become %v: %v", r.Request, size, err)
 	default:
-		wantKind(m.t, Conflict, err)
+		wantKind(m.t, failure.Conflict, err)
 	}
 }
 
 // wait lets time pass. The tallies then fall due, as they would on a real clock.
 func (m *model) wait() {
 	m.pass(pick(m, 1, cluster.Minute, 10*cluster.Minute, 50*cluster.Minute))
-	must(0, tell(m.ctx, m.Service, func(t *term) error { t.tallies.storedAt = time.Time{}; return nil }))
+	must(0, tell(m.ctx, m.Service, func(l *leader) error { l.storeSums(); return nil }))
 }
 
 func (m *model) addNode() {
@@ -177,7 +180,7 @@ func (m *model) addNode() {
 	case n.cores == cores:
 		must(0, err)
 	default:
-		wantKind(m.t, Conflict, err)
+		wantKind(m.t, failure.Conflict, err)
 	}
 }
 
@@ -185,9 +188,9 @@ func (m *model) setNodeState() {
 	name, state := m.anyNode(), pick(m, ledger.Open, ledger.Open, ledger.Cordoned, ledger.Draining, ledger.Removed)
 	switch _, err := m.SetNodeState(m.ctx, name, state); {
 	case m.nodes[name] == nil:
-		wantKind(m.t, NotFound, err)
+		wantKind(m.t, failure.NotFound, err)
 	case state == ledger.Removed && m.used()[name] > 0:
-		wantKind(m.t, Conflict, err)
+		wantKind(m.t, failure.Conflict, err)
 	default:
 		m.nodes[name].state = must(state, err)
 	}
@@ -199,7 +202,7 @@ func (m *model) comeAndGo() {
 	if m.requests[id] != nil || m.hasTombstone(id) {
 		return
 	}
-	var first, released, repeated Request
+	var first, released, repeated view.Request
 	m.inOneBatch(
 		func() { first = must(m.Submit(m.ctx, id, o)) },
 		func() { released = must(m.Release(m.ctx, id)) },

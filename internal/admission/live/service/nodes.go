@@ -1,169 +1,87 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
-	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/failure"
+	"github.com/usher/usher/internal/admission/live/inventory"
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/spelling"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
-// A nodeCopy is a node as it was at one instant. The loop makes those, and leaves the costlier views to the caller.
-type nodeCopy struct {
-	Node
-	pool *cluster.Pool
-	used cluster.Vector
-}
-
-func (t *term) copyNode(id place.NodeID) nodeCopy {
-	n, fleet := &t.nodes.all[id], t.real.Fleet()
-	return nodeCopy{Node{Name: n.Name, State: n.State, Copies: n.copies, LoadIndex: n.report.freshIndex(t.now)}, fleet.Pool(id), slices.Clone(fleet.Used(id))}
-}
-
-func (c *catalog) nodeView(n nodeCopy) Node {
-	n.Pool, n.Labels, n.Capacity, n.Used = n.pool.Name, n.pool.Labels, c.named(n.pool.Capacity), c.named(n.used)
-	return n.Node
-}
-
 // Nodes returns a page of the nodes.
-func (s *Service) Nodes(ctx context.Context, q NodeQuery) (NodePage, error) {
+func (s *Service) Nodes(ctx context.Context, q inventory.Query) (page view.NodePage, err error) {
 	const usualPage = 1000
-	limit, err := pageSize(q.Limit, usualPage)
-	if err != nil {
-		return NodePage{}, err
+	if q.Limit, err = pageSize(q.Limit, usualPage); err != nil {
+		return page, err
 	}
-	first, err := strconv.ParseUint(cmp.Or(q.After, "0"), 10, 31)
-	if err != nil {
-		return NodePage{}, failure(Invalid, "after must be the next of an earlier page")
-	}
-	type copies struct {
-		nodes []nodeCopy
-		next  string
-	}
-	found, err := ask(ctx, s, "", func(t *term) (found copies, _ error) {
-		for id := place.NodeID(first); int(id) < len(t.nodes.all) && found.next == ""; id++ {
-			switch state := t.nodes.all[id].State; {
-			case state == ledger.Removed || q.State != "" && state != q.State || q.Pool != "" && t.real.Fleet().Pool(id).Name != q.Pool:
-			case len(found.nodes) == limit:
-				found.next = strconv.Itoa(int(id))
-			default:
-				found.nodes = append(found.nodes, t.copyNode(id))
-			}
-		}
-		return found, nil
+	var next string
+	copies, err := ask(ctx, s, func(l *leader) (copies []inventory.Copy, err error) {
+		copies, next, err = l.nodes.Page(q)
+		return copies, err
 	})
-	page := NodePage{Nodes: make([]Node, len(found.nodes)), Next: found.next}
-	for i, n := range found.nodes {
-		page.Nodes[i] = s.catalog.nodeView(n)
+	if err != nil {
+		return page, err
 	}
-	return page, err
+	page = view.NodePage{Nodes: make([]view.Node, len(copies)), Next: next}
+	for i, n := range copies {
+		page.Nodes[i] = n.View(s.catalog)
+	}
+	return page, nil
 }
 
-func (s *Service) withNode(ctx context.Context, work func(t *term) (place.NodeID, error)) (Node, error) {
-	return ask(ctx, s, "", func(t *term) (Node, error) {
-		id, err := work(t)
+func (s *Service) withNode(ctx context.Context, work func(l *leader) (place.NodeID, error)) (view.Node, error) {
+	return ask(ctx, s, func(l *leader) (view.Node, error) {
+		id, err := work(l)
 		if err != nil {
-			return Node{}, err
+			return view.Node{}, err
 		}
-		return s.catalog.nodeView(t.copyNode(id)), nil
+		return l.nodes.Copy(id).View(s.catalog), nil
 	})
 }
 
-func (s *Service) changeNode(ctx context.Context, change func(t *term) (place.NodeID, error)) (Node, error) {
+func (s *Service) changeNode(ctx context.Context, change func(l *leader) (place.NodeID, error)) (view.Node, error) {
 	if s.Mirrored() {
-		return Node{}, failure(Conflict, "the nodes are the scheduler's; change them there")
+		return view.Node{}, failure.New(failure.Conflict, "the nodes are the scheduler's; change them there")
 	}
-	return s.withNode(ctx, func(t *term) (place.NodeID, error) {
-		defer t.serveLines()
-		return change(t)
-	})
+	return s.withNode(ctx, change)
 }
 
 // Node returns one node.
-func (s *Service) Node(ctx context.Context, name string) (Node, error) {
-	return s.withNode(ctx, func(t *term) (place.NodeID, error) { return t.nodes.find(name) })
+func (s *Service) Node(ctx context.Context, name string) (view.Node, error) {
+	return s.withNode(ctx, func(l *leader) (place.NodeID, error) { return l.nodes.Find(name) })
 }
 
 // SetNodeState opens, cordons, drains or removes a node. Nothing that runs is ever stopped.
-func (s *Service) SetNodeState(ctx context.Context, name string, state ledger.NodeState) (Node, error) {
+func (s *Service) SetNodeState(ctx context.Context, name string, state ledger.NodeState) (view.Node, error) {
 	if !slices.Contains([]ledger.NodeState{ledger.Open, ledger.Cordoned, ledger.Draining, ledger.Removed}, state) {
-		return Node{}, failure(Invalid, "the state must be open, cordoned or draining")
+		return view.Node{}, failure.New(failure.Invalid, "the state must be open, cordoned or draining")
 	}
-	return s.changeNode(ctx, func(t *term) (place.NodeID, error) {
-		id, err := t.nodes.find(name)
-		if err != nil {
-			return id, err
-		}
-		switch n := &t.nodes.all[id]; {
-		case state == ledger.Removed && n.copies > 0:
-			return id, failure(Conflict, "%s still runs %d copies of requests; drain it, and it goes once they have ended", name, n.copies)
-		case state == ledger.Draining && n.copies == 0:
-			t.setNodeState(id, ledger.Removed)
-		case state != n.State:
-			t.setNodeState(id, state)
-		}
-		return id, nil
-	})
+	return s.changeNode(ctx, func(l *leader) (place.NodeID, error) { return l.nodes.SetState(name, state) })
 }
 
 // AddNode adds an open node. A repeat changes nothing.
-func (s *Service) AddNode(ctx context.Context, name string, shape ledger.Shape) (Node, error) {
-	if err := checkText("node's name", name, MaxNameBytes); err != nil {
-		return Node{}, err
+func (s *Service) AddNode(ctx context.Context, name string, shape ledger.Shape) (view.Node, error) {
+	if err := catalog.CheckText("node's name", name, catalog.MaxNameBytes); err != nil {
+		return view.Node{}, err
 	}
 	if name == "" || strings.ContainsFunc(name, unicode.IsSpace) {
-		return Node{}, failure(Invalid, "a node needs a name with no spaces")
+		return view.Node{}, failure.New(failure.Invalid, "a node needs a name with no spaces")
 	}
-	return s.changeNode(ctx, func(t *term) (place.NodeID, error) { return t.addNode(name, shape) })
+	return s.changeNode(ctx, func(l *leader) (place.NodeID, error) { return l.nodes.Add(name, shape, l.versions.CheckGeneral()) })
 }
 
-func (t *term) addNode(name string, asked ledger.Shape) (place.NodeID, error) {
-	shape, err := t.completed(asked)
-	if err != nil {
-		return place.None, err
+// ReportLoad takes a node's load index: how long a job would take there, over its time on an idle reference host.
+// Reports soon go stale, so the ledger does not keep them.
+func (s *Service) ReportLoad(ctx context.Context, name string, index float64) error {
+	const largest = 1e9
+	if !(index > 0 && index <= largest) {
+		return failure.New(failure.Invalid, "the load index must be above 0 and at most %g", largest)
 	}
-	pool, err := t.catalog.pool(&shape)
-	if err != nil {
-		return place.None, err
-	}
-	if id, found := t.nodes.ids[name]; found {
-		switch removed, same := t.nodes.all[id].State == ledger.Removed, samePool(t.real.Fleet().Pool(id), &pool); {
-		case same && removed:
-			t.setNodeState(id, ledger.Open)
-			return id, nil
-		case same:
-			return id, nil
-		case !removed:
-			return id, failure(Conflict, "there is a different node called %s; drain it first", spelling.Quote(name))
-		}
-	}
-	if err := t.checkRoomFor(&pool); err != nil {
-		return place.None, err
-	}
-	id := t.join(ledger.Node{Name: name, State: ledger.Open, Added: t.head.Position + 1, Shape: &shape}, pool)
-	t.writeNode(id)
-	return id, nil
-}
-
-func (t *term) checkRoomFor(pool *cluster.Pool) error {
-	fleet := t.real.Fleet()
-	if !t.Mirrored() && !t.policy.file.General() {
-		return errFixedShapes
-	}
-	pools := fleet.Spec().Pools
-	if fleet.Len() >= cluster.MaxNodes || len(pools) >= cluster.MaxPools && !slices.ContainsFunc(pools, func(p cluster.Pool) bool { return samePool(&p, pool) }) {
-		return failure(Conflict, "a cluster may have %d nodes, of %d kinds; removed ones count until the service restarts", cluster.MaxNodes, cluster.MaxPools)
-	}
-	for j, amount := range pool.Capacity {
-		if amount > cluster.MaxTotal-fleet.TotalCapacity()[j] {
-			return failure(Conflict, "a cluster may have %s of %s at most", cluster.MaxTotal, t.catalog.resources[j])
-		}
-	}
-	return nil
+	return tell(ctx, s, func(l *leader) error { return l.nodes.ReportLoad(name, index) })
 }

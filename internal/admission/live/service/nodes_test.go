@@ -5,7 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/failure"
+	"github.com/usher/usher/internal/admission/live/inventory"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/fault"
 )
@@ -14,7 +18,7 @@ func (r *rig) wantNodes(want string) {
 	r.t.Helper()
 	for range 2 {
 		var got []string
-		for q := (NodeQuery{Limit: 2}); ; {
+		for q := (inventory.Query{Limit: 2}); ; {
 			page := must(r.Nodes(r.ctx, q))
 			for _, n := range page.Nodes {
 				got = append(got, n.Name+":"+string(n.State)+":"+n.Used["cpu"].String()+"/"+n.Capacity["cpu"].String())
@@ -33,7 +37,7 @@ func (r *rig) wantNodes(want string) {
 func TestNodesComeAndGo(t *testing.T) {
 	r := startFixed(t, twoNodes, keepHalf())
 	r.expect("a", dear, ledger.Admitted)
-	wantKind(t, Conflict, errorOf(r.SetNodeState(r.ctx, "node-0", ledger.Removed)))
+	wantKind(t, failure.Conflict, errorOf(r.SetNodeState(r.ctx, "node-0", ledger.Removed)))
 	must(r.SetNodeState(r.ctx, "node-0", ledger.Draining))
 	must(r.SetNodeState(r.ctx, "node-1", ledger.Cordoned))
 	r.expect("b", dear, ledger.Rejected)
@@ -42,8 +46,8 @@ func TestNodesComeAndGo(t *testing.T) {
 	must(r.AddNode(r.ctx, "like", ledger.Shape{}))
 	must(r.AddNode(r.ctx, "big", big))
 	must(r.AddNode(r.ctx, "big", big))
-	wantKind(t, Conflict, errorOf(r.AddNode(r.ctx, "like", big)))
-	r.expect("c", Order{Demand: cpu(1), Selector: "size=big"}, ledger.Admitted)
+	wantKind(t, failure.Conflict, errorOf(r.AddNode(r.ctx, "like", big)))
+	r.expect("c", catalog.Order{Demand: cpu(1), Selector: "size=big"}, ledger.Admitted)
 	r.wantNodes("node-0:draining:4/8 node-1:cordoned:0/8 like:open:0/8 big:open:1/64")
 
 	must(r.Release(r.ctx, "a"))
@@ -66,7 +70,7 @@ func TestAMisspeltPoolIsNamed(t *testing.T) {
 
 func TestAClusterFileThatWouldLoseARequestIsRefused(t *testing.T) {
 	r := start(t, Options{Scenario: scenarioOf(t, twoNodes)})
-	r.expect("a", Order{Demand: cpu(8), Count: 2}, ledger.Admitted)
+	r.expect("a", catalog.Order{Demand: cpu(8), Count: 2}, ledger.Admitted)
 	r.stop()
 	for _, change := range [][2]string{{"count: 2", "count: 1"}, {"cpu: 8", "cpu: 7"}, {"cpu", "cores"}} {
 		r.options.Scenario = scenarioOf(t, strings.ReplaceAll(twoNodes, change[0], change[1]))
@@ -91,7 +95,7 @@ func TestFastestGoesByFreshReports(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	wantOn := func(id string, o Order, nodes ...string) {
+	wantOn := func(id string, o catalog.Order, nodes ...string) {
 		t.Helper()
 		if got := r.expect(id, o, ledger.Admitted); !slices.Equal(got.Nodes, nodes) {
 			t.Fatalf("%s went to %v (%v), want %v", id, got.Nodes, got.Reasons, nodes)
@@ -100,11 +104,11 @@ func TestFastestGoesByFreshReports(t *testing.T) {
 	report("node-1", 3)
 	report("node-2", 1.1)
 	report("node-3", 1)
-	fast := Order{Type: "cheap", Fastest: true}
+	fast := catalog.Order{Type: "cheap", Fastest: true}
 	wantOn("a", fast, "node-3")
 	wantOn("b", fast, "node-2") // node-3 has taken work since it reported
-	wantOn("c", Order{Demand: cpu(8), Count: 2, Fastest: true}, "node-1", "node-0")
-	r.pass(StaleReport)
+	wantOn("c", catalog.Order{Demand: cpu(8), Count: 2, Fastest: true}, "node-1", "node-0")
+	r.pass(place.StaleReport)
 	wantOn("d", fast, "node-2")
 	report("node-3", 50)
 	wantOn("e", fast, "node-3")
@@ -113,11 +117,11 @@ func TestFastestGoesByFreshReports(t *testing.T) {
 
 func TestFastestIsStillAdmittedByValue(t *testing.T) {
 	r := startFixed(t, twoNodes, keepHalf())
-	r.expect("a", Order{Type: "dear", Count: 2}, ledger.Admitted)
+	r.expect("a", catalog.Order{Type: "dear", Count: 2}, ledger.Admitted)
 	if err := r.ReportLoad(r.ctx, "node-1", 1); err != nil {
 		t.Fatal(err)
 	}
-	r.expect("b", Order{Type: "cheap", Fastest: true}, ledger.Rejected)
+	r.expect("b", catalog.Order{Type: "cheap", Fastest: true}, ledger.Rejected)
 }
 
 func TestAPolicyForFixedNodesRefusesALedgerWithAddedOnes(t *testing.T) {

@@ -7,7 +7,11 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/live/failure"
+	"github.com/usher/usher/internal/admission/live/history"
+	"github.com/usher/usher/internal/admission/live/inventory"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
 func (m *model) with(status ledger.Status) (found []*modelRequest) {
@@ -47,7 +51,7 @@ func (m *model) settle(r *modelRequest, until time.Time) {
 }
 
 // observe checks that an answer follows from what was known of the request, and takes in the service's choices.
-func (m *model) observe(r *modelRequest, got Request) {
+func (m *model) observe(r *modelRequest, got view.Request) {
 	m.t.Helper()
 	if r.Status == ledger.Waiting {
 		m.observeWait(r, got)
@@ -62,7 +66,7 @@ func (m *model) observe(r *modelRequest, got Request) {
 	}
 }
 
-func (m *model) observeWait(r *modelRequest, got Request) {
+func (m *model) observeWait(r *modelRequest, got view.Request) {
 	m.t.Helper()
 	outOfPatience := func(at time.Time) bool {
 		return r.order.Patience < cluster.Forever && at.After(after(r.ArrivedAt, r.order.Patience))
@@ -89,7 +93,7 @@ func (m *model) recount() {
 	m.t.Helper()
 	for id, r := range m.requests {
 		if !r.EndedAt.IsZero() && m.now().After(after(r.EndedAt, modelMemory)) {
-			wantKind(m.t, NotFound, errorOf(m.Request(m.ctx, id, 0)))
+			wantKind(m.t, failure.NotFound, errorOf(m.Request(m.ctx, id, 0)))
 			delete(m.requests, id)
 		} else if r.EndedAt.IsZero() {
 			m.observe(r, must(m.Request(m.ctx, id, 0)))
@@ -102,7 +106,7 @@ func (m *model) recount() {
 		m.t.Fatalf("there is room for the only one that waits, %+v", waiting[0].Request)
 	}
 
-	o := must(m.Overview(m.ctx, maxPastHours))
+	o := must(m.Overview(m.ctx, history.MaxPastHours))
 	var arrivals, rejections int64
 	for _, t := range o.Types {
 		arrivals, rejections = arrivals+t.Requests, rejections+t.Refused+t.NoRoom+t.TooLarge
@@ -127,7 +131,7 @@ func (m *model) recountNodes() {
 	maps.DeleteFunc(m.nodes, func(name string, n *modelNode) bool {
 		return n.state == ledger.Removed || n.state == ledger.Draining && used[name] == 0
 	})
-	listed := must(m.Nodes(m.ctx, NodeQuery{})).Nodes
+	listed := must(m.Nodes(m.ctx, inventory.Query{})).Nodes
 	if len(listed) != len(m.nodes) {
 		m.t.Fatalf("the nodes are %+v, want %v", listed, slices.Sorted(maps.Keys(m.nodes)))
 	}

@@ -2,195 +2,230 @@ package service
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
-	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/learn/auto"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/counterfactual"
+	"github.com/usher/usher/internal/admission/live/history"
+	"github.com/usher/usher/internal/admission/live/inventory"
+	"github.com/usher/usher/internal/admission/live/journal"
+	"github.com/usher/usher/internal/admission/live/learning"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/mirror"
+	"github.com/usher/usher/internal/admission/live/requests"
+	"github.com/usher/usher/internal/admission/live/versions"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
 )
 
-// recover builds the state from the cluster file and the ledger's live rows.
+// recover builds a leader from the cluster file and the ledger's live rows. The caller must end it, also after an error.
 // The history, which only learning needs, is read afterwards in the background.
-func (t *term) recover() error {
-	snapshot, err := t.leader.Snapshot(t.ctx)
+func (s *Service) recover(ctx context.Context, writer *ledger.Leader) (*leader, error) {
+	l := &leader{
+		options: &s.options, ledgerCtx: context.WithoutCancel(ctx), pruner: pruner{writer: writer},
+		waits: account.NewWaits(nil), shadowWaits: account.NewWaits(nil),
+	}
+	l.ctx, l.cancel = context.WithCancel(ctx)
+	snapshot, err := writer.Snapshot(l.ctx)
 	if err != nil {
-		return err
+		return l, err
 	}
-	t.head, t.now, t.lastVersion = snapshot.Head, snapshot.Head.At, snapshot.LastVersion
-	if t.head.Position == 0 {
-		t.now = t.clock.now()
-		t.head.TalliedAt = t.now
+	if err := s.resumeAt(snapshot); err != nil {
+		return l, err
 	}
-	if err := t.checkGap(snapshot.Held); err != nil {
-		return err
+	l.journal = journal.New(l.ledgerCtx, writer, snapshot.Head, s.log)
+	if l.hours, err = history.RestoreHours(l.ctx, s.options.Store, l.journal, s.catalog.Types); err != nil {
+		return l, err
 	}
-	t.clock.resume(t.now)
-	t.catalog.types.passTo(t.now)
-	if t.head.Mirrored != t.Mirrored() && len(snapshot.Held) > 0 {
-		return fault.Usage("usher serve and usher kube cannot share a ledger, and this one holds the other's requests", "give each its own --data or --database")
-	}
-	t.head.Mirrored = t.Mirrored()
-	if err := t.restoreTallies(); err != nil {
-		return err
-	}
-	var truth Changes
-	if t.Mirrored() {
-		truth, err = t.askForTruth(snapshot.Held)
-	} else {
-		err = t.restoreNodes(snapshot.Nodes)
-	}
+	s.assemble(l)
+	truth, err := s.restoreNodes(l, snapshot)
 	if err != nil {
-		return err
+		return l, err
 	}
-	waiting, err := t.restoreRequests(snapshot.Held)
-	if err := cmp.Or(err, t.restoreAccounts(snapshot.Accounts)); err != nil {
-		return err
+	waiting, err := s.restoreRunning(l, snapshot.Held)
+	if err := cmp.Or(err, l.accounts.restore(snapshot.Accounts)); err != nil {
+		return l, err
 	}
-	for _, event := range snapshot.Events {
-		t.events[event.ID] = event
+	if err := s.restoreLearning(l, snapshot); err != nil {
+		return l, err
 	}
-	t.tellEvents()
-	t.learning.prospect = t.learner.Prospect(t.now)()
-	if err := t.restorePolicy(snapshot); err != nil {
-		return err
+	// The queue fills only once the outage has passed, or a request could start and expire within it.
+	l.advance(max(snapshot.Head.At, s.clock.now()))
+	l.book.Scheduler.Pause()
+	restoreWaiting(l, truth, waiting)
+	l.began = l.hours.Watershed()
+	l.book.Scheduler.Resume(l.journal.Now)
+	l.counterfactual.CatchUp()
+	if err := s.step(l, nil, l.storeSums); err != nil {
+		return l, err
 	}
-	// The line fills only once the outage has passed, or a request could start and expire within it.
-	t.advance(max(t.head.At, t.clock.now()))
-	if t.Mirrored() {
-		waiting = t.followTruth(truth, waiting)
+	l.recovered = true
+	l.recall()
+	return l, nil
+}
+
+// resumeAt checks that the service may go on from a ledger, and sets the clock by it.
+func (s *Service) resumeAt(snapshot *ledger.Snapshot) error {
+	head := &snapshot.Head
+	if head.Position == 0 {
+		head.At = s.clock.now()
+		head.TalliedAt = head.At
 	}
-	for _, e := range waiting {
-		t.live[e.ID] = e
-		t.real.join(e)
-		if verdict, shadow := e.Counterfactual, e.Shadow; shadow != t.options.Shadow || verdict == ledger.Undecided || verdict == ledger.VerdictOf(cluster.Admitted) {
-			t.twin.join(e)
+	if !s.options.TrustClock {
+		if err := s.clock.checkGap(head.At, snapshot.Held); err != nil {
+			return err
 		}
 	}
-	t.learning.began = termStart{t.head.Position, t.now, t.tallies.arrivalsThisHour()}
-	if err := t.step(nil, func() { t.serveLines(); t.storeTallies() }); err != nil {
-		return err
+	s.clock.resume(head.At)
+	s.catalog.Types.PassTo(head.At)
+	if head.Mirrored != s.Mirrored() && len(snapshot.Held) > 0 {
+		return fault.Usage("usher serve and usher kube cannot share a ledger, and this one holds the other's requests", "give each its own --data or --database")
 	}
-	t.recall()
+	head.Mirrored = s.Mirrored()
 	return nil
 }
 
-func misfit(cause string) error {
-	return fault.Usage("the ledger does not fit the cluster file: "+cause,
+// assemble makes the schedulers, on an empty cluster, and the parts that consume their events.
+func (s *Service) assemble(l *leader) {
+	o, spec := &s.options, s.options.Scenario.Cluster
+	if s.Mirrored() {
+		// Some policies count on there being a pool, so the first stays, with no nodes.
+		spec = &cluster.Spec{Resources: spec.Resources, Pools: []cluster.Pool{{Capacity: spec.Pools[0].Capacity}}}
+	}
+	l.accounts = accounts{keeper: terms.New(o.Scenario, terms.Dated), journal: l.journal, scope: ledger.Terms}
+	l.learner = auto.NewLearner(workload.OnUnixClock(terms.MarkedUp(o.Scenario).Types), o.Placement, o.Seed)
+	l.learner.Heed(l.accounts.keeper)
+
+	actual := scheduler.Config{Cluster: spec, Policy: policy.AdmitAll{}, Terms: l.accounts.keeper, Discipline: cmp.Or(o.Discipline, queue.Revenue)}
+	imagined := scheduler.Config{Cluster: spec, Policy: policy.AdmitAll{}, Discipline: queue.EASY}
+	if o.Shadow {
+		actual, imagined, l.accounts.scope = imagined, actual, ledger.ShadowTerms
+	}
+	actual.Listener, actual.Trust, actual.RealLifetimes = l, &l.trust, true
+	if s.Mirrored() {
+		// Only the real nodes are out of usher's hands, and in shadow mode no wait is enforced.
+		actual.Follows, imagined.Follows = true, true
+		actual.SeatsIgnored, actual.NodesMayJoin = !o.SeatsHeeded && !o.Shadow, true
+	}
+	inCharge, random := scheduler.New(actual), o.Seed.Named("twin").Random()
+	l.counterfactual = counterfactual.New(counterfactual.Config{
+		Journal: l.journal, Timers: &l.timers, Real: inCharge.Fleet(), Shadow: o.Shadow, Listener: counterfactualEvents{l},
+		GuessLifetime: func(e *requests.Entry) cluster.Millis {
+			return min(l.guesser.Lifetime(e.Asked, e.ExpiresAfter, l.trainer.Lifetimes(), random), o.Retention)
+		},
+	}, imagined)
+	l.nodes = inventory.New(s.catalog, l.journal, inCharge, l.counterfactual.Scheduler)
+	l.book = requests.NewBook(requests.Config{
+		Catalog: s.catalog, Journal: l.journal, Timers: &l.timers, Nodes: l.nodes, Scheduler: inCharge,
+		Remember: o.Remember, OnlyWatches: s.Mirrored() && o.Shadow,
+	})
+	if s.Mirrored() {
+		l.mirror = mirror.New(l.book, s.log)
+	}
+}
+
+func misfit(cause error) error {
+	return fault.Usage("the ledger does not fit the cluster file: "+cause.Error(),
 		"start with the earlier cluster file, and drain a node before you take it out of the file or shrink it")
 }
 
-// startEngines starts both engines on an empty cluster.
-func (t *term) startEngines(spec *cluster.Spec) {
-	t.real, t.twin = t.newHall(engine.New(spec, policy.AdmitAll{}), t.realSide()), t.newHall(engine.New(spec, policy.AdmitAll{}), t.twinSide())
-	t.real.CheckDeclarations()
-	t.nodes = nodeTable{all: make([]node, spec.Nodes()), ids: make(map[string]place.NodeID, spec.Nodes())}
-	for id := range place.NodeID(spec.Nodes()) {
-		name := t.real.Fleet().Name(id)
-		t.nodes.all[id], t.nodes.ids[name] = node{Node: ledger.Node{Name: name, State: ledger.Open}, inFile: true}, id
+// restoreNodes takes them from the ledger, or from the mirror, whose whole truth it then returns.
+func (s *Service) restoreNodes(l *leader, snapshot *ledger.Snapshot) (truth mirror.Changes, err error) {
+	if l.mirror == nil {
+		if err := l.nodes.Restore(snapshot.Nodes); err != nil {
+			return truth, misfit(err)
+		}
+		return truth, nil
 	}
-}
-
-func (t *term) restoreNodes(records []ledger.Node) error {
-	t.startEngines(t.options.Scenario.Cluster)
-	for _, record := range records {
-		if record.Shape != nil {
-			pool, err := t.catalog.pool(record.Shape)
-			if err != nil {
-				return misfit(fmt.Sprintf("for the added node %s, %v", spelling.Quote(record.Name), err))
-			}
-			t.join(record, pool)
-		} else if id, found := t.nodes.ids[record.Name]; found {
-			t.applyNodeState(id, record.State)
+	var admitted []view.Request
+	for _, row := range snapshot.Held {
+		if row.Status == ledger.Admitted {
+			admitted = append(admitted, view.RequestOf(row))
 		}
 	}
-	return nil
+	if truth, err = s.options.Mirror.Truth(l.ctx, admitted); err == nil {
+		_ = l.mirror.Follow(truth.Nodes, nil) // reading them afresh would make no more room
+	}
+	return truth, err
 }
 
-// restoreRequests seats those that run, and returns those that wait.
-func (t *term) restoreRequests(rows []*ledger.Request) (waiting []*entry, err error) {
-	entries := make([]*entry, 0, len(rows))
+// restoreRunning seats the stored requests that run, and returns those that wait.
+func (s *Service) restoreRunning(l *leader, rows []*ledger.Request) (waiting []*requests.Entry, err error) {
+	entries, seatsOf := make([]*requests.Entry, 0, len(rows)), l.book.StoredSeats
 	for _, row := range rows {
-		e := newEntry(*row)
-		if t.Mirrored() {
-			t.fitToMirror(e)
+		if l.mirror != nil {
+			l.mirror.Fit(row)
+			seatsOf = l.mirror.StoredSeats
 		}
-		if e.request, err = t.catalog.stored(&e.Request); err != nil {
-			if e.Status == ledger.Rejected {
-				continue // only the twin held it
-			}
-			return nil, misfit(fmt.Sprintf("for the request %s, %v", spelling.Quote(e.ID), err))
+		asked, err := s.catalog.Stored(row)
+		if err != nil && row.Status == ledger.Rejected {
+			continue // only the counterfactual held it
 		}
-		if entries = append(entries, e); e.Status == ledger.Waiting {
+		if err != nil {
+			return nil, misfit(fmt.Errorf("for the request %s, %w", spelling.Quote(row.ID), err))
+		}
+		e := requests.NewEntry(catalog.Prepared{Request: *row, Asked: asked})
+		entries = append(entries, e)
+		if e.Status == ledger.Waiting {
 			waiting = append(waiting, e)
 		}
-		if e.Status != ledger.Admitted {
-			continue
+		if e.Status == ledger.Admitted {
+			seats, err := seatsOf(e)
+			if err != nil {
+				return nil, misfit(err)
+			}
+			l.book.Restore(e, seats)
 		}
-		seats, err := t.seatsOf(e)
-		if err != nil {
-			return nil, err
-		}
-		t.seat(e, seats)
-		t.learner.Resume(e.Start, e.request, e.lease)
 	}
 	for _, e := range entries {
-		if t.heldByTwin(e) {
-			t.restoreInTwin(e)
-		}
+		l.counterfactual.Restore(e)
 	}
-	if id, found := t.nodes.ids[t.head.LastNode]; found {
-		t.real.SetLastNode(id)
-	}
+	l.nodes.SetLastUsed(l.journal.Head.LastNode)
 	return waiting, nil
 }
 
-// seatsOf returns the seats of a stored request, having checked that it still fits there.
-func (t *term) seatsOf(e *entry) ([]place.Seat, error) {
-	fleet, demand := t.real.Fleet(), e.request.Demand
-	seats := make([]place.Seat, 0, len(e.Seats))
-	if t.Mirrored() {
-		for _, stored := range e.Seats {
-			seats = append(seats, place.Seat{Node: t.nodeCalled(stored.Node)})
-		}
-		return seats, nil
+// restoreLearning puts the policy in charge, and readies the work that improves it.
+func (s *Service) restoreLearning(l *leader, snapshot *ledger.Snapshot) (err error) {
+	o, governed := &s.options, l.book.Scheduler
+	if o.Shadow {
+		governed = l.counterfactual.Scheduler
 	}
-	defer func() { fleet.RemoveAll(seats, demand) }()
-	for _, stored := range e.Seats {
-		id, err := t.nodes.find(stored.Node)
-		if err != nil {
-			return nil, misfit(fmt.Sprintf("the request %s runs on %s, which the file lacks", spelling.Quote(e.ID), spelling.Quote(stored.Node)))
-		}
-		seat, fits := fleet.Reseat(place.Seat{Node: id, Devices: stored.Devices}, demand)
-		if !fits || seat.Devices != stored.Devices {
-			return nil, misfit(fmt.Sprintf("%s no longer holds all that runs there, such as the request %s", spelling.Quote(stored.Node), spelling.Quote(e.ID)))
-		}
-		fleet.Add(seat, demand)
-		seats = append(seats, seat)
-	}
-	return seats, nil
-}
-
-// restoreTallies reads the hour that was being counted, and counts the few arrivals that came after it was stored.
-func (t *term) restoreTallies() error {
-	store, hour := t.options.Store, hourOf(t.head.TalliedAt)
-	stored, err := store.Tallies(t.ctx, hour, hour+cluster.Hour)
+	l.versions, err = versions.Restore(versions.Config{
+		Options: versions.Options{Scenario: o.Scenario, Fixed: o.Policy, Placement: o.Placement, Seed: o.Seed, Shadow: o.Shadow},
+		Catalog: s.catalog, Journal: l.journal, Nodes: l.nodes, Governed: governed, Learner: l.learner, Log: s.log,
+	}, snapshot)
 	if err != nil {
 		return err
 	}
-	t.tallies.hour = hour
-	for _, tally := range stored {
-		if name := t.catalog.types.use(MaxTypes, tally.Type, tally.Hour); name.Text == tally.Type {
-			t.tallies.of(name).Tally = tally
+	l.trainer = learning.NewTrainer(l.ctx, learning.Config{
+		Store: o.Store, Catalog: s.catalog, Journal: l.journal, Learner: l.learner, Trust: &l.trust, Versions: l.versions,
+		Real: l.book.Scheduler, Log: s.log,
+	})
+	l.calendar, l.hours.Prospect = learning.NewCalendar(l.trainer, snapshot.Events), l.trainer.Prospect
+	return nil
+}
+
+func restoreWaiting(l *leader, truth mirror.Changes, waiting []*requests.Entry) {
+	if l.mirror != nil {
+		l.mirror.Requeue(truth, waiting)
+	} else {
+		for _, e := range waiting {
+			l.book.Requeue(e)
 		}
 	}
-	// Earnings since then are counted from the requests that are live now.
-	t.now = t.head.TalliedAt
-	return eachRow(t.ctx, store, ledger.Filter{After: &t.head.TalliedPosition}, func(row *ledger.Request) bool {
-		t.tallies.count(row, t.catalog.types.use(MaxTypes, row.Type, row.Arrival))
-		return true
-	})
+	for _, e := range waiting {
+		if e.Status == ledger.Waiting {
+			l.counterfactual.Requeue(e)
+		}
+	}
 }

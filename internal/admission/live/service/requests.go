@@ -4,152 +4,178 @@ import (
 	"cmp"
 	"context"
 	"strconv"
+	"time"
 
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/mirror"
+	"github.com/usher/usher/internal/admission/live/requests"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/spelling"
 )
 
 // Submit decides on an order. A repeat decides nothing, and returns the request as it now stands.
-func (s *Service) Submit(ctx context.Context, id string, o Order) (Request, error) {
-	return s.unlessRepeated(ctx, id, &o, s.catalog.entry, func(t *term, e *entry) {
-		if t.hasTombstone(id) {
-			t.enterReleased(e)
-		} else {
-			t.arrive(e)
+func (s *Service) Submit(ctx context.Context, id string, o catalog.Order) (view.Request, error) {
+	return s.unlessRepeated(ctx, id, &o, s.catalog.Prepare, func(l *leader, e *requests.Entry) {
+		if !l.book.HasTombstone(id) {
+			l.book.Submit(e)
+			return
 		}
+		l.book.Bury(e, false)
+		l.hours.CountRow(&e.Request)
 	})
 }
 
 // Try returns what Submit would, and changes nothing.
-func (s *Service) Try(ctx context.Context, id string, o Order) (Request, error) {
-	return s.unlessRepeated(ctx, id, &o, s.catalog.trialEntry, func(t *term, e *entry) {
-		if t.hasTombstone(id) {
-			t.fillInReleased(e)
-		} else {
-			t.rehearse(e)
+func (s *Service) Try(ctx context.Context, id string, o catalog.Order) (view.Request, error) {
+	return s.unlessRepeated(ctx, id, &o, s.catalog.PrepareDryRun, func(l *leader, e *requests.Entry) {
+		if l.book.HasTombstone(id) {
+			l.book.Bury(e, true)
+			return
 		}
+		l.book.Try(e)
+		l.counterfactual.Try(e)
 	})
 }
 
-func (s *Service) unlessRepeated(ctx context.Context, id string, o *Order, prepare func(string, *Order) (*entry, error), decide func(*term, *entry)) (Request, error) {
-	if err := checkID(id); err != nil {
-		return Request{}, err
+func (s *Service) unlessRepeated(ctx context.Context, id string, o *catalog.Order,
+	prepare func(string, *catalog.Order) (catalog.Prepared, error), decide func(*leader, *requests.Entry),
+) (view.Request, error) {
+	if err := catalog.CheckID(id); err != nil {
+		return view.Request{}, err
 	}
 	// A repeat is answered even if the cluster file has since lost its type.
-	e, invalid := prepare(id, o)
-	digest := o.digest()
-	r, err := ask(ctx, s, id, func(t *term) (Request, error) {
-		switch row := t.find(id); {
-		case row != nil && row.Digest == digest:
-			return view(row), nil
+	prepared, invalid := prepare(id, o)
+	prepared.Digest = o.Digest()
+	e := requests.NewEntry(prepared)
+	r, err := ask(ctx, s, func(l *leader) (view.Request, error) {
+		switch row := l.book.Find(id); {
+		case row != nil && row.Digest == e.Digest:
+			return view.RequestOf(row), nil
 		case row != nil:
-			return Request{}, failure(Conflict, "the id %s belongs to another request; repeat that one unchanged, or use a new id", spelling.Quote(id))
+			return view.Request{}, failure.New(failure.Conflict, "the id %s belongs to another request; repeat that one unchanged, or use a new id", spelling.Quote(id))
 		case invalid != nil:
-			return Request{}, invalid
+			return view.Request{}, invalid
 		}
-		e.Digest = digest
-		decide(t, e)
-		return view(&e.Request), nil
-	})
-	return s.catalog.withNearMisses(r), err
+		decide(l, e)
+		return view.RequestOf(&e.Request), nil
+	}, id)
+	return s.catalog.WithNearMisses(r), err
 }
 
-// find returns the request with an id that the batch's calls name, unless that is unknown or forgotten.
-func (t *term) find(id string) *ledger.Request {
-	if e := t.live[id]; e != nil {
-		return &e.Request
+// withRequest lets change act on the request, which is nil unless that is live, and then returns the request.
+func (s *Service) withRequest(ctx context.Context, id string, change func(*leader, *requests.Entry) error) (view.Request, error) {
+	if err := catalog.CheckID(id); err != nil {
+		return view.Request{}, err
 	}
-	if row := t.batch.ended[id]; row != nil && row.Status != ledger.Tombstone && t.remembers(row) {
-		return row
-	}
-	return nil
-}
-
-func (t *term) remembers(ended *ledger.Request) bool { return t.now-ended.End <= t.options.Remember }
-
-func unknownRequest(id string) error {
-	return failure(NotFound, "there is no request %s, or it ended too long ago", spelling.Quote(id))
-}
-
-// withRequest lets change, if given, act on the request if that is live, and then returns the request.
-func (s *Service) withRequest(ctx context.Context, id string, change func(*term, *entry) error) (Request, error) {
-	if err := checkID(id); err != nil {
-		return Request{}, err
-	}
-	return ask(ctx, s, id, func(t *term) (Request, error) {
-		row := t.find(id)
-		if row == nil {
-			return Request{}, unknownRequest(id)
+	return ask(ctx, s, func(l *leader) (view.Request, error) {
+		if err := change(l, l.book.Live(id)); err != nil {
+			return view.Request{}, err
 		}
-		if e := t.live[id]; e != nil && change != nil {
-			if err := change(t, e); err != nil {
-				return Request{}, err
-			}
+		if row := l.book.Find(id); row != nil {
+			return view.RequestOf(row), nil
 		}
-		return view(row), nil
-	})
+		return view.Request{}, failure.New(failure.NotFound, "there is no request %s, or it ended too long ago", spelling.Quote(id))
+	}, id)
 }
 
 // Release ends a request, unless it has ended already. An unknown id is NotFound, and gets a tombstone.
-func (s *Service) Release(ctx context.Context, id string) (Request, error) {
-	if err := checkID(id); err != nil {
-		return Request{}, err
-	}
-	return ask(ctx, s, id, func(t *term) (Request, error) {
-		row := t.find(id)
-		if row == nil {
-			t.leaveTombstone(id)
-			return Request{}, unknownRequest(id)
+func (s *Service) Release(ctx context.Context, id string) (view.Request, error) {
+	return s.withRequest(ctx, id, func(l *leader, e *requests.Entry) error {
+		if e != nil {
+			l.book.Release(e)
+		} else if l.book.Find(id) == nil {
+			l.book.LeaveTombstone(id)
 		}
-		if e := t.live[id]; e != nil {
-			t.release(e)
-			t.serveLines()
-		}
-		return view(row), nil
+		return nil
 	})
 }
 
 // Resize changes the amounts that are given, on the nodes where the request runs. Without a new
 // price, its price changes as its largest share of a node does.
-func (s *Service) Resize(ctx context.Context, id string, amounts ledger.Amounts, pricePerHour *float64) (Request, error) {
+func (s *Service) Resize(ctx context.Context, id string, amounts ledger.Amounts, pricePerHour *float64) (view.Request, error) {
 	if len(amounts) == 0 {
-		return Request{}, failure(Invalid, "give the new demand, of %s", spelling.List(s.catalog.resources))
+		return view.Request{}, failure.New(failure.Invalid, "give the new demand, of %s", spelling.List(s.catalog.Resources))
 	}
-	if err := checkPrice(pricePerHour); err != nil {
-		return Request{}, err
+	if err := catalog.CheckPrice(pricePerHour); err != nil {
+		return view.Request{}, err
 	}
-	r, err := s.withRequest(ctx, id, func(t *term, e *entry) error { return t.resize(e, amounts, pricePerHour) })
+	r, err := s.withRequest(ctx, id, func(l *leader, e *requests.Entry) error {
+		if e == nil || e.Status != ledger.Admitted {
+			return nil
+		}
+		return l.book.Resize(e, amounts, pricePerHour, l.versions.CheckGeneral())
+	})
 	if err == nil && r.Status != ledger.Admitted {
-		return Request{}, failure(Conflict, "the request %s is %s, and only one that runs can be resized", spelling.Quote(id), r.Status)
+		return view.Request{}, failure.New(failure.Conflict, "the request %s is %s, and only one that runs can be resized", spelling.Quote(id), r.Status)
 	}
 	return r, err
 }
 
+// Request returns a request as it now stands. If it is waiting, the call waits up to wait for its answer.
+func (s *Service) Request(ctx context.Context, id string, wait time.Duration) (view.Request, error) {
+	var answered, leadEnded <-chan struct{}
+	look := func(l *leader, e *requests.Entry) error {
+		if e != nil && e.Status == ledger.Waiting {
+			l.book.Refresh(e)
+			answered, leadEnded = e.Answered(), l.ctx.Done()
+		}
+		return nil
+	}
+	r, err := s.withRequest(ctx, id, look)
+	if err != nil || r.Status != ledger.Waiting || wait <= 0 {
+		return r, err
+	}
+	select {
+	case <-answered:
+	case <-leadEnded:
+	case <-time.After(min(wait, MaxWait)):
+	case <-ctx.Done():
+		return view.Request{}, ctx.Err()
+	}
+	return s.withRequest(ctx, id, look)
+}
+
+// Follow takes in a mirror's changes under one commit, and answers each pending order by its id. It may be repeated.
+func (s *Service) Follow(ctx context.Context, c mirror.Changes) (map[string]mirror.Answer, error) {
+	orders := mirror.Prepare(s.catalog, c.Pending)
+	ids := make([]string, len(orders))
+	for i := range orders {
+		ids[i] = orders[i].ID
+	}
+	return ask(ctx, s, func(l *leader) (map[string]mirror.Answer, error) {
+		l.journal.Fail(l.mirror.Follow(c.Nodes, c.Holdings))
+		return l.mirror.Answer(orders), nil
+	}, ids...)
+}
+
 // Requests returns a page of the ledger's requests, newest first.
-func (s *Service) Requests(ctx context.Context, f ledger.Filter) (RequestPage, error) {
+func (s *Service) Requests(ctx context.Context, f ledger.Filter) (view.RequestPage, error) {
 	const usualPage = 100
 	limit, err := pageSize(f.Limit, usualPage)
-	if err := cmp.Or(err, checkText("type", f.Type, MaxNameBytes), checkText("customer", f.Customer, MaxNameBytes), checkText("node", f.Node, MaxNameBytes)); err != nil {
-		return RequestPage{}, err
+	if err := cmp.Or(err, catalog.CheckText("type", f.Type, catalog.MaxNameBytes), catalog.CheckText("customer", f.Customer, catalog.MaxNameBytes),
+		catalog.CheckText("node", f.Node, catalog.MaxNameBytes)); err != nil {
+		return view.RequestPage{}, err
 	}
 	f.NewestFirst, f.Limit, f.After = true, limit+1, new(int64) // imported rows lie below 0
 	rows, err := s.options.Store.Requests(ctx, f)
 	if err != nil {
-		return RequestPage{}, s.unreadable(ctx, err)
+		return view.RequestPage{}, s.unreadable(ctx, err)
 	}
-	page := RequestPage{Requests: []Request{}}
+	page := view.RequestPage{Requests: []view.Request{}}
 	if len(rows) > limit {
 		rows, page.Next = rows[:limit], strconv.FormatInt(rows[limit-1].Position, 10)
 	}
 	for _, row := range rows {
-		page.Requests = append(page.Requests, view(row))
+		page.Requests = append(page.Requests, view.RequestOf(row))
 	}
 	return page, nil
 }
 
 func pageSize(asked, usual int) (int, error) {
 	if asked < 0 || asked > MaxPage {
-		return 0, failure(Invalid, "limit must be from 1 to %d", MaxPage)
+		return 0, failure.New(failure.Invalid, "limit must be from 1 to %d", MaxPage)
 	}
 	return cmp.Or(asked, usual), nil
 }

@@ -1,4 +1,4 @@
-// Package service is the live loop: it decides on the engine, keeps every change in the ledger
+// Package service is the live loop: it decides on the scheduler, keeps every change in the ledger
 // before it answers, and retrains in the background.
 //
 // One goroutine owns the state. It takes the calls that are waiting, carries them out in memory,
@@ -19,19 +19,17 @@ import (
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/policyfile"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/history"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/mirror"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/numeric"
 )
 
 // Limits on what callers may send.
 const (
-	MaxIDBytes     = 256
-	MaxNameBytes   = 256
-	MaxTypes       = 4096 // that are tallied and learned apart
-	MaxCopies      = 10_000
 	MaxQueuedCalls = 4096
-	MaxEvents      = 1000
 	MaxPage        = 10_000
 	MaxWait        = 5 * time.Minute
 )
@@ -61,7 +59,7 @@ type Options struct {
 	Shadow bool
 
 	// Mirror, if set, has the nodes. Scenario then gives only the resources, and nodes to measure shares by.
-	Mirror Mirror
+	Mirror mirror.Source
 	// SeatsHeeded says that the Mirror runs a request on the nodes that the service gives it.
 	SeatsHeeded bool
 
@@ -76,6 +74,14 @@ type Options struct {
 	Observer Observer              // may be nil
 }
 
+// realSide returns the rule that is in charge of the cluster.
+func (o *Options) realSide() history.Side {
+	if o.Shadow {
+		return history.AdmitAll
+	}
+	return history.Policy
+}
+
 // Observer is told what the loop does, after each commit. It must be quick.
 type Observer interface {
 	Decided(typeName, verdict string)
@@ -87,7 +93,7 @@ type Service struct {
 	options Options
 	log     *slog.Logger
 	clock   *clock
-	catalog *catalog
+	catalog *catalog.Catalog
 	calls   chan *call
 	stopped chan struct{}
 	leading atomic.Bool
@@ -101,14 +107,24 @@ func New(options Options) (*Service, error) {
 		return nil, fault.Usage("ids cannot be remembered for longer than requests are kept", "raise --retention or lower --remember")
 	}
 	log := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	names := catalog.Options{Scenario: options.Scenario, Patience: options.Patience}
+	if options.Policy != nil {
+		names.TrainedFor = options.Policy.Scenario.Types
+	}
+	if options.Mirror != nil {
+		names.Accepts = options.Mirror.Accepts
+	}
 	return &Service{
-		options: options, log: log, clock: newClock(options.Now, log), catalog: newCatalog(&options),
+		options: options, log: log, clock: newClock(options.Now, log), catalog: catalog.New(names),
 		calls: make(chan *call, MaxQueuedCalls), stopped: make(chan struct{}),
 	}, nil
 }
 
 // Scenario returns the cluster file's contents.
 func (s *Service) Scenario() *workload.Scenario { return s.options.Scenario }
+
+// Mirrored reports whether the service follows another scheduler, which alone may then book and release.
+func (s *Service) Mirrored() bool { return s.options.Mirror != nil }
 
 // Leading reports whether this replica leads and has recovered.
 func (s *Service) Leading() bool { return s.leading.Load() }
@@ -144,27 +160,28 @@ func (s *Service) Run(ctx context.Context) error {
 	return nil
 }
 
-// lead runs one term, and reports whether that got as far as answering calls.
+// lead leads for as long as it can, and reports whether that got as far as answering calls.
 func (s *Service) lead(ctx context.Context) (led bool, err error) {
-	leader, err := s.options.Store.Lead(ctx, s.options.Address)
+	writer, err := s.options.Store.Lead(ctx, s.options.Address)
 	if err != nil {
 		return false, err
 	}
-	defer leader.Close()
+	defer writer.Close()
 	began := time.Now()
-	t := newTerm(ctx, s, leader)
-	defer t.end()
-	if err := t.recover(); err != nil {
+	l, err := s.recover(ctx, writer)
+	defer l.end()
+	if err != nil {
 		return false, err
 	}
-	s.log.Info("leading", "position", t.head.Position, "live_requests", len(t.live), "policy_version", t.policy.Version,
+	running, waiting := l.book.Count()
+	s.log.Info("leading", "position", l.journal.Head.Position, "live_requests", running+waiting, "policy_version", l.journal.Version,
 		"shadow", s.options.Shadow, "recovery_seconds", time.Since(began).Seconds())
 	s.leading.Store(true)
 	defer s.leading.Store(false)
-	return true, t.serve()
+	return true, s.serve(l)
 }
 
-// turnAway answers the calls that were queued just as a term ended.
+// turnAway answers the calls that were queued just as the lead ended.
 func (s *Service) turnAway(ctx context.Context, span time.Duration) {
 	for over := time.After(span); ; {
 		select {

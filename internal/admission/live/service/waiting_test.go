@@ -8,12 +8,15 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/view"
 )
 
-var wholeCluster = Order{Demand: cpu(8), Count: 2}
+var wholeCluster = catalog.Order{Demand: cpu(8), Count: 2}
 
-func patient(o Order, patience cluster.Millis) Order {
+func patient(o catalog.Order, patience cluster.Millis) catalog.Order {
 	o.Patience, o.Customer = patience, "acme"
 	return o
 }
@@ -22,17 +25,17 @@ func TestAWaitingRequestSurvivesARestartAndAnswersItsPoll(t *testing.T) {
 	r := startFixed(t, twoNodes, &policy.AdmitAll{})
 	r.expect("full", wholeCluster, ledger.Admitted)
 	r.expect("a", patient(dear, cluster.Hour), ledger.Waiting)
-	r.expect("too large", patient(Order{Demand: cpu(9)}, cluster.Hour), ledger.Rejected)
+	r.expect("too large", patient(catalog.Order{Demand: cpu(9)}, cluster.Hour), ledger.Rejected)
 	r.restart()
 	if got := must(r.Request(r.ctx, "a", time.Millisecond)); got.Status != ledger.Waiting || must(r.Status(r.ctx)).Waiting != 1 {
 		t.Fatalf("got %+v", got)
 	}
-	wantKind(t, Conflict, errorOf(r.Resize(r.ctx, "a", cpu(1), nil)))
-	answer := make(chan Request)
+	wantKind(t, failure.Conflict, errorOf(r.Resize(r.ctx, "a", cpu(1), nil)))
+	answer := make(chan view.Request)
 	go func() { answer <- must(r.Request(r.ctx, "a", MaxWait)) }()
 	r.pass(10 * cluster.Minute)
 	must(r.Release(r.ctx, "full"))
-	if got := <-answer; got.Status != ledger.Admitted || got.StartedAt != timeOf(monday+10*cluster.Minute) {
+	if got := <-answer; got.Status != ledger.Admitted || got.StartedAt != view.Time(monday+10*cluster.Minute) {
 		t.Fatalf("got %+v", got)
 	}
 	r.pass(cluster.Hour)
@@ -66,21 +69,21 @@ func TestPatienceEndsAndAWaitCanBeCalledOff(t *testing.T) {
 
 func TestNobodyStartsDuringAnOutage(t *testing.T) {
 	r := startFixed(t, twoNodes, &policy.AdmitAll{})
-	r.expect("full", Order{Demand: cpu(8), Count: 2, ExpiresAfter: cluster.Minute}, ledger.Admitted)
-	r.expect("a", patient(Order{Type: "dear", ExpiresAfter: cluster.Minute}, cluster.Forever), ledger.Waiting)
+	r.expect("full", catalog.Order{Demand: cpu(8), Count: 2, ExpiresAfter: cluster.Minute}, ledger.Admitted)
+	r.expect("a", patient(catalog.Order{Type: "dear", ExpiresAfter: cluster.Minute}, cluster.Forever), ledger.Waiting)
 	r.stop()
 	r.pass(cluster.Hour)
 	r.restart()
-	if got := must(r.Request(r.ctx, "a", 0)); got.Status != ledger.Admitted || got.StartedAt != timeOf(monday+cluster.Hour) {
+	if got := must(r.Request(r.ctx, "a", 0)); got.Status != ledger.Admitted || got.StartedAt != view.Time(monday+cluster.Hour) {
 		t.Fatalf("got %+v", got)
 	}
 }
 
-func TestATwinThatStartsLateRunsForTheRealLifetime(t *testing.T) {
+func TestACounterfactualThatStartsLateRunsForTheRealLifetime(t *testing.T) {
 	s := scenarioOf(t, twoNodes)
 	r := start(t, Options{Scenario: s, Policy: fixed(s, keepHalf()), Shadow: true})
-	r.expect("a", Order{Type: "dear", Count: 2, ExpiresAfter: 30 * cluster.Minute}, ledger.Admitted)
-	if got := r.expect("b", patient(Order{Type: "cheap", ExpiresAfter: cluster.Hour}, cluster.Hour), ledger.Admitted); got.Shadow != "waiting" {
+	r.expect("a", catalog.Order{Type: "dear", Count: 2, ExpiresAfter: 30 * cluster.Minute}, ledger.Admitted)
+	if got := r.expect("b", patient(catalog.Order{Type: "cheap", ExpiresAfter: cluster.Hour}, cluster.Hour), ledger.Admitted); got.Shadow != "waiting" {
 		t.Fatalf("got %+v", got)
 	}
 	r.pass(cluster.Hour)
@@ -91,14 +94,14 @@ func TestATwinThatStartsLateRunsForTheRealLifetime(t *testing.T) {
 
 func TestPromisesAreKeptAcrossRestarts(t *testing.T) {
 	r := startFixed(t, twoNodes+"customers: [{name: acme, max_rejected_share: {day: 25%}, rejection_penalty: 0.00001}]\n", keepHalf())
-	r.expect("half", Order{Type: "dear", Count: 2}, ledger.Admitted)
+	r.expect("half", catalog.Order{Type: "dear", Count: 2}, ledger.Admitted)
 	rejected := 0
 	for i := range 200 {
 		if i%30 == 0 {
 			r.restart()
 		}
 		r.pass(cluster.Minute)
-		if must(r.Submit(r.ctx, strconv.Itoa(i), Order{Type: "cheap", Customer: "acme", ExpiresAfter: cluster.Second})).Status == ledger.Rejected {
+		if must(r.Submit(r.ctx, strconv.Itoa(i), catalog.Order{Type: "cheap", Customer: "acme", ExpiresAfter: cluster.Second})).Status == ledger.Rejected {
 			rejected++
 		}
 	}
@@ -112,34 +115,18 @@ func TestPromisesAreKeptAcrossRestarts(t *testing.T) {
 
 func TestAPromiseCountsHoweverManyCustomersCameBefore(t *testing.T) {
 	r := startFixed(t, twoNodes+"customers: [{name: acme, max_rejected_share: 25%}]\n", keepHalf())
-	for i := range maxCustomers {
-		must(r.catalog.entry("other", &Order{Type: "cheap", Customer: strconv.Itoa(i)}))
+	for i := range catalog.MaxCustomers {
+		must(r.catalog.Prepare("other", &catalog.Order{Type: "cheap", Customer: strconv.Itoa(i)}))
 	}
-	r.expect("a", Order{Type: "cheap", Customer: "acme"}, ledger.Admitted)
+	r.expect("a", catalog.Order{Type: "cheap", Customer: "acme"}, ledger.Admitted)
 	if got := must(r.Overview(r.ctx, 1)).Promises[0]; got.Requests != 1 {
 		t.Fatalf("got %+v", got)
 	}
 }
 
-func TestTheWaitsOfTheBusiestCustomersAreShown(t *testing.T) {
-	const customers = 3 * typesShown
-	book := newCatalog(&Options{Scenario: scenarioOf(t, twoNodes)}).newWaits()
-	for i := range customers {
-		for range i + 1 {
-			book.Drop(&cluster.Request{Type: &cluster.Name{Text: "cheap"}, Customer: &cluster.Name{Text: strconv.Itoa(i + 1)}})
-		}
-	}
-	shown := book.views()[1:]
-	for i := range max(len(shown), typesShown) {
-		if got := shown[i]; i >= typesShown || got.Customer != strconv.Itoa(customers-i) || got.Dropped != int64(customers-i) {
-			t.Fatalf("got %+v", shown)
-		}
-	}
-}
-
 func TestHeadroomStaysFree(t *testing.T) {
 	r := startFixed(t, twoNodes+"headroom_nodes: 1\n", &policy.Reserve{Prices: []float64{1, 0}, StayHours: 1, Tiers: []policy.Tier{{}}})
-	r.expect("a", Order{Type: "dear", Count: 2}, ledger.Admitted)
+	r.expect("a", catalog.Order{Type: "dear", Count: 2}, ledger.Admitted)
 	if got := r.expect("b", dear, ledger.Rejected); !strings.Contains(got.Reasons[0], "headroom") {
 		t.Fatalf("got %+v", got)
 	}
@@ -147,10 +134,10 @@ func TestHeadroomStaysFree(t *testing.T) {
 
 func TestGrowthLeavesTheRoomThatIsKeptForOneThatWaits(t *testing.T) {
 	r := startFixed(t, "nodes: [{name: node, count: 1, capacity: {cpu: 8}}]", &policy.AdmitAll{})
-	r.expect("short", Order{Demand: cpu(4), DeclaredLifetime: cluster.Hour}, ledger.Admitted)
-	r.expect("long", Order{Demand: cpu(1), DeclaredLifetime: cluster.Day}, ledger.Admitted)
-	r.expect("waits", patient(Order{Demand: cpu(6)}, cluster.Day), ledger.Waiting)
-	wantKind(t, Conflict, errorOf(r.Resize(r.ctx, "long", cpu(3), nil)))
+	r.expect("short", catalog.Order{Demand: cpu(4), DeclaredLifetime: cluster.Hour}, ledger.Admitted)
+	r.expect("long", catalog.Order{Demand: cpu(1), DeclaredLifetime: cluster.Day}, ledger.Admitted)
+	r.expect("waits", patient(catalog.Order{Demand: cpu(6)}, cluster.Day), ledger.Waiting)
+	wantKind(t, failure.Conflict, errorOf(r.Resize(r.ctx, "long", cpu(3), nil)))
 	must(r.Resize(r.ctx, "long", cpu(2), nil))
 	must(r.Resize(r.ctx, "short", cpu(6), nil)) // it will have gone by then
 	must(r.Release(r.ctx, "short"))

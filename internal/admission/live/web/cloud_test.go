@@ -20,7 +20,9 @@ import (
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/admission/live/api"
+	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/admission/live/web"
 	"github.com/usher/usher/internal/page/pagetest"
 )
@@ -102,7 +104,7 @@ func (c *cloud) must(err error) {
 	}
 }
 
-func (c *cloud) submit(order service.Order, times int) {
+func (c *cloud) submit(order catalog.Order, times int) {
 	c.t.Helper()
 	for range times {
 		c.orders++
@@ -115,14 +117,14 @@ func (c *cloud) submit(order service.Order, times int) {
 func (c *cloud) trade(hours int) {
 	c.t.Helper()
 	for range hours {
-		c.submit(service.Order{Type: cheap, ExpiresAfter: cluster.Hour}, 3)
-		c.submit(service.Order{Type: dear, ExpiresAfter: cluster.Hour}, 5)
+		c.submit(catalog.Order{Type: cheap, ExpiresAfter: cluster.Hour}, 3)
+		c.submit(catalog.Order{Type: dear, ExpiresAfter: cluster.Hour}, 5)
 		c.clock.Add(int64(cluster.Hour))
 	}
 }
 
 // overview asks over HTTP, as the page does.
-func (c *cloud) overview() (o service.Overview) {
+func (c *cloud) overview() (o view.Overview) {
 	c.t.Helper()
 	answer, err := http.Get(c.URL() + "/v1/overview?hours=48")
 	c.must(err)

@@ -9,11 +9,11 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/usher/usher/internal/admission/live/api"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/page/pagetest"
 )
 
-func (c *cloud) events() []service.Event {
+func (c *cloud) events() []view.Event {
 	c.t.Helper()
 	events, err := c.Service().Events(c.t.Context())
 	c.must(err)
@@ -44,7 +44,7 @@ func TestEventsAreAnnouncedInLocalTimeAndWithdrawn(t *testing.T) {
 	tab.Await("#events .list", "2.5 × the arrivals of "+dear+" in 5 hours", "Mon 3 Mar 22:00 to Tue 4 Mar 02:00: "+note)
 	from := time.Date(2031, time.March, 3, 16, 30, 0, 0, time.UTC)
 	events := c.events()
-	if len(events) != 1 || events[0] != (service.Event{ID: events[0].ID, Type: dear, From: from, To: from.Add(4 * time.Hour), Factor: 2.5, Note: note}) {
+	if len(events) != 1 || events[0] != (view.Event{ID: events[0].ID, Type: dear, From: from, To: from.Add(4 * time.Hour), Factor: 2.5, Note: note}) {
 		t.Errorf("the service has %v", events)
 	}
 	const amberCharts = `[...document.querySelectorAll("#forecast canvas")].map((c) => c.getContext("2d").getImageData(0, 0, c.width, c.height).data

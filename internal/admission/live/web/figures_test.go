@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/page/pagetest"
 )
 
@@ -23,8 +23,8 @@ func TestANewServiceFillsInWithTheAPIsFigures(t *testing.T) {
 	tab.Await("#clock", "Mon 3 Mar 14:30")
 
 	c.trade(4)
-	c.submit(service.Order{Type: dear}, 3)
-	c.submit(service.Order{Type: dear, Demand: ledger.Amounts{"cpu": 9 * cluster.Unit}}, 1)
+	c.submit(catalog.Order{Type: dear}, 3)
+	c.submit(catalog.Order{Type: dear, Demand: ledger.Amounts{"cpu": 9 * cluster.Unit}}, 1)
 	_, err := c.Service().SetNodeState(t.Context(), "<b>node-0", ledger.Draining)
 	c.must(err)
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/catalog"
 )
 
 func TestPromisesAndWaitsAreShown(t *testing.T) {
@@ -18,9 +18,9 @@ func TestPromisesAndWaitsAreShown(t *testing.T) {
 		Penalties: map[workload.Party]float64{party: 2},
 	}
 	c.start()
-	c.submit(service.Order{Type: dear, ExpiresAfter: 10 * cluster.Minute}, 4)
-	c.submit(service.Order{Type: dear, Customer: customer}, 1)
-	c.submit(service.Order{Type: dear, Customer: customer, Patience: cluster.Forever}, 5)
+	c.submit(catalog.Order{Type: dear, ExpiresAfter: 10 * cluster.Minute}, 4)
+	c.submit(catalog.Order{Type: dear, Customer: customer}, 1)
+	c.submit(catalog.Order{Type: dear, Customer: customer, Patience: cluster.Forever}, 5)
 	c.clock.Add(int64(cluster.Hour))
 	tab := c.open()
 	tab.Await("#promises", "customer <i>acme 10.0% this month 20.0% 1 of 5 over its share", "come to 2.00 in all")

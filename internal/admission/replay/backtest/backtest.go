@@ -2,6 +2,7 @@
 package backtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +10,10 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/numeric"
@@ -23,13 +25,11 @@ import (
 type Learner interface {
 	// Policy returns the policy to start with, and the current one after Retune.
 	Policy() policy.Policy
-	// Arrived comes once for every request, when it has started or is rejected for good,
-	// which for one that waits is after its arrival. The lease is NoLease if it was rejected.
-	Arrived(now cluster.Millis, d *engine.Decision, lease engine.Lease)
-	// Departed precedes Release.
-	Departed(now cluster.Millis, lease engine.Lease)
-	// Retune precedes each Decide, after the departures due. It returns why Policy is new, or "".
-	Retune(ctx context.Context, now cluster.Millis, e *engine.Engine) (why string, err error)
+	scheduler.Listener
+	// Heed tells it, before anything else, of the keeper that holds it to the terms.
+	Heed(k *terms.Keeper)
+	// Retune precedes each arrival, after the departures due. It returns why Policy is new, or "".
+	Retune(ctx context.Context, now cluster.Millis, s *scheduler.Scheduler) (why string, err error)
 }
 
 // Options says what to replay. Exactly one of Policy and Learner is set.
@@ -37,7 +37,7 @@ type Options struct {
 	Name    string         // of the policy, for reports
 	Policy  policy.Factory // a frozen policy
 	Learner Learner
-	// Discipline is the order in which the policy serves those who wait.
+	// Discipline is the order in which the policy serves those who wait. It is queue.Revenue if nil.
 	Discipline queue.Discipline
 	// The policy is held to the Terms, unless it is Plain. Types give the lifetimes that penalties are spread over.
 	Terms workload.Terms
@@ -64,34 +64,33 @@ func Run(ctx context.Context, trace *workload.Trace, spec *cluster.Spec, options
 	if learner == nil {
 		learner = frozen{options.Policy()}
 	}
-	chosen := newReplay(trace, spec, options.underTerms(learner, options.Plain, trace, spec))
+	options.Discipline = cmp.Or(options.Discipline, queue.Revenue)
+	enforcement := terms.Enforced
+	if options.Plain {
+		enforcement = terms.Observed
+	}
+	h := newHistory(trace, spec, &options)
+	chosen := h.newSide(learner, enforcement, options.Discipline)
 	chosen.progress, chosen.reasons = options.Progress, newReasons(trace, asked)
-	waiting := HasPatience(trace)
 	if options.Decisions != nil {
-		chosen.log = newDecisionLog(options.Decisions, spec, waiting)
+		chosen.log = newDecisionLog(options.Decisions, spec, h.patient)
 	}
-	replays := []*replay{chosen}
-	if learner != (frozen{baseline}) || options.Terms.Bind() && !options.Plain || waiting && options.Discipline != queue.EASY {
-		replays = append(replays, newReplay(trace, spec, options.underTerms(frozen{baseline}, true, trace, spec)))
+	sides := []*side{chosen}
+	if learner != (frozen{baseline}) || options.Terms.Bind() && !options.Plain || h.patient && options.Discipline != queue.EASY {
+		sides = append(sides, h.newSide(frozen{baseline}, terms.Observed, queue.EASY))
 	}
-	admitAll, disciplines := replays[len(replays)-1], []queue.Discipline{options.Discipline, queue.EASY, queue.FCFS}
-	withFCFS := waiting && options.Discipline == queue.Slowdown
+	admitAll, withFCFS := sides[len(sides)-1], h.patient && options.Discipline == queue.Slowdown
 	if withFCFS {
-		replays = append(replays, newReplay(trace, spec, frozen{baseline}))
+		sides = append(sides, h.newSide(frozen{baseline}, terms.Observed, queue.FCFS))
 	}
-	for i, r := range replays {
-		if waiting {
-			r.openLine(disciplines[i])
-		}
-	}
-	errs := make([]error, len(replays))
-	parallel.For(len(replays), func(i int) { errs[i] = replays[i].run(ctx) })
+	errs := make([]error, len(sides))
+	parallel.For(len(sides), func(i int) { errs[i] = sides[i].play(ctx) })
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
 	result := compare(chosen, admitAll, &options)
 	if withFCFS {
-		result.FCFSWaits = replays[len(replays)-1].breakdown()
+		result.FCFSWaits = sides[len(sides)-1].breakdown()
 	}
 	return result, nil
 }
@@ -112,8 +111,20 @@ func rowsWithIDs(trace *workload.Trace, ids []string) ([]int, error) {
 // frozen is the Learner that learns nothing.
 type frozen struct{ policy policy.Policy }
 
-func (f frozen) Policy() policy.Policy                                { return f.policy }
-func (frozen) Arrived(cluster.Millis, *engine.Decision, engine.Lease) {}
-func (frozen) Departed(cluster.Millis, engine.Lease)                  {}
+func (f frozen) Policy() policy.Policy { return f.policy }
+func (frozen) Notify(*scheduler.Event) {}
+func (frozen) Heed(*terms.Keeper)      {}
 
-func (frozen) Retune(context.Context, cluster.Millis, *engine.Engine) (string, error) { return "", nil }
+func (frozen) Retune(context.Context, cluster.Millis, *scheduler.Scheduler) (string, error) {
+	return "", nil
+}
+
+// AssumedTypes returns the types that a learner starts from: with their penalties as price, and
+// their weekdays on the clock of a trace that is dated or not.
+func AssumedTypes(s *workload.Scenario, dated bool) []workload.Type {
+	types := terms.MarkedUp(s).Types
+	if dated {
+		return workload.OnUnixClock(types)
+	}
+	return types
+}

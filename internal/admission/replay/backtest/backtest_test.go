@@ -12,8 +12,9 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 )
@@ -108,16 +109,18 @@ type diary struct {
 
 func (l *diary) Policy() policy.Policy { return l.policy }
 
-func (l *diary) Arrived(now cluster.Millis, d *engine.Decision, lease engine.Lease) {
-	l.calls = append(l.calls, fmt.Sprintf("%v %v as %d", now.Hours(), d.Verdict, lease))
+func (*diary) Heed(*terms.Keeper) {}
+
+func (l *diary) Notify(e *scheduler.Event) {
+	if e.Kind == scheduler.Ended {
+		l.calls = append(l.calls, fmt.Sprintf("%v departed %d", e.At.Hours(), e.Allocation))
+	} else {
+		l.calls = append(l.calls, fmt.Sprintf("%v %v as %d", e.At.Hours(), e.Verdict, e.Allocation))
+	}
 }
 
-func (l *diary) Departed(now cluster.Millis, lease engine.Lease) {
-	l.calls = append(l.calls, fmt.Sprintf("%v departed %d", now.Hours(), lease))
-}
-
-func (l *diary) Retune(_ context.Context, now cluster.Millis, e *engine.Engine) (string, error) {
-	l.calls = append(l.calls, fmt.Sprintf("%v retune at %v", now.Hours(), e.Fleet().Fullness()))
+func (l *diary) Retune(_ context.Context, now cluster.Millis, s *scheduler.Scheduler) (string, error) {
+	l.calls = append(l.calls, fmt.Sprintf("%v retune at %v", now.Hours(), s.Fleet().Fullness()))
 	l.policy = priceFloor{price: math.Inf(1)}
 	if now == 4*cluster.Hour {
 		return "It is four.", nil

@@ -1,6 +1,7 @@
 package backtest
 
 import (
+	"cmp"
 	"encoding/csv"
 	"io"
 	"slices"
@@ -8,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/csvcell"
 )
 
@@ -19,6 +20,7 @@ type decisionLog struct {
 	out                  *csv.Writer
 	hasStart, hasDevices bool
 	record               []string
+	seats                []place.Seat
 	written              int              // rows
 	early                map[int][]string // the records of rows that were decided before an earlier one
 	err                  error
@@ -33,18 +35,26 @@ func newDecisionLog(w io.Writer, spec *cluster.Spec, hasStart bool) *decisionLog
 	return log
 }
 
-func (l *decisionLog) write(row int, id string, now cluster.Millis, fleet *place.Fleet, d *engine.Decision) {
+// write takes a row's verdict. It holds the seats of its sets until the last has come.
+func (l *decisionLog) write(row int, id string, fleet *place.Fleet, e *scheduler.Event) {
+	if e.Set == 0 {
+		l.seats = l.seats[:0]
+	}
+	l.seats = append(l.seats, e.Seats...)
+	if !e.IsLastSet() {
+		return
+	}
 	var nodes, start, devices string
-	if d.Verdict == engine.Admitted {
-		nodes = perSeat(d.Seats, func(seat place.Seat) string { return fleet.Name(seat.Node) })
-		if d.Seats[0].Devices != 0 {
-			devices = perSeat(d.Seats, deviceList)
+	if e.Kind == scheduler.Started {
+		nodes = perSeat(l.seats, func(seat place.Seat) string { return fleet.Name(seat.Node) })
+		if slices.ContainsFunc(l.seats, func(seat place.Seat) bool { return seat.Devices != 0 }) {
+			devices = perSeat(l.seats, deviceList)
 		}
 		if l.hasStart {
-			start = strconv.FormatFloat(float64(now)/float64(cluster.Second), 'f', -1, 64)
+			start = strconv.FormatFloat(float64(e.At)/float64(cluster.Second), 'f', -1, 64)
 		}
 	}
-	record := l.recordOf(csvcell.Escape(id), csvcell.Escape(nodes), start, devices, d.Verdict.String())
+	record := l.recordOf(csvcell.Escape(id), csvcell.Escape(nodes), start, devices, e.Verdict.String())
 	if row > l.written {
 		l.early[row] = slices.Clone(record)
 		return
@@ -84,11 +94,11 @@ func perSeat(seats []place.Seat, describe func(place.Seat) string) string {
 	return strings.Join(parts, " ")
 }
 
-// deviceList reads "0+1" for a copy that holds its node's first two devices.
+// deviceList reads "0+1" for a copy that holds its node's first two devices, and "-" for one that holds none.
 func deviceList(seat place.Seat) string {
 	var numbers []string
 	for _, number := range seat.DeviceNumbers() {
 		numbers = append(numbers, strconv.Itoa(number))
 	}
-	return strings.Join(numbers, "+")
+	return cmp.Or(strings.Join(numbers, "+"), "-")
 }

@@ -3,7 +3,7 @@ package backtest
 import (
 	"math"
 
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -53,10 +53,10 @@ func gainOf(r *Result, shortestBlock int, seed numeric.Seed) Gain {
 // shortestBlock returns the periods that a block must span, judging by the requests that only one
 // of the two policies admitted. Weighted by their revenue w, a block must outlast their mean time
 // left to run, and hold requestsPerBlock of their effective number (Σw)² / Σw² (Kish's).
-func shortestBlock(chosen, admitAll *replay) int {
+func shortestBlock(chosen, admitAll *side) int {
 	var revenue, squares, timesHoursLeft float64
 	for i := range chosen.trace.Rows {
-		if (chosen.verdicts[i] == engine.Admitted) != (admitAll.verdicts[i] == engine.Admitted) {
+		if (chosen.verdicts[i] == cluster.Admitted) != (admitAll.verdicts[i] == cluster.Admitted) {
 			row := &chosen.trace.Rows[i]
 			hours := chosen.window.hoursRun(row, row.Arrival)
 			w := row.Request.RevenuePerHour() * hours

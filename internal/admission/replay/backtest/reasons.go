@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
 )
 
@@ -33,55 +33,45 @@ type reasons struct {
 	askedRows []int         // ascending
 	asked     []Explanation // for each of them
 
-	rejections [][engine.Verdicts]uint32 // by type
+	rejections [][cluster.Verdicts]uint32 // by type
 	examples   map[exampleKey]Explanation
 	tooLarge   *Explanation // the first
 }
 
 type exampleKey struct {
 	typeIndex int
-	verdict   engine.Verdict
+	verdict   cluster.Verdict
 }
 
 func newReasons(trace *workload.Trace, askedRows []int) *reasons {
 	return &reasons{
 		askedRows:  askedRows,
 		asked:      make([]Explanation, len(askedRows)),
-		rejections: make([][engine.Verdicts]uint32, len(trace.Types.All())),
+		rejections: make([][cluster.Verdicts]uint32, len(trace.Types.All())),
 		examples:   map[exampleKey]Explanation{},
 	}
 }
 
-// An explainer puts its latest decision into words.
-type explainer interface {
-	Explain(d *engine.Decision) string
-}
-
-// noteWaiting keeps why a row could not start at its arrival, for note to add to.
-func (r *reasons) noteWaiting(row int, e explainer, d *engine.Decision) {
+// note takes a row's event. Where the row waits, it keeps why for its verdict to add to.
+func (r *reasons) note(row int, id string, e *scheduler.Event) {
+	explain := func() Explanation { return Explanation{id, e.Verdict.String(), e.Explain()} }
 	if k, asked := slices.BinarySearch(r.askedRows, row); asked {
-		r.asked[k].Reason = "at first " + e.Explain(d) + "; "
-	}
-}
-
-func (r *reasons) note(row int, id string, waited cluster.Millis, e explainer, d *engine.Decision) {
-	explain := func() Explanation { return Explanation{id, d.Verdict.String(), e.Explain(d)} }
-	if k, asked := slices.BinarySearch(r.askedRows, row); asked {
-		before := r.asked[k].Reason
-		if r.asked[k] = explain(); before != "" {
+		atFirst := r.asked[k].Reason
+		r.asked[k] = explain()
+		if !e.AtArrival {
 			const longest = 100 * 365 * cluster.Day // that a time.Duration is sure to hold
-			wait := (time.Duration(min(waited, longest)) * time.Millisecond).Round(time.Second)
-			r.asked[k].Reason = fmt.Sprintf("%safter %v, %s", before, wait, r.asked[k].Reason)
+			wait := (time.Duration(min(e.At-e.Arrival, longest)) * time.Millisecond).Round(time.Second)
+			r.asked[k].Reason = fmt.Sprintf("at first %s; after %v, %s", atFirst, wait, r.asked[k].Reason)
 		}
 	}
-	if d.Verdict == engine.Admitted {
+	if e.Kind != scheduler.Rejected {
 		return
 	}
-	if d.Verdict == engine.TooLarge && r.tooLarge == nil {
+	if e.Verdict == cluster.TooLarge && r.tooLarge == nil {
 		r.tooLarge = new(explain())
 	}
-	key := exampleKey{d.Request.Type.Index, d.Verdict}
-	count := &r.rejections[key.typeIndex][d.Verdict]
+	key := exampleKey{e.Request.Type.Index, e.Verdict}
+	count := &r.rejections[key.typeIndex][e.Verdict]
 	*count++
 	_, has := r.examples[key]
 	earned := !has && *count >= 1<<(len(r.examples)/examplesPerDoubling)
@@ -92,7 +82,7 @@ func (r *reasons) note(row int, id string, waited cluster.Millis, e explainer, d
 
 func (r *reasons) examplesOf(typeIndex int) []Explanation {
 	var examples []Explanation
-	for verdict := engine.Refused; verdict < engine.Verdicts; verdict++ {
+	for verdict := cluster.Refused; verdict < cluster.Verdicts; verdict++ {
 		if example, has := r.examples[exampleKey{typeIndex, verdict}]; has {
 			examples = append(examples, example)
 		}

@@ -3,10 +3,10 @@ package backtest
 import (
 	"slices"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
-	"github.com/usher/usher/internal/admission/core/promise"
 	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/terms"
 )
 
 // Result compares a policy with admit-all. Its JSON is what `usher backtest --json` prints.
@@ -21,9 +21,9 @@ type Result struct {
 	AdmitAll        Outcome `json:"admit_all"`
 	Gain            Gain    `json:"gain_share"`
 	// FCFSWaits are those of first come, first served, where the policy aims at slowdown.
-	FCFSWaits *queue.Breakdown `json:"fcfs_waits,omitempty"`
+	FCFSWaits *account.Breakdown `json:"fcfs_waits,omitempty"`
 	// RecordedWaits are those that the history itself gives, if any.
-	RecordedWaits *queue.Breakdown `json:"recorded_waits,omitempty"`
+	RecordedWaits *account.Breakdown `json:"recorded_waits,omitempty"`
 	// These are nil unless requests wait, under a policy other than admit-all. The share is of admit-all's slowdown.
 	WaitChangeSec       *Change `json:"wait_change_seconds,omitempty"`
 	SlowdownChangeShare *Change `json:"slowdown_change_share,omitempty"`
@@ -36,7 +36,7 @@ type Result struct {
 	Customers []Group `json:"customers"`
 
 	// PromiseCosts is for the caller to fill in.
-	PromiseCosts *promise.Costs `json:"promise_costs,omitempty"`
+	PromiseCosts *terms.Costs `json:"promise_costs,omitempty"`
 
 	// Versions are the changes that a learning policy made, in order.
 	Versions []Version `json:"versions"`
@@ -73,15 +73,17 @@ func (r *Result) Abridged() *Result {
 // Outcome is how one policy did. Shares run from 0 to 1.
 type Outcome struct {
 	Tally
-	promise.Outcome
+	terms.Outcome
 	RejectedShare map[string]float64 `json:"rejected_share"` // by type
 	Utilisation   map[string]float64 `json:"utilisation"`    // by resource, averaged over time
 	Stranded      map[string]float64 `json:"stranded"`       // likewise
 	// PeakUtilisation is the most that was ever in use of any one resource.
 	PeakUtilisation float64 `json:"peak_utilisation"`
+	// RefusedResizes counts the times that a running request could not grow.
+	RefusedResizes int `json:"refused_resizes,omitempty"`
 	// Waits is nil unless some request has patience.
-	Waits    *queue.Breakdown `json:"waits,omitempty"`
-	Timeline Timeline         `json:"-"`
+	Waits    *account.Breakdown `json:"waits,omitempty"`
+	Timeline Timeline           `json:"-"`
 }
 
 // Tally counts requests by verdict, and what the admitted ones paid.
@@ -110,17 +112,9 @@ func (t *Tally) Add(other Tally) {
 	t.TooLarge += other.TooLarge
 }
 
-func tallyOf(verdict engine.Verdict, revenue float64) Tally {
-	switch verdict {
-	case engine.Admitted:
-		return Tally{Admitted: 1, Revenue: revenue}
-	case engine.Refused:
-		return Tally{Refused: 1}
-	case engine.NoRoom:
-		return Tally{NoRoom: 1}
-	default:
-		return Tally{TooLarge: 1}
-	}
+func tallyOf(tally *account.Tally, row *account.Row) Tally {
+	count := func(v cluster.Verdict) int { return int(row.Verdicts[v]) }
+	return Tally{tally.RevenueOf(row, tally.To), count(cluster.Admitted), count(cluster.Refused), count(cluster.NoRoom), count(cluster.TooLarge)}
 }
 
 // Group is the requests of one type or one customer.
@@ -155,21 +149,4 @@ func Fold(groups []Group, limit int) []Group {
 		rest.AdmitAll.Add(group.AdmitAll)
 	}
 	return append(slices.Clone(groups[:limit-1]), rest)
-}
-
-// Timeline has a value for each of the Periods.
-type Timeline struct {
-	Total Flow
-	// Types and Customers follow the first ChartedGroups of the Result's.
-	Types, Customers []Flow
-	// Utilisation and Stranded are by resource.
-	Utilisation, Stranded [][]float64
-}
-
-// ChartedGroups is how many types, and how many customers, have a Flow of their own.
-const ChartedGroups = 7
-
-// Flow is how some requests fared over time.
-type Flow struct {
-	RevenuePerHour, RejectedPerHour []float64
 }

@@ -2,7 +2,6 @@ package backtest
 
 import (
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/numeric"
@@ -21,16 +20,19 @@ const (
 //	Σ over nodes of  free × (share of the recent demand for the resource that does not fit the node)
 //
 // The sample depends on the period alone, so both sides of a comparison face the same one.
-func strandedShares(fleet *place.Fleet, past []workload.Row, verdicts []engine.Verdict, period int) []float64 {
+func strandedShares(fleet *place.Fleet, past []workload.Row, verdicts []cluster.Verdict, period int) []float64 {
 	random := numeric.Seed(period).Random()
 	width := len(fleet.Spec().Resources)
 	var offered []*cluster.Request
 	wanted := make([]float64, width)
 	for range sampledRows {
 		i := len(past) - 1 - random.IntN(min(len(past), recentRows))
-		if verdicts[i] != engine.TooLarge {
-			offered = append(offered, &past[i].Request)
-			addTo(wanted, past[i].Request.Demand, float64(past[i].Request.Count))
+		if verdicts[i] != cluster.TooLarge {
+			for k := range past[i].Request.SetCount() {
+				set := past[i].Request.Set(k)
+				offered = append(offered, set)
+				addTo(wanted, set.Demand, float64(set.Count))
+			}
 		}
 	}
 

@@ -5,9 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
-	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -61,11 +60,11 @@ func stretched(i numeric.Interval) numeric.Interval {
 }
 
 // compareWaits fills in the changes in waiting, for all requests and for the groups that are listed.
-func (r *Result) compareWaits(chosen, admitAll *replay, seed numeric.Seed) {
+func (r *Result) compareWaits(chosen, admitAll *side, seed numeric.Seed) {
 	var waits, slowdowns pairs
 	types, customers := newGroupPairs(r.Types), newGroupPairs(r.Customers)
 	for i := range chosen.trace.Rows {
-		if chosen.verdicts[i] != engine.Admitted || admitAll.verdicts[i] != engine.Admitted {
+		if chosen.verdicts[i] != cluster.Admitted || admitAll.verdicts[i] != cluster.Admitted {
 			continue
 		}
 		row := &chosen.trace.Rows[i]
@@ -76,8 +75,8 @@ func (r *Result) compareWaits(chosen, admitAll *replay, seed numeric.Seed) {
 				p.add(period, float64(own-base)/float64(cluster.Second), 1)
 			}
 		}
-		baseSlowdown := queue.BoundedSlowdown(base, row.Lifetime)
-		slowdowns.add(period, queue.BoundedSlowdown(own, row.Lifetime)-baseSlowdown, baseSlowdown)
+		baseSlowdown := account.BoundedSlowdown(base, row.Lifetime)
+		slowdowns.add(period, account.BoundedSlowdown(own, row.Lifetime)-baseSlowdown, baseSlowdown)
 	}
 	r.WaitChangeSec, r.SlowdownChangeShare = waits.change(seed), slowdowns.change(seed)
 	if c := r.SlowdownChangeShare; c != nil && c.Low != nil {
@@ -105,7 +104,7 @@ func (g groupPairs) fillIn(groups []Group, seed numeric.Seed) {
 }
 
 // countDoubtfulWaits looks at both replays.
-func (r *Result) countDoubtfulWaits(chosen, admitAll *replay) {
+func (r *Result) countDoubtfulWaits(chosen, admitAll *side) {
 	for i := range chosen.trace.Rows {
 		if chosen.isStuck(i) || admitAll.isStuck(i) {
 			r.StuckWaits++

@@ -67,11 +67,11 @@ func TestAWaitBehindWhatIsStillRunningEndsWithTheTrace(t *testing.T) {
 	trace := gaps(t, 1)
 	trace.Rows[0].Lifetime = 3650 * cluster.Day
 	if r := run(t, trace, nodes(1, 4), waitingBy(queue.EASY)); r.StuckWaits != 1 || r.OverlongWaits != 0 || r.Waits.MeanSec != 3600/3 {
-		t.Errorf("%d waits are stuck and %d too long, of %+v", r.StuckWaits, r.OverlongWaits, r.Waits.Waits)
+		t.Errorf("%d waits are stuck and %d too long, of %+v", r.StuckWaits, r.OverlongWaits, r.Waits.Summary)
 	}
 	trace.Rows[0].Lifetime = 2 * cluster.Day
 	if r := run(t, trace, nodes(1, 4), waitingBy(queue.EASY)); r.StuckWaits != 0 || r.OverlongWaits != 1 || r.Waits.MeanSec != 48*3600/3 {
-		t.Errorf("%d waits are stuck and %d too long, of %+v", r.StuckWaits, r.OverlongWaits, r.Waits.Waits)
+		t.Errorf("%d waits are stuck and %d too long, of %+v", r.StuckWaits, r.OverlongWaits, r.Waits.Summary)
 	}
 }
 

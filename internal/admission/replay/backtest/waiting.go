@@ -1,13 +1,13 @@
 package backtest
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"slices"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/fault"
@@ -60,80 +60,50 @@ func (a Adjustments) Apply(trace *workload.Trace) error {
 	return nil
 }
 
-// openLine lets the replay's requests wait. Without one it is as quick as it can be.
-func (r *replay) openLine(discipline queue.Discipline) {
-	r.line, r.waits = queue.New(r.engine, discipline), queue.NewBook(r.engine.Fleet().Spec().Capacity())
-	r.starts = make([]cluster.Millis, len(r.trace.Rows))
-}
-
-// startOf returns when a row started, if it was admitted, and otherwise when it arrived.
-func (r *replay) startOf(i int) cluster.Millis {
-	if r.line == nil {
-		return r.trace.Rows[i].Arrival
-	}
-	return r.starts[i]
-}
-
 // openEnded is the lifetime that a trace gives to a request which had not ended by its export.
 const openEnded = 3650 * cluster.Day
 
 // isStuck reports whether a row could start only once an open-ended one had gone, which is not known.
-func (r *replay) isStuck(i int) bool {
-	return r.starts[i] > r.window.to && r.starts[i]-r.window.from >= openEnded
+func (s *side) isStuck(i int) bool {
+	return s.starts[i] > s.window.to && s.starts[i]-s.window.from >= openEnded
 }
 
 // waitOf counts the wait of a row that is stuck up to the last arrival, as ten years would swamp any mean.
-func (r *replay) waitOf(i int) cluster.Millis {
-	if r.isStuck(i) {
-		return r.window.to - r.trace.Rows[i].Arrival
+func (s *side) waitOf(i int) cluster.Millis {
+	if s.isStuck(i) {
+		return s.window.to - s.trace.Rows[i].Arrival
 	}
-	return r.starts[i] - r.trace.Rows[i].Arrival
+	return s.starts[i] - s.trace.Rows[i].Arrival
 }
 
-func (r *replay) wakeAt() cluster.Millis {
-	if r.line == nil {
-		return cluster.Forever
-	}
-	return r.line.WakeAt()
-}
-
-// serve settles those in the line whose time has come.
-func (r *replay) serve(now cluster.Millis) {
-	if r.line == nil {
-		return
-	}
-	for row, d, ok := r.line.Next(now); ok; row, d, ok = r.line.Next(now) {
-		r.settle(now, int(row), d)
+func (s *side) countWait(i int, e *scheduler.Event) {
+	row := &s.trace.Rows[i]
+	if e.Kind == scheduler.Started {
+		s.starts[i] = e.At
+		s.waits.Start(e.Whole, s.waitOf(i), row.Lifetime)
+	} else {
+		s.starts[i] = row.Arrival
+		s.waits.Count(e, row.Lifetime)
 	}
 }
 
-// drain goes on after the last arrival until nobody waits.
-func (r *replay) drain(ctx context.Context) error {
-	for r.line != nil && r.line.Len() > 0 && ctx.Err() == nil {
-		if !r.step(cluster.Forever - 1) {
-			return fault.Usage(fmt.Sprintf("%d requests would wait for millions of years", r.line.Len()), "check the unit of the lifetimes")
-		}
-	}
-	return ctx.Err()
-}
-
-func (r *replay) breakdown() *queue.Breakdown {
-	if r.line == nil {
+func (s *side) breakdown() *account.Breakdown {
+	if !s.patient {
 		return nil
 	}
-	return r.waits.Breakdown()
+	return s.waits.Breakdown()
 }
 
 // recordedWaits returns nil unless the trace says how long its requests really waited.
-func recordedWaits(trace *workload.Trace, spec *cluster.Spec) *queue.Breakdown {
+func recordedWaits(trace *workload.Trace, spec *cluster.Spec) *account.Breakdown {
 	if !trace.RecordsWaits {
 		return nil
 	}
-	book := queue.NewBook(spec.Capacity())
+	waits := account.NewWaits(spec.Capacity())
 	for i := range trace.Rows {
 		if row := &trace.Rows[i]; row.RecordedWait >= 0 {
-			book.Start(&row.Request, row.RecordedWait, row.Lifetime)
+			waits.Start(&row.Request, row.RecordedWait, row.Lifetime)
 		}
 	}
-	return book.Breakdown()
+	return waits.Breakdown()
 }

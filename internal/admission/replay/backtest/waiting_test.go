@@ -12,9 +12,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/testrun"
@@ -79,7 +80,7 @@ func TestWaitingDecisionsBearOutTheAccounts(t *testing.T) {
 		}
 		charted := stat.Mean(r.Timeline.Total.RevenuePerHour, nil) * r.Hours
 		if !near(revenue, r.Revenue) || !near(charted, r.Revenue) || !near(waited, r.Waits.MeanSec*float64(r.Admitted)/3600) {
-			rt.Errorf("the rows earn %v and wait %v h, the chart shows %v; got %v and %+v", revenue, waited, charted, r.Revenue, r.Waits.Waits)
+			rt.Errorf("the rows earn %v and wait %v h, the chart shows %v; got %v and %+v", revenue, waited, charted, r.Revenue, r.Waits.Summary)
 		}
 	})
 }
@@ -113,18 +114,20 @@ func TestAPrefixStartsTheSameRequestsUntilItsEnd(t *testing.T) {
 	})
 }
 
-// outcomes is a Learner that notes what it is told, and when.
+// outcomes is a Learner that notes each verdict that it is told, and when.
 type outcomes struct{ notes *[]string }
 
 func (outcomes) Policy() policy.Policy { return policy.AdmitAll{} }
 
-func (d outcomes) Arrived(now cluster.Millis, decision *engine.Decision, _ engine.Lease) {
-	*d.notes = append(*d.notes, strconv.Itoa(int(now.Hours()))+" "+decision.Request.Type.Text+" "+decision.Verdict.String())
+func (outcomes) Heed(*terms.Keeper) {}
+
+func (d outcomes) Notify(e *scheduler.Event) {
+	if e.Kind == scheduler.Started || e.Kind == scheduler.Rejected {
+		*d.notes = append(*d.notes, strconv.Itoa(int(e.At.Hours()))+" "+e.Request.Type.Text+" "+e.Verdict.String())
+	}
 }
 
-func (outcomes) Departed(cluster.Millis, engine.Lease) {}
-
-func (outcomes) Retune(context.Context, cluster.Millis, *engine.Engine) (string, error) {
+func (outcomes) Retune(context.Context, cluster.Millis, *scheduler.Scheduler) (string, error) {
 	return "", nil
 }
 

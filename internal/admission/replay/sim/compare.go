@@ -7,11 +7,14 @@ import (
 	"math"
 	"sync/atomic"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/lp"
-	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/parallel"
@@ -34,11 +37,6 @@ type Options struct {
 	Accuracy float64
 	// MaxEvents caps the events of each policy.
 	MaxEvents int64
-	// Views, if set, has for each policy the scenario with its resources in the order that
-	// the policy expects. They must differ in nothing else.
-	Views []*workload.Scenario
-	// Disciplines, if set, has for each policy the order in which it serves those who wait.
-	Disciplines []queue.Discipline
 	// Progress, if set, is called often and from several goroutines.
 	Progress func(Progress)
 }
@@ -86,25 +84,21 @@ func newComparison(s *workload.Scenario, opts Options) (*Comparison, error) {
 // Compare measures the steady state of one or more policies, in independent replications, until
 // each revenue is as accurate as wanted or the cap on events is near. In each replication all
 // policies meet the same requests. The result does not depend on the number of cores.
-func Compare(ctx context.Context, s *workload.Scenario, policies []policy.Factory, opts Options) (*Comparison, error) {
+func Compare(ctx context.Context, s *workload.Scenario, policies []Entrant, opts Options) (*Comparison, error) {
 	c, err := newComparison(s, opts)
 	if err != nil {
 		return nil, err
 	}
 	c.Policies = make([]Outcome, len(policies))
-	for i, discipline := range opts.Disciplines {
-		c.Policies[i].Discipline = discipline
+	for i, p := range policies {
+		c.Policies[i].Discipline = cmp.Or(p.Discipline, queue.Revenue)
 	}
 	var events atomic.Int64
 	for batch := c.firstBatch(); batch > 0; batch = c.nextBatch() {
 		halfWidth, results := c.HalfWidth(), make([]replication, batch*len(policies))
 		parallel.For(len(results), func(k int) {
 			seed := opts.Seed.Named("evaluation").Child(c.Replications + k/len(policies))
-			view := s
-			if opts.Views != nil {
-				view = opts.Views[k%len(policies)]
-			}
-			results[k] = c.replicate(ctx, view, policies[k%len(policies)], c.Policies[k%len(policies)].Discipline, seed, func(more int64) {
+			results[k] = c.replicate(ctx, policies[k%len(policies)], seed, func(more int64) {
 				if total := events.Add(more); opts.Progress != nil {
 					opts.Progress(Progress{total, halfWidth, c.Accuracy})
 				}
@@ -144,24 +138,31 @@ func (c *Comparison) nextBatch() int {
 }
 
 type replication struct {
-	tally       Tally
+	tally       account.Tally
+	waits       *account.Waits // nil unless a type has patience
+	keeper      *terms.Keeper
 	events      int64
 	leftWaiting int
 }
 
 // replicate runs one policy on one seed, in slices short enough to notice cancellation.
-func (c *Comparison) replicate(ctx context.Context, s *workload.Scenario, factory policy.Factory, discipline queue.Discipline, seed numeric.Seed, handled func(events int64)) replication {
+func (c *Comparison) replicate(ctx context.Context, entrant Entrant, seed numeric.Seed, handled func(events int64)) replication {
 	if ctx.Err() != nil {
 		return replication{}
 	}
-	p := &c.Plan
-	tally := Tally{From: p.Prelude + p.WarmUp, To: p.Prelude + p.WarmUp + p.Span, ByType: make([]TypeTally, len(s.Types))}
-	run := NewRun(s.Cluster, factory(), newQuickStart(s.Types, p.preludeMean, p.Prelude, seed))
-	tally.recordTerms(run)
+	s, p := cmp.Or(entrant.View, c.Scenario), &c.Plan
+	config := scheduler.Config{Cluster: s.Cluster, Policy: entrant.Policy(), Terms: terms.New(s, terms.Undated), Enforcement: entrant.Enforcement}
 	if HasPatience(s.Types) {
-		run.OpenLine(discipline)
-		tally.Waits = queue.NewBook(s.Cluster.Capacity())
+		config.Discipline = cmp.Or(entrant.Discipline, queue.Revenue)
 	}
+	run := replay.New(config, newQuickStart(s.Types, p.preludeMean, p.Prelude, seed))
+	tally := &run.Tally
+	*tally = account.Tally{From: p.Prelude + p.WarmUp, To: p.Prelude + p.WarmUp + p.Span, ByType: make([]account.Row, len(s.Types))}
+	config.Terms.RecordFrom(tally.From)
+	if config.Discipline != nil {
+		run.Waits = account.NewWaits(s.Cluster.Capacity())
+	}
+
 	copiesPerEvent := 0.0
 	for i := range s.Types {
 		copiesPerEvent += 2 * s.Types[i].ArrivalsPerHour * float64(s.Types[i].Request.Count)
@@ -176,8 +177,8 @@ func (c *Comparison) replicate(ctx context.Context, s *workload.Scenario, factor
 		}
 		before := run.Events
 		now = min(now+length/slices+1, tally.To)
-		run.Until(now, &tally)
+		run.Until(now)
 		handled(run.Events - before)
 	}
-	return replication{tally, run.Events, run.Waiting()}
+	return replication{*tally, run.Waits, config.Terms, run.Events, run.Waiting()}
 }

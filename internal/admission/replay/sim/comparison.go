@@ -5,11 +5,13 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/lp"
 	"github.com/usher/usher/internal/admission/core/place"
-	"github.com/usher/usher/internal/admission/core/promise"
 	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -39,17 +41,22 @@ type Outcome struct {
 	Utilisation []float64
 	// Events counts the arrivals and departures simulated, from the prelude on.
 	Events int64
-	// Terms has its penalties per node-hour. It is empty unless the policy was Held or Observed.
-	Terms promise.Outcome
-	// Waits is nil unless a type has patience. LeftWaiting sums the line's length at the end of each replication.
-	Waits       *queue.Book
+	// Terms has its penalties per node-hour.
+	Terms terms.Outcome
+	// Waits is nil unless a type has patience. LeftWaiting sums the queue's length at the end of each replication.
+	Waits       *account.Waits
 	LeftWaiting int64
 	Discipline  queue.Discipline
 
-	records   []promise.Record
+	records   []terms.Record
 	penalties []float64   // by replication
 	revenues  []float64   // by replication
-	totals    []TypeTally // over the replications
+	totals    []typeTotal // over the replications
+}
+
+type typeTotal struct {
+	answered, rejected int64
+	revenue, runMillis float64
 }
 
 // TypeOutcome is one type's part of an Outcome.
@@ -63,6 +70,14 @@ type TypeOutcome struct {
 // Difference returns policy a's revenue less policy b's, paired by replication.
 func (c *Comparison) Difference(a, b int) numeric.Interval {
 	return numeric.MeanInterval(floats.SubTo(make([]float64, c.Replications), c.Policies[a].revenues, c.Policies[b].revenues))
+}
+
+// NetDifference is Difference for revenue less penalties.
+func (c *Comparison) NetDifference(a, b int) numeric.Interval {
+	differences := floats.SubTo(make([]float64, c.Replications), c.Policies[a].revenues, c.Policies[b].revenues)
+	floats.Sub(differences, c.Policies[a].penalties)
+	floats.Add(differences, c.Policies[b].penalties)
+	return numeric.MeanInterval(differences)
 }
 
 // Events returns the events simulated for all the policies.
@@ -95,7 +110,7 @@ func (c *Comparison) TooLarge() iter.Seq2[int, string] {
 		fleet := place.New(c.Scenario.Cluster, place.FirstFit)
 		for i := range c.Scenario.Types {
 			t := &c.Scenario.Types[i]
-			if t.ArrivalsPerHour > 0 && fleet.CopiesWhenEmpty(&t.Request) < t.Request.Count && !yield(i, fleet.WhyTooLarge(&t.Request)) {
+			if t.ArrivalsPerHour > 0 && !fleet.CouldHold(&t.Request) && !yield(i, fleet.WhyTooLarge(&t.Request)) {
 				return
 			}
 		}
@@ -107,19 +122,8 @@ func (c *Comparison) add(batch []replication) {
 	nodeHours := float64(c.Scenario.Cluster.Nodes()) * c.Plan.Span.Hours()
 	for k, r := range batch {
 		o := &c.Policies[k%len(c.Policies)]
-		o.revenues, o.Events = append(o.revenues, r.tally.Revenue()/nodeHours), o.Events+r.events
-		o.addTerms(&r.tally, nodeHours)
-		o.addWaits(&r)
-		if o.totals == nil {
-			o.totals = make([]TypeTally, len(r.tally.ByType))
-		}
-		for i, row := range r.tally.ByType {
-			total := &o.totals[i]
-			total.Offered += row.Offered
-			total.Admitted += row.Admitted
-			total.RunMillis += row.RunMillis
-			total.priceMillis += row.priceMillis
-		}
+		o.add(&r, nodeHours)
+		o.addTerms(&r, nodeHours)
 	}
 	c.Replications += len(batch) / len(c.Policies)
 	for i := range c.Policies {
@@ -129,17 +133,50 @@ func (c *Comparison) add(batch []replication) {
 	}
 }
 
+func (o *Outcome) add(r *replication, nodeHours float64) {
+	tally := &r.tally
+	o.revenues = append(o.revenues, tally.Revenue(tally.To)/nodeHours)
+	o.Events += r.events
+	o.LeftWaiting += int64(r.leftWaiting)
+	if o.totals == nil {
+		o.totals, o.Waits = make([]typeTotal, len(tally.ByType)), r.waits
+	} else if o.Waits != nil {
+		o.Waits.Add(r.waits)
+	}
+	for i := range tally.ByType {
+		row, total := &tally.ByType[i], &o.totals[i]
+		total.answered += row.Answered()
+		total.rejected += row.Rejected()
+		total.revenue += tally.RevenueOf(row, tally.To)
+		total.runMillis += tally.RunMillisOf(row, tally.To)
+	}
+}
+
+// addTerms counts one replication into o.Terms. The long run is all the replications together.
+func (o *Outcome) addTerms(r *replication, nodeHours float64) {
+	o.penalties = append(o.penalties, r.keeper.Penalties()/nodeHours)
+	promises := r.keeper.Terms().Promises
+	if o.records == nil {
+		o.records = make([]terms.Record, len(promises))
+	}
+	for i, record := range r.keeper.RecordsUntil(r.tally.To) {
+		o.records[i].Merge(record)
+	}
+	o.Terms = terms.NewOutcome(promises, o.records, stat.Mean(o.penalties, nil))
+	o.Terms.HeadroomNodes = r.keeper.HeadroomKept()
+}
+
 func (c *Comparison) breakDown(o *Outcome, nodeHours float64) {
 	capacity, replications := c.Scenario.Cluster.Capacity(), float64(c.Replications)
 	o.Types, o.Utilisation = make([]TypeOutcome, len(o.totals)), make([]float64, len(capacity))
 	for i, total := range o.totals {
 		o.Types[i] = TypeOutcome{
-			Revenue:       total.Revenue() / nodeHours / replications,
-			RejectedShare: float64(total.Offered-total.Admitted) / float64(max(total.Offered, 1)),
-			Offered:       total.Offered,
+			Revenue:       total.revenue / nodeHours / replications,
+			RejectedShare: float64(total.rejected) / float64(max(total.answered, 1)),
+			Offered:       total.answered,
 		}
 		r := &c.Scenario.Types[i].Request
-		meanCopies := total.RunMillis * float64(r.Count) / float64(c.Plan.Span) / replications
+		meanCopies := total.runMillis * float64(r.Count) / float64(c.Plan.Span) / replications
 		for j, amount := range r.Demand {
 			o.Utilisation[j] += meanCopies * float64(amount) / float64(max(capacity[j], 1))
 		}

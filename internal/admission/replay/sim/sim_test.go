@@ -33,7 +33,11 @@ func reference(t *testing.T) *workload.Scenario {
 
 func compare(t *testing.T, s *workload.Scenario, opts sim.Options, policies ...policy.Factory) *sim.Comparison {
 	t.Helper()
-	c, err := sim.Compare(t.Context(), s, policies, opts)
+	var entrants []sim.Entrant
+	for _, p := range policies {
+		entrants = append(entrants, sim.Entrant{Policy: p})
+	}
+	c, err := sim.Compare(t.Context(), s, entrants, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -159,43 +163,12 @@ func TestThePreludeReachesTheSteadyState(t *testing.T) {
 func TestCancellingStopsAReplication(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	_, err := sim.Compare(ctx, reference(t).WithNodes(8000), []policy.Factory{admitAll}, sim.Options{Progress: func(p sim.Progress) {
+	_, err := sim.Compare(ctx, reference(t).WithNodes(8000), []sim.Entrant{{Policy: admitAll}}, sim.Options{Progress: func(p sim.Progress) {
 		if cancel(); p.Events > 2_000_000 {
 			t.Errorf("still running after %d events", p.Events)
 		}
 	}})
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestNoAllocationPerEvent(t *testing.T) {
-	scenario := reference(t).WithNodes(80).WithLoad(1.4)
-	run := sim.NewRun(scenario.Cluster, admitAll(), workload.NewPoisson(scenario.Types, 1))
-	now, tally := 2000*cluster.Hour, &sim.Tally{To: cluster.Forever}
-	run.Until(now, tally)
-	if allocations := testing.AllocsPerRun(100, func() { now += cluster.Hour; run.Until(now, tally) }); allocations > 0 {
-		t.Errorf("%v allocations in an hour of some 800 events", allocations)
-	}
-}
-
-func TestARunCanGoOnFromAnothersResidents(t *testing.T) {
-	scenario, half := reference(t).WithLoad(1.4), 200*cluster.Hour
-	var later workload.Recorded
-	for stream := workload.NewPoisson(scenario.Types, 1); len(later) < 5000; {
-		if a := stream.Next(); a.At >= half {
-			later = append(later, a)
-		}
-	}
-	end := later[len(later)-1].At
-	whole := sim.NewRun(scenario.Cluster, admitAll(), workload.NewPoisson(scenario.Types, 1))
-	whole.Until(half, &sim.Tally{})
-	resumed := sim.NewRun(scenario.Cluster, admitAll(), &later)
-	resumed.Restore(whole.Residents())
-	want, got := sim.Tally{From: half, To: end}, sim.Tally{From: half, To: end}
-	whole.Until(end, &want)
-	resumed.Until(end, &got)
-	if !reflect.DeepEqual(got, want) || got.Revenue() == 0 {
-		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

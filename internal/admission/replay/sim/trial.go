@@ -3,9 +3,13 @@ package sim
 import (
 	"context"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -39,26 +43,34 @@ func (t Trial) Events() float64 {
 	return (t.Settled() + t.Span).Hours() * costPerHour(t.Scenario.Types)
 }
 
-// Start returns a run at time 0, whose requests depend on the seed alone. It holds p to the terms.
-func (t Trial) Start(p policy.Policy, seed numeric.Seed) *Run {
-	return NewRun(t.Scenario.Cluster, held(t.Scenario, p), newQuickStart(t.Scenario.Types, t.Memory/2, preludeMemories*t.Memory, seed))
+// Stream returns the requests of one run, which depend on the seed alone.
+func (t Trial) Stream(seed numeric.Seed) workload.Stream {
+	return newQuickStart(t.Scenario.Types, t.Memory/2, preludeMemories*t.Memory, seed)
 }
 
-// Revenue returns what p earns per node-hour in one run, less penalties.
-// It means nothing once ctx is done.
+// Start returns a run at time 0 that tallies the span, and the keeper that holds p to the terms.
+func (t Trial) Start(p policy.Policy, seed numeric.Seed) (*replay.Run, *terms.Keeper) {
+	keeper := terms.New(t.Scenario, terms.Undated)
+	keeper.RecordFrom(t.Settled())
+	run := replay.New(scheduler.Config{Cluster: t.Scenario.Cluster, Policy: p, Terms: keeper}, t.Stream(seed))
+	run.Tally.From, run.Tally.To = t.Settled(), t.Settled()+t.Span
+	return run, keeper
+}
+
+// Revenue returns what p earns per node-hour in one run, less penalties. It means nothing once ctx is done.
 func (t Trial) Revenue(ctx context.Context, p policy.Policy, seed numeric.Seed) float64 {
-	tally := t.Tally(ctx, p, seed)
-	return (tally.Revenue() - tally.Penalties()) / t.Span.Hours() / float64(t.Scenario.Cluster.Nodes())
+	tally, penalties := t.Tally(ctx, p, seed)
+	return (tally.Revenue(tally.To) - penalties) / t.Span.Hours() / float64(t.Scenario.Cluster.Nodes())
 }
 
-// Tally returns what happens under p in one run. It means nothing once ctx is done.
-func (t Trial) Tally(ctx context.Context, p policy.Policy, seed numeric.Seed) *Tally {
+// Tally returns what happens under p in one run, and what its rejections cost. It means nothing once ctx is done.
+func (t Trial) Tally(ctx context.Context, p policy.Policy, seed numeric.Seed) (tally *account.Tally, penalties float64) {
 	const eventsPerSlice = 200_000
-	run, tally := t.Start(p, seed), Tally{From: t.Settled(), To: t.Settled() + t.Span}
-	tally.recordTerms(run)
-	step := tally.To/cluster.Millis(t.Events()/eventsPerSlice+1) + 1
-	for now := cluster.Millis(0); now < tally.To && ctx.Err() == nil; now += step {
-		run.Until(min(now+step, tally.To), &tally)
+	run, keeper := t.Start(p, seed)
+	end := run.Tally.To
+	step := end/cluster.Millis(t.Events()/eventsPerSlice+1) + 1
+	for now := cluster.Millis(0); now < end && ctx.Err() == nil; now += step {
+		run.Until(min(now+step, end))
 	}
-	return &tally
+	return &run.Tally, keeper.Penalties()
 }

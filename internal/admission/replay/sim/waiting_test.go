@@ -5,10 +5,7 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
-	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
-	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/replay/sim"
 )
 
@@ -20,7 +17,7 @@ func TestErlangDelayFormula(t *testing.T) {
 	want := 3600 * loss / (1 - offered/servers*(1-loss)) / (servers - offered)
 	o := compare(t, s, sim.Options{MaxEvents: 1e6}, admitAll).Policies[0]
 	if got := o.Waits.Breakdown(); math.Abs(got.MeanSec/want-1) > 0.06 || got.Dropped > 0 || o.Types[0].RejectedShare > 0 {
-		t.Errorf("got %+v, want a mean wait of %.0f s", got.Waits, want)
+		t.Errorf("got %+v, want a mean wait of %.0f s", got.Summary, want)
 	}
 }
 
@@ -28,29 +25,14 @@ func TestErlangDelayFormula(t *testing.T) {
 func TestLimitedPatienceLosesWhatTheoryHas(t *testing.T) {
 	s := lossSystem(1, 1, exponential)
 	s.Types[0].Request.Patience = 2 * cluster.Hour
-	o := compare(t, s, sim.Options{MaxEvents: 3e5, Disciplines: []queue.Discipline{queue.FCFS}}, admitAll).Policies[0]
+	c, err := sim.Compare(t.Context(), s, []sim.Entrant{{Policy: admitAll, Discipline: queue.FCFS}}, sim.Options{MaxEvents: 3e5})
+	if err != nil {
+		t.Fatal(err)
+	}
+	o := c.Policies[0]
 	waits := o.Waits.Breakdown()
 	dropped := float64(waits.Dropped) / float64(waits.Dropped+waits.Started)
 	if math.Abs(dropped-0.25) > 0.01 || o.Types[0].RejectedShare != dropped || math.Abs(o.Revenue.Mean-0.75) > 0.01 || waits.P99Sec > 7200 {
-		t.Errorf("dropped %v, rejected %v and earned %v: %+v", dropped, o.Types[0].RejectedShare, o.Revenue.Mean, waits.Waits)
-	}
-}
-
-type counting struct {
-	policy.AdmitAll
-	verdicts *[engine.Verdicts]int
-}
-
-func (c counting) Count(_ cluster.Millis, _ *cluster.Request, v engine.Verdict) { c.verdicts[v]++ }
-
-func TestARunOpensItsLineWhenNeededAndCountsEachRequestOnce(t *testing.T) {
-	s := lossSystem(1, 1, exponential)
-	r := &s.Types[0].Request
-	r.Patience = 90 * cluster.Minute
-	arrivals := workload.Recorded{{Lifetime: cluster.Hour, Request: r}, {Lifetime: cluster.Hour, Request: r}, {Lifetime: cluster.Hour, Request: r}}
-	p, tally := counting{verdicts: new([engine.Verdicts]int)}, sim.Tally{To: 90 * cluster.Minute}
-	sim.NewRun(s.Cluster, p, &arrivals).Until(cluster.Day, &tally)
-	if *p.verdicts != [engine.Verdicts]int{engine.Admitted: 2, engine.NoRoom: 1} || tally.Revenue() != 1.5 {
-		t.Errorf("counted %v and earned %v", *p.verdicts, tally.Revenue())
+		t.Errorf("dropped %v, rejected %v and earned %v: %+v", dropped, o.Types[0].RejectedShare, o.Revenue.Mean, waits.Summary)
 	}
 }

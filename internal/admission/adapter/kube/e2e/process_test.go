@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/adapter/kube/kubetest"
-	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/testrun/freeport"
 )
 
@@ -135,7 +135,7 @@ func (u *usher) awaitUse(resource, want string) {
 		}
 	}()
 	kubetest.Eventually(u.t, "usher has "+want, func() bool {
-		var page service.NodePage
+		var page view.NodePage
 		u.call(http.MethodGet, "/v1/nodes", "", &page)
 		var parts []string
 		for _, n := range page.Nodes {
@@ -148,10 +148,10 @@ func (u *usher) awaitUse(resource, want string) {
 }
 
 // requests returns the ledger's, by the name of their pod or group, oldest first.
-func (u *usher) requests() map[string][]service.Request {
-	var page service.RequestPage
+func (u *usher) requests() map[string][]view.Request {
+	var page view.RequestPage
 	u.call(http.MethodGet, "/v1/requests?limit=1000", "", &page)
-	byName := map[string][]service.Request{}
+	byName := map[string][]view.Request{}
 	for _, r := range slices.Backward(page.Requests) {
 		name := strings.Split(r.ID, "/")[1]
 		byName[name] = append(byName[name], r)

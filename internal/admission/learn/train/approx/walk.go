@@ -5,9 +5,10 @@ import (
 	"math/rand/v2"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/engine"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/numeric"
@@ -52,16 +53,16 @@ type stream struct {
 	rare        bool // whether a step replaces its events by their expectation
 	// daring is the share of its refusals that exploration overturns.
 	daring  float64
-	running []engine.Lease
+	running []place.AllocationID
 }
 
 // A walker follows one sample path of the decision process of §2.2, whose lifetimes are exponential.
 type walker struct {
-	engine   *engine.Engine
-	valuer   *policy.Valuer
-	streams  []stream
-	random   *rand.Rand
-	decision engine.Decision
+	scheduler *scheduler.Scheduler
+	valuer    *policy.Valuer
+	streams   []stream
+	random    *rand.Rand
+	seats     []place.Seat // of the latest request to be seated
 	// events counts those simulated and those only imagined.
 	events    float64
 	stepHours float64
@@ -70,7 +71,7 @@ type walker struct {
 	used      int
 }
 
-// seating has the engine find seats and keep the meter, and leaves the verdict to the walker.
+// seating has the scheduler find seats and keep the meter, and leaves the verdict to the walker.
 type seating struct{ *policy.Valuer }
 
 func (seating) Admit(*policy.State, *cluster.Request, []place.Seat) bool { return true }
@@ -82,7 +83,7 @@ func newWalker(p *problem, v *policy.Valuer, seed numeric.Seed) *walker {
 	)
 	eventsPerStep := 24 + 3*float64(len(p.arriving))
 	w := &walker{
-		engine: engine.New(p.scenario.Cluster, seating{v}), valuer: v, random: seed.Random(),
+		scheduler: scheduler.New(scheduler.Config{Cluster: p.scenario.Cluster, Policy: seating{v}}), valuer: v, random: seed.Random(),
 		stepHours: min(eventsPerStep/setup.EventsPerHour(p.scenario), p.stayHours/stepsPerStay),
 	}
 	for _, t := range p.arriving {
@@ -114,7 +115,7 @@ func (w *walker) fill(ctx context.Context, mostEvents float64) {
 // follow puts v in charge, and draws how much to explore under it.
 func (w *walker) follow(v *policy.Valuer, mostDaring float64) {
 	w.valuer = v
-	w.engine.SetPolicy(seating{v})
+	w.scheduler.SetPolicy(0, seating{v}, terms.Enforced)
 	for i := range w.streams {
 		u := w.random.Float64()
 		w.streams[i].daring = mostDaring * u * u * u
@@ -145,24 +146,23 @@ func (w *walker) blank() []float64 {
 
 func (w *walker) read() []float64 {
 	reading := w.blank()
-	w.valuer.Read(w.engine.Fleet(), reading)
+	w.valuer.Read(w.scheduler.Fleet(), reading)
 	return reading
 }
 
 func (w *walker) seat(t *stream) bool {
-	w.engine.Decide(0, &t.Request, &w.decision)
-	return w.decision.Verdict == engine.Admitted
+	w.seats = w.scheduler.Try(0, &t.Request).Seats
+	return w.seats != nil
 }
 
 func (w *walker) admit(t *stream) {
-	lease, _ := w.engine.Apply(&w.decision) // the state is as seat left it
-	t.running = append(t.running, lease)
+	t.running = append(t.running, w.scheduler.Adopt(0, place.Allocation{Request: &t.Request, Seats: w.seats}, 0))
 }
 
 // weigh returns the reading with the request that was just seated, and its surplus.
 func (w *walker) weigh(t *stream, before []float64) (after []float64, surplus float64) {
 	after = w.blank()
-	w.valuer.ReadAdmitted(w.engine.Fleet(), &t.Request, w.decision.Seats, before, after)
+	w.valuer.ReadAdmitted(w.scheduler.Fleet(), &t.Request, w.seats, before, after)
 	return after, w.valuer.Surplus(&t.Request, before, after)
 }
 
@@ -213,14 +213,14 @@ func (w *walker) arrive(t *stream) {
 
 func (w *walker) depart(t *stream) {
 	k, last := w.random.IntN(len(t.running)), len(t.running)-1
-	lease := t.running[k]
+	allocation := t.running[k]
 	t.running[k], t.running = t.running[last], t.running[:last]
 	if !t.rare {
-		w.engine.Release(0, lease)
+		w.scheduler.End(0, allocation)
 		return
 	}
 	before := w.read()
-	w.engine.Release(0, lease)
+	w.scheduler.End(0, allocation)
 	w.step.moves = append(w.step.moves, move{-1, before, w.read()})
 }
 
@@ -243,8 +243,8 @@ func (w *walker) probe() {
 		}
 		if t.rare && len(t.running) > 0 {
 			w.events++
-			after, leaving := w.blank(), w.engine.Lookup(t.running[w.random.IntN(len(t.running))])
-			w.valuer.ReadDeparted(w.engine.Fleet(), leaving.Request, leaving.Seats, after)
+			after, leaving := w.blank(), w.scheduler.Fleet().Lookup(t.running[w.random.IntN(len(t.running))])
+			w.valuer.ReadDeparted(w.scheduler.Fleet(), leaving.Request, leaving.Seats, after)
 			s.moves = append(s.moves, move{float64(len(t.running)) * t.endsPerHour * s.hours, s.probed, after})
 		}
 	}

@@ -6,8 +6,10 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/lp"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/train/setup"
+	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/parallel"
@@ -36,7 +38,7 @@ type lab struct {
 	bound         lp.Solution
 	// rents is, by type, what the resources of one request are worth an hour by the linear program.
 	rents  []float64
-	start  []sim.Resident // a state of admit-all
+	start  []replay.Resident // a state of admit-all
 	spent  float64
 	seeded int
 }
@@ -63,8 +65,8 @@ func newLab(ctx context.Context, s *workload.Scenario, o setup.Options) *lab {
 		}
 	}
 	trial := sim.NewTrial(l.scenario, 0)
-	run := trial.Start(policy.AdmitAll{Placement: o.Placement}, l.seeds(1)[0])
-	l.advance(ctx, run, trial.Settled(), &sim.Tally{})
+	run, _ := trial.Start(policy.AdmitAll{Placement: o.Placement}, l.seeds(1)[0])
+	l.advance(ctx, run, trial.Settled())
 	l.start, l.spent = residentsAt(run, trial.Settled()), float64(run.Events)
 	return l
 }
@@ -84,16 +86,16 @@ func (l *lab) seeds(count int) []numeric.Seed {
 }
 
 // advance goes in slices short enough to notice cancellation.
-func (l *lab) advance(ctx context.Context, run *sim.Run, end cluster.Millis, tally *sim.Tally) {
+func (l *lab) advance(ctx context.Context, run *replay.Run, end cluster.Millis) {
 	const eventsPerSlice = 200_000
 	slice := max(cluster.FromHours(eventsPerSlice/l.eventsPerHour), 1)
 	for now := cluster.Millis(0); now < end && ctx.Err() == nil; now += slice {
-		run.Until(min(now+slice, end), tally)
+		run.Until(min(now+slice, end))
 	}
 }
 
 // residentsAt returns the state of a run, with the clock set back from now to 0.
-func residentsAt(run *sim.Run, now cluster.Millis) []sim.Resident {
+func residentsAt(run *replay.Run, now cluster.Millis) []replay.Resident {
 	residents := run.Residents()
 	for k := range residents {
 		residents[k].Start, residents[k].End = 0, residents[k].End-now
@@ -116,17 +118,17 @@ func (l *lab) runAll(ctx context.Context, runs []*rollOut) {
 func (l *lab) run(ctx context.Context, r *rollOut) {
 	// Roll-outs may be shorter than a cycle, so they start at any time of it.
 	from := cluster.Millis(r.seed.Named("start").Random().Float64() * float64(workload.Cycle(l.scenario.Types)))
-	run := sim.NewRun(l.scenario.Cluster, r, workload.NewPoissonFrom(l.scenario.Types, from, r.seed))
-	run.Restore(r.residents)
-	tally := sim.Tally{To: r.hold + l.tail}
-	l.advance(ctx, run, tally.To, &tally)
-	for i, row := range tally.ByType {
-		r.revenue += l.rents[i]*row.RunMillis/float64(cluster.Hour) + float64(row.Admitted)*l.surplus(i)
+	run := replay.New(scheduler.Config{Cluster: l.scenario.Cluster, Policy: r}, workload.NewPoissonFrom(l.scenario.Types, from, r.seed))
+	tally := &run.Tally
+	tally.To = r.hold + l.tail
+	run.Restore(0, r.residents)
+	l.advance(ctx, run, tally.To)
+	for i := range tally.ByType {
+		row := &tally.ByType[i]
+		r.revenue += l.rents[i]*tally.RunMillisOf(row, tally.To)/float64(cluster.Hour) + float64(row.Verdicts[cluster.Admitted])*l.surplus(i)
 	}
-	for _, resident := range r.residents {
-		r.revenue += l.rents[resident.Request.Type.Index] * min(resident.End, tally.To).Hours()
-	}
-	if r.events = run.Events; r.samples != nil {
+	r.events = run.Events
+	if r.samples != nil {
 		r.residents = residentsAt(run, tally.To)
 	}
 }

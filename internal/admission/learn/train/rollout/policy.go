@@ -6,7 +6,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
-	"github.com/usher/usher/internal/admission/replay/sim"
+	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -18,7 +18,7 @@ const always = 2.0
 type rollOut struct {
 	policy.AdmitAll
 	seed        numeric.Seed
-	residents   []sim.Resident // at the start, and once run at the end if it samples
+	residents   []replay.Resident // at the start, and once run at the end if it samples
 	rule, tried []float64
 	hold        cluster.Millis
 	usages      []float64 // scratch, as long as the rank

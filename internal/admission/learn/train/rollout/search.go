@@ -7,7 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
-	"github.com/usher/usher/internal/admission/replay/sim"
+	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -16,7 +16,7 @@ type search struct {
 	*lab
 	rank       int
 	thresholds []float64 // by type
-	states     [chains][]sim.Resident
+	states     [chains][]replay.Resident
 	evidence   []evidence
 }
 
@@ -58,7 +58,7 @@ const trialsPerState = 4
 
 // A sampledState is where roll-outs start, and what the rule itself earned from there.
 type sampledState struct {
-	residents []sim.Resident
+	residents []replay.Resident
 	seed      numeric.Seed
 	revenue   float64
 }

@@ -1,0 +1,50 @@
+package place
+
+import "github.com/usher/usher/internal/admission/core/cluster"
+
+// Spread is the Reason of a request's spread.
+const Spread Reason = "its copies must be spread"
+
+var spreadConstraint = constraint{
+	asked: func(r *cluster.Request) bool { return r.Spread != "" },
+	newFilter: func(f *Fleet, r *cluster.Request) Filter {
+		return &spreadFilter{fleet: f, by: r.Spread, taken: map[domain]bool{}}
+	},
+}
+
+// A spreadFilter allows one copy in each domain: a node, or the nodes that share a value of a label.
+// A node without the label is ruled out, since nothing says what it would fail together with.
+type spreadFilter struct {
+	fleet *Fleet
+	by    string
+	taken map[domain]bool
+}
+
+type domain struct {
+	node  NodeID
+	value string
+}
+
+func (s *spreadFilter) domainOf(id NodeID) (d domain, known bool) {
+	if s.by == cluster.ByNode {
+		return domain{node: id}, true
+	}
+	d.value, known = s.fleet.Pool(id).Labels[s.by]
+	return d, known
+}
+
+func (s *spreadFilter) Allows(id NodeID, _ *cluster.Request, most int) int {
+	if d, known := s.domainOf(id); !known || s.taken[d] {
+		return 0
+	}
+	return min(most, 1)
+}
+
+func (s *spreadFilter) Took(b Batch) {
+	d, _ := s.domainOf(b.Node)
+	s.taken[d] = true
+}
+
+func (s *spreadFilter) Reset() { clear(s.taken) }
+
+func (*spreadFilter) Reason() Reason { return Spread }

@@ -1,0 +1,195 @@
+// Package queue keeps the requests that wait for room, and says who starts next. Only the scheduler drives it.
+//
+// One waiting request, the holder, has a reservation: the room that it will have once some running requests,
+// the leavers, have ended. The others fill the gaps that do not delay it. A Discipline ranks them for both.
+package queue
+
+import (
+	"cmp"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/trust"
+)
+
+// MaxWaiting is the length of a full queue.
+const MaxWaiting = 1_000_000
+
+// Config is what a Queue works with.
+type Config struct {
+	Fleet      *place.Fleet
+	Discipline Discipline
+	Judge      Judge
+	// Trust corrects declared lifetimes. It may be nil.
+	Trust *trust.Tracker
+	// Follows is true where another scheduler runs what is started here. SeatsIgnored adds that it picks its own nodes.
+	Follows, SeatsIgnored bool
+}
+
+// Judge is what the queue asks of the scheduler.
+type Judge interface {
+	// Judge decides for a waiting request that has room, and says whether a refusal is to keep a promise.
+	Judge(now cluster.Millis, e *Entry) (verdict cluster.Verdict, forAPromise bool)
+	// IsPromised reports whether r's type or customer has a promise.
+	IsPromised(r *cluster.Request) bool
+}
+
+// Queue is the requests that wait for one fleet. It is not safe for concurrent use.
+type Queue struct {
+	Config
+	// Headroom is what must stay free of the whole cluster, whoever waits. It is nil where nothing must.
+	Headroom cluster.Vector
+	rules    Rules
+
+	oldest, newest *Entry
+	length         int
+	joined         int64
+	unused         []*Entry
+	groups         groups
+	timers         timers
+	habits         habits
+
+	reservation reservation
+	turns       int // reservations given so far
+	ends        ends
+	following   following
+	// A request that found no room to reserve tries again only in a later epoch.
+	epoch, nodeChanges int
+	// calm is true from when Next has found nothing until a gap may have opened; arrived, where
+	// an arrival has come since, which by itself opens none.
+	calm, arrived bool
+
+	// Scratch space.
+	misfits    []*cluster.Request
+	candidates []ranked
+}
+
+// Entry is a waiting request. It is valid until it leaves the queue.
+type Entry struct {
+	Request *cluster.Request
+	Ticket  int64
+	Arrival cluster.Millis
+
+	number       int64 // in order of joining
+	older, newer *Entry
+	group        *group // nil for one that waits outside the queue
+	slot         int    // in the group
+	timerAt      cluster.Millis
+	timer        int // the place among the timers, or noTimer
+	// keptOutPromised is whether a reservation for it has kept out a request of a promised party.
+	keptOutPromised bool
+}
+
+// ClusterShare returns the largest share of any resource of the cluster that it asks for, which is above 0.
+func (e *Entry) ClusterShare() float64 { return e.group.share }
+
+// IsQueued reports whether it has joined a queue.
+func (e *Entry) IsQueued() bool { return e.group != nil }
+
+// New returns an empty queue. Requests may be running already.
+func New(c Config) *Queue {
+	return &Queue{Config: c, rules: c.Discipline.Rules(), reservation: reservation{fleet: c.Fleet}}
+}
+
+// Len returns how many wait.
+func (q *Queue) Len() int { return q.length }
+
+// Entries yields those who wait, oldest first.
+func (q *Queue) Entries(yield func(*Entry) bool) {
+	for e := q.oldest; e != nil && yield(e); {
+		e = e.newer
+	}
+}
+
+// HoldsBackArrivals reports whether a new request must wait even if it has room.
+func (q *Queue) HoldsBackArrivals() bool { return q.rules.Strict && q.length > 0 }
+
+// Join puts r at the back of the queue. It may start until arrival + r.Patience, and Next drops it after that.
+func (q *Queue) Join(arrival cluster.Millis, r *cluster.Request, ticket int64) *Entry {
+	q.followEnds(arrival)
+	q.joined, q.length, q.arrived = q.joined+1, q.length+1, true
+	var e *Entry
+	if last := len(q.unused) - 1; last >= 0 {
+		e, q.unused = q.unused[last], q.unused[:last]
+	} else {
+		e = new(Entry)
+	}
+	*e = Entry{Request: r, Ticket: ticket, Arrival: arrival, number: q.joined, older: q.newest, timer: noTimer}
+	if q.newest == nil {
+		q.oldest = e
+	} else {
+		q.newest.newer = e
+	}
+	q.newest = e
+	q.groupFor(r).add(e)
+	if r.Patience < cluster.Forever {
+		q.timers.set(e, arrival+r.Patience+1)
+	} else if !q.rules.OverrulesPolicy {
+		q.timers.set(e, arrival+HoldBack)
+	}
+	return e
+}
+
+// Leave takes a request out of the queue.
+func (q *Queue) Leave(e *Entry) {
+	q.calm, q.length = false, q.length-1
+	if e.older == nil {
+		q.oldest = e.newer
+	} else {
+		e.older.newer = e.newer
+	}
+	if e.newer == nil {
+		q.newest = e.older
+	} else {
+		e.newer.older = e.older
+	}
+	q.timers.cancel(e)
+	q.groups.remove(e)
+	if q.reservation.holder == e {
+		q.reservation.cancel()
+	}
+	q.unused = append(q.unused, e)
+}
+
+// Started notes an allocation that has just been made.
+func (q *Queue) Started(id place.AllocationID, a place.Allocation) {
+	q.arrived = true
+	if q.ends.following {
+		q.ends.add(id, a.Start+q.believedLifetime(a.Start, a.Request))
+	}
+	if res := &q.reservation; res.binds() {
+		res.started(id, a, q.endsBeforeReservation(a.Start, a.Request))
+	}
+}
+
+// Ended notes an allocation that is about to be released. Only so does the queue learn a lifetime.
+func (q *Queue) Ended(now cluster.Millis, id place.AllocationID, a place.Allocation) {
+	q.calm, q.following.roomMoved = false, true
+	q.ends.remove(id)
+	q.habits.noteLifetime(now - a.Start)
+	if q.rules.Predicts {
+		q.habits.learn(a.Request, now-a.Start)
+	}
+	if a.Request.DeclaredLifetime >= cluster.Forever {
+		q.epoch++
+	}
+	if q.reservation.binds() {
+		q.reservation.ended(id, a)
+	}
+}
+
+// Changed notes that an allocation has been moved or resized.
+func (q *Queue) Changed() { q.reservation.outdated, q.following.roomMoved, q.calm = true, true, false }
+
+// WakeAt returns when Next must be called if nothing happens before, or cluster.Forever.
+// It holds once Next has had nothing more.
+func (q *Queue) WakeAt() cluster.Millis {
+	at := q.timers.next()
+	if q.reservation.binds() {
+		at = min(at, q.reservation.reviewAt, cmp.Or(q.following.resumeAt, cluster.Forever))
+	}
+	if q.groups.unseen > 0 && q.length > 0 && !q.rules.Strict {
+		at = min(at, q.groups.turnAt)
+	}
+	return at
+}

@@ -1,0 +1,81 @@
+package counterfactual
+
+import (
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/requests"
+	"github.com/usher/usher/internal/admission/live/timers"
+)
+
+// Notify takes in an event of the counterfactual's own scheduler.
+func (f *Counterfactual) Notify(event *scheduler.Event) {
+	if f.silent {
+		return
+	}
+	f.Listener.Notify(event)
+	switch event.Kind {
+	case scheduler.Queued:
+		e := f.undecided[event.Ticket]
+		f.doubles[e] = &double{Entry: e, waiting: event.Waiting, allocation: place.NoAllocation}
+		f.record(e, event)
+	case scheduler.Started:
+		e := f.undecided[event.Ticket].Set(event.Set)
+		f.record(e, event)
+		f.started(e, event)
+	case scheduler.Rejected:
+		f.record(f.undecided[event.Ticket], event)
+		delete(f.doubles, f.undecided[event.Ticket])
+	case scheduler.Cancelled:
+		delete(f.doubles, f.undecided[event.Ticket])
+	default:
+		return
+	}
+	if event.Kind != scheduler.Queued && event.IsLastSet() {
+		delete(f.undecided, event.Ticket)
+	}
+}
+
+// record puts a verdict in the request's row. An arrival's is in the batch already, and one that has ended is not written again.
+func (f *Counterfactual) record(e *requests.Entry, event *scheduler.Event) {
+	f.noteVerdict(e, event)
+	if !event.AtArrival && (e.Status == ledger.Waiting || e.Status == ledger.Admitted) {
+		f.Journal.Write(&e.Request)
+	}
+}
+
+func (f *Counterfactual) noteVerdict(e *requests.Entry, event *scheduler.Event) {
+	e.Shadow, e.Counterfactual = f.Shadow, ledger.VerdictOf(event.Verdict)
+	if event.Kind == scheduler.Queued {
+		e.Counterfactual = ledger.Undecided
+	}
+	if f.Shadow && event.Kind == scheduler.Rejected {
+		e.CounterfactualReason = event.ExplainQuickly()
+	}
+}
+
+// started settles when a request that has started here will end.
+func (f *Counterfactual) started(e *requests.Entry, event *scheduler.Event) {
+	d, now := f.run(e, event.Allocation, event.At), event.At
+	switch {
+	case e.Status == ledger.Admitted:
+		d.apart = e.Start != now // it really began no later, so its lifetime will be known in time
+	case e.Status == ledger.Rejected && e.Arrival == now: // its row is in the batch, so a restart will know of it
+		e.HeldUntil = now + f.GuessLifetime(e)
+		f.Timers.Set(&d.end, e.HeldUntil)
+	case e.Start > 0:
+		d.apart = true
+		f.Timers.Set(&d.end, now+e.End-e.Start)
+	default:
+		d.apart = true
+		f.Timers.Set(&d.end, now+f.GuessLifetime(e))
+	}
+}
+
+func (f *Counterfactual) run(e *requests.Entry, id place.AllocationID, start cluster.Millis) *double {
+	d := &double{Entry: e, allocation: id, start: start}
+	d.end = timers.Timer{Position: e.Position, Fire: func() { f.leave(d) }}
+	f.doubles[e] = d
+	return d
+}

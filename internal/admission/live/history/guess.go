@@ -1,0 +1,37 @@
+package history
+
+import (
+	"math/rand/v2"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/formats/units"
+	"github.com/usher/usher/internal/admission/learn/forecast"
+	"github.com/usher/usher/internal/admission/live/ledger"
+)
+
+// Guesser says how long a request that never ran would have. One with an expiry runs for a share
+// of that, as others have; cutting its type's lifetime at the expiry would count that limit twice.
+type Guesser struct {
+	shares [256]float64 // of their time to expiry, that the latest such requests ran
+	seen   int
+}
+
+// Note learns from a request that has ended.
+func (g *Guesser) Note(ended *ledger.Request) {
+	if ended.ExpiresAfter > 0 {
+		g.shares[g.seen%len(g.shares)] = float64(ended.End-ended.Start) / float64(ended.ExpiresAfter)
+		g.seen++
+	}
+}
+
+// Lifetime draws one.
+func (g *Guesser) Lifetime(r *cluster.Request, expiresAfter cluster.Millis, lifetimes *forecast.Lifetimes, random *rand.Rand) cluster.Millis {
+	switch {
+	case expiresAfter == 0:
+		return min(lifetimes.Draw(r, 0, random), units.MaxTime)
+	case g.seen == 0:
+		return expiresAfter
+	default:
+		return cluster.Millis(float64(expiresAfter) * g.shares[random.IntN(min(g.seen, len(g.shares)))])
+	}
+}

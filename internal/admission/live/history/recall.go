@@ -1,0 +1,118 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/usher/usher/internal/admission/account"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/learn/forecast"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/ledger"
+)
+
+const (
+	seasonsSpan = 8 * 7 * cluster.Day // of hourly counts to forecast from
+	// Rows are recalled from the last four weeks, and further back where those hold few.
+	recallSpan, fewestRecalled = 28 * cluster.Day, 2000
+)
+
+// Watershed parts what a leader's learner is told as it happens from what it must recall.
+type Watershed struct {
+	position int64
+	at       cluster.Millis
+	thisHour []forecast.HourCount
+}
+
+// Watershed returns the present as one.
+func (h *Hours) Watershed() Watershed {
+	w := Watershed{position: h.journal.Head.Position, at: h.journal.Now}
+	for t := range h.all {
+		tally := h.tally(t)
+		w.add(t.name, tally.Arrivals+tally.Imported)
+	}
+	return w
+}
+
+// Recall reads the demand from before a watershed, and how long its patient requests waited. Any goroutine may call it.
+func Recall(ctx context.Context, store *ledger.Store, names *catalog.Catalog, began Watershed) (past forecast.Past, waited *account.Waits, err error) {
+	waited = account.NewWaits(nil)
+	tallies, err := store.Tallies(ctx, began.at-seasonsSpan, hourOf(began.at))
+	if err != nil {
+		return past, waited, err
+	}
+	// Where the history has more types than there are numbers, the latest get them.
+	for _, tally := range slices.Backward(tallies) {
+		name := names.Types.Use(tally.Type, tally.Hour)
+		past.Hours = append(past.Hours, forecast.HourCount{Hour: tally.Hour, Type: name, Arrivals: float64(tally.Arrivals + tally.Imported)})
+	}
+	slices.Reverse(past.Hours)
+	past.Hours = slices.DeleteFunc(append(past.Hours, began.thisHour...), func(h forecast.HourCount) bool { return h.Arrivals == 0 })
+
+	before := began.position + 1
+	err = eachRow(ctx, store, ledger.Filter{Before: &before, NewestFirst: true}, func(row *ledger.Request) bool {
+		// What could never run, or names a resource that is gone, tells nothing of the load.
+		if r, err := names.Stored(row); err == nil && row.Verdict != ledger.VerdictOf(cluster.TooLarge) {
+			past.Arrivals = append(past.Arrivals, pastArrival(row, r, began.at))
+			if cmp.Or(row.Start, row.End) < began.at {
+				countWait(waited, row, r)
+			}
+		}
+		return len(past.Arrivals) < forecast.MaxWindow && (len(past.Arrivals) < fewestRecalled || row.Arrival > began.at-recallSpan)
+	})
+	slices.Reverse(past.Arrivals)
+	return past, waited, err
+}
+
+// pastArrival returns a row as it stood at asOf.
+func pastArrival(row *ledger.Request, r *cluster.Request, asOf cluster.Millis) forecast.PastArrival {
+	a := forecast.PastArrival{At: row.Arrival, Request: r, Fate: forecast.NeverRan}
+	switch {
+	case row.Start == 0 || row.Start > asOf:
+	case row.Verdict == ledger.StillRunning:
+		a.Fate, a.Lifetime = forecast.Outlasted, row.End-row.Start
+	case row.End == 0 || row.End > asOf:
+		a.Fate, a.Lifetime = forecast.StillRunning, asOf-row.Start
+	default:
+		a.Fate, a.Lifetime = forecast.Ended, row.End-row.Start
+	}
+	return a
+}
+
+// eachRow visits the rows that f selects, a page at a time, for as long as visit returns true.
+func eachRow(ctx context.Context, store *ledger.Store, f ledger.Filter, visit func(*ledger.Request) bool) error {
+	for f.Limit = 2000; ; {
+		rows, err := store.Requests(ctx, f)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			if !visit(row) {
+				return nil
+			}
+		}
+		if len(rows) < f.Limit {
+			return nil
+		}
+		if last := &rows[len(rows)-1].Position; f.NewestFirst {
+			f.Before = last
+		} else {
+			f.After = last
+		}
+	}
+}
+
+func (w *Watershed) add(name *cluster.Name, arrivals int64) {
+	w.thisHour = append(slices.Clip(w.thisHour), forecast.HourCount{Hour: hourOf(w.at), Type: name, Arrivals: float64(arrivals)})
+}
+
+func countWait(waits *account.Waits, row *ledger.Request, r *cluster.Request) {
+	switch {
+	case row.Patience == 0:
+	case row.Start > 0:
+		waits.Start(r, row.Start-row.Arrival, 0)
+	case row.Status == ledger.Rejected && row.End > row.Arrival:
+		waits.Drop(r)
+	}
+}

@@ -1,0 +1,96 @@
+package mirror
+
+import (
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/requests"
+	"github.com/usher/usher/internal/admission/live/view"
+)
+
+// Pending is an order from a Source, none of whose copies has been let through yet.
+// A repeat decides nothing; one that has changed takes the place of the one before.
+type Pending struct {
+	ID string
+	catalog.Order
+	// OtherSets are copies of other shapes, which start with it or not at all. They have no other sets of their own.
+	OtherSets []Pending
+}
+
+// An Answer is how a pending order stands, or why it can never be decided.
+type Answer struct {
+	view.Request
+	Err error
+}
+
+// Prepared is a pending order made ready for the loop.
+type Prepared struct {
+	ID    string
+	entry *requests.Entry
+	err   error
+}
+
+// Prepare does the part of the work that any goroutine may.
+func Prepare(c *catalog.Catalog, pending []Pending) []Prepared {
+	all := make([]Prepared, len(pending))
+	for i := range pending {
+		e, err := entryOf(c, &pending[i])
+		all[i] = Prepared{pending[i].ID, e, err}
+	}
+	return all
+}
+
+func entryOf(c *catalog.Catalog, p *Pending) (*requests.Entry, error) {
+	prepared, err := c.Prepare(p.ID, &p.Order)
+	if err != nil {
+		return nil, err
+	}
+	e := requests.NewEntry(prepared)
+	e.Digest = p.Digest()
+	for i := range p.OtherSets {
+		other, err := entryOf(c, &p.OtherSets[i])
+		if err != nil {
+			return nil, err
+		}
+		e.OtherSets = append(e.OtherSets, other)
+	}
+	return e, nil
+}
+
+// Answer decides the orders that are new, and answers each order and each of its sets that runs, by id.
+func (m *Mirror) Answer(orders []Prepared) map[string]Answer {
+	answers := make(map[string]Answer, len(orders))
+	for _, p := range orders {
+		if p.err != nil {
+			answers[p.ID] = Answer{Err: p.err}
+			continue
+		}
+		answers[p.ID] = Answer{Request: view.RequestOf(m.answer(p.entry))}
+		for _, other := range p.entry.OtherSets {
+			if e := m.book.Live(other.ID); e != nil {
+				answers[e.ID] = Answer{Request: view.RequestOf(&e.Request)}
+			}
+		}
+	}
+	return answers
+}
+
+func (m *Mirror) answer(e *requests.Entry) *ledger.Request {
+	if row := m.book.Find(e.ID); row != nil && row.Digest == e.Digest && row.Status != ledger.Released {
+		if live := m.book.Live(e.ID); live != nil {
+			m.book.Refresh(live)
+		}
+		return row
+	}
+	// The room of what it replaces is offered to it first.
+	m.book.Scheduler.Pause()
+	defer m.book.Scheduler.Resume(m.book.Journal.Now)
+	for k := range 1 + len(e.OtherSets) {
+		id := e.Set(k).ID
+		m.dropUnmanaged(id)
+		if before := m.book.Live(id); before != nil {
+			m.book.Release(before)
+		}
+	}
+	m.book.Submit(e)
+	return &e.Request
+}

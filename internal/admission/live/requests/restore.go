@@ -1,0 +1,39 @@
+package requests
+
+import (
+	"fmt"
+
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/spelling"
+)
+
+// Restore seats again a request that the ledger has as running.
+func (b *Book) Restore(e *Entry, seats []place.Seat) {
+	b.undecided[e.Position] = e
+	b.Scheduler.Adopt(b.Journal.Now, place.Allocation{Request: e.Asked, Seats: seats, Start: e.Start}, e.Position)
+}
+
+// Requeue puts back a request that the ledger has as waiting. They must come in order of arrival.
+func (b *Book) Requeue(e *Entry) {
+	b.byID[e.ID], b.undecided[e.Position] = e, e
+	e.waiting = b.Scheduler.Requeue(e.Arrival, e.Whole(), e.Position, b.onlyWatches(e))
+}
+
+// StoredSeats returns the seats of a stored request, having checked that it still fits there.
+func (b *Book) StoredSeats(e *Entry) ([]place.Seat, error) {
+	seats := make([]place.Seat, len(e.Seats))
+	for i, stored := range e.Seats {
+		id, err := b.Nodes.Find(stored.Node)
+		if err != nil {
+			return nil, fmt.Errorf("the request %s runs on %s, which the file lacks", spelling.Quote(e.ID), spelling.Quote(stored.Node))
+		}
+		seats[i] = place.Seat{Node: id, Devices: stored.Devices}
+	}
+	found, short := b.Scheduler.Fleet().Seats(nil, e.Asked, new(place.InPlace(seats)))
+	for i := range seats {
+		if short.Missing == len(seats)-i || short.Missing == 0 && found[i] != seats[i] {
+			return nil, fmt.Errorf("%s no longer holds all that runs there, such as the request %s", spelling.Quote(e.Seats[i].Node), spelling.Quote(e.ID))
+		}
+	}
+	return seats, nil
+}

@@ -1,0 +1,21 @@
+package view
+
+import "github.com/usher/usher/internal/admission/live/ledger"
+
+// Node is what callers are told of a node.
+type Node struct {
+	Name      string            `json:"name"`
+	Pool      string            `json:"pool"`
+	State     ledger.NodeState  `json:"state" enum:"open,cordoned,draining,removed"`
+	Capacity  ledger.Amounts    `json:"capacity"`
+	Used      ledger.Amounts    `json:"used"`
+	Labels    map[string]string `json:"labels,omitempty"`
+	Copies    int               `json:"copies" doc:"How many copies of requests run on it."`
+	LoadIndex float64           `json:"load_index,omitempty" doc:"Its agent's latest report, unless that is stale."`
+}
+
+// NodePage is a page of nodes, in the order in which they joined.
+type NodePage struct {
+	Nodes []Node `json:"nodes"`
+	Next  string `json:"next,omitempty" doc:"Pass it as after to get the next page."`
+}

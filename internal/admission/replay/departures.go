@@ -1,0 +1,56 @@
+package replay
+
+import (
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
+)
+
+// Departures orders allocations by their end, which only a replay knows: a binary heap.
+// Its zero value is empty.
+type Departures struct {
+	heap []Departure
+}
+
+// Departure is the end of an allocation, or of its present size.
+type Departure struct {
+	At         cluster.Millis
+	Allocation place.AllocationID
+	Resizes    bool // it goes on running, at its next size
+}
+
+// Due reports whether a departure comes at or before now.
+func (q *Departures) Due(now cluster.Millis) bool { return len(q.heap) > 0 && q.heap[0].At <= now }
+
+// First returns the earliest departure, of which there must be one.
+func (q *Departures) First() Departure { return q.heap[0] }
+
+// All returns the departures in no useful order. The caller must not change them.
+func (q *Departures) All() []Departure { return q.heap }
+
+// Push adds a departure.
+func (q *Departures) Push(d Departure) {
+	q.heap = append(q.heap, d)
+	heap, at := q.heap, len(q.heap)-1
+	for at > 0 && heap[(at-1)/2].At > d.At {
+		heap[at], at = heap[(at-1)/2], (at-1)/2
+	}
+	heap[at] = d
+}
+
+// Pop removes and returns the earliest departure.
+func (q *Departures) Pop() Departure {
+	last := len(q.heap) - 1
+	first, moved, heap := q.heap[0], q.heap[last], q.heap
+	at := 0
+	for child := 1; child < last; child = 2*at + 1 {
+		if heap[child+1].At < heap[child].At {
+			child++
+		}
+		if heap[child].At >= moved.At {
+			break
+		}
+		heap[at], at = heap[child], child
+	}
+	heap[at], q.heap = moved, heap[:last]
+	return first
+}
