@@ -18,8 +18,10 @@ type Order struct {
 	PricePerHour *float64
 	Count        int
 	Customer     string
-	// Selector lists the labels that a node must have: "zone=a,model=V100|A100".
+	// Selector lists the labels that a node must have, or lack: "zone!=a,model=V100|A100".
 	Selector string
+	// Spread is "node", or a label: no two copies share a value of it.
+	Spread string
 
 	DeclaredLifetime time.Duration // how long it says that it will run
 	Patience         time.Duration // how long it would wait for room
@@ -35,6 +37,7 @@ type sentOrder struct {
 	Count               int      `json:"count,omitempty"`
 	Customer            string   `json:"customer,omitempty"`
 	Selector            string   `json:"selector,omitempty"`
+	Spread              string   `json:"spread,omitempty"`
 	DeclaredLifetimeSec float64  `json:"declared_lifetime,omitempty"`
 	PatienceSec         float64  `json:"patience,omitempty"`
 	ExpiresAfterSec     float64  `json:"expires_after,omitempty"`
@@ -43,7 +46,7 @@ type sentOrder struct {
 
 func (o Order) call(id string) httpcall.Call {
 	body := sentOrder{
-		Type: o.Type, Demand: o.Demand, PricePerHour: o.PricePerHour, Count: o.Count, Customer: o.Customer, Selector: o.Selector,
+		Type: o.Type, Demand: o.Demand, PricePerHour: o.PricePerHour, Count: o.Count, Customer: o.Customer, Selector: o.Selector, Spread: o.Spread,
 		DeclaredLifetimeSec: o.DeclaredLifetime.Seconds(), PatienceSec: o.Patience.Seconds(), ExpiresAfterSec: o.ExpiresAfter.Seconds(),
 	}
 	if o.Fastest {

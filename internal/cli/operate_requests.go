@@ -26,6 +26,7 @@ type typedOrder struct {
 	Count            *int              `json:"count,omitempty"`
 	Customer         string            `json:"customer,omitempty"`
 	Selector         string            `json:"selector,omitempty"`
+	Spread           string            `json:"spread,omitempty"`
 	DeclaredLifetime string            `json:"declared_lifetime,omitempty"`
 	Patience         string            `json:"patience,omitempty"`
 	ExpiresAfter     string            `json:"expires_after,omitempty"`
@@ -55,7 +56,8 @@ It exits with 0 only if the request is admitted, so "usher submit ... && start" 
 	flags.Float64Var(&f.price, "price-per-hour", 0, "the `PRICE` that each copy pays an hour")
 	flags.IntVar(&f.count, "count", 0, "`N` copies, all or none")
 	flags.StringVar(&f.order.Customer, "customer", "", "its customer's `NAME`")
-	flags.StringVar(&f.order.Selector, "selector", "", "the `LABELS` that a node must have: zone=a,model=V100|A100")
+	flags.StringVar(&f.order.Selector, "selector", "", "the `LABELS` that a node must have, or lack: zone!=a,model=V100|A100")
+	flags.StringVar(&f.order.Spread, "spread", "", "keep the copies apart: on different nodes with node, or on different values of a `LABEL`")
 	flags.StringVar(&f.order.DeclaredLifetime, "declared-lifetime", "", "the `DURATION` that it says it will run")
 	flags.StringVar(&f.order.Patience, "patience", "", "the `DURATION` that it would wait for room")
 	flags.StringVar(&f.order.ExpiresAfter, "expires-after", "", "release it once it has run for this `DURATION`")

@@ -43,10 +43,9 @@ func Write(w io.Writer, trace *workload.Trace, summary reading.Summary) error {
 	columns = append(columns,
 		output{"already_running", func(row asRead) string { return strconv.FormatBool(row.AlreadyRunning) }, []string{"false"}},
 		output{"set", func(row asRead) string { return row.set }, empty},
-		output{"spread", func(row asRead) string { return csvcell.Escape(row.Request.Spread) }, empty},
-		output{"placement", placementCell, empty},
 		output{"resizes", func(row asRead) string { return csvcell.Escape(row.resizes) }, empty},
 	)
+	columns = append(columns, placementOutputs...)
 	for row := range rows {
 		if row.Ran && (row.Constraints != "" || row.Request.Spread != "") {
 			columns = append(columns, output{"recorded_constraints", func(row asRead) string { return csvcell.Escape(row.Constraints) }, nil})
@@ -122,9 +121,18 @@ type Writer struct {
 	cells   []string
 }
 
-// NewWriter returns a Writer for rows that are not known beforehand, and so with every column.
-func NewWriter(w io.Writer, resources []string) *Writer {
+// NewWriter returns a Writer for rows that are not known beforehand. It has the usual columns and,
+// if some row may be placed in a way of its own, those that say how.
+func NewWriter(w io.Writer, resources []string, ownPlacements bool) *Writer {
+	if ownPlacements {
+		return newWriter(w, append(outputs(resources), placementOutputs...))
+	}
 	return newWriter(w, outputs(resources))
+}
+
+var placementOutputs = []output{
+	{"spread", func(row asRead) string { return csvcell.Escape(row.Request.Spread) }, []string{""}},
+	{"placement", placementCell, []string{""}},
 }
 
 func newWriter(w io.Writer, columns []output) *Writer {

@@ -25,7 +25,8 @@ type order struct {
 	PricePerHour     *float64            `json:"price_per_hour,omitempty" minimum:"0" doc:"For each copy."`
 	Count            *int                `json:"count,omitempty" minimum:"1" doc:"Copies, which run all or none."`
 	Customer         string              `json:"customer,omitempty"`
-	Selector         selector            `json:"selector,omitempty" doc:"The labels that a node must have: \"zone=a,model=V100|A100\", or an object of labels."`
+	Selector         selector            `json:"selector,omitempty" doc:"The labels that a node must have, or lack: \"zone!=a,model=V100|A100\", or an object of labels."`
+	Spread           string              `json:"spread,omitempty" doc:"node, or a label: no two copies share a value of it."`
 	DeclaredLifetime quantity            `json:"declared_lifetime,omitempty" doc:"How long it says that it will run: seconds, or a duration such as \"90m\"."`
 	Patience         quantity            `json:"patience,omitempty" doc:"How long it would wait for room, or forever."`
 	ExpiresAfter     quantity            `json:"expires_after,omitempty" doc:"It releases itself once it has run this long. It may not be 0."`
@@ -34,7 +35,7 @@ type order struct {
 
 func (o order) parse() (catalog.Order, error) {
 	parsed := catalog.Order{
-		Type: o.Type, Customer: o.Customer, Selector: string(o.Selector),
+		Type: o.Type, Customer: o.Customer, Selector: string(o.Selector), Spread: o.Spread,
 		PricePerHour: o.PricePerHour, Fastest: o.Placement == fastestPlacement,
 	}
 	if o.Placement != "" && !parsed.Fastest {
@@ -88,14 +89,14 @@ func (s *selector) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &labels); err != nil {
 		return err
 	}
-	var terms []string
+	var clauses []string
 	for _, label := range slices.Sorted(maps.Keys(labels)) {
 		if strings.ContainsAny(label+labels[label], ",=") {
 			return fault.Usage("selector label "+spelling.Quote(label)+" holds a comma or an equals sign", `separate its choices with "|"`)
 		}
-		terms = append(terms, label+"="+labels[label])
+		clauses = append(clauses, label+"="+labels[label])
 	}
-	*s = selector(strings.Join(terms, ","))
+	*s = selector(strings.Join(clauses, ","))
 	return nil
 }
 

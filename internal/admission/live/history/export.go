@@ -37,7 +37,7 @@ func Export(ctx context.Context, store *ledger.Store, w io.Writer, options Expor
 	if err != nil {
 		return summary, err
 	}
-	out, random := ingest.NewWriter(w, s.resources), numeric.Seed(1).Named("export").Random()
+	out, random := ingest.NewWriter(w, s.resources, s.ownPlacements), numeric.Seed(1).Named("export").Random()
 	var writeErr error
 	before := s.lastPosition + 1
 	err = eachRow(ctx, store, ledger.Filter{After: new(int64), Before: &before, Since: options.Since}, func(from *ledger.Request) bool {
@@ -62,14 +62,15 @@ func Export(ctx context.Context, store *ledger.Store, w io.Writer, options Expor
 
 // A survey is what must be known of the ledger before its first row is written.
 type survey struct {
-	resources    []string
-	types        cluster.Names
-	lifetimes    *forecast.Lifetimes
-	guesser      Guesser
-	lastPosition int64
-	end          cluster.Millis
-	idHashes     []uint64 // of every row, sorted; far smaller than the ids
-	hashSeed     maphash.Seed
+	resources     []string
+	types         cluster.Names
+	lifetimes     *forecast.Lifetimes
+	guesser       Guesser
+	ownPlacements bool // some request is spread, or asks for the fastest node
+	lastPosition  int64
+	end           cluster.Millis
+	idHashes      []uint64 // of every row, sorted; far smaller than the ids
+	hashSeed      maphash.Seed
 }
 
 func surveyLedger(ctx context.Context, store *ledger.Store, since cluster.Millis) (*survey, error) {
@@ -84,6 +85,7 @@ func surveyLedger(ctx context.Context, store *ledger.Store, since cluster.Millis
 	err = eachRow(ctx, store, ledger.Filter{After: new(int64), Since: since, NewestFirst: true}, func(row *ledger.Request) bool {
 		s.lastPosition, s.end = max(s.lastPosition, row.Position), max(s.end, row.Arrival, row.End)
 		s.idHashes = append(s.idHashes, maphash.String(s.hashSeed, row.ID))
+		s.ownPlacements = s.ownPlacements || row.Spread != "" || row.Fastest
 		for name := range row.Demand {
 			resources[name] = true
 		}

@@ -80,7 +80,7 @@ func (m Importer) ledgerRows(rows []workload.Row, shift cluster.Millis) ([]*ledg
 		from, r := &rows[i], &rows[i].Request
 		row := &ledger.Request{
 			Position: int64(i - len(rows)), ID: from.ID, Type: r.Type.Text, Selector: r.Selector.String(), Demand: m.Catalog.Named(r.Demand),
-			PricePerHour: r.PricePerHour, Count: r.Count, DeclaredLifetime: r.DeclaredLifetime, Status: ledger.Released,
+			Spread: r.Spread, PricePerHour: r.PricePerHour, Count: r.Count, DeclaredLifetime: r.DeclaredLifetime, Status: ledger.Released,
 			Arrival: from.Arrival + shift, Start: from.Arrival + shift, End: from.Arrival + shift + from.Lifetime, Verdict: ledger.VerdictOf(cluster.Admitted),
 		}
 		if r.Customer != nil {
