@@ -132,7 +132,9 @@ func TestALossWhileServingStopsTheLedger(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := place{dir: t.TempDir()}
 			store, leader := serving(t, p)
-			time.Sleep(20 * time.Millisecond) // files' times move in ticks
+			time.Sleep(statLogEvery)
+			check(t, leader.Commit(t.Context(), &Batch{})) // as an idle service does
+			time.Sleep(statLogEvery)                       // files' times move in ticks
 			check(t, harm(filepath.Join(p.dir, ledgerFile)))
 			if leader.Commit(t.Context(), &Batch{}) == nil {
 				t.Fatal("it still leads")

@@ -180,7 +180,7 @@ func (db *sqliteDB) close() error {
 	}
 	err = errors.Join(err, db.readers.Close())
 	if db.watch != nil {
-		err = errors.Join(err, db.watch.pin.Close())
+		err = errors.Join(err, db.watch.close())
 		// This opens a writer if there is none. A log that stays is read at the next start.
 		_, _ = db.writers.Exec("PRAGMA wal_checkpoint(PASSIVE)")
 	}

@@ -4,11 +4,14 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
+	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
 )
@@ -16,58 +19,101 @@ import (
 // errTouched ends a lead. The next one begins by checking the whole ledger.
 var errTouched = errors.New("another program has written to the ledger's files; checking them")
 
+// statLogEvery rations the reading of the log's times. Once they have been read, Linux records the next write's time
+// exactly, and the sync that follows takes about a fifth longer.
+const statLogEvery = 20 * time.Millisecond
+
 // A fileWatch notices what others do to the files of an open ledger. SQLite does not: it goes on writing to a file
 // that has been deleted, and reading from its cache. The methods of a nil fileWatch do nothing.
 type fileWatch struct {
-	paths [2]string // the database and its log
 	// pin is a connection that cannot write. While it is open, SQLite neither removes the log nor, as another
 	// connection closes, copies a damaged one into the database.
 	pin *sql.DB
+	// openLog tells the log's size without its times. SQLite holds no lock on that file, which closing this would drop.
+	openLog *os.File
 
-	mutex   sync.Mutex
-	files   [2]fs.FileInfo // as our own last write left them
-	touched bool
+	mutex         sync.Mutex
+	database, log watchedFile
+	logSize       int64
+	logStatAt     time.Time
+	touched       bool
+}
+
+type watchedFile struct {
+	path    string
+	seen    fs.FileInfo
+	written bool // by us, since it was seen
 }
 
 func newFileWatch(path string) (*fileWatch, error) {
-	w := &fileWatch{paths: [2]string{path, path + "-wal"}, pin: sqlitePool(path, "ro", nil)}
+	w := &fileWatch{database: watchedFile{path: path}, log: watchedFile{path: path + "-wal"}, pin: sqlitePool(path, "ro", nil)}
 	_, err := w.pin.Exec("SELECT epoch FROM usher_head")
+	if err == nil {
+		w.openLog, err = os.Open(w.log.path)
+	}
 	if err == nil {
 		err = w.look(true)
 	}
 	if err != nil {
-		return nil, errors.Join(err, w.pin.Close())
+		return nil, errors.Join(err, w.close())
 	}
 	return w, nil
 }
 
+func (w *fileWatch) close() error {
+	_ = w.openLog.Close() // it was only read, and may be nil
+	return w.pin.Close()
+}
+
 // look returns a damage if a file has been deleted or replaced, and errTouched if another program has written to one.
-// After a write of our own, only a file that has been cut short can show that.
 func (w *fileWatch) look(afterOwnWrite bool) error {
+	const mustExist = 0 // F_OK
 	if w == nil {
 		return nil
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	for i, path := range w.paths {
-		was := w.files[i]
-		now, err := os.Stat(path)
-		switch {
-		case errors.Is(err, fs.ErrNotExist) || err == nil && was != nil && !os.SameFile(was, now):
-			return damage(filepath.Base(path) + " was deleted or replaced while in use")
-		case err != nil:
-			return err
-		case was == nil:
-		case afterOwnWrite:
-			w.touched = w.touched || now.Size() < min(was.Size(), logBytes) // SQLite itself cuts the log back to logBytes
-		default:
-			w.touched = w.touched || now.Size() != was.Size() || !now.ModTime().Equal(was.ModTime())
-		}
-		w.files[i] = now
+	if afterOwnWrite {
+		w.database.written, w.log.written = true, true
 	}
+	if err := w.stat(&w.database); err != nil {
+		return err
+	}
+	if time.Since(w.logStatAt) >= statLogEvery || syscall.Access(w.log.path, mustExist) != nil {
+		if err := w.stat(&w.log); err != nil {
+			return err
+		}
+		if afterOwnWrite { // otherwise the look after the next write would never be a full one
+			w.logStatAt = time.Now()
+		}
+	}
+	size, err := w.openLog.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	w.touched = w.touched || size < min(w.logSize, logBytes) // SQLite itself cuts the log back to logBytes
+	w.logSize = size
 	if w.touched {
 		return errTouched
 	}
+	return nil
+}
+
+// stat needs the mutex held. After a write of our own, only a file that has been cut short shows another's.
+func (w *fileWatch) stat(f *watchedFile) error {
+	now, err := os.Stat(f.path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || err == nil && f.seen != nil && !os.SameFile(f.seen, now):
+		return damage(filepath.Base(f.path) + " was deleted or replaced while in use")
+	case err != nil:
+		return err
+	case f.seen == nil:
+	case f.written:
+		w.touched = w.touched || now.Size() < min(f.seen.Size(), logBytes)
+	default:
+		w.touched = w.touched || now.Size() != f.seen.Size() || !now.ModTime().Equal(f.seen.ModTime())
+	}
+	f.seen, f.written = now, false
 	return nil
 }
 
@@ -77,7 +123,7 @@ func (w *fileWatch) checkIfTouched(ctx context.Context) error {
 	if !errors.Is(err, errTouched) {
 		return err
 	}
-	if err := checkPages(ctx, w.paths[0]); err != nil {
+	if err := checkPages(ctx, w.database.path); err != nil {
 		return err
 	}
 	w.mutex.Lock()
