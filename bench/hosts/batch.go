@@ -19,7 +19,7 @@ var batchSettings = []setting{{jobs: 1}, {jobs: 2}, {jobs: 4}, {jobs: 2, unshare
 // batches times a batch that fills both hosts, which are otherwise idle.
 func (r *rig) batches(ctx context.Context) error {
 	const finalists = 2
-	usher, best, err := r.takeTurns("Time of a batch, s", sideNames("usher run --each", batchSettings), finalists, func(side, round int) (float64, error) {
+	sides, err := r.takeTurns("Time of a batch, s", sideNames("usher run --each", batchSettings), finalists, func(side, round int) (float64, error) {
 		var lines strings.Builder
 		for i, job := range experiment.NewStream(r.batchJobs, []float64{1}, r.job.Seconds(), numeric.Seed(r.seed).Named("batch").Child(round)) {
 			fmt.Fprintln(&lines, r.argument(fmt.Sprint("job", i), job.CPUSec))
@@ -41,14 +41,14 @@ func (r *rig) batches(ctx context.Context) error {
 		return took.Seconds(), err
 	})
 	if err == nil {
-		r.judge("A batch's time over that of `"+best.name+"`", usher.over(best), 1.05)
+		r.judgeAgainstBest("A batch's time", sides, 1.05)
 	}
 	return err
 }
 
 // dispatch times a job that does nothing.
 func (r *rig) dispatch(ctx context.Context) error {
-	usher, ssh, err := r.takeTurns("Time of a trivial job, ms", []string{"usher run", "ssh, shared"}, 1, func(side, _ int) (float64, error) {
+	sides, err := r.takeTurns("Time of a trivial job, ms", []string{"usher run", "ssh, shared"}, 1, func(side, _ int) (float64, error) {
 		var total time.Duration
 		for i := range 1 + r.dispatches {
 			cmd := r.usherRun(ctx, "--", "/bin/true")
@@ -66,7 +66,7 @@ func (r *rig) dispatch(ctx context.Context) error {
 		return 1000 * total.Seconds() / float64(r.dispatches), nil
 	})
 	if err == nil {
-		r.judge("A trivial job's time over a bare ssh's", usher.over(ssh), 1.5)
+		r.judge("A trivial job's time over a bare ssh's", sides[0].over(sides[1]), 1.5)
 	}
 	return err
 }

@@ -25,12 +25,12 @@ import (
 )
 
 type options struct {
-	shift, quick                             bool
-	rounds, loadTasks, batchJobs, dispatches int
-	stream, job                              time.Duration
-	utilisation                              float64
-	seed                                     uint64
-	parts                                    string
+	shift, quick                                    bool
+	rounds, loadTasks, batchJobs, dispatches, files int
+	stream, job                                     time.Duration
+	utilisation                                     float64
+	seed                                            uint64
+	parts, earlier                                  string
 }
 
 func main() {
@@ -44,8 +44,10 @@ func main() {
 	flag.BoolVar(&o.quick, "quick", false, "hold the stream against parallel -j1 alone")
 	flag.IntVar(&o.batchJobs, "batch", 14, "jobs in a batch")
 	flag.IntVar(&o.dispatches, "dispatches", 20, "trivial jobs in a round")
+	flag.IntVar(&o.files, "files", 20_000, "files in the checkout of the warm build")
+	flag.StringVar(&o.earlier, "earlier", "", "the absolute path of an earlier usher, to hold the warm build against too")
 	flag.Uint64Var(&o.seed, "seed", 1, "the seed of the jobs")
-	flag.StringVar(&o.parts, "parts", "stream,batch,dispatch", "what to measure")
+	flag.StringVar(&o.parts, "parts", "stream,batch,dispatch,warm", "what to measure")
 	flag.Parse()
 	log.SetFlags(0)
 	if err := run(o); err != nil {
@@ -54,7 +56,7 @@ func main() {
 }
 
 func run(o options) error {
-	if o.rounds < 2 || min(o.loadTasks, o.batchJobs, o.dispatches) < 1 || o.loadTasks > 8 || o.job <= 0 || o.stream < time.Second || o.utilisation <= 0 {
+	if o.rounds < 2 || min(o.loadTasks, o.batchJobs, o.dispatches, o.files) < 1 || o.loadTasks > 8 || o.job <= 0 || o.stream < time.Second || o.utilisation <= 0 {
 		return errors.New("give at least 2 rounds, a stream of 1s, a load from 1 to 8, and other amounts above 0")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -64,10 +66,10 @@ func run(o options) error {
 	if err := r.start(ctx); err != nil {
 		return err
 	}
-	parts := map[string]func(context.Context) error{"stream": r.streams, "batch": r.batches, "dispatch": r.dispatch}
+	parts := map[string]func(context.Context) error{"stream": r.streams, "batch": r.batches, "dispatch": r.dispatch, "warm": r.warmBuilds}
 	for name := range strings.SplitSeq(o.parts, ",") {
 		if parts[name] == nil {
-			return fmt.Errorf("no part is called %q; there are stream, batch and dispatch", name)
+			return fmt.Errorf("no part is called %q; there are stream, batch, dispatch and warm", name)
 		}
 		if err := parts[name](ctx); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
@@ -105,8 +107,8 @@ func (s *side) over(rival *side) numeric.Interval {
 
 // takeTurns measures the sides round by round, starting each round one further on. The first side is
 // usher. After the first round only the best rivals stay, and the first rival, which is the usual
-// winner and must not be lost to one bad round. It returns the best of them in hindsight.
-func (r *rig) takeTurns(title string, names []string, finalists int, measure func(side, round int) (float64, error)) (usher, best *side, err error) {
+// winner and must not be lost to one bad round. It returns usher and those that stayed, in their order.
+func (r *rig) takeTurns(title string, names []string, finalists int, measure func(side, round int) (float64, error)) (stayed []*side, err error) {
 	sides, running := make([]side, len(names)), make([]int, len(names))
 	for i, name := range names {
 		sides[i].name, running[i] = name, i
@@ -117,7 +119,7 @@ func (r *rig) takeTurns(title string, names []string, finalists int, measure fun
 			i := running[(turn+round)%len(running)]
 			figure, err := measure(i, round)
 			if err != nil {
-				return nil, nil, fmt.Errorf("%s: %w", names[i], err)
+				return nil, fmt.Errorf("%s: %w", names[i], err)
 			}
 			sides[i].rounds = append(sides[i].rounds, figure)
 			log.Printf("round %d, %s: %.3f", round+1, names[i], figure)
@@ -135,7 +137,16 @@ func (r *rig) takeTurns(title string, names []string, finalists int, measure fun
 		}
 		fmt.Fprintf(os.Stdout, "| `%s` | %d | %s |\n", s.name, len(s.rounds), figure)
 	}
-	return &sides[0], &sides[slices.MinFunc(running[1:], byMean)], nil
+	for _, i := range slices.Sorted(slices.Values(running)) {
+		stayed = append(stayed, &sides[i])
+	}
+	return stayed, nil
+}
+
+// judgeAgainstBest holds usher, the first side, against the best of the others in hindsight.
+func (r *rig) judgeAgainstBest(measure string, sides []*side, target float64) {
+	best := slices.MinFunc(sides[1:], func(a, b *side) int { return cmp.Compare(a.mean(), b.mean()) })
+	r.judge(measure+" over that of `"+best.name+"`", sides[0].over(best), target)
 }
 
 func interval(i numeric.Interval, decimals int) string {

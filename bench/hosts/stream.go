@@ -30,7 +30,7 @@ func (r *rig) streams(ctx context.Context) error {
 	if r.quick {
 		settings = settings[:1]
 	}
-	usher, best, err := r.takeTurns("Completion time in a stream, s", sideNames("usher run", settings), finalists, func(side, round int) (float64, error) {
+	sides, err := r.takeTurns("Completion time in a stream, s", sideNames("usher run", settings), finalists, func(side, round int) (float64, error) {
 		if err := r.forgetJobs(); err != nil {
 			return 0, err
 		}
@@ -50,7 +50,7 @@ func (r *rig) streams(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.judge("Mean completion time over that of `"+best.name+"`", usher.over(best), 0.8)
+	r.judgeAgainstBest("Mean completion time", sides, 0.8)
 	r.judge("An agent's share of a core, %", numeric.MeanInterval(agents.percents), 1)
 	r.judge("An agent's peak resident memory, MB", numeric.MeanInterval(agents.megabytes), 30)
 	return nil

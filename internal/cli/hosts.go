@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -74,6 +75,11 @@ func newHostsCommand() *cobra.Command {
 		Short: "Stop the helper and its agents, once their jobs have ended",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return stopHelper(cmd) },
+	}, &cobra.Command{
+		Use:   "clean",
+		Short: "Remove the workspaces that --send-repo keeps on each host, but for those in use",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return f.clean(cmd) },
 	}, newHelperCommand())
 	return cmd
 }
@@ -91,6 +97,26 @@ func newHelperCommand() *cobra.Command {
 			return dispatcher.Serve(cmd.Context(), args[0], idle)
 		},
 	}
+}
+
+func (f *poolFlags) clean(cmd *cobra.Command) error {
+	pool, err := f.pool(cmd)
+	if err != nil {
+		return err
+	}
+	client, err := dispatcher.NewClient(pool, notice(cmd))
+	if err != nil {
+		return err
+	}
+	var failures error
+	for _, host := range pool.Hosts {
+		if err := client.Clean(cmd.Context(), host.Name); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", host.Name, err))
+		} else {
+			fmt.Fprintf(cmd.OutOrStdout(), "%s: cleaned\n", host.Name)
+		}
+	}
+	return failures
 }
 
 func stopHelper(cmd *cobra.Command) error {

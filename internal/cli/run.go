@@ -27,7 +27,8 @@ type runFlags struct {
 	detach, noTerminal bool
 	env                []string
 	workdir            string
-	sendRepo           bool
+	workspaceLimit     string
+	sendRepo, fresh    bool
 	batchFlags
 	hosts, needs []string
 	timeout      string
@@ -58,7 +59,9 @@ func newRunCommand() *cobra.Command {
 	flags.BoolVar(&f.noTerminal, "no-terminal", false, "give the job pipes even where usher has a terminal")
 	flags.StringArrayVar(&f.env, "env", nil, "pass on the variables that match `NAME`, as in 'CF*', or set NAME=VALUE (repeatable)")
 	flags.StringVar(&f.workdir, "workdir", "", "run in this `FOLDER` of the host; a relative one is under your home there")
-	flags.BoolVar(&f.sendRepo, "send-repo", false, "run in a scratch copy of this git checkout as it is now, less .git and what git ignores")
+	flags.BoolVar(&f.sendRepo, "send-repo", false, "run in a copy of this git checkout as it is now, which the host keeps with its build output")
+	flags.BoolVar(&f.fresh, "fresh", false, "with --send-repo, build from nothing in a copy that is then removed")
+	flags.StringVar(&f.workspaceLimit, "workspace-limit", "20Gi", "with --send-repo, the `SIZE` that the host's kept copies may take in all")
 	flags.StringArrayVar(&f.batch.Send, "send", nil, "run in a scratch directory that holds a copy of `PATH` (repeatable)")
 	flags.StringArrayVar(&f.batch.Fetch, "fetch", nil, "run in a scratch directory, and bring `PATH` back from it (repeatable)")
 	flags.BoolVar(&f.batch.Explain, "explain", false, "say why the host won, on standard error")
@@ -75,6 +78,9 @@ func (f *runFlags) check(cmd *cobra.Command, command []string) error {
 	}
 	if err := f.batchFlags.check(cmd); err != nil {
 		return err
+	}
+	if !f.sendRepo && (f.fresh || cmd.Flags().Changed("workspace-limit")) {
+		return fault.Usage("only --send-repo keeps a workspace", "add it, or leave out --fresh and --workspace-limit")
 	}
 	if f.isEach && f.detach {
 		return fault.Usage("a batch cannot be detached", "run it with --joblog, and go on with --resume if it is cut short")
@@ -151,6 +157,11 @@ func (f *runFlags) job(cmd *cobra.Command, command []string) (*job.Job, error) {
 	}
 	if j.Workdir = f.workdir; strings.HasPrefix(f.workdir+"/", "~/") { // quoted, so as to mean the host's home
 		j.Workdir = "." + f.workdir[1:]
+	}
+	if !f.fresh {
+		if j.WorkspaceBytes, err = dispatcher.ParseBytes(f.workspaceLimit); err != nil {
+			return nil, fmt.Errorf("--workspace-limit: %w", err)
+		}
 	}
 	if f.sendRepo {
 		err = j.SendRepository()

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/usher/usher/internal/seating/wire"
+	"github.com/usher/usher/internal/seating/workspace"
 )
 
 type agent struct {
@@ -26,6 +28,15 @@ type agent struct {
 	jobs    sync.Map        // each *job that runs, or is held only in memory, by its ID
 	running sync.WaitGroup  // those jobs
 	report  func(wire.Usage)
+
+	counting   sync.Mutex
+	workspaces atomic.Pointer[map[string]int]
+}
+
+func (a *agent) countWorkspaces() {
+	a.counting.Lock() // so that an older count cannot replace a newer
+	defer a.counting.Unlock()
+	a.workspaces.Store(new(workspace.Counts()))
 }
 
 // ServeStdio serves the helper at the other end of standard input and output, until it leaves or is
@@ -54,7 +65,8 @@ func ServeStdio(ctx context.Context, timeout time.Duration, platform string) err
 	stopListening := a.listen()
 	defer stopListening()
 	defer a.running.Wait()
-	go sweep()
+	a.countWorkspaces()
+	a.running.Go(func() { sweep(); a.countWorkspaces() })
 	return a.serveSession(session, ended, platform)
 }
 
@@ -71,7 +83,7 @@ func (a *agent) serveSession(session *yamux.Session, ended <-chan wire.Usage, pl
 		defer cancel()
 		gpus := findGPUs(ctx)
 		watchErr = Watch(ctx, ended, func(report wire.Report) error {
-			report.Platform, report.GPUs = platform, gpus
+			report.Platform, report.GPUs, report.Workspaces = platform, gpus, *a.workspaces.Load()
 			return wire.Send(reports, report)
 		})
 	})
@@ -94,11 +106,16 @@ func (a *agent) serveStream(stream net.Conn, isSessionLost func() bool) {
 	if err != nil {
 		return
 	}
-	if offer.Verb == wire.Run {
+	switch offer.Verb {
+	case wire.Run:
 		a.serveNewJob(stream, offer, isSessionLost)
-		return
+	case wire.Clean:
+		workspace.Sweep(0)
+		a.countWorkspaces()
+		_ = wire.Send(stream, wire.Answer{})
+	default:
+		a.serveOldJob(stream, offer)
 	}
-	a.serveOldJob(stream, offer)
 	if offer.Verb == wire.Resume && !isSessionLost() {
 		a.release(offer.Ticket)
 	}

@@ -49,7 +49,14 @@ func (a *agent) serveNewJob(stream net.Conn, offer wire.Offer, isSessionLost fun
 	}
 	j := newJob(newID())
 	a.jobs.Store(j.id, j)
-	report := func(usage wire.Usage) { usage.Job = offer.Job; a.report(usage) }
+	report := func(usage wire.Usage) {
+		if w := site.workspace; w != nil {
+			a.countWorkspaces()
+			a.running.Go(func() { w.Trim(offer.WorkspaceBytes, usage.DiskBytes); a.countWorkspaces() })
+		}
+		usage.Job = offer.Job
+		a.report(usage)
+	}
 	_ = wire.Send(stream, wire.Answer{Ticket: wire.Ticket{ID: j.id, Agent: a.name}}) // a failure shows below
 	session, spec, err := j.receive(stream, site)
 	a.running.Go(func() {
@@ -106,7 +113,8 @@ func (j *job) run(spec wire.Spec, site *site, failure error, report func(wire.Us
 	var usage wire.Usage
 	if failure == nil {
 		usage = j.attend(p, spec)
-		failure = site.sendBack(j.outputs[wire.Files], spec.Fetch)
+		failure = site.sendBack(j.outputs[wire.Files], spec.Fetch, usage.Code == 0)
+		usage.Seconds += site.fillSec
 	} else if !wire.IsClosed(j.released) && len(spec.Command) > 0 {
 		usage.Code = 1
 		if launchFailure, ok := errors.AsType[*launch.Failure](failure); ok {

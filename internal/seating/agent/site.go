@@ -7,12 +7,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/usher/usher/internal/seating/stash"
 	"github.com/usher/usher/internal/seating/transfer"
 	"github.com/usher/usher/internal/seating/wire"
+	"github.com/usher/usher/internal/seating/workspace"
 )
 
 const scratchPrefix = "usher-scratch-"
@@ -21,11 +23,20 @@ const scratchPrefix = "usher-scratch-"
 type site struct {
 	directory string
 	scratch   *stash.Entry
-	sent      transfer.Snapshot
+	workspace *workspace.Workspace
+	before    transfer.Snapshot
+	fillSec   float64 // that a workspace took to bring up to date
 }
 
 // prepareSite says why the job cannot run here, if it cannot.
 func prepareSite(helper io.ReadWriter, offer wire.Offer) (*site, error) {
+	if offer.Workspace != "" {
+		w, err := workspace.Take(offer.Workspace)
+		if err != nil {
+			return nil, fmt.Errorf("cannot make a workspace: %w", err)
+		}
+		return &site{directory: w.Directory, workspace: w}, nil
+	}
 	if offer.Directory == "" {
 		scratch, err := stash.Lock(filepath.Join(os.TempDir(), scratchPrefix+rand.Text()))
 		if err != nil {
@@ -49,6 +60,10 @@ func prepareSite(helper io.ReadWriter, offer wire.Offer) (*site, error) {
 }
 
 func (s *site) receive(session *wire.Job) error {
+	if s.workspace != nil {
+		defer func(began time.Time) { s.fillSec = time.Since(began).Seconds() }(time.Now())
+		return s.workspace.Receive(session.Control, session.Files)
+	}
 	if s.scratch == nil {
 		return nil
 	}
@@ -58,7 +73,7 @@ func (s *site) receive(session *wire.Job) error {
 
 // enter goes to the folder in which the job runs. One that holds no file was not sent, so it is made.
 func (s *site) enter(spec wire.Spec) error {
-	if s.scratch == nil {
+	if s.scratch == nil && s.workspace == nil {
 		return nil
 	}
 	root, err := os.OpenRoot(s.directory)
@@ -67,16 +82,26 @@ func (s *site) enter(spec wire.Spec) error {
 	}
 	defer root.Close()
 	s.directory = filepath.Join(s.directory, spec.Inside)
-	s.sent = transfer.TakeSnapshot(s.directory, spec.Fetch)
+	wasSent := func(name string) bool {
+		return s.workspace == nil || s.workspace.WasSent(filepath.Join(spec.Inside, name))
+	}
+	files := transfer.Matching(s.directory, spec.Fetch)
+	s.before = transfer.TakeSnapshot(files, wasSent)
+	for _, file := range files {
+		if spec.IsOfBatch && !wasSent(file.Name) { // another item's result must not come back as this one's
+			_ = root.Remove(filepath.Join(spec.Inside, file.Name))
+		}
+	}
 	return root.MkdirAll(filepath.Clean(spec.Inside), 0o777)
 }
 
-func (s *site) sendBack(w io.Writer, patterns []string) error {
+func (s *site) sendBack(w io.Writer, patterns []string, hasSucceeded bool) error {
 	if len(patterns) == 0 {
 		return nil
 	}
 	names, missing := transfer.Find(s.directory, patterns)
-	if err := s.sent.PackChanges(w, s.directory, names); err != nil {
+	files, err := transfer.Gather(s.directory, names)
+	if err := errors.Join(err, transfer.Pack(w, s.before.Results(files, hasSucceeded))); err != nil {
 		return fmt.Errorf("fetching files: %w", err)
 	}
 	if len(missing) > 0 {
@@ -88,5 +113,8 @@ func (s *site) sendBack(w io.Writer, patterns []string) error {
 func (s *site) close() {
 	if s.scratch != nil {
 		s.scratch.Remove()
+	}
+	if s.workspace != nil {
+		s.workspace.Release()
 	}
 }

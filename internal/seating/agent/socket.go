@@ -14,6 +14,7 @@ import (
 
 	"github.com/usher/usher/internal/seating/stash"
 	"github.com/usher/usher/internal/seating/wire"
+	"github.com/usher/usher/internal/seating/workspace"
 )
 
 func newID() string {
@@ -111,6 +112,7 @@ func sweep() {
 	for _, folder := range keptFolders() {
 		stash.Sweep(folder, "", KeptLifetime)
 	}
+	workspace.Sweep(workspace.Lifetime)
 	stash.Sweep(os.TempDir(), scratchPrefix, time.Minute)
 	sockets, _ := filepath.Glob(socketPath("*"))
 	for _, path := range sockets {

@@ -24,6 +24,8 @@ type Job struct {
 	// Batch marks one of many jobs, as from --each, where what counts is when the last one ends.
 	// It goes to a host whose cores the other jobs have not all taken, if there is one.
 	Batch bool
+	// Cold is set for a job that can use a workspace, and is true of the hosts that have no warm one free.
+	Cold map[string]bool
 }
 
 // Outcome is how a job went on its host.

@@ -27,6 +27,7 @@ type Candidate struct {
 	SendSec      float64
 	ExpectedSec  float64 // sending included; a guess for a command that has not run before
 	Probability  float64
+	IsCold       bool
 }
 
 // Choose picks one of the candidates for a job, which counts as in flight from now.
@@ -38,6 +39,7 @@ func (b *Balancer) Choose(nowSec float64, job Job, candidates []string) Choice {
 	profile, options := b.index.Profile(job.Command), b.options[:0]
 	takesTurns := b.takesTurns(job, &profile)
 	for _, name := range candidates {
+		_, profile := b.profileOn(job, name)
 		o := b.assess(nowSec, b.host(name), job.Origin, &profile)
 		if o.crowds = o.taken && job.Batch; o.taken && takesTurns {
 			t := b.turnOn(nowSec, &o, &profile)
@@ -54,6 +56,8 @@ func (b *Balancer) Choose(nowSec float64, job Job, candidates []string) Choice {
 	}
 	picked := draw(probabilities, b.random.Float64())
 
+	isCold := job.Cold
+	job.Command, profile = b.profileOn(job, candidates[picked])
 	b.lastID++
 	choice := Choice{ID: b.lastID, Host: candidates[picked], Candidates: make([]Candidate, len(options))}
 	d := &decision{
@@ -66,7 +70,7 @@ func (b *Balancer) Choose(nowSec float64, job Job, candidates []string) Choice {
 	}
 	for i := range options {
 		o := &options[i]
-		choice.Candidates[i] = Candidate{candidates[i], o.index, o.jobs, o.taken, o.ageSec, o.sendSec, o.seconds, probabilities[i]}
+		choice.Candidates[i] = Candidate{candidates[i], o.index, o.jobs, o.taken, o.ageSec, o.sendSec, o.seconds, probabilities[i], isCold[candidates[i]]}
 		d.expectedSec += probabilities[i] * o.seconds
 	}
 	d.localSec = d.expectedSec // the yardstick, where the origin cannot run the job

@@ -94,7 +94,7 @@ func TestOriginsThatChooseAtOnceDoNotPile(t *testing.T) {
 
 func TestABurstTakesEveryCoreBeforeAnyTwice(t *testing.T) {
 	for seed := range numeric.Seed(50) {
-		for job, fastSpeed := range map[Job]float64{{}: 1, {Batch: true}: 4} {
+		for fastSpeed, job := range map[float64]Job{1: {}, 4: {Batch: true}} {
 			b, counts := New(seed), map[string]int{}
 			b.Report(-10, "c", idle(1, 1))
 			b.Finished(0, b.Choose(-10, job, []string{"c"}).ID, Outcome{Seconds: 10, CPUSeconds: 10})

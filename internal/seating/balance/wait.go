@@ -29,6 +29,7 @@ func (b *Balancer) ShouldWait(nowSec float64, job Job, candidates []string, wait
 	freeSec, shareSec, turnSec := math.Inf(1), math.Inf(1), math.Inf(1)
 	var turns []turn
 	for _, name := range candidates {
+		_, profile := b.profileOn(job, name)
 		o := b.assess(nowSec, b.host(name), job.Origin, &profile)
 		if !o.taken {
 			freeSec = min(freeSec, o.seconds)

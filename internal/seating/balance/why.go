@@ -20,6 +20,8 @@ func (c Choice) Why() string {
 	}
 	indices := fmt.Sprintf("load index %.2f against %.2f", won.Index, rival.Index)
 	switch ratio := won.ExpectedSec / rival.ExpectedSec; {
+	case ratio < 0.98 && rival.IsCold && !won.IsCold:
+		return fmt.Sprintf("%s has a warm workspace, so it should finish %.0f%% sooner than %s (%s)", c.Host, 100*(1-ratio), rival.Host, indices)
 	case ratio < 0.98 && won.Index >= rival.Index:
 		return fmt.Sprintf("%s is cheaper to send to than %s (%.2f s against %.2f s), which outweighs its %s", c.Host, rival.Host, won.SendSec, rival.SendSec, indices)
 	case ratio < 0.98:

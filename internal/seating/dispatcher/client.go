@@ -85,6 +85,15 @@ func (c *Client) Release(host string, ticket wire.Ticket) {
 	}
 }
 
+// Clean has a host remove the workspaces that no job is using.
+func (c *Client) Clean(ctx context.Context, host string) error {
+	conn, err := c.Attach(ctx, host, wire.Offer{Verb: wire.Clean})
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
 // SSHConfig returns the absolute path of the ssh config, or "" for the user's own.
 func (c *Client) SSHConfig() string { return c.pool.SSH.Config }
 

@@ -17,15 +17,17 @@ type Pool struct {
 // Need is what a job asks of a host.
 type Need struct {
 	Requirements
-	Files     Files
-	Tries     map[string]int    // that it has failed on each host
-	Command   string            // from balance.CommandKey
-	Directory string            // as in wire.Offer
-	Shared    wire.Folder       // the directory here, if the job must run in that very folder
-	RealPath  string            // of that, without links
-	Refusals  map[string]string // why each of these hosts could not start it
-	Batch     string            // shared by the jobs of one batch
-	OnePerCPU bool              // a host runs no more of the batch than it has cores
+	Workspace      string // as in wire.Offer
+	WorkspaceBytes int64
+	Files          Files
+	Tries          map[string]int    // that it has failed on each host
+	Command        string            // from balance.CommandKey
+	Directory      string            // as in wire.Offer
+	Shared         wire.Folder       // the directory here, if the job must run in that very folder
+	RealPath       string            // of that, without links
+	Refusals       map[string]string // why each of these hosts could not start it
+	Batch          string            // shared by the jobs of one batch
+	OnePerCPU      bool              // a host runs no more of the batch than it has cores
 }
 
 // Files says whose files a job runs on, and so which systems and processors may run it unless the user says.

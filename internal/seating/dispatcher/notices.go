@@ -124,8 +124,14 @@ func (s *search) why(choice balance.Choice) string {
 		lines = append(lines, fmt.Sprintf("  it waited %.3g s for a core, which was expected to end it sooner", time.Since(s.since).Seconds()))
 	}
 	for _, c := range choice.Candidates {
-		lines = append(lines, fmt.Sprintf("  %s: index %.2f, %d in flight, expected to take %.3g s, chance %.0f%%",
-			c.Host, c.Index, c.InFlight, c.ExpectedSec, 100*c.Probability))
+		line := fmt.Sprintf("  %s: index %.2f, %d in flight, expected to take %.3g s, chance %.0f%%",
+			c.Host, c.Index, c.InFlight, c.ExpectedSec, 100*c.Probability)
+		if c.IsCold {
+			line += ", from a fresh copy"
+		} else if s.Need.Workspace != "" {
+			line += ", in a warm workspace"
+		}
+		lines = append(lines, line)
 	}
 	return strings.Join(append(lines, s.passedOver()...), "\n")
 }

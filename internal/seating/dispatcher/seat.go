@@ -136,7 +136,21 @@ func (s *search) survey() (free []*link, hasHope bool) {
 }
 
 func (s *search) job() balance.Job {
-	return balance.Job{Origin: remote.Local, Command: s.Need.Command, Batch: s.Need.Batch != ""}
+	job := balance.Job{Origin: remote.Local, Command: s.Need.Command, Batch: s.Need.Batch != ""}
+	if s.Need.Workspace == "" {
+		return job
+	}
+	job.Cold = map[string]bool{}
+	for _, l := range s.links {
+		free := l.report.Workspaces[s.Need.Workspace]
+		for _, other := range s.placements(l) {
+			if other.Workspace == s.Need.Workspace {
+				free--
+			}
+		}
+		job.Cold[l.name] = free <= 0
+	}
+	return job
 }
 
 func namesOf(links []*link) []string {
@@ -164,7 +178,9 @@ func (s *search) choose(free []*link) (*link, balance.Choice) {
 func (s *search) offer(l *link, id balance.ID, placed *placement) net.Conn {
 	session, began := l.session, time.Now()
 	s.mutex.Unlock()
-	stream, answer, err := propose(session, wire.Offer{Job: uint64(id), Directory: s.Need.Directory, Folder: s.Need.Shared}, s.Need.RealPath, offerTimeout)
+	stream, answer, err := propose(session, wire.Offer{
+		Job: uint64(id), Directory: s.Need.Directory, Folder: s.Need.Shared, Workspace: s.Need.Workspace, WorkspaceBytes: s.Need.WorkspaceBytes,
+	}, s.Need.RealPath, offerTimeout)
 	s.mutex.Lock()
 	switch {
 	case err != nil:

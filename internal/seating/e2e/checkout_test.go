@@ -23,7 +23,7 @@ func TestSendRepo(t *testing.T) {
 	checkout.Dir, checkout.Env = r.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.home}
 	must(t, checkout.Run())
 	r.dir = filepath.Join(r.dir, "src")
-	r.want(r.run("--send-repo", "--send", "wanted.o", "--fetch", "out", "sh", "-c", "cp edited out; cd ..; find . -type f -o -type l | LC_ALL=C sort"), result{
+	r.want(r.run("--send-repo", "--send", "wanted.o", "--fetch", "out", "sh", "-c", "cp edited out; cd ..; find . -name .git -prune -o ! -type d -print | LC_ALL=C sort"), result{
 		stdout: "./.gitignore\n./link\n./src/edited\n./src/new file\n./src/out\n./src/wanted.o\n./vendor/.gitignore\n./vendor/lib.c\n",
 	})
 	if got := read(t, filepath.Join(r.dir, "out")); got != "new\n" {

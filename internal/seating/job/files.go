@@ -11,14 +11,15 @@ import (
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/seating/transfer"
 	"github.com/usher/usher/internal/seating/wire"
+	"github.com/usher/usher/internal/seating/workspace"
 )
 
 // bulkyBytes is more than the sources of most projects.
 const bulkyBytes = 100e6
 
-// SendRepository has the job take along the git working tree that it is in, as that is listed now.
+// SendRepository has the job take along the git working tree that it is in.
 func (j *Job) SendRepository() (err error) {
-	if j.Repository, err = transfer.FindRepository(j.Directory); err != nil {
+	if j.Repository, err = workspace.FindRepository(j.Directory); err != nil {
 		return fault.Usage("--send-repo cannot list the files: "+err.Error(), "run it in a git checkout, or name the files with --send")
 	}
 	return nil
@@ -54,22 +55,29 @@ func (j *Job) relative(flag string, paths []string) (names []string, err error) 
 // UsesScratch reports whether the job runs in a new directory, among the files that were sent.
 func (j *Job) UsesScratch() bool { return len(j.Send)+len(j.Fetch) > 0 || j.Repository != nil }
 
-// pack writes the files that go with the job, and returns the folder among them in which it runs.
+// pack sends the files that go with the job, and returns the folder among them in which it runs.
 func (j *Job) pack(session *wire.Job) (inside string, err error) {
 	defer session.Files.Close()
-	var w io.Writer = session.Files
 	r := j.Repository
 	if r == nil {
+		var w io.Writer = session.Files
 		if slices.ContainsFunc(j.Send, j.isCheckout) {
 			w = &bulkNotice{Writer: w, stderr: j.Stderr}
 		}
-		return "", transfer.Pack(w, j.Directory, j.Send, nil)
+		files, err := transfer.Gather(j.Directory, j.Send)
+		if err != nil {
+			return "", err
+		}
+		return "", transfer.Pack(w, files)
 	}
-	names := make([]string, len(j.Send))
-	for i, name := range j.Send {
-		names[i] = filepath.Join(r.Inside, name)
+	switch files, err := r.Files(j.Send); {
+	case err != nil:
+		return "", err
+	case j.WorkspaceBytes == 0:
+		return r.Inside, transfer.Pack(session.Files, files)
+	default:
+		return r.Inside, r.Update(session.Control, session.Files, files)
 	}
-	return r.Inside, transfer.Pack(w, r.Top, names, r.Files)
 }
 
 func (j *Job) isCheckout(name string) bool {
@@ -86,7 +94,7 @@ type bulkNotice struct {
 
 func (b *bulkNotice) Write(p []byte) (int, error) {
 	if b.bytes < bulkyBytes && b.bytes+len(p) >= bulkyBytes {
-		fmt.Fprintln(b.stderr, "usher: sent 100 MB so far; --send-repo would leave out .git and all that git ignores")
+		fmt.Fprintln(b.stderr, "usher: sent 100 MB so far; --send-repo would leave out what git ignores, and send only changes")
 	}
 	b.bytes += len(p)
 	return b.Writer.Write(p)

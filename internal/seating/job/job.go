@@ -10,19 +10,21 @@ import (
 	"github.com/usher/usher/internal/seating/dispatcher"
 	"github.com/usher/usher/internal/seating/transfer"
 	"github.com/usher/usher/internal/seating/wire"
+	"github.com/usher/usher/internal/seating/workspace"
 )
 
 // Job is a command, with what surrounds it.
 type Job struct {
-	Command     []string
-	Directory   string   // absolute
-	Workdir     string   // where it runs instead, on the host: absolute, or under the home there
-	Env         []string // NAME=VALUE
-	Umask       int
-	Send, Fetch []string             // relative to Directory
-	Repository  *transfer.Repository // that is sent too, or nil
-	Fetched     *transfer.Fetched    // shared by the jobs of a batch
-	Number      int                  // in its batch, or 0
+	Command        []string
+	Directory      string   // absolute
+	Workdir        string   // where it runs instead, on the host: absolute, or under the home there
+	Env            []string // NAME=VALUE
+	Umask          int
+	Send, Fetch    []string              // relative to Directory
+	Repository     *workspace.Repository // that is sent too, or nil
+	WorkspaceBytes int64                 // that a host may keep of all checkouts; 0 to send this one afresh and keep nothing
+	Fetched        *transfer.Fetched     // shared by the jobs of a batch
+	Number         int                   // in its batch, or 0
 
 	Stdin          io.Reader // nil for none
 	Stdout, Stderr io.Writer
@@ -55,6 +57,9 @@ func (j *Job) Needs(need dispatcher.Need) dispatcher.Need {
 	need.Requirements = j.Requirements
 	switch {
 	case j.UsesScratch():
+		if j.Repository != nil && j.WorkspaceBytes > 0 {
+			need.Workspace, need.WorkspaceBytes = j.Repository.Key, j.WorkspaceBytes
+		}
 		if !j.sendsPrograms() {
 			need.Files = dispatcher.SourceFiles
 		}

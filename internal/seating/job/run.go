@@ -117,7 +117,8 @@ func (r *run) send(seat *dispatcher.Seat) (*wire.Job, error) {
 		return nil, errCutOff
 	}
 	spec := wire.Spec{
-		Command: r.Command, Umask: r.Umask, MergeOutput: r.MergeOutput, Fetch: r.Fetch, Detach: r.Detach, Timeout: r.Timeout.Get(),
+		Command: r.Command, Umask: r.Umask, MergeOutput: r.MergeOutput, Fetch: r.Fetch, Detach: r.Detach,
+		IsOfBatch: r.Number > 0, Timeout: r.Timeout.Get(),
 	}
 	if r.UsesScratch() {
 		r.record.Before = transfer.StampFiles(r.Directory, r.Fetch)

@@ -4,23 +4,22 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // HoldsPrograms reports whether a compiled program or library, for Linux or macOS, is among the files that the patterns name.
-func HoldsPrograms(directory string, patterns []string) (holds bool) {
-	walkFiles(directory, patterns, func(name string) {
-		holds = holds || isProgram(filepath.Join(directory, name))
-	})
-	return holds
+func HoldsPrograms(directory string, patterns []string) bool {
+	return slices.ContainsFunc(Matching(directory, patterns), isProgram)
 }
 
-func isProgram(path string) bool {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 && !strings.Contains(filepath.Base(path), ".so") {
+func isProgram(f File) bool {
+	if f.Mode&unix.S_IFMT != unix.S_IFREG || f.Mode&0o111 == 0 && !strings.Contains(filepath.Base(f.Name), ".so") {
 		return false
 	}
-	file, err := os.Open(path)
+	file, err := os.Open(f.Path)
 	if err != nil {
 		return false
 	}

@@ -1,33 +1,15 @@
 package transfer
 
 import (
+	"archive/tar"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
-
-	"golang.org/x/sys/unix"
 )
-
-// A Stamp changes whenever a file does, even if its size and modification time are put back.
-type Stamp struct {
-	Bytes        int64  `json:"bytes"`
-	ModifiedNano int64  `json:"modified_nano"`
-	ChangedNano  int64  `json:"changed_nano"`
-	Mode         uint32 `json:"mode"`
-}
-
-func stampOf(path string) (Stamp, error) {
-	var stat unix.Stat_t
-	if err := unix.Lstat(path, &stat); err != nil {
-		return Stamp{}, &fs.PathError{Op: "lstat", Path: path, Err: err}
-	}
-	return Stamp{stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano(), uint32(stat.Mode)}, nil //nolint:unconvert // 16 bits on macOS
-}
 
 // Stamps holds files by their relative names.
 type Stamps map[string]Stamp
@@ -35,9 +17,9 @@ type Stamps map[string]Stamp
 // StampFiles notes the files that the patterns name under directory.
 func StampFiles(directory string, patterns []string) Stamps {
 	stamps := Stamps{}
-	walkFiles(directory, patterns, func(name string) {
-		stamps[name], _ = stampOf(filepath.Join(directory, name)) // one that cannot be read counts as changed later
-	})
+	for _, file := range Matching(directory, patterns) {
+		stamps[file.Name], _ = StampOf(filepath.Join(directory, file.Name)) // of a link itself, which is what would be replaced
+	}
 	return stamps
 }
 
@@ -63,8 +45,8 @@ var ErrKeptBoth = errors.New("both are kept")
 // Receive is Unpack, with an ErrKeptBoth for each file that was not replaced.
 func (r *Receiver) Receive(archive io.Reader) error {
 	var conflicts []error
-	err := unpack(archive, r.Directory, r.Patterns, func(root *os.Root, temporary, name string) error {
-		err := r.place(root, temporary, name)
+	err := unpack(archive, r.Directory, r.Patterns, func(string) {}, func(root *os.Root, temporary, name string, header *tar.Header) error {
+		err := r.place(root, temporary, name, header)
 		if errors.Is(err, ErrKeptBoth) {
 			conflicts, err = append(conflicts, err), nil
 		}
@@ -73,7 +55,7 @@ func (r *Receiver) Receive(archive io.Reader) error {
 	return errors.Join(append(conflicts, err)...)
 }
 
-func (r *Receiver) place(root *os.Root, temporary, name string) error {
+func (r *Receiver) place(root *os.Root, temporary, name string, header *tar.Header) error {
 	r.Fetched.mutex.Lock()
 	defer r.Fetched.mutex.Unlock()
 	if r.Fetched.jobs == nil {
@@ -86,13 +68,16 @@ func (r *Receiver) place(root *os.Root, temporary, name string) error {
 		return root.Remove(temporary)
 	}
 	path := filepath.Join(r.Directory, name)
-	now, err := stampOf(path)
+	now, err := StampOf(path)
 	cause := "was changed here while the job ran"
+	isStale := TagOf(header) == leftoverTag && now.ModifiedNano > header.ModTime.UnixNano()
 	switch {
-	case isGone(err), !isSiblings && now == r.Before[name]:
+	case IsGone(err), !isSiblings && !isStale && now == r.Before[name]:
 		return root.Rename(temporary, name)
 	case haveSameContents(path, filepath.Join(r.Directory, temporary)):
 		return root.Remove(temporary)
+	case isStale:
+		cause = "is newer here than what an earlier job left in the workspace"
 	case isSiblings:
 		cause = "also came from another job of the batch"
 	}

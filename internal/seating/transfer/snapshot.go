@@ -6,61 +6,53 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 )
 
-// A Snapshot knows files as they were before a job, by path. Fetching one that the job left alone
-// would undo what the user, or another job of the batch, has written there since it was sent.
+// leftoverTag marks a file that an earlier job left in a workspace, and this one did not touch.
+const leftoverTag = "leftover"
+
+// A Snapshot knows the files to fetch as they were before a job, by name.
 type Snapshot map[string]fingerprint
 
 type fingerprint struct {
-	mode         fs.FileMode
-	modifiedNano int64
-	contents     string // a link's target, or a file's digest: some tools edit in place and keep the time
+	Stamp
+	wasSent  bool
+	contents string // of one that was sent a moment ago, where an edit that keeps its time may keep its whole stamp
 }
 
-// TakeSnapshot notes what the patterns name under directory. What it cannot read counts as changed later.
-func TakeSnapshot(directory string, patterns []string) Snapshot {
+// TakeSnapshot notes files. What it cannot read counts as changed later.
+func TakeSnapshot(files []File, wasSent func(name string) bool) Snapshot {
 	s := Snapshot{}
-	walkFiles(directory, patterns, func(name string) {
-		path := filepath.Join(directory, name)
-		info, statErr := os.Lstat(path)
-		if contents, err := contentsOf(path); err == nil && statErr == nil {
-			s[path] = fingerprint{info.Mode(), info.ModTime().UnixNano(), contents}
+	for _, file := range files {
+		f := fingerprint{Stamp: file.Stamp, wasSent: wasSent(file.Name)}
+		if f.wasSent {
+			f.contents, _ = contentsOf(file.Path)
 		}
-	})
+		s[file.Name] = f
+	}
 	return s
 }
 
-// walkFiles visits the files and links that the patterns name, and those in the folders that they name.
-func walkFiles(directory string, patterns []string, visit func(name string)) {
-	var walk func(name string, isFolder bool)
-	walk = func(name string, isFolder bool) {
-		if !isFolder {
-			visit(name)
-			return
+// Results picks the files that go back. One that was sent, and that the job left alone, would undo an edit made since.
+// One that an earlier job left is this one's result only if it succeeded, as when make finds its target up to date.
+func (s Snapshot) Results(files []File, hasSucceeded bool) (results []File) {
+	for _, file := range files {
+		before := s[file.Name]
+		if before.wasSent && before.Mode == file.Mode && before.ModifiedNano == file.ModifiedNano {
+			if contents, err := contentsOf(file.Path); err == nil && contents == before.contents {
+				continue
+			}
+		} else if before.Stamp == file.Stamp {
+			if file.Tag = leftoverTag; !hasSucceeded {
+				continue
+			}
 		}
-		entries, _ := os.ReadDir(filepath.Join(directory, name))
-		for _, entry := range entries {
-			walk(filepath.Join(name, entry.Name()), entry.IsDir())
-		}
+		results = append(results, file)
 	}
-	names, _ := Find(directory, patterns)
-	for _, name := range names {
-		info, err := os.Stat(filepath.Join(directory, name))
-		walk(name, err == nil && info.IsDir())
-	}
+	return results
 }
 
-func (s Snapshot) isUnchanged(path string, info fs.FileInfo) bool {
-	before, isKnown := s[path]
-	if !isKnown || before.mode != info.Mode() || before.modifiedNano != info.ModTime().UnixNano() {
-		return false
-	}
-	contents, err := contentsOf(path)
-	return err == nil && contents == before.contents
-}
-
+// contentsOf returns a link's target, or a file's digest.
 func contentsOf(path string) (string, error) {
 	switch info, err := os.Lstat(path); {
 	case err != nil:

@@ -25,7 +25,8 @@ func TestATreeArrivesAsItWas(t *testing.T) {
 		t.Fatalf("found %q, and not %q", names, missing)
 	}
 	var archive bytes.Buffer
-	if err := errors.Join(Pack(&archive, from, names, nil), Unpack(&archive, to, []string{"s?c"})); err != nil {
+	files, err := Gather(from, names)
+	if err := errors.Join(err, Pack(&archive, files), Unpack(&archive, to, []string{"s?c"})); err != nil {
 		t.Fatal(err)
 	}
 	if info, err := os.Stat(filepath.Join(to, name)); err != nil || info.Size() != 4 || info.Mode() != 0o700 || !info.ModTime().Equal(modified) {

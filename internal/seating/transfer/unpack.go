@@ -15,13 +15,23 @@ import (
 // It refuses a file that the patterns did not ask for; "." asks for all. Each file appears whole
 // or not at all. It reads r to its end even on failure, so that the sender is never left waiting.
 func Unpack(r io.Reader, directory string, patterns []string) error {
-	return unpack(r, directory, patterns, (*os.Root).Rename)
+	return unpack(r, directory, patterns, func(string) {}, func(root *os.Root, temporary, name string, _ *tar.Header) error {
+		return root.Rename(temporary, name)
+	})
 }
 
-// A placer gives a file that has arrived its name.
-type placer func(root *os.Root, temporary, name string) error
+// A Placer gives a file that has arrived its name.
+type Placer func(root *os.Root, temporary, name string, header *tar.Header) error
 
-func unpack(r io.Reader, directory string, patterns []string, place placer) error {
+// UnpackWith is Unpack for all files. It calls prepare before it makes or uses a folder.
+func UnpackWith(r io.Reader, directory string, prepare func(folder string), place Placer) error {
+	return unpack(r, directory, []string{"."}, prepare, place)
+}
+
+// TagOf returns the Tag of the File that a header was made from.
+func TagOf(header *tar.Header) string { return header.PAXRecords[tagRecord] }
+
+func unpack(r io.Reader, directory string, patterns []string, prepare func(folder string), place Placer) error {
 	defer func() { _, _ = io.Copy(io.Discard, r) }()
 	root, err := os.OpenRoot(directory)
 	if err != nil {
@@ -40,7 +50,7 @@ func unpack(r io.Reader, directory string, patterns []string, place placer) erro
 		if !filepath.IsLocal(name) || !isAskedFor(name, patterns) {
 			return fmt.Errorf("%q was not asked for", header.Name)
 		}
-		if err := extract(root, name, header, archive, place); err != nil {
+		if err := extract(root, name, header, archive, prepare, place); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -55,17 +65,19 @@ func isAskedFor(name string, patterns []string) bool {
 	return name != "." && isAskedFor(filepath.Dir(name), patterns)
 }
 
-func extract(root *os.Root, name string, header *tar.Header, contents io.Reader, place placer) error {
+func extract(root *os.Root, name string, header *tar.Header, contents io.Reader, prepare func(string), place Placer) error {
 	if header.Typeflag == tar.TypeDir {
+		prepare(name)
 		return root.MkdirAll(name, fs.FileMode(header.Mode).Perm()|0o700)
 	}
+	prepare(filepath.Dir(name))
 	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return err
 	}
 	temporary := filepath.Join(filepath.Dir(name), ".usher-"+rand.Text()+".tmp")
 	err := create(root, temporary, header, contents)
 	if err == nil {
-		err = place(root, temporary, name)
+		err = place(root, temporary, name, header)
 	}
 	if err != nil {
 		_ = root.Remove(temporary)

@@ -10,8 +10,9 @@ import (
 
 // Report is an agent's news: its host's load, and the jobs that ended since the last report.
 type Report struct {
-	Version     string // of the agent
-	Platform    string // such as linux/amd64
+	Version     string         // of the agent
+	Platform    string         // such as linux/amd64
+	Workspaces  map[string]int // for each checkout
 	GPUs        []string
 	Cores       float64
 	MemoryBytes int64
@@ -43,13 +44,14 @@ type Ticket struct{ ID, Agent string }
 // A Verb is what an Offer asks for.
 type Verb int
 
-// The verbs. All but Run name a job by its Ticket.
+// The verbs. All but Run and Clean name a job by its Ticket.
 const (
 	Run     Verb = iota // a new job
 	Resume              // take over from the job's client; hanging up then releases the job
 	Visit               // a session that leaves the job as it is when it ends
 	Release             // end the job, and drop its output
 	Await               // keep the stream open until the job exits
+	Clean               // remove the workspaces that no job is using
 )
 
 // Offer opens each stream. One to run a job starts nothing, so that a host that does not
@@ -60,6 +62,9 @@ type Offer struct {
 	Job       uint64
 	Directory string // absolute, or under the home; empty for a scratch directory
 	Folder    Folder // that the directory must be, if it is known
+
+	Workspace      string // the key of a checkout whose workspace takes the place of a scratch directory
+	WorkspaceBytes int64  // the limit of all workspaces
 }
 
 // Answer accepts an Offer, unless it holds a refusal. One that wants a Marker is followed by another.
@@ -81,7 +86,8 @@ type Spec struct {
 	Fetch       []string // relative to that
 	Terminal    Terminal
 	Timeout     time.Duration // 0 for none
-	Detach      bool          // it has no input, and goes on when its client leaves
+	IsOfBatch   bool
+	Detach      bool // it has no input, and goes on when its client leaves
 }
 
 // The streams that come from a job.

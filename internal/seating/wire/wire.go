@@ -16,7 +16,7 @@ import (
 )
 
 // Protocol changes whenever a message, or the meaning of a load window, does.
-const Protocol = "4"
+const Protocol = "5"
 
 // Greeting is the first thing that an agent writes.
 const Greeting = "\x00usher agent " + Protocol + "\n"

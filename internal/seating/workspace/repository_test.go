@@ -1,4 +1,4 @@
-package transfer
+package workspace
 
 import (
 	"bytes"
@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/usher/usher/internal/seating/transfer"
 )
 
 // checkout runs a script in a new repository, beside a folder named outside that holds deep/key.
@@ -17,8 +19,9 @@ func checkout(t *testing.T, script string) string {
 		t.Skip(err)
 	}
 	around := t.TempDir()
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	cmd := exec.Command("sh", "-ec", "mkdir -p top outside/deep; touch outside/deep/key; cd top; git init -q; "+script)
-	cmd.Dir, cmd.Env = around, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + around}
+	cmd.Dir, cmd.Env = around, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + around, "EMAIL=a@example.com", "GIT_AUTHOR_NAME=a", "GIT_COMMITTER_NAME=a"}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
@@ -27,8 +30,11 @@ func checkout(t *testing.T, script string) string {
 
 func TestNothingIsListedThroughALink(t *testing.T) {
 	r, err := FindRepository(checkout(t, "mkdir -p conf/deep; touch conf/deep/key; git add .; rm -r conf; ln -s ../outside conf"))
-	if err != nil || !slices.Equal(r.Files, []string{"conf"}) {
-		t.Errorf("got %v, %v", r, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if l, err := r.listing(); err != nil || !slices.Equal(l.names, []string{"conf"}) {
+		t.Errorf("got %v, %v", l, err)
 	}
 }
 
@@ -47,8 +53,9 @@ func TestAListGivesWayToNamesAndToWhatHasGone(t *testing.T) {
 	}
 	var archive bytes.Buffer
 	to := t.TempDir()
-	err = errors.Join(os.Remove(filepath.Join(r.Top, "swap")), Pack(&archive, r.Top, []string{"data/deep/key"}, r.Files), Unpack(&archive, to, []string{"."}))
-	if _, missing := Find(to, []string{"kept", "swap", "data/deep/key"}); err != nil || !slices.Equal(missing, []string{"swap"}) {
+	files, err := r.Files([]string{"data/deep/key"})
+	err = errors.Join(err, os.Remove(filepath.Join(r.Top, "swap")), transfer.Pack(&archive, files), transfer.Unpack(&archive, to, []string{"."}))
+	if _, missing := transfer.Find(to, []string{"kept", "swap", "data/deep/key"}); err != nil || !slices.Equal(missing, []string{"swap"}) {
 		t.Errorf("%q did not arrive: %v", missing, err)
 	}
 }

@@ -1,0 +1,201 @@
+package workspace
+
+import (
+	"archive/tar"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/usher/usher/internal/seating/stash"
+	"github.com/usher/usher/internal/seating/transfer"
+	"github.com/usher/usher/internal/seating/wire"
+)
+
+const straysAtOnce = 20_000 // which keeps a message well within its limit
+
+var manifestFormat = stash.Format[[]sentFile]{Name: "workspace", Version: 1}
+
+// A sentFile is one that a client has sent to the workspace.
+type sentFile struct {
+	Name  string
+	Key   uint64
+	Stamp transfer.Stamp // here, as it arrived
+}
+
+// Receive is the host's side of Update. Afterwards the workspace holds the files that the client has,
+// and of those that jobs have made, only the ones that git ignores.
+func (w *Workspace) Receive(control io.ReadWriter, archive io.Reader) error {
+	sent, err := manifestFormat.Load(w.manifestPath())
+	if w.IsWarm = err == nil; !w.IsWarm { // nothing that is there can be trusted
+		stash.RemoveAll(w.Directory)
+	}
+	w.sent = make(map[string]sentFile, len(sent))
+	for _, file := range sent {
+		w.sent[file.Name] = file
+	}
+	if err := os.MkdirAll(w.Directory, 0o700); err != nil {
+		return errors.Join(err, wire.Send(control, inventory{Problem: err.Error()}))
+	}
+	if err := w.tidy(control); err != nil {
+		return err
+	}
+	if err := w.unpack(archive); err != nil {
+		return err
+	}
+	w.saving.Go(func() {
+		if manifestFormat.Save(w.manifestPath(), slices.Collect(maps.Values(w.sent))) != nil {
+			_ = os.Remove(w.manifestPath()) // so that the next job starts afresh
+		}
+	})
+	return nil
+}
+
+// WasSent reports whether a file came from the client, and not from a job.
+func (w *Workspace) WasSent(name string) bool { return w.sent[name].Name != "" }
+
+// tidy removes what the client does not have and git does not ignore, and the files that jobs have changed.
+func (w *Workspace) tidy(control io.ReadWriter) error {
+	before, folders := w.sent, map[string]bool{}
+	for name := range before {
+		addParents(folders, name)
+	}
+	w.sent = make(map[string]sentFile, len(before))
+	if err := w.removeStrays(control, before, folders); err != nil {
+		return err
+	}
+	names := make(map[uint64]string, len(w.sent))
+	for name, file := range w.sent {
+		names[file.Key] = name
+	}
+	_ = wire.Send(control, inventory{Keys: slices.Collect(maps.Keys(names))}) // a failure shows in the next line
+	answer, err := wire.Receive[verdict](control)
+	for _, key := range answer.Dropped {
+		if name, isHeld := names[key]; isHeld {
+			delete(w.sent, name)
+			w.remove(name)
+		}
+	}
+	return err
+}
+
+// removeStrays asks about a folder before what it holds, so that it never looks into one that is ignored.
+func (w *Workspace) removeStrays(control io.ReadWriter, before map[string]sentFile, folders map[string]bool) error {
+	for strays := w.scan(".", before, folders); len(strays) > 0; {
+		asked := strays[:min(len(strays), straysAtOnce)]
+		strays = strays[len(asked):]
+		_ = wire.Send(control, inventory{Strays: asked}) // a failure shows in the next line
+		answer, err := wire.Receive[verdict](control)
+		if err != nil {
+			return err
+		}
+		slices.Sort(answer.Ignored)
+		for _, name := range asked {
+			folder, isFolder := strings.CutSuffix(name, "/")
+			if _, isIgnored := slices.BinarySearch(answer.Ignored, name); isIgnored {
+				continue
+			} else if isFolder {
+				strays = append(strays, w.scan(folder, before, folders)...)
+			} else {
+				w.remove(name)
+			}
+		}
+	}
+	return nil
+}
+
+// scan notes the sent files under a folder that are intact, and removes the others. It returns what else it finds.
+func (w *Workspace) scan(folder string, before map[string]sentFile, folders map[string]bool) (strays []string) {
+	path := filepath.Join(w.Directory, folder)
+	if unix.Access(path, unix.R_OK|unix.W_OK|unix.X_OK) != nil {
+		_ = os.Chmod(path, 0o700) //nolint:gosec // a job has closed it, and a folder needs its search bit
+	}
+	entries, _ := os.ReadDir(path)
+	if len(entries) == 0 && folder != "." {
+		w.remove(folder)
+	}
+	for _, entry := range entries {
+		name := strings.TrimPrefix(folder+"/", "./") + entry.Name()
+		file, wasSent := before[name]
+		switch {
+		case wasSent:
+			if stamp, _ := transfer.StampOf(path + "/" + entry.Name()); stamp == file.Stamp {
+				w.sent[file.Name] = file
+			} else {
+				w.remove(name)
+			}
+		case entry.IsDir() && folders[name]:
+			strays = append(strays, w.scan(name, before, folders)...)
+		case entry.IsDir():
+			strays = append(strays, name+"/")
+		default:
+			strays = append(strays, name)
+		}
+	}
+	return strays
+}
+
+// remove also takes the folders that it leaves empty.
+func (w *Workspace) remove(name string) {
+	stash.RemoveAll(filepath.Join(w.Directory, name))
+	for name = filepath.Dir(name); name != "." && unix.Rmdir(filepath.Join(w.Directory, name)) == nil; {
+		name = filepath.Dir(name)
+	}
+}
+
+// unpack gives each file that arrives in a warm workspace a time after all that earlier jobs have built.
+// Its own could be older, as after "mv old.c main.c", or where this host's clock is ahead.
+func (w *Workspace) unpack(archive io.Reader) error {
+	var now, last time.Time
+	cleared := map[string]bool{".": true}
+	prepare := func(name string) { w.clearWay(name, cleared) }
+	err := transfer.UnpackWith(archive, w.Directory, prepare, func(root *os.Root, temporary, name string, header *tar.Header) error {
+		path := filepath.Join(w.Directory, name)
+		if w.IsWarm && header.Typeflag == tar.TypeReg {
+			if now.IsZero() {
+				stamp, _ := transfer.StampOf(filepath.Join(w.Directory, temporary))
+				now = time.Unix(0, stamp.ChangedNano) // by the file system's clock, which may be a server's
+			}
+			if !header.ModTime.Equal(last) {
+				now, last = now.Add(100*time.Nanosecond), header.ModTime
+			}
+			if err := root.Chtimes(temporary, now, now); err != nil {
+				return err
+			}
+		}
+		err := root.Rename(temporary, name)
+		if err != nil { // a folder of ignored files has its name
+			stash.RemoveAll(path)
+			err = root.Rename(temporary, name)
+		}
+		file := sentFile{Name: name}
+		file.Key, _ = strconv.ParseUint(transfer.TagOf(header), 16, 64)
+		file.Stamp, _ = transfer.StampOf(path)
+		w.sent[name] = file
+		return err
+	})
+	if !now.IsZero() {
+		awaitNextTick(now.UnixNano())
+	}
+	return err
+}
+
+// clearWay removes an ignored file or link that stands where a folder must be.
+func (w *Workspace) clearWay(folder string, cleared map[string]bool) {
+	if cleared[folder] {
+		return
+	}
+	w.clearWay(filepath.Dir(folder), cleared)
+	path := filepath.Join(w.Directory, folder)
+	if stamp, err := transfer.StampOf(path); err == nil && !stamp.IsFolder() {
+		_ = os.Remove(path)
+	}
+	cleared[folder] = true
+}
