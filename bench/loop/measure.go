@@ -16,7 +16,6 @@ import (
 	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/auto"
-	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/numeric"
@@ -70,7 +69,7 @@ func (s scenario) follow(traces []*workload.Trace, table timetable) (revenues se
 }
 
 // loop runs the loop as `usher backtest` does, with nothing known of the demand but the events.
-func (s scenario) loop(traces []*workload.Trace, events []rates.Event) (revenues series) {
+func (s scenario) loop(traces []*workload.Trace, events []workload.Event) (revenues series) {
 	for i, trace := range traces {
 		learner := auto.NewLearner(nil, place.MostUtilised, numeric.Seed(1).Child(i))
 		learner.SetEvents(events)

@@ -8,7 +8,6 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
-	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -20,7 +19,7 @@ type course struct {
 	name string
 	// load multiplies a type's rate at load 1.
 	load   func(typeName string, at cluster.Millis) float64
-	events []rates.Event // that load has in it, and that are announced
+	events []workload.Event // that load has in it, and that are announced
 	// phases are times with the first rates and with the peak's.
 	first, peak cluster.Millis
 }
@@ -46,9 +45,9 @@ var shift = course{
 var surge = surges(5*cluster.Day+18*cluster.Hour, 9*cluster.Day+3*cluster.Hour, 12*cluster.Day+10*cluster.Hour)
 
 func surges(starts ...cluster.Millis) course {
-	var events []rates.Event
+	var events []workload.Event
 	for _, start := range starts {
-		events = append(events, rates.Event{Type: "G2", From: start, To: start + 6*cluster.Hour, Factor: 4})
+		events = append(events, workload.Event{Type: "G2", From: start, To: start + 6*cluster.Hour, Factor: 4})
 	}
 	return course{name: "Announced surge", events: events, peak: starts[0], load: func(typeName string, at cluster.Millis) float64 {
 		for _, event := range events {

@@ -10,7 +10,6 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/eventfile"
 	"github.com/usher/usher/internal/admission/learn/auto"
-	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/progress"
@@ -20,7 +19,7 @@ import (
 type backtestInput struct {
 	chosen choice
 	trace  *workload.Trace
-	events []rates.Event
+	events []workload.Event
 }
 
 func (f *backtestFlags) read(cmd *cobra.Command, tracePath string) (in backtestInput, err error) {

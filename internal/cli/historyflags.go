@@ -10,7 +10,6 @@ import (
 	"github.com/usher/usher/internal/admission/formats/eventfile"
 	"github.com/usher/usher/internal/admission/formats/example"
 	"github.com/usher/usher/internal/admission/formats/units"
-	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -37,7 +36,7 @@ func (f *historyFlags) paths(tracePath string) []string {
 }
 
 // readSetting reads the cluster, which is nil if there is none, and the events.
-func (f *historyFlags) readSetting(cmd *cobra.Command, tracePath string) (scenario *workload.Scenario, events []rates.Event, err error) {
+func (f *historyFlags) readSetting(cmd *cobra.Command, tracePath string) (scenario *workload.Scenario, events []workload.Event, err error) {
 	if len(slices.DeleteFunc(f.paths(tracePath), func(path string) bool { return path != "-" })) > 1 {
 		return nil, nil, fault.Usage("only one file can come from standard input", "save the others to files")
 	}

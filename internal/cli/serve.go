@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/live/api"
 	"github.com/usher/usher/internal/admission/live/demo"
+	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -112,7 +114,8 @@ func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 	}
 	if f.demo {
 		traffic := demo.New(chosen.scenario, f.seed)
-		options.Now, config.Driver = traffic.Now, traffic.Run
+		options.Now = traffic.Now
+		config.Driver = func(ctx context.Context, s *service.Service) error { return traffic.Run(ctx, s) }
 	}
 	return config, nil
 }

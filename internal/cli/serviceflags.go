@@ -18,6 +18,7 @@ import (
 	"github.com/usher/usher/internal/admission/live/api"
 	"github.com/usher/usher/internal/admission/live/web"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/httpcall"
 	"github.com/usher/usher/internal/spelling"
 )
 
@@ -44,7 +45,7 @@ func (f *serviceFlags) registerService(cmd *cobra.Command) {
 	flags.StringVar(&f.retention, "retention", "90d", "keep the history of ended requests for this `DURATION`")
 	flags.BoolVar(&f.config.Service.TrustClock, "trust-clock", false, "start even if that ends live requests after a gap of over a week")
 
-	flags.StringVar(&f.config.Listen, "listen", api.DefaultAddress, "listen on this `ADDRESS`; port 0 takes a free one")
+	flags.StringVar(&f.config.Listen, "listen", httpcall.DefaultAddress, "listen on this `ADDRESS`; port 0 takes a free one")
 	flags.StringVar(&f.config.Advertise, "advertise", "", "the `ADDRESS` at which other replicas reach this one (default: as it listens)")
 	flags.StringVar(&f.config.CertFile, "tls-cert", "", "serve HTTPS with the certificate in this PEM `FILE`")
 	flags.StringVar(&f.config.KeyFile, "tls-key", "", "the certificate's key, in a PEM `FILE`")

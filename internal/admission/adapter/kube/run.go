@@ -30,6 +30,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/live/api"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/httpcall"
 )
 
 // Options describes one replica.
@@ -148,7 +149,7 @@ func start(ctx context.Context, mgr manager.Manager) error {
 func (r *replica) listening(listen func() error) error {
 	err := listen()
 	if r.anyPort && errors.Is(err, syscall.EADDRINUSE) {
-		r.log.Warn("the usual address is in use; taking a free port", "usual", api.DefaultAddress)
+		r.log.Warn("the usual address is in use; taking a free port", "usual", httpcall.DefaultAddress)
 		r.Server.Listen = "127.0.0.1:0"
 		return listen()
 	}

@@ -49,7 +49,7 @@ func groupTypes(trace *workload.Trace) *groups {
 func (g *groups) of(row *workload.Row) *cluster.Name { return g.byType[row.Request.Type.Index] }
 
 // hourly counts the arrivals in the whole hours that rolling forecasts need.
-func (g *groups) hourly(trace *workload.Trace, events []rates.Event) *Hourly {
+func (g *groups) hourly(trace *workload.Trace, events []workload.Event) *Hourly {
 	first, now := trace.Period()
 	from := max(first, now-rates.Memory-(rolledHours+MaxHours)*cluster.Hour)
 	h := &Hourly{Start: (from + cluster.Hour - 1) / cluster.Hour * cluster.Hour, Types: g.names, Events: events}

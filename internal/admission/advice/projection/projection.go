@@ -29,7 +29,7 @@ const (
 // Options say what to forecast.
 type Options struct {
 	Hours   int // from 1 to MaxHours
-	Events  []rates.Event
+	Events  []workload.Event
 	Cluster *cluster.Spec // may be nil; else it has the trace's resources
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/rates"
 )
 
@@ -20,7 +21,7 @@ type Hourly struct {
 	Start  cluster.Millis // of the first hour
 	Types  []*cluster.Name
 	Counts [][]float64 // by type, then by hour
-	Events []rates.Event
+	Events []workload.Event
 }
 
 // Errors are the mean absolute errors of rolling forecasts, in arrivals an hour.

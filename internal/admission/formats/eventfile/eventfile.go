@@ -10,7 +10,6 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/units"
-	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/notation"
 	"github.com/usher/usher/internal/spelling"
@@ -25,7 +24,7 @@ const (
 )
 
 // LoadIn reads the events at path, with their dates as calendar has them.
-func LoadIn(path string, calendar units.Calendar) ([]rates.Event, error) {
+func LoadIn(path string, calendar units.Calendar) ([]workload.Event, error) {
 	file, err := textfile.Open(path)
 	if err != nil {
 		return nil, err
@@ -34,7 +33,7 @@ func LoadIn(path string, calendar units.Calendar) ([]rates.Event, error) {
 	return read(file, calendar)
 }
 
-func read(file *textfile.File, calendar units.Calendar) ([]rates.Event, error) {
+func read(file *textfile.File, calendar units.Calendar) ([]workload.Event, error) {
 	records, err := config.ReadRecords(file, "events", example, "type", "from", "to", "factor", "note", "id")
 	if err != nil {
 		return nil, err
@@ -46,7 +45,7 @@ func read(file *textfile.File, calendar units.Calendar) ([]rates.Event, error) {
 		calendar.Order = cmp.Or(calendar.Order, notation.OrderOf(record.Fields["from"].Text), notation.OrderOf(record.Fields["to"].Text))
 	}
 	r := reader{file: file.Name, calendar: calendar}
-	var events []rates.Event
+	var events []workload.Event
 	for _, record := range records {
 		event, err := r.event(record)
 		if err != nil {
@@ -63,7 +62,7 @@ type reader struct {
 	sawDate, sawSpan bool
 }
 
-func (r *reader) event(record config.Record) (event rates.Event, err error) {
+func (r *reader) event(record config.Record) (event workload.Event, err error) {
 	for _, key := range []string{"from", "to", "factor"} {
 		if _, given := record.Fields[key]; !given {
 			return event, fault.At(r.file, record.Line, fmt.Sprintf("the event has no %q", key), "write it as in "+example)
@@ -118,7 +117,7 @@ func Factor(text string) (float64, error) {
 }
 
 // Notices returns a line for each event that can have no effect on a trace, or on the time ahead of it.
-func Notices(events []rates.Event, trace *workload.Trace, ahead cluster.Millis) []string {
+func Notices(events []workload.Event, trace *workload.Trace, ahead cluster.Millis) []string {
 	if len(trace.Rows) == 0 {
 		return nil
 	}

@@ -6,13 +6,13 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/units"
-	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/textfile"
 )
 
-func parse(text string) ([]rates.Event, error) {
+func parse(text string) ([]workload.Event, error) {
 	file, err := textfile.New("e.yaml", strings.NewReader(text))
 	if err != nil {
 		return nil, err
@@ -22,14 +22,14 @@ func parse(text string) ([]rates.Event, error) {
 
 func TestReadsEventsAsPeopleWriteThem(t *testing.T) {
 	const sunday = 1_773_532_800 * cluster.Second // 15 March 2026
-	evening := rates.Event{Type: "G2", From: sunday + 18*cluster.Hour, To: sunday + 22*cluster.Hour, Factor: 3}
-	for text, want := range map[string]rates.Event{
+	evening := workload.Event{Type: "G2", From: sunday + 18*cluster.Hour, To: sunday + 22*cluster.Hour, Factor: 3}
+	for text, want := range map[string]workload.Event{
 		"- {type: G2, from: 2026-03-15 18:00, to: 2026-03-15 22:00, factor: 3, note: launch}":                                     evening,
 		"Events:\n- Type: G2\n  From: 15/03/2026 6:00 pm\n  To: 15/03/2026 22:00\n  Factor: 3x":                                   evening,
 		`{"events": [{"id": "a", "type": "G2", "from": "2026-03-15T19:00:00+01:00", "to": "2026-03-15T22:00:00Z", "factor": 3}]}`: evening,
 		"- from: 3600\n  to: 1d 2h\n  factor: 0,5":                                                                                {From: cluster.Hour, To: 26 * cluster.Hour, Factor: 0.5},
 	} {
-		if got, err := parse(text); err != nil || !slices.Equal(got, []rates.Event{want}) {
+		if got, err := parse(text); err != nil || !slices.Equal(got, []workload.Event{want}) {
 			t.Errorf("%s: got %v, %v; want %v", text, got, err, want)
 		}
 	}

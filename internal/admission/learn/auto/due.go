@@ -8,7 +8,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/scheduler"
-	"github.com/usher/usher/internal/admission/learn/rates"
+	"github.com/usher/usher/internal/admission/core/workload"
 )
 
 const (
@@ -39,7 +39,7 @@ const (
 type basis struct {
 	at       cluster.Millis
 	capacity cluster.Vector
-	events   []rates.Event
+	events   []workload.Event
 }
 
 // Due returns a training if one is called for, and none is under way. A training may be no more
@@ -110,7 +110,7 @@ func isResized(was, is cluster.Vector) bool {
 // and else a lead ahead of each, and again nearer to it, when the state that it will meet is known.
 func (l *Learner) awaitEvents(now cluster.Millis) {
 	l.eventAt, l.awaited = cluster.Forever, nil
-	known := make(map[rates.Event]bool, len(l.basis.events))
+	known := make(map[workload.Event]bool, len(l.basis.events))
 	for _, event := range l.basis.events {
 		known[event] = true
 	}
@@ -123,7 +123,7 @@ func (l *Learner) awaitEvents(now cluster.Millis) {
 			l.eventAt, l.awaited = at, &l.events[i]
 		}
 	}
-	if !l.live.admitsAll() && slices.ContainsFunc(l.basis.events, func(event rates.Event) bool {
+	if !l.live.admitsAll() && slices.ContainsFunc(l.basis.events, func(event workload.Event) bool {
 		return event.To > now && event.From < l.basis.at+2*l.lead+maxInterval && !slices.Contains(l.events, event)
 	}) {
 		l.eventAt, l.awaited = -cluster.Forever, nil

@@ -3,7 +3,6 @@ package auto_test
 import (
 	"context"
 	"errors"
-	"github.com/usher/usher/internal/admission/core/terms"
 	"reflect"
 	"strings"
 	"testing"
@@ -12,9 +11,9 @@ import (
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/auto"
-	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -135,10 +134,10 @@ func TestRoomIsKeptBeforeAnEventAndNotAfter(t *testing.T) {
 		}
 		return 0
 	}
-	if r.SetEvents([]rates.Event{{From: 0, To: cluster.Hour, Factor: 2}}); r.turn(t) != "" {
+	if r.SetEvents([]workload.Event{{From: 0, To: cluster.Hour, Factor: 2}}); r.turn(t) != "" {
 		t.Error("it trains for an event that is over")
 	}
-	r.SetEvents([]rates.Event{{Type: "G2", From: r.now + 2*cluster.Day, To: r.now + 2*cluster.Day + 8*cluster.Hour, Factor: 6}})
+	r.SetEvents([]workload.Event{{Type: "G2", From: r.now + 2*cluster.Day, To: r.now + 2*cluster.Day + 8*cluster.Hour, Factor: 6}})
 	early, near, after := keptByS2(20*cluster.Hour), keptByS2(27*cluster.Hour), keptByS2(40*cluster.Hour)
 	if near < 0.1 || early > near/3 || after > near/3 {
 		t.Errorf("a long, cheap request must leave %.2f a day before, %.2f an hour before and %.2f a day after", early, near, after)

@@ -11,7 +11,6 @@ import (
 	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/forecast"
-	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -21,7 +20,7 @@ type Learner struct {
 	placement place.Rule
 	seed      numeric.Seed
 	history   forecast.History
-	events    []rates.Event
+	events    []workload.Event
 	present   present
 	keeper    *terms.Keeper // nil without terms
 
@@ -40,7 +39,7 @@ type Learner struct {
 	departure          string
 	patience           cluster.Millis
 	eventAt, lead      cluster.Millis
-	awaited            *rates.Event
+	awaited            *workload.Event
 
 	credit      int // simulated events that training may still spend
 	paidUntil   cluster.Millis
@@ -74,7 +73,7 @@ func (l *Learner) SetLive(rule policy.Rule) {
 }
 
 // SetEvents replaces the known events, past and coming.
-func (l *Learner) SetEvents(events []rates.Event) {
+func (l *Learner) SetEvents(events []workload.Event) {
 	l.events = slices.Clone(events)
 	l.awaitEvents(l.watch.lookedAt)
 }

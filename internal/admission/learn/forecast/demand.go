@@ -5,7 +5,7 @@ import (
 	"sort"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/learn/rates"
+	"github.com/usher/usher/internal/admission/core/workload"
 )
 
 // Rates gives a type's arrivals an hour at a time to come.
@@ -16,8 +16,8 @@ type Rates interface {
 // A kind is the window's arrivals of one type.
 type kind struct {
 	name   *cluster.Name
-	events []rates.Event // that apply to it
-	places []int32       // in the window
+	events []workload.Event // that apply to it
+	places []int32          // in the window
 	// usualBefore[i] is how many of the first i would have come without the events of their time.
 	usualBefore []float64
 	followed    bool
@@ -27,7 +27,7 @@ type kind struct {
 const maxFollowed = 256
 
 func (o *Outlook) index() {
-	eventsOf := map[string][]rates.Event{}
+	eventsOf := map[string][]workload.Event{}
 	for _, event := range o.Events {
 		if event.To > o.window[0].at {
 			eventsOf[event.Type] = append(eventsOf[event.Type], event)

@@ -2,7 +2,7 @@ package forecast
 
 import (
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/learn/rates"
+	"github.com/usher/usher/internal/admission/core/workload"
 )
 
 // Outlook is the demand to expect, as judged at one instant.
@@ -10,7 +10,7 @@ type Outlook struct {
 	Now       cluster.Millis
 	Age       cluster.Millis // since the first arrival
 	Lifetimes *Lifetimes
-	Events    []rates.Event
+	Events    []workload.Event
 	// Unconfirmed are the types whose only request was left out as an outlier.
 	Unconfirmed []*cluster.Name
 

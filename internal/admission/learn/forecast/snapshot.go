@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/rates"
 )
 
@@ -21,11 +22,11 @@ type Snapshot struct {
 	tables                 *lifeTables
 	assumed                []seen
 	past                   Past
-	events                 []rates.Event
+	events                 []workload.Event
 }
 
 // Snapshot returns the history as it is now. It keeps events, which must not change afterwards.
-func (h *History) Snapshot(now cluster.Millis, events []rates.Event) *Snapshot {
+func (h *History) Snapshot(now cluster.Millis, events []workload.Event) *Snapshot {
 	start := now
 	if h.window.end > 0 {
 		h.tables.fade(fading(now - h.fadedAt))
@@ -48,7 +49,7 @@ type Prospect struct {
 // Prospect fits the rates, with the known events, and the lifetimes.
 func (s *Snapshot) Prospect() *Prospect { return &Prospect{s.rates(s.events), s.lifetimes()} }
 
-func (s *Snapshot) rates(events []rates.Event) *rates.Forecast {
+func (s *Snapshot) rates(events []workload.Event) *rates.Forecast {
 	counts := s.counts.Clone()
 	for _, hour := range s.past.Hours {
 		counts.Add(hour.Hour, hour.Type, hour.Arrivals)
@@ -112,8 +113,8 @@ func (s *Snapshot) Outlook(capacity cluster.Vector) *Outlook {
 }
 
 // until returns the parts of the events that lie before end.
-func until(events []rates.Event, end cluster.Millis) []rates.Event {
-	var before []rates.Event
+func until(events []workload.Event, end cluster.Millis) []workload.Event {
+	var before []workload.Event
 	for _, event := range events {
 		if event.From < end {
 			event.To = min(event.To, end)

@@ -8,7 +8,6 @@ import (
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/forecast"
-	"github.com/usher/usher/internal/admission/learn/rates"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -78,7 +77,7 @@ func TestFuturesFollowEventsAndShifts(t *testing.T) {
 	var names cluster.Names
 	a, b := typeOf(&names, "a", 0, workload.Lifetime{}).Request, typeOf(&names, "b", 0, workload.Lifetime{}).Request
 	const now, hour = 7 * cluster.Day, cluster.Hour
-	events := []rates.Event{
+	events := []workload.Event{
 		{Type: "a", From: 2 * cluster.Day, To: 4 * cluster.Day, Factor: 2},
 		{Type: "a", From: now + 5*hour, To: now + 9*hour, Factor: 3},
 		{From: now + 20*hour, To: now + 22*hour, Factor: 0},

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/testrun"
 )
@@ -49,10 +50,10 @@ func TestEventsAreDividedOutAndMultipliedIn(t *testing.T) {
 	counts.Add(at(97), small, 60)
 	counts.Add(at(98), small, 120)
 	counts.Add(at(99), small, 120)
-	f := counts.Fit(at(100), []Event{
-		{"small", at(97) + 30*cluster.Minute, at(101), 3},
-		{"", at(110), at(120), 2},
-		{"small", at(115), at(130), 0.25},
+	f := counts.Fit(at(100), []workload.Event{
+		{Type: "small", From: at(97) + 30*cluster.Minute, To: at(101), Factor: 3},
+		{Type: "", From: at(110), To: at(120), Factor: 2},
+		{Type: "small", From: at(115), To: at(130), Factor: 0.25},
 	})
 	for _, c := range []struct {
 		typ  *cluster.Name
@@ -116,10 +117,10 @@ func TestAnyHistoryInAnyOrderGivesTheSameFiniteRate(t *testing.T) {
 		instant := rapid.Map(rapid.Int64Range(-1000, 1000), func(i int64) cluster.Millis { return cluster.Millis(i) * span / 1000 })
 		times := rapid.SliceOfN(instant, 0, 600).Draw(t, "times")
 		sizes := rapid.SliceOfN(rapid.SampledFrom([]float64{0, 1, 1, 40, 1e9, math.NaN(), -1}), len(times), len(times)).Draw(t, "sizes")
-		events := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Event {
-			return Event{
-				rapid.SampledFrom([]string{"", "small"}).Draw(t, "type"), instant.Draw(t, "from"), instant.Draw(t, "to"),
-				rapid.SampledFrom([]float64{0, 1e-300, 0.5, 3, 1e300, math.Inf(1), math.NaN()}).Draw(t, "factor"),
+		events := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) workload.Event {
+			return workload.Event{
+				Type: rapid.SampledFrom([]string{"", "small"}).Draw(t, "type"), From: instant.Draw(t, "from"), To: instant.Draw(t, "to"),
+				Factor: rapid.SampledFrom([]float64{0, 1e-300, 0.5, 3, 1e300, math.Inf(1), math.NaN()}).Draw(t, "factor"),
 			}
 		}), 0, 4).Draw(t, "events")
 		var forwards, backwards Counts

@@ -5,19 +5,12 @@ import (
 	"sort"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/numeric"
 )
 
 // maxFactor bounds what overlapping events come to together.
 const maxFactor = 1e6
-
-// Event is a known change in demand: from From until To, Factor times the usual arrivals come.
-// Events that overlap multiply.
-type Event struct {
-	Type     string // "" for all types
-	From, To cluster.Millis
-	Factor   float64
-}
 
 // A timeline is the joint factor of some events: factors[i] holds from edges[i] to the next edge.
 type timeline struct {
@@ -26,8 +19,8 @@ type timeline struct {
 }
 
 // timelines sorts the events that end after since by their type.
-func timelines(events []Event, since cluster.Millis) map[string]timeline {
-	byType := map[string][]Event{}
+func timelines(events []workload.Event, since cluster.Millis) map[string]timeline {
+	byType := map[string][]workload.Event{}
 	for _, e := range events {
 		if e.To > max(e.From, since) && e.Factor >= 0 {
 			byType[e.Type] = append(byType[e.Type], e)
@@ -40,7 +33,7 @@ func timelines(events []Event, since cluster.Millis) map[string]timeline {
 	return lines
 }
 
-func newTimeline(events []Event) timeline {
+func newTimeline(events []workload.Event) timeline {
 	var line timeline
 	for _, e := range events {
 		line.edges = append(line.edges, e.From, e.To)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 
 // Fit forecasts from the arrivals up to now. Events that have passed are divided out of the
 // history, and those to come are multiplied in.
-func (c *Counts) Fit(now cluster.Millis, events []Event) *Forecast {
+func (c *Counts) Fit(now cluster.Millis, events []workload.Event) *Forecast {
 	forecast := &Forecast{now: now, types: c.types}
 	start, found := c.start(now)
 	if !found {

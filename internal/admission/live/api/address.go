@@ -16,14 +16,11 @@ import (
 	"github.com/usher/usher/internal/spelling"
 )
 
-// DefaultAddress is where the service listens unless it is told otherwise.
-const DefaultAddress = httpcall.DefaultAddress
-
 // listenAddress resolves an address once, so that the one that is checked is the one that is bound.
 func listenAddress(text string, hasToken bool) (*net.TCPAddr, error) {
 	address, err := net.ResolveTCPAddr("tcp", text)
 	if err != nil {
-		return nil, fault.Usage("cannot listen on "+spelling.Quote(text)+": "+err.Error(), "write HOST:PORT, as in "+DefaultAddress)
+		return nil, fault.Usage("cannot listen on "+spelling.Quote(text)+": "+err.Error(), "write HOST:PORT, as in "+httpcall.DefaultAddress)
 	}
 	if !hasToken && !address.IP.IsLoopback() {
 		return nil, fault.Usage("without a token the service listens on loopback only, and "+spelling.Quote(text)+" is not that",

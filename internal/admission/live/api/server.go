@@ -12,6 +12,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/httpcall"
 )
 
 // Config describes one replica.
@@ -23,7 +24,7 @@ type Config struct {
 	// AcceptDataLoss opens a ledger that has lost data.
 	AcceptDataLoss bool
 
-	Listen            string // "" is DefaultAddress
+	Listen            string // "" is httpcall.DefaultAddress
 	Advertise         string // how other replicas reach this one, where Listen will not do
 	CertFile, KeyFile string // for TLS
 	Tokens            Tokens
@@ -52,7 +53,7 @@ func Open(ctx context.Context, c Config) (_ *Server, err error) {
 	if certificate != nil {
 		scheme = "https"
 	}
-	address, addressErr := listenAddress(cmp.Or(c.Listen, DefaultAddress), !keys.empty())
+	address, addressErr := listenAddress(cmp.Or(c.Listen, httpcall.DefaultAddress), !keys.empty())
 	advertised, advertisedErr := parseAdvertised(c.Advertise, scheme)
 	if err := cmp.Or(keysErr, certificateErr, addressErr, advertisedErr); err != nil {
 		return nil, err

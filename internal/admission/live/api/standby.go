@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/httpcall"
 )
 
 // StandBy answers at a replica's address until ctx ends, for a replica that something other than the
@@ -16,7 +17,7 @@ import (
 func StandBy(ctx context.Context, c Config, ready func() bool) (string, error) {
 	keys, keysErr := newKeyring(c.Tokens)
 	certificate, certificateErr := loadCertificate(c.CertFile, c.KeyFile)
-	address, addressErr := listenAddress(cmp.Or(c.Listen, DefaultAddress), !keys.empty())
+	address, addressErr := listenAddress(cmp.Or(c.Listen, httpcall.DefaultAddress), !keys.empty())
 	_, advertisedErr := parseAdvertised(c.Advertise, "http")
 	if err := cmp.Or(keysErr, certificateErr, addressErr, advertisedErr); err != nil {
 		return "", err
@@ -59,7 +60,7 @@ func StandBy(ctx context.Context, c Config, ready func() bool) (string, error) {
 	defer context.AfterFunc(ctx, func() { _ = s.http.Close() })()
 	err = s.serve()
 	// The host stays as it was written, since it is a name that browsers may use.
-	host, _, _ := net.SplitHostPort(cmp.Or(c.Listen, DefaultAddress))
+	host, _, _ := net.SplitHostPort(cmp.Or(c.Listen, httpcall.DefaultAddress))
 	_, port, splitErr := net.SplitHostPort(listener.Addr().String())
 	return net.JoinHostPort(host, port), errors.Join(err, splitErr)
 }

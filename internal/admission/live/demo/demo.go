@@ -19,7 +19,6 @@ import (
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/numeric"
@@ -71,8 +70,17 @@ func (d *Demo) Scenario() *workload.Scenario { return d.scenario }
 // Now is the clock to start the service with.
 func (d *Demo) Now() cluster.Millis { return cluster.Millis(d.now.Load()) }
 
+// Service is what the demo calls, as any client would.
+type Service interface {
+	Submit(ctx context.Context, id string, order catalog.Order) (view.Request, error)
+	Release(ctx context.Context, id string) (view.Request, error)
+	Announce(ctx context.Context, event view.Event) (view.Event, error)
+	Events(ctx context.Context) ([]view.Event, error)
+	Status(ctx context.Context) (view.Status, error)
+}
+
 // Run sends traffic to a service with an empty ledger until ctx ends, and then returns nil.
-func (d *Demo) Run(ctx context.Context, s *service.Service) error {
+func (d *Demo) Run(ctx context.Context, s Service) error {
 	if load, _ := d.scenario.LoadFactor(); load == 0 {
 		return fault.Usage("the demo has no traffic to generate, since no type in the cluster file has arrivals",
 			"give the types arrivals_per_hour and mean_lifetime, or leave out --cluster")
@@ -89,7 +97,7 @@ func (d *Demo) Run(ctx context.Context, s *service.Service) error {
 	return nil
 }
 
-func (d *Demo) playStep(ctx context.Context, s *service.Service) error {
+func (d *Demo) playStep(ctx context.Context, s Service) error {
 	if surge, due := d.surgeToAnnounce(); due {
 		if _, err := insist(ctx, func() (view.Event, error) { return s.Announce(ctx, surge) }); err != nil {
 			return err
@@ -108,7 +116,7 @@ func (d *Demo) playStep(ctx context.Context, s *service.Service) error {
 	return awaitTraining(ctx, s)
 }
 
-func (d *Demo) arrive(ctx context.Context, s *service.Service, events []view.Event) error {
+func (d *Demo) arrive(ctx context.Context, s Service, events []view.Event) error {
 	now := d.Now()
 	var callers errgroup.Group
 	callers.SetLimit(maxCallers)
@@ -130,7 +138,7 @@ func (d *Demo) arrive(ctx context.Context, s *service.Service, events []view.Eve
 	return callers.Wait()
 }
 
-func (d *Demo) depart(ctx context.Context, s *service.Service) error {
+func (d *Demo) depart(ctx context.Context, s Service) error {
 	var callers errgroup.Group
 	callers.SetLimit(maxCallers)
 	for _, id := range d.leaving[d.Now()] {
@@ -148,7 +156,7 @@ func (d *Demo) depart(ctx context.Context, s *service.Service) error {
 
 // awaitTraining holds the clock while the service trains. That takes moments in real life,
 // and would take hours on this clock.
-func awaitTraining(ctx context.Context, s *service.Service) error {
+func awaitTraining(ctx context.Context, s Service) error {
 	for {
 		status, err := insist(ctx, func() (view.Status, error) { return s.Status(ctx) })
 		if err != nil || !status.Training.Running {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/learn/rates"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
@@ -42,9 +42,9 @@ func (c *Calendar) Events() []ledger.Event {
 }
 
 func (c *Calendar) tellLearner() {
-	var events []rates.Event
+	var events []workload.Event
 	for _, e := range c.Events() {
-		events = append(events, rates.Event{Type: e.Type, From: e.From, To: e.To, Factor: e.Factor})
+		events = append(events, workload.Event{Type: e.Type, From: e.From, To: e.To, Factor: e.Factor})
 	}
 	c.trainer.Learner.SetEvents(events)
 	c.trainer.Refit()

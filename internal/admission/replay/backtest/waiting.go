@@ -9,8 +9,8 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/notation"
 )
 
 // HasPatience reports whether any request of the trace would wait.
@@ -52,7 +52,7 @@ func (a Adjustments) Apply(trace *workload.Trace) error {
 			continue
 		}
 		scaled := math.Round(a.ArrivalScale * float64(row.Arrival-origin))
-		if math.Abs(scaled) > float64(units.MaxTime) {
+		if math.Abs(scaled) > float64(notation.MaxMillis) {
 			return fault.Usage(fmt.Sprintf("--arrival-scale %v stretches the trace over more than 3,000 years", a.ArrivalScale), "give a smaller factor")
 		}
 		row.Arrival = origin + cluster.Millis(scaled)
