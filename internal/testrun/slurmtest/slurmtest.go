@@ -194,18 +194,24 @@ func (c *Cluster) awaitSuccess(name string, args ...string) {
 	})
 }
 
-// Drain waits until the queue is empty, and the accounts show no job as running.
+// Drain waits until the queue is empty.
 func (c *Cluster) Drain() {
 	c.t.Helper()
 	c.Await("an empty queue", func() bool { return c.Run("squeue", "--noheader") == "" })
+}
+
+// AwaitAccounts waits until sacct, which lags, shows that so many jobs, array tasks and components have ended.
+func (c *Cluster) AwaitAccounts(ended int) {
+	c.t.Helper()
 	c.Await("the accounts", func() bool {
-		return !strings.Contains(c.Run("sacct", "-a", "-X", "-S", "now-1hour", "--format", "End"), "Unknown")
+		ends := c.Run("sacct", "-a", "-X", "-S", "now-1hour", "--noheader", "--format", "End")
+		return strings.Count(ends, "\n")-strings.Count(ends, "Unknown") >= ended
 	})
 }
 
 // cancelJobs ends what a test left running, which would outlive its slurmd.
 func (c *Cluster) cancelJobs() {
 	if _, err := c.Try("scancel", "--user", c.user); err == nil {
-		c.Await("the jobs to end", func() bool { return c.Run("squeue", "--noheader") == "" })
+		c.Drain()
 	}
 }

@@ -2,12 +2,18 @@ package ingest_test
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/usher/usher/internal/admission/advice/projection"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -86,3 +92,38 @@ func TestTheFlagsChooseThePeriod(t *testing.T) {
 		t.Errorf("the period is %d to %d", from, to)
 	}
 }
+
+func TestOldRequestsAreLoadButNotArrivals(t *testing.T) {
+	const nodes = "nodes: [{count: 8, capacity: {cpu: 64, memory: 128}}]"
+	rows := header + orders(1, february, february+21*day, day, 0)
+	var old strings.Builder
+	for i := range 100 {
+		fmt.Fprintf(&old, "old%d,%d,%d,1,2\n", i, february-(30+3*i)*day, (400+3*i)*day)
+	}
+	clean, _ := mustRead(t, rows, nodes, ingest.Options{})
+	trace, _ := mustRead(t, rows+old.String(), nodes, ingest.Options{})
+	forecast := func(trace *workload.Trace) *projection.Result {
+		result, err := projection.Make(t.Context(), trace, projection.Options{Hours: 24})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result
+	}
+	with, without := forecast(trace), forecast(clean)
+	if with.Types[0].PerHour != without.Types[0].PerHour || math.Abs(with.Resources[0].Now-without.Resources[0].Now-100) > 0.01 {
+		t.Errorf("got %v an hour and a load of %v; without them %v and %v",
+			with.Types[0].PerHour, with.Resources[0].Now, without.Types[0].PerHour, without.Resources[0].Now)
+	}
+	result, err := backtest.Run(t.Context(), trace, scenarioOf(t, nodes).Cluster, backtest.Options{Policy: refuseAll{}.New})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := 100 * result.Hours / 64; result.Admitted != 100 || math.Abs(result.Hours-21*24) > 2 || math.Abs(result.Revenue/want-1) > 1e-9 {
+		t.Errorf("admitted %d, who earned %v in %v hours; want the 100 that were running, and %v", result.Admitted, result.Revenue, result.Hours, want)
+	}
+}
+
+type refuseAll struct{ policy.AdmitAll }
+
+func (r refuseAll) New() policy.Policy                                     { return r }
+func (refuseAll) Admit(*policy.State, *cluster.Request, []place.Seat) bool { return false }

@@ -5,12 +5,17 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/ingest"
 	"github.com/usher/usher/internal/admission/formats/ingest/reading"
+	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/testrun"
 )
 
 // labNodes and labJobs are cut down from a test cluster under Slurm 22.05.
@@ -129,4 +134,38 @@ func TestSinfoAsAClusterNamesTheCommandToUse(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
+}
+
+// Whatever nodes a job had, and whatever it had of each, the totals that Slurm records must fit the cluster again.
+func TestAJobThatRanIsNeverTooLarge(t *testing.T) {
+	testrun.Property(t, func(t *rapid.T) {
+		var nodes strings.Builder
+		var cpus, memory, gpus, count int
+		for pool := range rapid.IntRange(1, 4).Draw(t, "pools") {
+			cores, gib := rapid.SampledFrom([]int{8, 16, 64}).Draw(t, "cores"), rapid.SampledFrom([]int{32, 256}).Draw(t, "memory")
+			devices := rapid.SampledFrom([]int{0, 2, 8}).Draw(t, "gpus")
+			for node := range rapid.IntRange(2, 4).Draw(t, "nodes") {
+				fmt.Fprintf(&nodes, "NodeName=p%dn%d CPUTot=%d Gres=gpu:%d RealMemory=%d Partitions=all\n", pool, node, cores, devices, gib<<10)
+				if count == 0 || rapid.Bool().Draw(t, "used") {
+					part := func(least, most int) int {
+						return rapid.SampledFrom([]int{least, most / 2, most, most}).Draw(t, "part")
+					}
+					cpus, memory, gpus, count = cpus+part(1, cores), memory+part(1, gib), gpus+part(0, devices), count+1
+				}
+			}
+		}
+		scenario, err := config.Parse("nodes", []byte(nodes.String()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		text := fmt.Sprintf("JobID|Partition|Submit|ElapsedRaw|AllocTRES\n1|all|100|9|cpu=%d,mem=%dG,gres/gpu=%d,node=%d\n", cpus, memory, gpus, count)
+		trace, _, err := ingest.ReadFrom(t.Context(), "f", strings.NewReader(text), scenario, ingest.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		result, err := backtest.Run(t.Context(), trace, scenario.Cluster, backtest.Options{Policy: policy.AdmitAll{}.New})
+		if err != nil || result.Admitted != 1 {
+			t.Fatalf("%s on\n%sbecame %s: %v", text, &nodes, describe(trace.Rows[0], scenario.Cluster), err)
+		}
+	})
 }
