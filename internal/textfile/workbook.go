@@ -8,7 +8,9 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/xuri/excelize/v2"
 
@@ -60,7 +62,20 @@ func sheetAsCSV(data []byte, sheet string) (text io.Reader, err error) {
 	return filled, nil
 }
 
-var midnight = regexp.MustCompile(`^\d{4}-\d\d-\d\d 00:00:00$`)
+// spellDate writes a day number that dateCode marked as a date, and returns any other cell as it is.
+func spellDate(cell string, from1904 bool) string {
+	number, marked := strings.CutPrefix(cell, dateMark)
+	if !marked {
+		return cell
+	}
+	day, _ := strconv.ParseFloat(number, 64) // dateCode wrote it
+	date, err := excelize.ExcelDateToTime(day, from1904)
+	if err != nil {
+		return number
+	}
+	// A date alone may have its time in another column.
+	return strings.TrimSuffix(date.Round(time.Second).Format(time.DateTime), " 00:00:00")
+}
 
 // readSheet pads the rows to one width, as a spreadsheet does when it saves CSV.
 func readSheet(book *excelize.File, name string) (*bytes.Buffer, error) {
@@ -70,6 +85,11 @@ func readSheet(book *excelize.File, name string) (*bytes.Buffer, error) {
 		return nil, err
 	}
 	defer rows.Close()
+	properties, err := book.GetWorkbookProps()
+	if err != nil {
+		return nil, err
+	}
+	from1904 := properties.Date1904 != nil && *properties.Date1904
 	var text bytes.Buffer
 	out, width := csv.NewWriter(&text), 0
 	for rows.Next() {
@@ -78,10 +98,7 @@ func readSheet(book *excelize.File, name string) (*bytes.Buffer, error) {
 			return nil, err
 		}
 		for i, cell := range cells {
-			if midnight.MatchString(cell) { // a date alone, whose time may be in another column
-				cell = cell[:len("2006-01-02")]
-			}
-			cells[i] = strings.ReplaceAll(cell, "\n", " ")
+			cells[i] = strings.ReplaceAll(spellDate(cell, from1904), "\n", " ")
 		}
 		width = max(width, len(cells))
 		if len(cells) > 0 {
@@ -100,7 +117,7 @@ func readSheet(book *excelize.File, name string) (*bytes.Buffer, error) {
 }
 
 // showWholeValues replaces the workbook's number formats, which round sums and hide seconds or years.
-// A date becomes 2024-01-31 09:30:00, a time 9:30:00, and any other number stays as it is stored.
+// A date is marked as one, a time becomes 9:30:00, and any other number stays as it is stored.
 func showWholeValues(book *excelize.File) error {
 	if book.Styles == nil || book.Styles.CellXfs == nil {
 		return nil
@@ -127,7 +144,12 @@ func showWholeValues(book *excelize.File) error {
 	return nil
 }
 
-const dateCode, timeCode = "yyyy-mm-dd hh:mm:ss", "[h]:mm:ss"
+const (
+	// dateCode only marks a day number, since excelize takes ten times as long to spell a date as to read its row.
+	dateCode = `"` + dateMark + `"0.00000000`
+	dateMark = "\ue000"
+	timeCode = "[h]:mm:ss"
+)
 
 // literals are the parts of a format code that do not show the value: text, colours and locales.
 var literals = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^hms\]][^\]]*\]|\[magenta\]|general`)

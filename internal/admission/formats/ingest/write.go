@@ -188,7 +188,7 @@ func amountCell(row asRead, resource int) string {
 }
 
 func countCell(row asRead) string {
-	if row.Unresolved.Count {
+	if row.Count {
 		return ""
 	}
 	return strconv.Itoa(row.Request.Count)
