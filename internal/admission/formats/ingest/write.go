@@ -43,9 +43,9 @@ func Write(w io.Writer, trace *workload.Trace, summary reading.Summary) error {
 	columns = append(columns,
 		output{"already_running", func(row asRead) string { return strconv.FormatBool(row.AlreadyRunning) }, []string{"false"}},
 		output{"set", func(row asRead) string { return row.set }, empty},
-		output{"resizes", func(row asRead) string { return csvcell.Escape(row.resizes) }, empty},
 	)
 	columns = append(columns, placementOutputs...)
+	columns = append(columns, output{"resizes", func(row asRead) string { return csvcell.Escape(row.resizes) }, empty})
 	for row := range rows {
 		if row.Ran && (row.Constraints != "" || row.Request.Spread != "") {
 			columns = append(columns, output{"recorded_constraints", func(row asRead) string { return csvcell.Escape(row.Constraints) }, nil})
