@@ -143,7 +143,7 @@ func TestAnOfferIsDecidedAgainOnlyIfItHasChanged(t *testing.T) {
 	s.wantNodes("a:open:5/8 b:open:0/8")
 }
 
-func TestRidersStartWithTheirRequestOrNotAtAll(t *testing.T) {
+func TestTheSetsOfAGroupStartTogetherOrNotAtAll(t *testing.T) {
 	s := startSource(t)
 	s.hold("daemon", 2, 0, "a", "b")
 	gang := mirror.Pending{ID: "workers", Order: patient(catalog.Order{Demand: cpu(5), Count: 2}, cluster.Forever), OtherSets: []mirror.Pending{{ID: "launcher", Order: catalog.Order{Demand: cpu(3)}}}}

@@ -1,0 +1,42 @@
+package service
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/mirror"
+)
+
+// group returns workers of that many cores, and a launcher of that many.
+func group(workers, launcher cluster.Amount, patience cluster.Millis) mirror.Pending {
+	return mirror.Pending{
+		ID: "workers", Order: patient(catalog.Order{Demand: cpu(workers)}, patience),
+		OtherSets: []mirror.Pending{{ID: "launcher", Order: catalog.Order{Demand: cpu(launcher)}}},
+	}
+}
+
+func TestEverySetOfAGroupIsHeldToTheHeadroom(t *testing.T) {
+	s := startSource(t)
+	s.options.Scenario = scenarioOf(t, twoNodes+"headroom_nodes: 1\n")
+	s.restart()
+	// The workers alone would leave the 8 cores that must stay free.
+	if why := s.offer(group(6, 4, 0), ledger.Rejected)["workers"].Reasons[0]; !strings.Contains(why, "headroom") {
+		t.Error(why)
+	}
+	s.offer(group(5, 3, 0), ledger.Admitted)
+}
+
+func TestEverySetOfAGroupLeavesTheReservationAlone(t *testing.T) {
+	s := startSource(t)
+	s.offer(mirror.Pending{ID: "brief", Order: catalog.Order{Demand: cpu(2), DeclaredLifetime: cluster.Hour}}, ledger.Admitted)
+	s.hold("server", 3, 0, "b")
+	s.offer(mirror.Pending{ID: "large", Order: patient(catalog.Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
+	// Node a is reserved, and b has room for either set but not for both.
+	s.offer(group(4, 3, 0), ledger.Rejected)
+	answers := s.offer(group(3, 2, 0), ledger.Admitted)
+	s.wantOn(answers["workers"].Request, "b")
+	s.wantOn(answers["launcher"].Request, "b")
+}
