@@ -40,3 +40,17 @@ func TestEverySetOfAGroupLeavesTheReservationAlone(t *testing.T) {
 	s.wantOn(answers["workers"].Request, "b")
 	s.wantOn(answers["launcher"].Request, "b")
 }
+
+func TestAGroupThatLacksRoomForOneSetCountsAsWaiting(t *testing.T) {
+	s := startSource(t)
+	s.hold("daemon", 8, 0, "a", "b")
+	s.offer(group(6, 4, cluster.Forever), ledger.Waiting)
+	s.hold("daemon", 8, 0, "a") // the workers alone would now fit
+	if status := must(s.Status(s.ctx)); status.Running != 0 || status.Waiting != 1 {
+		t.Fatalf("%d run and %d wait", status.Running, status.Waiting)
+	}
+	s.hold("daemon", 8, 0)
+	if status := must(s.Status(s.ctx)); status.Running != 2 || status.Waiting != 0 {
+		t.Fatalf("%d run and %d wait", status.Running, status.Waiting)
+	}
+}
