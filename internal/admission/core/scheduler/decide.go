@@ -16,6 +16,9 @@ type decision struct {
 	seats    []place.Seat // of all its copies, if they have room
 	short    place.Shortfall
 	ruling   terms.Ruling
+	keptOut  bool // by the reservation
+
+	otherSeats []place.Seat // scratch
 }
 
 // A cause is what settled a decision.
@@ -56,7 +59,7 @@ func (s *Scheduler) decideArrival(now cluster.Millis, r *cluster.Request) (waits
 	return d.verdict != cluster.TooLarge && s.queue.Len() < queue.MaxWaiting && !s.queue.BarredByHeadroom(r)
 }
 
-// decide finds seats for r, and has them judged.
+// decide finds seats for r, and then has those very seats judged.
 func (s *Scheduler) decide(now, arrival cluster.Millis, r *cluster.Request) {
 	d := &s.decision
 	d.set(r, cluster.Admitted, roomAndPolicy)
@@ -67,25 +70,31 @@ func (s *Scheduler) decide(now, arrival cluster.Millis, r *cluster.Request) {
 	if !s.findRoom() {
 		return
 	}
+	d.keptOut = s.queue != nil && !s.keepClear()
 	d.ruling = s.judge(d.believed, d.seats)
-	if d.ruling != terms.Admit && (s.queue == nil || !s.queue.Overrules(r, now-arrival, d.ruling == terms.ForPromise)) {
+	switch {
+	case d.ruling != terms.Admit && (s.queue == nil || !s.queue.Overrules(r, now-arrival, d.ruling == terms.ForPromise)):
 		d.verdict = cluster.Refused
-		return
-	}
-	if s.queue == nil {
-		return
-	}
-	filter, barred := s.queue.KeepClear(now, r)
-	if filter == nil || !barred && s.queue.Spares(r, d.seats) {
-		return
-	}
-	if !barred {
-		d.seats, d.short = s.state.Fleet.Seats(d.seats[:0], r, new(place.Anywhere(filter)))
-	}
-	if barred || d.short.Missing > 0 {
+	case d.keptOut:
 		d.verdict, d.cause = cluster.NoRoom, reservation
 		s.queue.NoteKeptOut(r)
 	}
+}
+
+// keepClear moves the decision's seats out of the way of the reservation, and reports whether they are.
+// Where that cannot be done they stay, so that the policy can still say whether it would have refused the request.
+func (s *Scheduler) keepClear() bool {
+	d := &s.decision
+	filter, barred := s.queue.KeepClear(s.state.Now, d.request)
+	if filter == nil || barred || s.queue.Spares(d.request, d.seats) {
+		return !barred
+	}
+	d.seats, d.otherSeats = d.otherSeats, d.seats
+	if s.place(filter) {
+		return true
+	}
+	d.seats, d.otherSeats = d.otherSeats, d.seats
+	return false
 }
 
 // findRoom finds the decision's seats, or else gives it its verdict.

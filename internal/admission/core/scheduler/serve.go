@@ -60,7 +60,7 @@ type judge struct{ *Scheduler }
 
 func (j judge) Judge(now cluster.Millis, e *queue.Entry) (cluster.Verdict, bool) {
 	j.decide(now, e.Arrival, e.Request)
-	return j.decision.verdict, j.decision.ruling == terms.ForPromise
+	return j.decision.verdict, j.decision.ruling == terms.ForPromise && !j.decision.keptOut
 }
 
 func (j judge) IsPromised(r *cluster.Request) bool { return j.terms != nil && j.terms.Protects(r) }
