@@ -5,6 +5,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/workload"
 )
 
 // Resident is a request that is already running, and will until End.
@@ -13,11 +14,17 @@ type Resident struct {
 	End cluster.Millis
 }
 
-// Restore seats requests that were running before the run began. They earn like any other.
-func (r *Run) Restore(now cluster.Millis, residents []Resident) {
+// Restore starts a run from a state: what is running, and who waits, oldest first. They earn like any other.
+func (r *Run) Restore(now cluster.Millis, residents []Resident, waiting []workload.Arrival) {
+	r.Pause()
 	for _, resident := range residents {
 		r.departures.Push(Departure{At: resident.End, Allocation: r.Adopt(now, resident.Allocation, 0)})
 	}
+	for _, a := range waiting {
+		r.Requeue(a.At, a.Request, r.freeTicket(), false)
+		r.keepTicket(Job{Lifetime: a.Lifetime})
+	}
+	r.Resume(now)
 }
 
 // Residents returns what is running, for other runs to start from.

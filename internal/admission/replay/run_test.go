@@ -1,16 +1,18 @@
 package replay_test
 
 import (
+	"math"
+	"testing"
+
 	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/replay"
-	"math"
-	"testing"
 )
 
 func reference(t *testing.T) *workload.Scenario {
@@ -50,7 +52,7 @@ func TestARunCanGoOnFromAnothersResidents(t *testing.T) {
 	whole.Tally.Restart(half, end)
 	resumed := admitAll(scenario, &later)
 	resumed.Tally = account.Tally{From: half, To: end}
-	resumed.Restore(half, whole.Residents())
+	resumed.Restore(half, whole.Residents(), nil)
 	whole.Until(end)
 	resumed.Until(end)
 	for _, kind := range scenario.Types {
@@ -87,5 +89,24 @@ types: [{name: a, demand: {cpu: 1}, price_per_hour: 1, max_rejected_share: 50%}]
 	}
 	if got := keeper.Standings(cluster.Day)[0]; got.Requests != 3 || got.Rejected != 1 {
 		t.Errorf("the promise counted %+v", got)
+	}
+}
+
+// closed refuses all.
+type closed struct{ policy.AdmitAll }
+
+func (closed) Admit(*policy.State, *cluster.Request, []place.Seat) bool { return false }
+
+func TestANewPolicyServesTheQueueAtOnce(t *testing.T) {
+	scenario := reference(t)
+	patient := scenario.Types[0].Request
+	patient.Patience = cluster.Day
+	run := replay.New(scheduler.Config{Cluster: scenario.Cluster, Policy: closed{}}, &workload.Recorded{{Lifetime: cluster.Day, Request: &patient}})
+	run.Tally.To = 3 * cluster.Hour
+	run.Until(cluster.Hour)
+	run.SetPolicy(cluster.Hour, policy.AdmitAll{}, terms.Enforced)
+	run.Until(run.Tally.To)
+	if got, want := run.Tally.Revenue(run.Tally.To), 2*patient.RevenuePerHour(); math.Abs(got-want) > 1e-9 {
+		t.Errorf("it earns %v, want %v", got, want)
 	}
 }

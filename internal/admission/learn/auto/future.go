@@ -16,11 +16,11 @@ import (
 // A future is one way that things could go on from now. Every candidate policy meets the
 // same futures, so that their differences show through the noise.
 type future struct {
-	spec      *cluster.Spec
-	terms     heeded
-	residents []replay.Resident
-	arrivals  []workload.Arrival
-	from, to  cluster.Millis
+	spec              *cluster.Spec
+	terms             heeded
+	residents         []replay.Resident
+	waiting, arrivals []workload.Arrival
+	from, to          cluster.Millis
 	// residentsPay is what they will, which is the same under every plan.
 	residentsPay float64
 }
@@ -38,18 +38,21 @@ func (f *future) copies() int {
 func (f *future) events() int {
 	const setUp = 500
 	seated := 0
+	for _, a := range f.waiting {
+		seated += a.Request.Count * sim.Cost(a.Request)
+	}
 	for _, r := range f.residents {
 		seated += len(r.Seats)
 	}
 	return 2*(f.copies()+seated) + f.spec.Nodes() + setUp
 }
 
-// revenue returns what a plan earns from the future's arrivals.
+// revenue returns what a plan earns from those who wait and those who are to come.
 func (f *future) revenue(p plan) float64 {
 	arrivals := workload.Recorded(f.arrivals)
 	run := replay.New(scheduler.Config{Cluster: f.spec, Policy: p[0].rule.New(), Terms: f.terms.keeper(f.spec)}, &arrivals)
 	run.Tally.From, run.Tally.To = f.from, f.to
-	run.Restore(f.from, f.residents)
+	run.Restore(f.from, f.residents, f.waiting)
 	for _, next := range p[1:] {
 		if next.from < f.to {
 			run.Until(next.from)
@@ -64,6 +67,7 @@ func (f *future) revenue(p plan) float64 {
 type stage struct {
 	*miniature
 	terms   heeded
+	waiting []workload.Arrival
 	outlook *forecast.Outlook
 	horizon cluster.Millis
 	// Lifetimes below brief are merged: most requests are brief but hold little room,
@@ -79,6 +83,10 @@ func (s *stage) draw(load float64, random *rand.Rand) *future {
 		end := r.Start + o.Lifetimes.Draw(r.Request, max(o.Now-r.Start, 0), random)
 		f.residents = append(f.residents, replay.Resident{Allocation: r, End: end})
 		f.residentsPay += r.Request.RevenuePerHour() * cluster.Overlap(f.from, end, f.from, f.to).Hours()
+	}
+	for _, a := range s.waiting {
+		a.Lifetime = o.Lifetimes.Draw(a.Request, 0, random)
+		f.waiting = append(f.waiting, a)
 	}
 	drawn := o.Resample(s.horizon, s.share*load, random)
 	f.arrivals = drawn[:0]
@@ -150,7 +158,7 @@ func (t *Training) newStage(o *forecast.Outlook, demand bulk, horizon cluster.Mi
 		share = 1
 	}
 	s.miniature = t.present.shrink(share)
-	s.terms = t.terms.scaled(s.share)
+	s.terms, s.waiting = t.terms.scaled(s.share), t.present.backlog(s.share)
 	if excess := events * s.share / (3 * wanted); excess > 1 {
 		s.horizon = max(cluster.Millis(float64(s.horizon)/excess), 1)
 	}

@@ -21,6 +21,7 @@ type Learner struct {
 	seed      numeric.Seed
 	history   forecast.History
 	events    []workload.Event
+	waiting   map[int64]waitingArrival // by ticket
 	present   present
 	keeper    *terms.Keeper // nil without terms
 
@@ -52,7 +53,7 @@ func NewLearner(types []workload.Type, placement place.Rule, seed numeric.Seed) 
 		placement: placement, seed: seed.Named("tuning"), live: fixed(policy.AdmitAll{Placement: placement}),
 		basis: basis{at: -cluster.Forever}, watch: watch{lookedAt: -cluster.Forever},
 		routineAt: -cluster.Forever, notBefore: -cluster.Forever, retryAt: -cluster.Forever, eventAt: cluster.Forever,
-		patience: firstPatience, lead: firstLead, credit: mostCredit,
+		patience: firstPatience, lead: firstLead, credit: mostCredit, waiting: map[int64]waitingArrival{},
 	}
 	l.history.Assume(types, l.seed.Named("prior"))
 	return l
@@ -90,26 +91,60 @@ func (l *Learner) Notify(e *scheduler.Event) {
 	switch {
 	case e.Kind == scheduler.Ended:
 		l.watch.count(l.history.Departed(e.At, e.Allocation).Type, 0, 0, 1)
-	case e.Kind == scheduler.Adopted || e.Kind == scheduler.Started && (e.Set > 0 || e.Unasked && e.AtArrival):
-		l.history.Resume(e.Start, e.Request, e.Allocation)
-		l.watch.count(e.Request.Type, 0, 1, 0)
-	case e.Kind == scheduler.Started || e.Kind == scheduler.Rejected && !e.Unasked:
+	case e.Kind == scheduler.Resized || e.Kind == scheduler.Moved:
+	case e.Kind == scheduler.Adopted || e.Set > 0:
+		l.running(e)
+	case e.AtArrival && !e.Unasked:
 		l.arrived(e)
+	default:
+		l.answered(e)
 	}
 }
 
+// arrived counts a request when it comes, however long it then waits. Counted when they start,
+// the requests of a backlog would look like a demand that just fills the cluster.
 func (l *Learner) arrived(e *scheduler.Event) {
-	// What could never run tells nothing of the load, and would be costly to simulate.
-	if e.Verdict != cluster.TooLarge {
-		l.history.Arrived(e.At, l.priced(e.Believed()), e.Allocation)
-		started := 0
-		if e.Kind == scheduler.Started {
-			started = 1
-		}
-		l.watch.count(e.Whole.Type, 1, started, 0)
-	}
 	l.scarce = l.scarce || e.Verdict == cluster.NoRoom
 	l.credit = min(l.credit+creditPerArrival, mostCredit)
+	if e.Verdict == cluster.TooLarge {
+		return // it tells nothing of the load, and would be costly to simulate
+	}
+	r, started := l.priced(e.Believed()), 0
+	number := l.history.Arrived(e.At, r, e.Allocation)
+	switch e.Kind {
+	case scheduler.Started:
+		started = 1
+	case scheduler.Queued:
+		l.waiting[e.Ticket] = waitingArrival{r, number}
+	default:
+	}
+	l.watch.count(r.Type, 1, started, 0)
+}
+
+// A waitingArrival is as the history has it.
+type waitingArrival struct {
+	request *cluster.Request
+	number  int
+}
+
+// answered follows the end of a wait. One that began before a restart was recalled with the history.
+func (l *Learner) answered(e *scheduler.Event) {
+	arrival, counted := l.waiting[e.Ticket]
+	delete(l.waiting, e.Ticket)
+	switch {
+	case e.Kind != scheduler.Started:
+	case counted:
+		l.history.Started(e.At, arrival.number, arrival.request, e.Allocation)
+		l.watch.count(arrival.request.Type, 0, 1, 0)
+	default:
+		l.running(e)
+	}
+}
+
+// running notes an allocation that is no arrival of its own.
+func (l *Learner) running(e *scheduler.Event) {
+	l.history.Resume(e.Start, e.Request, e.Allocation)
+	l.watch.count(e.Request.Type, 0, 1, 0)
 }
 
 // Prospect copies the history, and returns the function that fits it, for any goroutine.

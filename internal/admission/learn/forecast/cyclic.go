@@ -25,7 +25,7 @@ func (c cyclicPrior) until(now cluster.Millis) (drawn []seen) {
 	span := min(cluster.FromHours(priorWindow/perHour), cluster.Forever/4)
 	stream := workload.NewPoissonFrom(c.types, now-span, c.seed)
 	for a := stream.Next(); a.At < span; a = stream.Next() {
-		drawn = append(drawn, seen{a.At, a.Lifetime, a.Request})
+		drawn = append(drawn, seen{a.At, a.Lifetime, a.Request, 0})
 	}
 	return slices.Clone(drawn[max(len(drawn)-priorWindow, 0):])
 }

@@ -43,6 +43,7 @@ type seen struct {
 	at       cluster.Millis
 	lifetime cluster.Millis // or stillRunning, or neverRan
 	request  *cluster.Request
+	waited   cluster.Millis
 }
 
 const (
@@ -70,7 +71,7 @@ func (h *History) Assume(types []workload.Type, seed numeric.Seed) {
 	h.assumed = make([]seen, priorWindow)
 	for i := range h.assumed {
 		a := stream.Next()
-		h.assumed[i] = seen{a.At, a.Lifetime, a.Request}
+		h.assumed[i] = seen{a.At, a.Lifetime, a.Request, 0}
 	}
 	for i := range types {
 		for range priorEnds {
@@ -79,15 +80,15 @@ func (h *History) Assume(types []workload.Type, seed numeric.Seed) {
 	}
 }
 
-// Arrived records a request, and its allocation if it was admitted.
-func (h *History) Arrived(now cluster.Millis, r *cluster.Request, allocation place.AllocationID) {
+// Arrived records a request, and its allocation if it starts at once. It returns the arrival's number.
+func (h *History) Arrived(now cluster.Millis, r *cluster.Request, allocation place.AllocationID) (number int) {
 	if h.window.end == 0 {
 		h.start, h.fadedAt = now, now
 		if h.cyclic.types != nil && len(h.past.Arrivals) == 0 {
 			h.assumed = h.cyclic.until(now)
 		}
 	}
-	arrival := seen{now, neverRan, r}
+	arrival := seen{now, neverRan, r, 0}
 	if allocation != place.NoAllocation {
 		h.hold(allocation, running{r, now, h.window.end})
 		arrival.lifetime = stillRunning
@@ -96,6 +97,16 @@ func (h *History) Arrived(now cluster.Millis, r *cluster.Request, allocation pla
 	h.counts.Add(now, r.Type, 1)
 	for outgrown(h.window.len(), now-h.window.get(h.window.first).at) {
 		h.window.dropFirst()
+	}
+	return h.window.end - 1
+}
+
+// Started records the start of an arrival that has waited.
+func (h *History) Started(now cluster.Millis, number int, r *cluster.Request, allocation place.AllocationID) {
+	h.hold(allocation, running{r, now, number})
+	if number >= h.window.first {
+		arrival := h.window.edit(number)
+		arrival.lifetime, arrival.waited = stillRunning, now-arrival.at
 	}
 }
 

@@ -61,10 +61,10 @@ func (h *History) Recall(now cluster.Millis, past Past) { h.past, h.recalledAt =
 func (a *PastArrival) seen() seen {
 	switch a.Fate {
 	case Ended:
-		return seen{a.At, max(a.Lifetime, 0), a.Request}
+		return seen{a.At, max(a.Lifetime, 0), a.Request, 0}
 	case StillRunning, Outlasted:
-		return seen{a.At, stillRunning, a.Request}
+		return seen{a.At, stillRunning, a.Request, 0}
 	default:
-		return seen{a.At, neverRan, a.Request}
+		return seen{a.At, neverRan, a.Request, 0}
 	}
 }

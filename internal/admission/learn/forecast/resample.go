@@ -114,7 +114,7 @@ func (s *sampler) add(at cluster.Millis, like *seen) {
 	case lifetime == stillRunning && like.at < s.recalledBefore:
 		lifetime = s.Lifetimes.Draw(like.request, max(s.recalledAt-like.at, 0), s.random)
 	case lifetime == stillRunning:
-		lifetime = s.Lifetimes.Draw(like.request, max(s.Now-like.at, 0), s.random)
+		lifetime = s.Lifetimes.Draw(like.request, max(s.Now-like.at-like.waited, 0), s.random)
 	}
 	s.arrivals = append(s.arrivals, workload.Arrival{At: at, Lifetime: lifetime, Request: like.request})
 }

@@ -85,7 +85,7 @@ func (s *Snapshot) Outlook(capacity cluster.Vector) *Outlook {
 		shift := firstReal - s.assumed[len(s.assumed)-1].at
 		start = s.assumed[0].at + shift
 		for _, a := range s.assumed[len(s.assumed)-assumed:] {
-			o.window = append(o.window, seen{a.at + shift, a.lifetime, a.request})
+			o.window = append(o.window, seen{a.at + shift, a.lifetime, a.request, 0})
 		}
 	}
 	for i := range s.past.Arrivals {

@@ -25,7 +25,7 @@ func (t *Truth) Outlook(now cluster.Millis, seed numeric.Seed) *Outlook {
 	o := &Outlook{Now: now, Age: span, Lifetimes: tables.fit(), usual: t.Rates, trust: 1, smooth: true}
 	stream := workload.NewPoisson(t.Types, seed.Child(1))
 	for a := stream.Next(); a.At < span && len(o.window) < MaxWindow; a = stream.Next() {
-		o.window = append(o.window, seen{now - span + a.At, neverRan, a.Request})
+		o.window = append(o.window, seen{now - span + a.At, neverRan, a.Request, 0})
 	}
 	for i, shift := 0, now-o.window[len(o.window)-1].at; i < len(o.window); i++ {
 		o.window[i].at += shift

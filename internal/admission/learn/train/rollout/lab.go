@@ -121,7 +121,7 @@ func (l *lab) run(ctx context.Context, r *rollOut) {
 	run := replay.New(scheduler.Config{Cluster: l.scenario.Cluster, Policy: r}, workload.NewPoissonFrom(l.scenario.Types, from, r.seed))
 	tally := &run.Tally
 	tally.To = r.hold + l.tail
-	run.Restore(0, r.residents)
+	run.Restore(0, r.residents, nil)
 	l.advance(ctx, run, tally.To)
 	for i := range tally.ByType {
 		row := &tally.ByType[i]
