@@ -83,7 +83,7 @@ func (k *KubeServiceFlags) Parse(cmd *cobra.Command) (config api.Config, patienc
 	options.Discipline = chosen.discipline
 	switch {
 	case chosen.rule != nil:
-		options.Policy = chosen.asFile()
+		options.Policy, options.Baseline = chosen.asFile(), chosen.plain
 	case isFile(f.policy):
 		options.Policy, err = findGeneralPolicy(cmd, f.policy)
 	}

@@ -78,9 +78,6 @@ func (c choice) entrant() sim.Entrant {
 func (c choice) asFile() *policyfile.File {
 	kind := policy.KindOf(c.rule).Name
 	training := policyfile.Training{Method: kind, Options: policyfile.Options{Placement: c.rule.New().Needs().Placement}}
-	if kind == admitAll && !c.plain {
-		training.Method = autoPolicy // which the service holds to the terms, unlike admit-all
-	}
 	return &policyfile.File{Name: kind, Training: training, Scenario: c.scenario, Rule: c.rule}
 }
 

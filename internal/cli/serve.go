@@ -108,7 +108,7 @@ func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 			options.Logger.Warn(notice)
 		}
 	case chosen.rule != nil:
-		options.Policy = chosen.asFile()
+		options.Policy, options.Baseline = chosen.asFile(), chosen.plain
 	default:
 		options.Placement = autoPlacement(cmd, f.placement, chosen.scenario)
 	}

@@ -36,7 +36,7 @@ func setupOf(o *service.Options) setup {
 		fmt.Fprintln(cluster, kind.Request.Selector.String())
 	}
 	fmt.Fprintln(cluster, o.Scenario.Terms)
-	fmt.Fprintln(policy, o.Placement, o.Discipline, o.Patience, o.Shadow)
+	fmt.Fprintln(policy, o.Baseline, o.Placement, o.Discipline, o.Patience, o.Shadow)
 	if o.Policy != nil {
 		file, _ := o.Policy.Encode() // the service reports a policy that cannot be encoded
 		policy.Write(file)

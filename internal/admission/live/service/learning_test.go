@@ -188,3 +188,25 @@ func TestAnExportReplaysToTheSameDecisions(t *testing.T) {
 		t.Fatalf("the decisions differ, or the summary %+v from %d rejections", summary, rejected)
 	}
 }
+
+func TestOnlyTheBaselineItselfIsFreeOfTheTerms(t *testing.T) {
+	s := scenarioOf(t, twoNodes+"headroom_nodes: 1\n")
+	r := start(t, Options{Scenario: s})
+	must(0, tell(r.ctx, r.Service, func(l *leader) error { return l.versions.Adopt(keepHalf(), versions.Learned, "it earns more") }))
+	wantIntoHeadroom := func(want ledger.Status) {
+		t.Helper()
+		if got := must(r.Try(r.ctx, "try", catalog.Order{Type: "dear", Count: 3})); got.Status != want {
+			t.Errorf("under version %d it is %s: %v", got.PolicyVersion, got.Status, got.Reasons)
+		}
+	}
+	r.options.Policy = &policyfile.File{Training: policyfile.Training{Method: "admit-all"}, Scenario: s, Rule: &policy.AdmitAll{}}
+	r.restart()
+	wantIntoHeadroom(ledger.Rejected)
+	r.options.Baseline = true
+	r.restart()
+	wantIntoHeadroom(ledger.Admitted)
+	must(r.Pin(r.ctx, 2))
+	wantIntoHeadroom(ledger.Rejected)
+	must(r.Unpin(r.ctx))
+	wantIntoHeadroom(ledger.Admitted)
+}

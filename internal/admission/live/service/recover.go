@@ -201,7 +201,7 @@ func (s *Service) restoreLearning(l *leader, snapshot *ledger.Snapshot) (err err
 		governed = l.counterfactual.Scheduler
 	}
 	l.versions, err = versions.Restore(versions.Config{
-		Options: versions.Options{Scenario: o.Scenario, Fixed: o.Policy, Placement: o.Placement, Seed: o.Seed, Shadow: o.Shadow},
+		Options: versions.Options{Scenario: o.Scenario, Fixed: o.Policy, Baseline: o.Baseline, Placement: o.Placement, Seed: o.Seed, Shadow: o.Shadow},
 		Catalog: s.catalog, Journal: l.journal, Nodes: l.nodes, Governed: governed, Learner: l.learner, Log: s.log,
 	}, snapshot)
 	if err != nil {

@@ -48,7 +48,9 @@ type Options struct {
 	Address string
 
 	// Policy is fixed. Without one the service learns, and places by Placement.
-	Policy    *policyfile.File
+	Policy *policyfile.File
+	// Baseline is true if Policy is only counted against the terms, and not held to them.
+	Baseline  bool
 	Placement place.Rule
 	Seed      numeric.Seed
 	// Discipline is the order in which waiting requests are served.

@@ -35,7 +35,9 @@ const (
 type Options struct {
 	Scenario *workload.Scenario
 	// Fixed is the policy, or nil where the service learns one, which then places by Placement.
-	Fixed     *policyfile.File
+	Fixed *policyfile.File
+	// Baseline is true if Fixed is only counted against the terms. A version of another method is still held to them.
+	Baseline  bool
 	Placement place.Rule
 	Seed      numeric.Seed
 	Shadow    bool
@@ -159,7 +161,7 @@ func (v *Versions) record(why string) { v.Journal.Switch(v.Live.Stored.Version, 
 // Install gives the scheduler a fresh instance of the live version.
 func (v *Versions) Install() {
 	enforcement := terms.Enforced
-	if v.Fixed != nil && v.Fixed.Method == "admit-all" {
+	if v.Baseline && v.Live.File.Method == v.Fixed.Method {
 		enforcement = terms.Observed
 	}
 	v.Journal.Version = v.Live.Stored.Version
