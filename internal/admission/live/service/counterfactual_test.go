@@ -1,6 +1,7 @@
 package service
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -95,5 +96,23 @@ func TestTheEstimateOfAdmitAllIsNearItsBacktest(t *testing.T) {
 	}
 	if requests != 3000 {
 		t.Errorf("%d requests were counted", requests)
+	}
+}
+
+
+func TestInShadowModeThePolicyKnowsWhoOutrunsDeclarations(t *testing.T) {
+	s, rule := scenarioOf(t, twoNodes), keepHalf()
+	rule.StayPerDeclaredHour, rule.StayExponent = 1, 1 // the briefer, the less room it must leave
+	r := start(t, Options{Scenario: s, Policy: fixed(s, rule), Shadow: true})
+	lie := catalog.Order{Type: "cheap", Customer: "liar", DeclaredLifetime: cluster.Second, ExpiresAfter: 2 * cluster.Hour}
+	r.expect("half", catalog.Order{Type: "dear", Count: 2}, ledger.Admitted)
+	first := r.expect("0", lie, ledger.Admitted)
+	var last view.Request
+	for i := range 10 {
+		r.pass(3 * cluster.Hour)
+		last = r.expect(fmt.Sprint(i+1), lie, ledger.Admitted)
+	}
+	if first.Shadow != "admitted" || last.Shadow != "refused" {
+		t.Errorf("the first lie would be %s, and the last %s", first.Shadow, last.Shadow)
 	}
 }

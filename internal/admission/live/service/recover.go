@@ -111,7 +111,7 @@ func (s *Service) assemble(l *leader) {
 	if o.Shadow {
 		actual, imagined, l.accounts.scope = imagined, actual, ledger.ShadowTerms
 	}
-	actual.Listener, actual.Trust, actual.RealLifetimes = l, &l.trust, true
+	actual.Listener, actual.RealLifetimes, actual.Trust, imagined.Trust = l, true, &l.trust, &l.trust
 	if s.Mirrored() {
 		// Only the real nodes are out of usher's hands, and in shadow mode no wait is enforced.
 		actual.Follows, imagined.Follows = true, true
