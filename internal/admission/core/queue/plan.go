@@ -23,16 +23,16 @@ func (q *Queue) review(now cluster.Millis) bool {
 	res := &q.reservation
 	switch {
 	case !res.planned || res.outdated:
-		return q.plan(now, cluster.Forever)
+		return q.plan(now, cluster.Forever, nil)
 	case now >= res.reviewAt:
 		res.firmFor = min(2*res.firmFor, cluster.Forever/4)
-		return q.plan(now, cluster.Forever)
+		return q.plan(now, cluster.Forever, nil)
 	case res.declared && res.departures > (res.cost-cheapPlan)/leaversPerDeparture && res.departures > 0:
 		if q.rules.Baseline {
-			return q.plan(now, cluster.Forever)
+			return q.plan(now, cluster.Forever, nil)
 		}
 		if now < res.startAt {
-			q.plan(now, res.startAt)
+			q.plan(now, res.startAt, nil)
 		}
 	}
 	return true
@@ -40,9 +40,9 @@ func (q *Queue) review(now cluster.Millis) bool {
 
 // plan lets running requests end, soonest first, until the holder fits. If it does not
 // by latest, the reservation stays as it was.
-func (q *Queue) plan(now, latest cluster.Millis) bool {
+func (q *Queue) plan(now, latest cluster.Millis, filter place.Filter) bool {
 	res, r := &q.reservation, q.reservation.holder.Request
-	placement := q.Fleet.Place(r, place.Anywhere(nil))
+	placement := q.Fleet.Place(r, place.Anywhere(filter))
 	defer placement.Undo()
 	res.leavers = res.leavers[:0]
 	startAt, declared := now, true

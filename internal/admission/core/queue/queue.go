@@ -162,19 +162,24 @@ func (q *Queue) Started(id place.AllocationID, a place.Allocation) {
 	}
 }
 
-// Ended notes an allocation that is about to be released. Only so does the queue learn a lifetime.
+// Ended notes an allocation that is about to be released.
 func (q *Queue) Ended(now cluster.Millis, id place.AllocationID, a place.Allocation) {
 	q.calm, q.following.roomMoved = false, true
 	q.ends.remove(id)
-	q.habits.noteLifetime(now - a.Start)
-	if q.rules.Predicts {
-		q.habits.learn(a.Request, now-a.Start)
-	}
+	q.Learn(a.Request, now-a.Start)
 	if a.Request.DeclaredLifetime >= cluster.Forever {
 		q.epoch++
 	}
 	if q.reservation.binds() {
 		q.reservation.ended(id, a)
+	}
+}
+
+// Learn takes in the lifetime of a request that has ended, here or before a restart.
+func (q *Queue) Learn(r *cluster.Request, lifetime cluster.Millis) {
+	q.habits.noteLifetime(lifetime)
+	if q.rules.Predicts {
+		q.habits.learn(r, lifetime)
 	}
 }
 

@@ -88,7 +88,7 @@ func (s *Scheduler) openQueue() {
 // Fleet returns the nodes and what runs on them, to read.
 func (s *Scheduler) Fleet() *place.Fleet { return s.state.Fleet }
 
-// Queue returns those who wait, to read. It is nil while none has had to.
+// Queue returns those who wait: to read, and after a restart to Restore and to teach. It is nil until it is needed.
 func (s *Scheduler) Queue() *queue.Queue { return s.queue }
 
 // Waiting returns the length of the queue.

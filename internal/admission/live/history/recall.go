@@ -35,12 +35,31 @@ func (h *Hours) Watershed() Watershed {
 	return w
 }
 
-// Recall reads the demand from before a watershed, and how long its patient requests waited. Any goroutine may call it.
-func Recall(ctx context.Context, store *ledger.Store, names *catalog.Catalog, began Watershed) (past forecast.Past, waited *account.Waits, err error) {
-	waited = account.NewWaits(nil)
+// Past is what the ledger has from before a watershed.
+type Past struct {
+	Demand forecast.Past
+	// Waits are those of the patient requests.
+	Waits *account.Waits
+	// Ends are the latest requests to have ended, in the order in which they did.
+	Ends []End
+}
+
+// End is a request that has run so long.
+type End struct {
+	Request      *cluster.Request
+	At, Lifetime cluster.Millis
+}
+
+// mostEnds is far more than a queue remembers of any one kind of request, and takes it milliseconds to learn.
+const mostEnds = 50_000
+
+// Recall reads the past. Any goroutine may call it.
+func Recall(ctx context.Context, store *ledger.Store, names *catalog.Catalog, began Watershed) (*Past, error) {
+	recalled := &Past{Waits: account.NewWaits(nil)}
+	past := &recalled.Demand
 	tallies, err := store.Tallies(ctx, began.at-seasonsSpan, hourOf(began.at))
 	if err != nil {
-		return past, waited, err
+		return nil, err
 	}
 	// Where the history has more types than there are numbers, the latest get them.
 	for _, tally := range slices.Backward(tallies) {
@@ -54,15 +73,21 @@ func Recall(ctx context.Context, store *ledger.Store, names *catalog.Catalog, be
 	err = eachRow(ctx, store, ledger.Filter{Before: &before, NewestFirst: true}, func(row *ledger.Request) bool {
 		// What could never run, or names a resource that is gone, tells nothing of the load.
 		if r, err := names.Stored(row); err == nil && row.Verdict != ledger.VerdictOf(cluster.TooLarge) {
-			past.Arrivals = append(past.Arrivals, pastArrival(row, r, began.at))
+			a := pastArrival(row, r, began.at)
+			past.Arrivals = append(past.Arrivals, a)
+			if a.Fate == forecast.Ended && len(recalled.Ends) < mostEnds {
+				recalled.Ends = append(recalled.Ends, End{r, row.End, a.Lifetime})
+			}
 			if cmp.Or(row.Start, row.End) < began.at {
-				countWait(waited, row, r)
+				countWait(recalled.Waits, row, r)
 			}
 		}
 		return len(past.Arrivals) < forecast.MaxWindow && (len(past.Arrivals) < fewestRecalled || row.Arrival > began.at-recallSpan)
 	})
 	slices.Reverse(past.Arrivals)
-	return past, waited, err
+	slices.Reverse(recalled.Ends)
+	slices.SortStableFunc(recalled.Ends, func(a, b End) int { return cmp.Compare(a.At, b.At) })
+	return recalled, err
 }
 
 // pastArrival returns a row as it stood at asOf.

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/trust"
@@ -94,14 +93,14 @@ func (t *Trainer) Prospect() *forecast.Prospect {
 // Refit has the forecast fitted again soon.
 func (t *Trainer) Refit() { t.outdated = true }
 
-// Recall gives the learner the history from before a watershed, and then tells done how long its requests waited.
+// Recall gives the learner the history from before a watershed, and then hands it to done.
 // No training starts until then.
-func (t *Trainer) Recall(began history.Watershed, done func(waited *account.Waits)) {
+func (t *Trainer) Recall(began history.Watershed, done func(*history.Past)) {
 	t.recalled = false
 	t.recalls++
 	number := t.recalls
 	t.aside(func() func() {
-		past, waited, err := history.Recall(t.ctx, t.Store, t.Catalog, began)
+		past, err := history.Recall(t.ctx, t.Store, t.Catalog, began)
 		for err != nil {
 			select {
 			case <-t.ctx.Done():
@@ -109,18 +108,18 @@ func (t *Trainer) Recall(began history.Watershed, done func(waited *account.Wait
 			case <-time.After(5 * time.Second):
 				t.Log.Warn("reading the history failed; trying again", "error", err)
 			}
-			past, waited, err = history.Recall(t.ctx, t.Store, t.Catalog, began)
+			past, err = history.Recall(t.ctx, t.Store, t.Catalog, began)
 		}
-		trusted := past.CorrectDeclarations()
+		trusted := past.Demand.CorrectDeclarations()
 		return func() {
 			if number != t.recalls {
 				return // an import came meanwhile
 			}
-			t.Learner.Recall(t.Journal.Now, past)
+			t.Learner.Recall(t.Journal.Now, past.Demand)
 			t.Trust.Adopt(trusted)
 			t.recalled, t.outdated = true, true
-			t.observed += len(past.Arrivals)
-			done(waited)
+			t.observed += len(past.Demand.Arrivals)
+			done(past)
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/inventory"
@@ -35,6 +36,7 @@ type Book struct {
 	byID         map[string]*Entry
 	undecided    map[int64]*Entry // by ticket, from a command until its event, and while it waits
 	byAllocation []*Entry         // nil where what runs is unmanaged
+	reservation  queue.Saved      // as the ledger has it
 }
 
 // NewBook returns an empty book.

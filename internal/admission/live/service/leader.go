@@ -155,22 +155,24 @@ func (l *leader) closeBatch() {
 	l.counterfactual.CatchUp()
 	l.trainer.StartDue()
 	l.accounts.store()
+	l.book.StoreReservation()
 	if l.hours.Due() {
-		l.storeSums()
+		l.hours.Store()
 	}
 	arrived, _ := l.journal.Rows()
 	l.pruner.arrivals += arrived
 	l.journal.Head.LastNode = l.nodes.LastUsed()
 }
 
-// storeSums stores what need not be in every commit.
-func (l *leader) storeSums() { l.hours.Store() }
-
-// recall has the history from before this lead read in the background.
+// recall has the history from before this lead read in the background. It is read again after an import.
 func (l *leader) recall() {
-	l.trainer.Recall(l.began, func(waited *account.Waits) {
+	l.trainer.Recall(l.began, func(past *history.Past) {
+		for _, end := range past.Ends {
+			l.book.Scheduler.Queue().Learn(end.Request, end.Lifetime)
+			l.counterfactual.Scheduler.Queue().Learn(end.Request, end.Lifetime)
+		}
 		if !l.hasPastWaits {
-			l.waits.Add(waited)
+			l.waits.Add(past.Waits)
 		}
 		l.hasPastWaits = true
 	})

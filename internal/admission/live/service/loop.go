@@ -37,7 +37,7 @@ func (s *Service) serve(l *leader) error {
 			}
 		case <-l.ctx.Done():
 			s.leading.Store(false)
-			return s.step(l, s.takeCalls(calls, MaxQueuedCalls), l.storeSums)
+			return s.step(l, s.takeCalls(calls, MaxQueuedCalls), l.hours.Store)
 		}
 		s.gather()
 		calls = s.takeCalls(calls, maxBatch)

@@ -168,7 +168,7 @@ func (m *model) resize() {
 // wait lets time pass. The tallies then fall due, as they would on a real clock.
 func (m *model) wait() {
 	m.pass(pick(m, 1, cluster.Minute, 10*cluster.Minute, 50*cluster.Minute))
-	must(0, tell(m.ctx, m.Service, func(l *leader) error { l.storeSums(); return nil }))
+	must(0, tell(m.ctx, m.Service, func(l *leader) error { l.hours.Store(); return nil }))
 }
 
 func (m *model) addNode() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -63,15 +64,34 @@ func (s *Service) recover(ctx context.Context, writer *ledger.Leader) (*leader, 
 	l.advance(max(snapshot.Head.At, s.clock.now()))
 	l.book.Scheduler.Pause()
 	restoreWaiting(l, truth, waiting)
+	if err := l.book.RestoreReservation(snapshot.Accounts); err != nil {
+		return l, err
+	}
 	l.began = l.hours.Watershed()
 	l.book.Scheduler.Resume(l.journal.Now)
 	l.counterfactual.CatchUp()
-	if err := s.step(l, nil, l.storeSums); err != nil {
+	if err := s.step(l, nil, l.hours.Store); err != nil {
 		return l, err
 	}
 	l.recovered = true
 	l.recall()
-	return l, nil
+	return l, s.awaitRecall(l)
+}
+
+// awaitRecall lets a short history be read before the first call, so that the queue goes on with what it had learned.
+// A long one would hold up a restart for seconds, and is caught up with in that time.
+func (s *Service) awaitRecall(l *leader) error {
+	const shortHistory, longestWait = 20_000, 2 * time.Second
+	if l.journal.Head.Position > shortHistory {
+		return nil
+	}
+	select {
+	case chore := <-l.trainer.Chores:
+		return s.step(l, nil, chore)
+	case <-time.After(longestWait):
+	case <-l.ctx.Done():
+	}
+	return nil
 }
 
 // resumeAt checks that the service may go on from a ledger, and sets the clock by it.
