@@ -42,8 +42,13 @@ func run(s *schedulertest.Driver, node place.NodeID, devices uint64, r *cluster.
 	s.Adopt(0, place.Allocation{Request: r, Seats: []place.Seat{{Node: node, Devices: devices}}}, 0)
 }
 
-func seatsFor(s *schedulertest.Driver, r *cluster.Request) []place.Seat {
-	seats, _ := s.Fleet().Seats(nil, r, &place.Method{Previous: s.LastNode()})
+// seatsFor returns the seats of as many copies as find room.
+func seatsFor(s *schedulertest.Driver, r *cluster.Request) (seats []place.Seat) {
+	p := s.Fleet().Place(r, place.Method{Previous: s.LastNode()})
+	defer p.Undo()
+	for _, b := range p.Batches() {
+		seats = append(seats, slices.Repeat([]place.Seat{b.Seat}, b.Copies)...)
+	}
 	return seats
 }
 

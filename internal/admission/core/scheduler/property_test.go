@@ -179,6 +179,16 @@ func (h *history) step() {
 	}
 }
 
+// partialSeats returns the seats of those copies of r that find room, which a decision keeps only if all do.
+func (h *history) partialSeats(r *cluster.Request) (seats []place.Seat) {
+	p := h.scheduler.Fleet().Place(r, place.Method{Previous: h.scheduler.LastNode()})
+	defer p.Undo()
+	for _, b := range p.Batches() {
+		seats = append(seats, slices.Repeat([]place.Seat{b.Seat}, b.Copies)...)
+	}
+	return seats
+}
+
 func (h *history) arrive() {
 	w := &wish{Request: cluster.Request{Demand: h.demand(), Count: []int{1, 1, 1, 1, 2, 7}[h.random.IntN(6)]}}
 	if w.zones = [][]string{nil, nil, nil, {"1"}, {"1", "2"}}[h.random.IntN(5)]; w.zones != nil {
@@ -186,7 +196,7 @@ func (h *history) arrive() {
 	}
 	h.policy.refuse = h.random.IntN(10) == 0
 	tried := h.scheduler.Try(0, &w.Request)
-	found := h.scheduler.SeatsFound()
+	found, missing := h.scheduler.Found()
 
 	seats, whenEmpty, verdict := h.model.seats(w), h.model.copiesWhenEmpty(w), cluster.Admitted
 	switch {
@@ -198,6 +208,10 @@ func (h *history) arrive() {
 		verdict = cluster.Refused
 	}
 	h.check(tried.Verdict == verdict, "verdict", tried.Verdict, verdict)
+	h.check(missing == w.Count-len(seats), "copies without room", missing, w.Count-len(seats))
+	if missing > 0 {
+		found = h.partialSeats(&w.Request)
+	}
 	h.check(slices.Equal(found, seats), fmt.Sprint("seats of ", w.Demand), found, seats)
 	for _, count := range []int{max(whenEmpty, 1), whenEmpty + 1} {
 		gang := w.Request
