@@ -113,6 +113,21 @@ linters:
           deny:
             - pkg: github.com/usher/usher/internal/admission
               desc: report knows no service
+        choice:
+          list-mode: lax
+          files: ["**/internal/admission/choice/**", "!$test"]
+          allow:
+            - github.com/usher/usher/internal/admission/core
+            - github.com/usher/usher/internal/admission/formats
+            - github.com/usher/usher/internal/admission/learn
+          deny:
+            - pkg: github.com/usher/usher/internal/admission
+              desc: choice imports only core, formats and learn
+        study:
+          files: ["**/internal/admission/study/**", "!$test"]
+          deny:
+            - pkg: github.com/usher/usher/internal/admission/live
+              desc: a study runs no service
         live:
           list-mode: lax
           files: ["**/internal/admission/live/**", "!$test"]

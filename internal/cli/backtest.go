@@ -1,23 +1,22 @@
 package cli
 
 import (
-	"io"
+	"cmp"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/admission/report"
+	"github.com/usher/usher/internal/admission/study"
+	"github.com/usher/usher/internal/fault"
 )
 
 type backtestFlags struct {
 	policyFlags
 	historyFlags
-	policy, decisions, report string
-	trainingDelay             time.Duration
-	nodes                     int
-	arrivalScale              float64
-	costs                     bool
-	explain                   []string
+	reportFlags
+	backtest  study.Backtest
+	decisions string
 }
 
 func newBacktestCommand() *cobra.Command {
@@ -37,64 +36,69 @@ Format log; "-" for standard input; or "example" for a generated VM cloud.`,
   usher backtest jobs.csv.gz --cluster cluster.yaml --report report.html
   usher backtest jobs.csv.gz --cluster cluster.yaml --nodes 60 --explain job-1234
   usher backtest sacct.txt --cluster nodes.txt --patience forever --objective slowdown`,
-		Args: oneTrace,
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+		Args: oneArgument("trace", "example"),
+		RunE: func(cmd *cobra.Command, args []string) error { return deliver(cmd, &f.reportFlags, args[0], f.run) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.cluster, "cluster", "", "the cluster's `FILE`: YAML, or the output of scontrol show nodes or kubectl get nodes -o json")
-	flags.IntVar(&f.nodes, "nodes", 0, "resize a one-pool cluster to `N` nodes")
 	flags.StringVar(&f.decisions, "decisions", "", "write every decision to this CSV `FILE`")
-	flags.StringVar(&f.report, "report", "", "write charts to this HTML `FILE`")
-	flags.StringArrayVar(&f.explain, "explain", nil, "say why the request with this `ID` was admitted or rejected (repeatable)")
+	flags.StringArrayVar(&f.backtest.Explain, "explain", nil, "say why the request with this `ID` was admitted or rejected (repeatable)")
 	flags.StringVar(&f.events, "events", "", "a YAML `FILE` of known events, for auto to prepare for")
-	durationFlag(flags, &f.trainingDelay, "training-delay", time.Minute, "the `DURATION` of trace time that each of auto's trainings takes")
-	flags.Float64Var(&f.arrivalScale, "arrival-scale", 1, "multiply the arrival times by this `FACTOR`; below 1 raises the load")
-	f.patienceFlag(cmd)
+	durationFlag(flags, &f.backtest.TrainingDelay, "training-delay", time.Minute, "the `DURATION` of trace time that each of auto's trainings takes")
+	flags.Float64Var(&f.backtest.ArrivalScale, "arrival-scale", 1, "multiply the arrival times by this `FACTOR`; below 1 raises the load")
+	f.registerOffline(cmd, &f.backtest.Settings, "resize a one-pool cluster to `N` nodes")
 	f.objectiveFlag(cmd)
-	policyFlag(cmd, &f.policy)
-	costsFlag(cmd, &f.costs)
-	f.register(cmd)
+	f.policyFlag(cmd)
+	f.costsFlag(cmd)
+	f.registerReport(cmd, "charts")
 	f.trace.register(cmd)
 	return cmd
 }
 
-func (f *backtestFlags) run(cmd *cobra.Command, tracePath string) error {
-	files := resultFiles{json: f.json}
-	defer files.discard()
-	var decisions io.Writer
-	if file, err := files.create("decisions", f.decisions); err != nil {
-		return err
-	} else if file != nil {
-		decisions = file
+func (f *backtestFlags) run(cmd *cobra.Command, tracePath string) (result report.Backtest, err error) {
+	if f.backtest.Decisions, err = f.create("decisions", f.decisions); err != nil {
+		return result, err
 	}
-	page, err := files.create("report", f.report)
+	if err := interruptible(cmd.Context(), func() error { return f.read(cmd, tracePath) }); err != nil {
+		return result, err
+	}
+	if result, err = f.backtest.Run(cmd.Context(), f.costing(cmd)); err != nil {
+		return result, err
+	}
+	printNotices(cmd, result.PromiseWarnings())
+	if f.json { // the text has them
+		printNotices(cmd, result.Warnings())
+	}
+	return result, nil
+}
+
+// read reads the files that the flags name.
+func (f *backtestFlags) read(cmd *cobra.Command, tracePath string) error {
+	b := &f.backtest
+	scale := limit{"arrival-scale", b.ArrivalScale, 1e-9, 1e9, "give a factor above 0, such as 0.8 for a quarter more load"}
+	if err := cmp.Or(f.parse(cmd), b.CheckPlacement(f.policy), checkLimits(cmd, []limit{scale})); err != nil {
+		return err
+	}
+	scenario, events, err := f.readSetting(cmd, tracePath)
 	if err != nil {
 		return err
 	}
-	var in backtestInput
-	if err := interruptible(cmd.Context(), func() (err error) {
-		in, err = f.read(cmd, tracePath)
-		return err
-	}); err != nil {
-		return err
+	if scenario == nil {
+		return fault.Usage("backtest needs a cluster to replay the trace on",
+			"add --cluster FILE, with the output of scontrol show nodes or kubectl get nodes -o json, or a file from usher init")
 	}
-	result, err := f.replay(cmd, in, decisions)
-	if err != nil {
+	if scenario, err = b.Resize(scenario, true); err != nil {
 		return err
 	}
-	printNotices(cmd, report.PromiseWarnings(result))
-	if page != nil {
-		if err := report.BacktestPage(page, result, tracePath); err != nil {
-			return err
-		}
-	}
-	out, err := files.commit(cmd)
-	if err != nil {
+	if b.Policy, err = b.Choose(f.policy, scenario); err != nil {
 		return err
 	}
-	if f.json {
-		printNotices(cmd, report.BacktestWarnings(result))
-		return printJSON(out, result.Abridged())
+	if !b.Policy.Learns && (f.events != "" || cmd.Flags().Changed("training-delay")) {
+		return fault.Usage("--events and --training-delay steer auto's retraining, and this policy is fixed", "leave them out, or use --policy auto")
 	}
-	return report.BacktestText(out, result)
+	if b.Trace, err = f.readTrace(cmd, tracePath, b.Policy.Scenario); err != nil {
+		return err
+	}
+	b.Events = events
+	return b.Prepare(f.policy)
 }

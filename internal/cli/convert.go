@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/admission/core/workload"
-	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/ingest"
 	"github.com/usher/usher/internal/admission/formats/ingest/sacct"
 	"github.com/usher/usher/internal/safefile"
@@ -51,15 +49,11 @@ Backtest reads the same files directly, so use this to see how it reads them. Th
 func convert(cmd *cobra.Command, out io.Writer, path, clusterPath string, flags *traceFlags) (err error) {
 	var scenario *workload.Scenario
 	if clusterPath != "" {
-		var notices []string
-		if scenario, notices, err = config.LoadWithNotices(clusterPath); err != nil {
+		if scenario, err = readScenario(cmd, clusterPath); err != nil {
 			return err
 		}
-		for _, notice := range notices {
-			_, _ = fmt.Fprintln(cmd.ErrOrStderr(), notice) // a lost notice must not lose the result
-		}
 	}
-	trace, summary, err := flags.readWithSummary(cmd, path, scenario)
+	trace, summary, err := flags.read(cmd, path, scenario)
 	if err != nil {
 		return err
 	}

@@ -23,3 +23,13 @@ func checkLimits(cmd *cobra.Command, limits []limit) error {
 	}
 	return nil
 }
+
+// oneArgument checks the arguments of a command that takes one file. The example is of its arguments.
+func oneArgument(what, example string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fault.Usage(cmd.Name()+" takes one "+what, "name its file, or try: usher "+cmd.Name()+" "+example)
+		}
+		return nil
+	}
+}

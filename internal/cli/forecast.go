@@ -15,9 +15,8 @@ import (
 
 type forecastFlags struct {
 	historyFlags
+	reportFlags
 	horizon time.Duration
-	report  string
-	json    bool
 }
 
 func newForecastCommand() *cobra.Command {
@@ -31,72 +30,46 @@ that they put on each resource. It also shows how such forecasts did along the t
 TRACE is a file, "-" for standard input, or "example" for a generated VM cloud.`,
 		Example: `  usher forecast example
   usher forecast jobs.csv.gz --cluster cluster.yaml --horizon 3d --events events.yaml --report forecast.html`,
-		Args: oneTrace,
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+		Args: oneArgument("trace", "example"),
+		RunE: func(cmd *cobra.Command, args []string) error { return deliver(cmd, &f.reportFlags, args[0], f.run) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.cluster, "cluster", "", "the cluster's `FILE`, to set the load against its capacity")
 	durationFlag(flags, &f.horizon, "horizon", 24*time.Hour, "how far ahead, as a `DURATION` from 1h to 14d")
 	flags.StringVar(&f.events, "events", "", "a YAML `FILE` of known events, past and to come")
-	flags.StringVar(&f.report, "report", "", "write charts to this HTML `FILE`")
-	jsonFlag(cmd, &f.json)
+	f.registerReport(cmd, "charts")
 	f.trace.register(cmd)
 	return cmd
 }
 
-func (f *forecastFlags) run(cmd *cobra.Command, tracePath string) error {
-	files := resultFiles{json: f.json}
-	defer files.discard()
-	page, err := files.create("report", f.report)
-	if err != nil {
-		return err
-	}
-	var trace *workload.Trace
+func (f *forecastFlags) run(cmd *cobra.Command, tracePath string) (result report.Forecast, err error) {
 	var options projection.Options
-	if err := interruptible(cmd.Context(), func() (err error) {
-		trace, options, err = f.read(cmd, tracePath)
-		return err
-	}); err != nil {
-		return err
+	trace, err := await(cmd, func() (*workload.Trace, error) { return f.read(cmd, tracePath, &options) })
+	if err == nil {
+		result.Result, err = projection.Make(cmd.Context(), trace, options)
 	}
-	result, err := projection.Make(cmd.Context(), trace, options)
-	if err != nil {
-		return err
-	}
-	if page != nil {
-		if err := report.ForecastPage(page, result, tracePath); err != nil {
-			return err
-		}
-	}
-	out, err := files.commit(cmd)
-	if err != nil {
-		return err
-	}
-	if f.json {
-		return printJSON(out, report.NewForecastJSON(result))
-	}
-	return report.ForecastText(out, result)
+	return result, err
 }
 
-func (f *forecastFlags) read(cmd *cobra.Command, tracePath string) (trace *workload.Trace, o projection.Options, err error) {
+func (f *forecastFlags) read(cmd *cobra.Command, tracePath string, o *projection.Options) (trace *workload.Trace, err error) {
 	horizon := cluster.Millis(f.horizon.Milliseconds())
 	if horizon < cluster.Hour || horizon > projection.MaxHours*cluster.Hour {
-		return nil, o, fault.Usage("--horizon is not a duration from 1h to 14d", "write it with its unit, as in 24h or 3d")
+		return nil, fault.Usage("--horizon is not a duration from 1h to 14d", "write it with its unit, as in 24h or 3d")
 	}
 	o.Hours = int((horizon + cluster.Hour - 1) / cluster.Hour)
 	var scenario *workload.Scenario
 	if scenario, o.Events, err = f.readSetting(cmd, tracePath); err != nil {
-		return nil, o, err
+		return nil, err
 	}
 	if scenario != nil {
 		o.Cluster = scenario.Cluster
 	}
 	if trace, err = f.readTrace(cmd, tracePath, scenario); err != nil {
-		return nil, o, err
+		return nil, err
 	}
 	if len(trace.Rows) < 2 || trace.Rows[0].Arrival == trace.Rows[len(trace.Rows)-1].Arrival {
-		return nil, o, fault.At(tracePath, 0, "covers no time, so it has no arrival rate", "give a history of some hours, or better some weeks")
+		return nil, fault.At(tracePath, 0, "covers no time, so it has no arrival rate", "give a history of some hours, or better some weeks")
 	}
 	printNotices(cmd, eventfile.Notices(o.Events, trace, horizon))
-	return trace, o, nil
+	return trace, nil
 }

@@ -19,25 +19,14 @@ type historyFlags struct {
 	cluster, events string
 }
 
-func oneTrace(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fault.Usage(cmd.Name()+" takes one trace", "name its file, or try: usher "+cmd.Name()+" example")
-	}
-	return nil
-}
-
 func isExample(tracePath string) bool {
 	info, err := os.Stat(tracePath)
 	return tracePath == example.Name && (err != nil || info.IsDir())
 }
 
-func (f *historyFlags) paths(tracePath string) []string {
-	return []string{tracePath, f.cluster, f.events}
-}
-
 // readSetting reads the cluster, which is nil if there is none, and the events.
 func (f *historyFlags) readSetting(cmd *cobra.Command, tracePath string) (scenario *workload.Scenario, events []workload.Event, err error) {
-	if len(slices.DeleteFunc(f.paths(tracePath), func(path string) bool { return path != "-" })) > 1 {
+	if len(slices.DeleteFunc([]string{tracePath, f.cluster, f.events}, func(path string) bool { return path != "-" })) > 1 {
 		return nil, nil, fault.Usage("only one file can come from standard input", "save the others to files")
 	}
 	if f.cluster != "" {
@@ -60,5 +49,6 @@ func (f *historyFlags) readTrace(cmd *cobra.Command, path string, scenario *work
 	if isExample(path) {
 		return example.Trace(scenario, example.Seed), nil
 	}
-	return f.trace.read(cmd, path, scenario)
+	trace, _, err := f.trace.read(cmd, path, scenario)
+	return trace, err
 }

@@ -11,9 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/admission/live/api"
-	"github.com/usher/usher/internal/fault"
 )
 
 const kubeProgram = "usher-kube"
@@ -60,8 +58,8 @@ type KubeServiceFlags struct{ flags serviceFlags }
 // Register adds them to a command.
 func (k *KubeServiceFlags) Register(cmd *cobra.Command) {
 	k.flags.registerService(cmd)
-	k.flags.objectiveFlag(cmd)
-	cmd.Flags().StringVar(&k.flags.patienceText, "patience", "forever", "refuse a pod for good once it has waited for this `DURATION`")
+	k.flags.patience = "forever"
+	cmd.Flag("patience").DefValue, cmd.Flag("patience").Usage = k.flags.patience, "refuse a pod for good once it has waited for this `DURATION`"
 	cmd.Flag("shadow").Usage = "change no pod, and record what the policy would have done"
 	cmd.Flag("placement").Usage = "the policy's placement `RULE`, as in serve; where nodes have extended resources, best-fit unless told"
 	cmd.MarkFlagsMutuallyExclusive("data", "database")
@@ -72,29 +70,12 @@ func (k *KubeServiceFlags) Parse(cmd *cobra.Command) (config api.Config, patienc
 	f := &k.flags
 	f.remember = cmp.Or(f.retention, "0") // a refusal stands for as long as it is on record
 	config, err = f.serviceConfig(cmd)
-	if err := cmp.Or(err, checkNotEmpty(cmd, "patience", "config"), f.parseWaiting()); err != nil {
+	if err := cmp.Or(err, checkNotEmpty(cmd, "patience", "config")); err != nil {
 		return config, 0, err
 	}
 	if !cmd.Flags().Changed("listen") {
 		config.Listen = ""
 	}
-	options := &config.Service
-	chosen := f.named(f.policy, f.placement)
-	options.Discipline = chosen.discipline
-	switch {
-	case chosen.rule != nil:
-		options.Policy, options.Baseline = chosen.asFile(), chosen.plain
-	case isFile(f.policy):
-		options.Policy, err = findGeneralPolicy(cmd, f.policy)
-	}
-	return config, f.patience, err
-}
-
-func findGeneralPolicy(cmd *cobra.Command, name string) (*policyfile.File, error) {
-	file, err := findPolicyFile(cmd, name)
-	if err == nil && !file.General() {
-		return nil, fault.At(name, 0, "knows only the nodes and types that it was trained for, and a cluster's come and go",
-			"use --policy auto, or a file of the kind reserve, which usher train writes for a cluster too large to solve exactly")
-	}
-	return file, err
+	_, err = f.choose(cmd, &config.Service, nil)
+	return config, f.study.Patience, err
 }

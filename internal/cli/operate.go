@@ -122,11 +122,13 @@ func (o *operator) download(path string, fetch func(io.Writer) error) error {
 	if err := file.Commit(); err != nil {
 		return err
 	}
-	return show(o, map[string]string{"file": path}, saying[map[string]string]("Wrote "+path))
+	return say(o, map[string]string{"file": path}, "Wrote "+path)
 }
 
-// saying is the text of an answer that one line covers.
-func saying[T any](line string) func(T) string { return func(T) string { return console.Lines(line) } }
+// say shows an answer that one line covers.
+func say[T any](o *operator, answer T, line string) error {
+	return show(o, answer, func(T) string { return console.Lines(line) })
+}
 
 // forOperator makes the service's words inert, and sorts out the refusals that the user can mend.
 func forOperator(err error) error {

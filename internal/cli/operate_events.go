@@ -34,7 +34,7 @@ func newEventsCommand(o *operator) *cobra.Command {
 		if _, err := ask[struct{}](o, httpcall.To(http.MethodDelete, "events", args[0])); err != nil {
 			return err
 		}
-		return show(o, known.Events[i], saying[view.Event](args[0]+" is withdrawn"))
+		return say(o, known.Events[i], args[0]+" is withdrawn")
 	}))
 	return cmd
 }

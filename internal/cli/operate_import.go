@@ -35,7 +35,7 @@ func importTrace(o *operator, flags *traceFlags, path string) error {
 	flags.nodes = console.ClusterOf(nodes)
 	var packed bytes.Buffer
 	if err := interruptible(o.cmd.Context(), func() error {
-		trace, summary, err := flags.readWithSummary(o.cmd, path, nil)
+		trace, summary, err := flags.read(o.cmd, path, nil)
 		if err != nil {
 			return err
 		}
@@ -54,5 +54,5 @@ func importTrace(o *operator, flags *traceFlags, path string) error {
 		return err
 	}
 	o.notice(imported.Notices...)
-	return show(o, map[string]int{"requests": imported.Requests}, saying[map[string]int]("Imported "+spelling.Counted(imported.Requests, "request")+"."))
+	return say(o, map[string]int{"requests": imported.Requests}, "Imported "+spelling.Counted(imported.Requests, "request")+".")
 }

@@ -124,7 +124,7 @@ func newLedgerBackupCommand(o *operator) *cobra.Command {
 		if err := store.Backup(o.cmd.Context(), args[0]); err != nil {
 			return err
 		}
-		return show(o, map[string]string{"folder": args[0]}, saying[map[string]string]("Backed up. To restore: usher serve --data "+args[0]))
+		return say(o, map[string]string{"folder": args[0]}, "Backed up. To restore: usher serve --data "+args[0])
 	})
 	cmd.Annotations = map[string]string{writesArgument: ""}
 	cmd.Long = cmd.Short + ".\n\nWithout --data or --database it reads USHER_DATABASE, or else the folder " + defaultDataFolder + "."

@@ -43,7 +43,7 @@ func newNodesCommand(o *operator) *cobra.Command {
 			case err != nil:
 				return err
 			case node.Name == "":
-				return show(o, map[string]string{"name": args[0], "state": "unknown"}, saying[map[string]string](args[0]+" is unknown, or is gone already; nothing changed"))
+				return say(o, map[string]string{"name": args[0], "state": "unknown"}, args[0]+" is unknown, or is gone already; nothing changed")
 			}
 			return show(o, node, nodeText)
 		}),

@@ -33,7 +33,7 @@ func newPolicyCommand(o *operator) *cobra.Command {
 			if _, err := ask[struct{}](o, httpcall.To(http.MethodPost, "policy", "retrain")); err != nil {
 				return err
 			}
-			return show(o, map[string]bool{"started": true}, saying[map[string]bool]("Retraining has started; usher status tells how it ends."))
+			return say(o, map[string]bool{"started": true}, "Retraining has started; usher status tells how it ends.")
 		}),
 		newPolicyGetCommand(o),
 	)

@@ -113,9 +113,9 @@ func newReleaseCommand(o *operator) *cobra.Command {
 		case err != nil:
 			return err
 		case request.ID == "":
-			return show(o, map[string]string{"id": args[0], "status": "unknown"}, saying[map[string]string](args[0]+" is unknown, or ended long ago; an order that still comes under this id will book nothing"))
+			return say(o, map[string]string{"id": args[0], "status": "unknown"}, args[0]+" is unknown, or ended long ago; an order that still comes under this id will book nothing")
 		}
-		return show(o, request, saying[view.Request](request.ID+" is "+string(request.Status)))
+		return say(o, request, request.ID+" is "+string(request.Status))
 	})
 }
 

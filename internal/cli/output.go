@@ -34,3 +34,9 @@ func printResult[T any](w io.Writer, result printable[T], asJSON bool) error {
 	_, err := fmt.Fprint(w, result.Text())
 	return err
 }
+
+func printNotices(cmd *cobra.Command, notices []string) {
+	for _, notice := range notices {
+		cmd.PrintErrln(notice)
+	}
+}

@@ -17,7 +17,7 @@ type resultFiles struct {
 }
 
 // create returns nil where the flag names no path.
-func (r *resultFiles) create(flag, path string) (*safefile.File, error) {
+func (r *resultFiles) create(flag, path string) (io.Writer, error) {
 	if path == "" {
 		return nil, nil //nolint:nilnil // the file is optional
 	}
@@ -50,4 +50,42 @@ func (r *resultFiles) discard() {
 	for _, file := range r.files {
 		file.Discard()
 	}
+}
+
+// reportFlags are those of a command whose result can also be a page.
+type reportFlags struct {
+	resultFiles
+	report string
+}
+
+func (f *reportFlags) registerReport(cmd *cobra.Command, contents string) {
+	cmd.Flags().StringVar(&f.report, "report", "", "write "+contents+" to this HTML `FILE`")
+	jsonFlag(cmd, &f.json)
+}
+
+// A reportable result can also be written as a page, which names the file that the result is of.
+type reportable[T any] interface {
+	printable[T]
+	Page(w io.Writer, source string) error
+}
+
+// deliver does the work, writes its page if one is wanted, and prints it.
+func deliver[T any, R reportable[T]](cmd *cobra.Command, f *reportFlags, source string, work func(*cobra.Command, string) (R, error)) error {
+	defer f.discard()
+	page, err := f.create("report", f.report)
+	if err != nil {
+		return err
+	}
+	result, err := work(cmd, source)
+	if err == nil && page != nil {
+		err = result.Page(page, source)
+	}
+	if err != nil {
+		return err
+	}
+	out, err := f.commit(cmd)
+	if err != nil {
+		return err
+	}
+	return printResult[T](out, result, f.json)
 }

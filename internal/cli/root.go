@@ -82,23 +82,14 @@ func execute(root *cobra.Command) int {
 		fmt.Fprintln(os.Stderr, "usher: interrupted")
 		return exitFailure
 	case !started:
-		fmt.Fprintf(os.Stderr, "usher: %s\nUsage: %s\nRun '%s --help' for more.\n", inertLines(err), cmd.UseLine(), cmd.CommandPath())
+		fmt.Fprintf(os.Stderr, "usher: %s\nUsage: %s\nRun '%s --help' for more.\n", page.InertLines(err.Error()), cmd.UseLine(), cmd.CommandPath())
 		return exitBadInput
 	}
-	fmt.Fprintln(os.Stderr, "usher:", inertLines(err))
+	fmt.Fprintln(os.Stderr, "usher:", page.InertLines(err.Error()))
 	if fault.IsInput(err) {
 		return exitBadInput
 	}
 	return exitFailure
-}
-
-// inertLines keeps the text that an error quotes from a user's file from steering the terminal.
-func inertLines(err error) string {
-	lines := strings.Split(err.Error(), "\n")
-	for i, line := range lines {
-		lines[i] = page.Inert(strings.ReplaceAll(line, "\t", "  "))
-	}
-	return strings.Join(lines, "\n")
 }
 
 // explainFlagError puts strconv's complaint about a flag's number in a user's words.
@@ -132,8 +123,21 @@ func noteStart(cmd *cobra.Command, started *bool) {
 	}
 }
 
-// interruptible waits for work that cannot watch ctx, such as reading a pipe, or for Ctrl-C.
+// await waits for work that cannot watch a context, such as reading a pipe, or for Ctrl-C.
 // The work is then abandoned, so it must leave nothing behind.
+func await[T any](cmd *cobra.Command, work func() (T, error)) (T, error) {
+	var result, none T
+	err := interruptible(cmd.Context(), func() (err error) {
+		result, err = work()
+		return err
+	})
+	if err != nil {
+		return none, err
+	}
+	return result, nil
+}
+
+// interruptible is await for work that has no result.
 func interruptible(ctx context.Context, work func() error) error {
 	done := make(chan error, 1)
 	go func() { done <- work() }()

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/live/api"
 	"github.com/usher/usher/internal/admission/live/demo"
 	"github.com/usher/usher/internal/admission/live/service"
+	"github.com/usher/usher/internal/admission/study"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -40,8 +40,6 @@ Without one, the service listens on loopback only.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.cluster, "cluster", "", "the cluster's `FILE`: YAML, or the output of kubectl get nodes -o json")
 	f.registerService(cmd)
-	f.objectiveFlag(cmd)
-	f.patienceFlag(cmd)
 	flags.BoolVar(&f.demo, "demo", false, "feed the service generated traffic on a fast clock, and keep nothing")
 	flags.StringVar(&f.remember, "remember", "24h", "recognise an id for this `DURATION` after its request ends")
 	flags.BoolVar(&f.config.AcceptDataLoss, "accept-data-loss", false, "start on what is left of a ledger that has lost data")
@@ -73,47 +71,30 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 
 func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 	config, err := f.serviceConfig(cmd)
-	if err := cmp.Or(err, f.parseWaiting()); err != nil {
-		return config, err
-	}
-	options := &config.Service
-
 	var scenario *workload.Scenario
-	if f.cluster != "" {
-		err := interruptible(cmd.Context(), func() (err error) {
-			scenario, err = readScenario(cmd, f.cluster)
-			return err
-		})
-		if err != nil {
-			return config, err
-		}
-	} else if !f.demo {
-		return config, fault.Usage("serve needs a cluster to manage", "add --cluster FILE; usher init writes one to start from, and --demo needs none")
+	switch {
+	case err != nil:
+	case f.cluster != "":
+		scenario, err = await(cmd, func() (*workload.Scenario, error) { return readScenario(cmd, f.cluster) })
+	case f.demo:
+		scenario = demo.New(nil, f.study.Seed).Scenario()
+	default:
+		err = fault.Usage("serve needs a cluster to manage", "add --cluster FILE; usher init writes one to start from, and --demo needs none")
 	}
-	if scenario == nil {
-		scenario = demo.New(nil, f.seed).Scenario()
-	}
-	chosen, err := f.choose(cmd, f.policy, scenario)
 	if err != nil {
 		return config, err
 	}
-	options.Scenario, options.Policy = chosen.scenario, chosen.file
-	options.Discipline, options.Patience = chosen.discipline, f.patience
-	if warning := termsWarning(chosen.scenario); warning != "" {
+	options := &config.Service
+	chosen, err := f.choose(cmd, options, scenario)
+	if err != nil {
+		return config, err
+	}
+	options.Patience = f.study.Patience
+	for _, warning := range append(study.TermsWarnings(chosen.Scenario), chosen.Notices()...) {
 		options.Logger.Warn(warning)
 	}
-	switch {
-	case chosen.file != nil:
-		for _, notice := range chosen.file.ScenarioNotices(chosen.scenario) {
-			options.Logger.Warn(notice)
-		}
-	case chosen.rule != nil:
-		options.Policy, options.Baseline = chosen.asFile(), chosen.plain
-	default:
-		options.Placement = autoPlacement(cmd, f.placement, chosen.scenario)
-	}
 	if f.demo {
-		traffic := demo.New(chosen.scenario, f.seed)
+		traffic := demo.New(chosen.Scenario, f.study.Seed)
 		options.Now = traffic.Now
 		config.Driver = func(ctx context.Context, s *service.Service) error { return traffic.Run(ctx, s) }
 	}

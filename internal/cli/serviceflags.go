@@ -12,11 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/usher/usher/internal/admission/choice"
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/admission/live/api"
+	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/admission/live/web"
+	"github.com/usher/usher/internal/admission/study"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/httpcall"
 	"github.com/usher/usher/internal/spelling"
@@ -27,17 +30,17 @@ const defaultDataFolder = "usher-data"
 // serviceFlags are those of every command that runs the live service.
 type serviceFlags struct {
 	policyFlags
-	config                      api.Config
-	policy, retention, remember string
-	logFormat                   string
-	logLevel                    slog.Level
+	study                          study.Settings
+	config                         api.Config
+	retention, remember, logFormat string
+	logLevel                       slog.Level
 }
 
 func (f *serviceFlags) registerService(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	policyFlag(cmd, &f.policy)
-	flags.TextVar(&f.placement, "placement", place.MostUtilised, placementUsage)
-	flags.Uint64Var((*uint64)(&f.seed), "seed", 1, "the `SEED` of all that is random")
+	f.register(cmd, &f.study)
+	f.policyFlag(cmd)
+	f.objectiveFlag(cmd)
 	flags.BoolVar(&f.config.Service.Shadow, "shadow", false, "admit all that fits, and record what the policy would have done")
 
 	flags.StringVar(&f.config.Folder, "data", defaultDataFolder, "keep the ledger in this `FOLDER`")
@@ -61,7 +64,7 @@ func (f *serviceFlags) serviceConfig(cmd *cobra.Command) (api.Config, error) {
 		config.Database = cmp.Or(config.Database, os.Getenv("USHER_DATABASE"))
 	}
 	options := &config.Service
-	options.Placement, options.Seed = f.placement, f.seed
+	options.Placement, options.Seed = f.study.Placement, f.study.Seed
 
 	var logErr, spanErr error
 	options.Logger, logErr = newLogger(cmd.ErrOrStderr(), f.logFormat, f.logLevel)
@@ -69,7 +72,20 @@ func (f *serviceFlags) serviceConfig(cmd *cobra.Command) (api.Config, error) {
 	if logErr == nil {
 		outliveHangups(options.Logger)
 	}
-	return config, cmp.Or(logErr, spanErr, checkPlacement(cmd, f.policy), checkNotEmpty(cmd, "data", "database", "listen"))
+	return config, cmp.Or(logErr, spanErr, f.parse(cmd), f.study.CheckPlacement(f.policy), checkNotEmpty(cmd, "data", "database", "listen"))
+}
+
+// choose completes the options with the policy and the scenario, which is nil under Kubernetes.
+func (f *serviceFlags) choose(cmd *cobra.Command, options *service.Options, scenario *workload.Scenario) (choice.Policy, error) {
+	p, err := await(cmd, func() (choice.Policy, error) { return f.study.Choose(f.policy, scenario) })
+	if err != nil {
+		return p, err
+	}
+	options.Scenario, options.Policy, options.Baseline, options.Discipline = p.Scenario, p.Fixed(), p.IsBaseline, p.Discipline
+	if p.Learns {
+		options.Placement = p.Placement
+	}
+	return p, nil
 }
 
 // outliveHangups keeps SIGHUP, from a closed terminal or from one who expects a reload, from ending the program.

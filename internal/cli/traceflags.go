@@ -41,12 +41,7 @@ func (f *traceFlags) register(cmd *cobra.Command) {
 }
 
 // read reads the trace at path and tells the user what was skipped or ignored.
-func (f *traceFlags) read(cmd *cobra.Command, path string, scenario *workload.Scenario) (*workload.Trace, error) {
-	trace, _, err := f.readWithSummary(cmd, path, scenario)
-	return trace, err
-}
-
-func (f *traceFlags) readWithSummary(cmd *cobra.Command, path string, scenario *workload.Scenario) (*workload.Trace, reading.Summary, error) {
+func (f *traceFlags) read(cmd *cobra.Command, path string, scenario *workload.Scenario) (*workload.Trace, reading.Summary, error) {
 	options, err := f.options()
 	if err != nil {
 		return nil, reading.Summary{}, err
@@ -55,9 +50,7 @@ func (f *traceFlags) readWithSummary(cmd *cobra.Command, path string, scenario *
 	if err != nil {
 		return nil, summary, err
 	}
-	for _, line := range summary.Lines() {
-		_, _ = fmt.Fprintln(cmd.ErrOrStderr(), line) // a lost notice must not lose the result
-	}
+	printNotices(cmd, summary.Lines())
 	return trace, summary, nil
 }
 

@@ -72,3 +72,12 @@ func Inert(s string) string {
 		return r
 	}, s)
 }
+
+// InertLines is Inert for a text of several lines. Its tabs become spaces.
+func InertLines(text string) string {
+	lines := strings.Split(strings.ReplaceAll(text, "\t", "  "), "\n")
+	for i, line := range lines {
+		lines[i] = Inert(line)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -27,7 +27,7 @@ func backtestAnswer(r *backtest.Result) (headline string, notes []string) {
 	if waits != nil {
 		notes = append(notes, waits.notes()...)
 	}
-	notes = append(notes, backtestTerms(r).summary()...)
+	notes = append(notes, Backtest{r}.terms().summary()...)
 	if !r.Priced && !isOnlyOfWaits(r) {
 		notes = append(notes, "The trace has no prices, so revenue means use: a whole node for an hour earns 1.")
 	}
@@ -111,18 +111,18 @@ func certainty(gain backtest.Gain) string {
 	return "The interval comes from resampling " + blocks + "."
 }
 
-// BacktestWarnings tells of what suggests that the cluster file does not match the trace.
-func BacktestWarnings(r *backtest.Result) (warnings []string) {
-	if r.TooLargeExample != nil {
-		warnings = append(warnings, tooLargeWarning(r))
+// Warnings tells of what suggests that the cluster file does not match the trace.
+func (b Backtest) Warnings() (warnings []string) {
+	if b.TooLargeExample != nil {
+		warnings = append(warnings, tooLargeWarning(b.Result))
 	}
-	if r.StuckWaits > 0 {
+	if b.StuckWaits > 0 {
 		warnings = append(warnings, fmt.Sprintf("Warning: %s found no room beside those that were still running when the trace ends. Such a wait counts up to that end only.",
-			formatCountOf(r.StuckWaits, "request")))
+			formatCountOf(b.StuckWaits, "request")))
 	}
-	if r.OverlongWaits > 0 {
+	if b.OverlongWaits > 0 {
 		warnings = append(warnings, fmt.Sprintf("Warning: %s waited for longer than the whole trace lasts. Check that the cluster file has all the nodes, or limit --patience.",
-			formatCountOf(r.OverlongWaits, "request")))
+			formatCountOf(b.OverlongWaits, "request")))
 	}
 	return warnings
 }

@@ -18,24 +18,18 @@ const (
 	periodsPerPool                 = 3
 )
 
-// BacktestPage writes a backtest as one HTML file.
-func BacktestPage(w io.Writer, r *backtest.Result, tracePath string) error {
-	p := page.Page{Title: "usher backtest · " + filepath.Base(tracePath)}
-	p.Headline, p.Notes = backtestAnswer(r)
-	p.Warnings = BacktestWarnings(r)
-	if r.Requests > 0 {
-		b := backtestPage{backtestTables{r}}
-		p.Figures, p.Sections = b.figures(), slices.Insert(b.sections(), 1, backtestTerms(r).sections()...)
-		p.Warnings = append(p.Warnings, PromiseWarnings(r)...)
+// Page writes the backtest as one HTML file.
+func (b Backtest) Page(w io.Writer, tracePath string) error {
+	p := page.Page{Title: "usher backtest · " + filepath.Base(tracePath), Warnings: b.Warnings()}
+	p.Headline, p.Notes = backtestAnswer(b.Result)
+	if b.Requests > 0 {
+		p.Figures, p.Sections = b.figures(), slices.Insert(b.sections(), 1, b.terms().sections()...)
+		p.Warnings = append(p.Warnings, b.PromiseWarnings()...)
 	}
 	return p.Write(w)
 }
 
-type backtestPage struct {
-	backtestTables
-}
-
-func (b backtestPage) figures() []page.Figure {
+func (b Backtest) figures() []page.Figure {
 	busiest := b.Resources[0]
 	for _, resource := range b.Resources {
 		if b.Utilisation[resource] >= b.Utilisation[busiest] { // of cpu and gpu in step, the gpu
@@ -66,7 +60,7 @@ func (b backtestPage) figures() []page.Figure {
 	)
 }
 
-func (b backtestPage) sections() []page.Section {
+func (b Backtest) sections() []page.Section {
 	var sections []page.Section
 	if waits := waitsOfBacktest(b.Result); waits != nil {
 		sections = append(sections, waits.section())
@@ -100,7 +94,7 @@ func (b backtestPage) sections() []page.Section {
 	return sections
 }
 
-func (b backtestPage) revenueSection() page.Section {
+func (b Backtest) revenueSection() page.Section {
 	policy, admitAll := &b.Timeline.Total, &b.AdmitAll.Timeline.Total
 	section := page.Section{Title: "Revenue", Charts: []page.Chart{b.chart("Revenue per hour", b.pair(policy.RevenuePerHour, admitAll.RevenuePerHour))}}
 	if b.IsBaseline {
@@ -114,7 +108,7 @@ func (b backtestPage) revenueSection() page.Section {
 }
 
 // groupSection stacks revenue and rejections by group, on the same scale for both policies.
-func (b backtestPage) groupSection(column string, groups []backtest.Group, flowsOf func(*backtest.Timeline) []backtest.Flow) page.Section {
+func (b Backtest) groupSection(column string, groups []backtest.Group, flowsOf func(*backtest.Timeline) []backtest.Flow) page.Section {
 	section := page.Section{Title: "By " + strings.ToLower(column), Tables: []page.Table{b.groups(column, groups, pageGroupRows)}}
 	names, timelines := beside(b.Result, formatName(b.Policy), baselineName), beside(b.Result, &b.Timeline, &b.AdmitAll.Timeline)
 	stack := func(title string, measure func(backtest.Flow) []float64) {
@@ -142,7 +136,7 @@ func (b backtestPage) groupSection(column string, groups []backtest.Group, flows
 	return section
 }
 
-func (b backtestPage) capacitySection() page.Section {
+func (b Backtest) capacitySection() page.Section {
 	section := page.Section{Title: "Capacity", Note: strandedMeaning, Tables: []page.Table{b.resources()}}
 	for j, resource := range b.Resources {
 		section.Charts = append(section.Charts,
@@ -153,14 +147,14 @@ func (b backtestPage) capacitySection() page.Section {
 }
 
 // pair puts admit-all's line first, so that the policy's is drawn over it.
-func (b backtestPage) pair(policy, admitAll []float64) []page.Line {
+func (b Backtest) pair(policy, admitAll []float64) []page.Line {
 	lines := beside(b.Result, page.Line{Label: formatName(b.Policy), Values: policy}, page.Line{Label: baselineName, Values: admitAll, Grey: true})
 	slices.Reverse(lines)
 	return lines
 }
 
 // chart spreads the lines' values evenly over the trace's time.
-func (b backtestPage) chart(title string, lines []page.Line) page.Chart {
+func (b Backtest) chart(title string, lines []page.Line) page.Chart {
 	chart := page.Chart{Title: title, Lines: lines, X: make([]float64, len(lines[0].Values))}
 	var start, span float64
 	switch {
@@ -177,7 +171,7 @@ func (b backtestPage) chart(title string, lines []page.Line) page.Chart {
 	return chart
 }
 
-func (b backtestPage) shareChart(title string, lines []page.Line, top float64) page.Chart {
+func (b Backtest) shareChart(title string, lines []page.Line, top float64) page.Chart {
 	chart := b.chart(title, lines)
 	chart.Percent, chart.YMax = true, top
 	return chart

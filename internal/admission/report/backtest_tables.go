@@ -12,8 +12,8 @@ import (
 
 const strandedMeaning = "Stranded capacity is free, but on nodes where the requests being offered do not fit."
 
-// backtestTables sets each figure beside admit-all's, unless the policy is admit-all.
-type backtestTables struct {
+// Backtest is a backtest, to be put into words. It sets each figure beside admit-all's, unless the policy is admit-all.
+type Backtest struct {
 	*backtest.Result
 }
 
@@ -25,51 +25,51 @@ func beside[T any](r *backtest.Result, policy, admitAll T) []T {
 	return []T{policy, admitAll}
 }
 
-func (t backtestTables) columns(group string) []page.Column {
-	return beside(t.Result, page.Column{Group: group, Title: formatName(t.Policy)}, page.Column{Group: group, Title: baselineName})
+func (b Backtest) columns(group string) []page.Column {
+	return beside(b.Result, page.Column{Group: group, Title: formatName(b.Policy)}, page.Column{Group: group, Title: baselineName})
 }
 
-func (t backtestTables) revenue(amount float64) string {
-	return formatRevenue(amount, max(t.Revenue, t.AdmitAll.Revenue))
+func (b Backtest) revenue(amount float64) string {
+	return formatRevenue(amount, max(b.Revenue, b.AdmitAll.Revenue))
 }
 
-func (t backtestTables) totals() page.Table {
+func (b Backtest) totals() page.Table {
 	counts := func(label string, policy, admitAll int) []string {
-		return append([]string{label}, beside(t.Result, formatCount(policy), formatCount(admitAll))...)
+		return append([]string{label}, beside(b.Result, formatCount(policy), formatCount(admitAll))...)
 	}
 	table := page.Table{
-		Columns: append([]page.Column{{IsText: true}}, t.columns("")...),
+		Columns: append([]page.Column{{IsText: true}}, b.columns("")...),
 		Rows: [][]string{
-			append([]string{"Revenue"}, beside(t.Result, t.revenue(t.Revenue), t.revenue(t.AdmitAll.Revenue))...),
-			counts("Admitted", t.Admitted, t.AdmitAll.Admitted),
-			counts("Refused by the policy", t.Refused, t.AdmitAll.Refused),
-			counts("No room", t.NoRoom, t.AdmitAll.NoRoom),
+			append([]string{"Revenue"}, beside(b.Result, b.revenue(b.Revenue), b.revenue(b.AdmitAll.Revenue))...),
+			counts("Admitted", b.Admitted, b.AdmitAll.Admitted),
+			counts("Refused by the policy", b.Refused, b.AdmitAll.Refused),
+			counts("No room", b.NoRoom, b.AdmitAll.NoRoom),
 		},
 	}
-	if t.TooLarge > 0 {
-		table.Rows = append(table.Rows, counts("Too large for the cluster", t.TooLarge, t.AdmitAll.TooLarge))
+	if b.TooLarge > 0 {
+		table.Rows = append(table.Rows, counts("Too large for the cluster", b.TooLarge, b.AdmitAll.TooLarge))
 	}
 	return table
 }
 
-func (t backtestTables) resources() page.Table {
-	table := page.Table{Columns: slices.Concat([]page.Column{{Title: "Resource", IsText: true}}, t.columns("Utilisation"), t.columns("Stranded"))}
-	for _, resource := range t.Resources {
+func (b Backtest) resources() page.Table {
+	table := page.Table{Columns: slices.Concat([]page.Column{{Title: "Resource", IsText: true}}, b.columns("Utilisation"), b.columns("Stranded"))}
+	for _, resource := range b.Resources {
 		table.Rows = append(table.Rows, slices.Concat([]string{formatName(resource)},
-			beside(t.Result, formatShare(t.Utilisation[resource]), formatShare(t.AdmitAll.Utilisation[resource])),
-			beside(t.Result, formatShare(t.Stranded[resource]), formatShare(t.AdmitAll.Stranded[resource]))))
+			beside(b.Result, formatShare(b.Utilisation[resource]), formatShare(b.AdmitAll.Utilisation[resource])),
+			beside(b.Result, formatShare(b.Stranded[resource]), formatShare(b.AdmitAll.Stranded[resource]))))
 	}
 	return table
 }
 
 // groups shows types or customers in at most maxRows rows, the last of which may fold the rest.
-func (t backtestTables) groups(title string, groups []backtest.Group, maxRows int) page.Table {
+func (b Backtest) groups(title string, groups []backtest.Group, maxRows int) page.Table {
 	table := page.Table{Columns: slices.Concat(
-		[]page.Column{{Title: title, IsText: true}, {Title: "Requests"}}, t.columns("Revenue"), t.columns("Rejected"))}
+		[]page.Column{{Title: title, IsText: true}, {Title: "Requests"}}, b.columns("Revenue"), b.columns("Rejected"))}
 	for _, group := range backtest.Fold(groups, maxRows) {
 		table.Rows = append(table.Rows, slices.Concat([]string{groupName(&group), formatCount(group.Requests)},
-			beside(t.Result, t.revenue(group.Revenue), t.revenue(group.AdmitAll.Revenue)),
-			beside(t.Result, formatShare(group.ShareRejected()), formatShare(group.AdmitAll.ShareRejected()))))
+			beside(b.Result, b.revenue(group.Revenue), b.revenue(group.AdmitAll.Revenue)),
+			beside(b.Result, formatShare(group.ShareRejected()), formatShare(group.AdmitAll.ShareRejected()))))
 	}
 	return table
 }
@@ -84,15 +84,15 @@ func groupName(group *backtest.Group) string {
 }
 
 // reasons shows how the most rejected types were rejected, with an example of each way.
-func (t backtestTables) reasons(maxTypes int) page.Table {
+func (b Backtest) reasons(maxTypes int) page.Table {
 	var rejected []*backtest.Group
-	for i := range t.Types {
-		if t.Types[i].Rejected() > 0 {
-			rejected = append(rejected, &t.Types[i])
+	for i := range b.Types {
+		if b.Types[i].Rejected() > 0 {
+			rejected = append(rejected, &b.Types[i])
 		}
 	}
-	slices.SortStableFunc(rejected, func(a, b *backtest.Group) int {
-		return cmp.Or(b.Rejected()-a.Rejected(), len(b.Examples)-len(a.Examples))
+	slices.SortStableFunc(rejected, func(x, y *backtest.Group) int {
+		return cmp.Or(y.Rejected()-x.Rejected(), len(y.Examples)-len(x.Examples))
 	})
 	table := page.Table{Columns: []page.Column{
 		{Title: "Most rejected", IsText: true}, {Title: "Requests"}, {Title: "Verdict", IsText: true}, {Title: "For example", IsText: true},
@@ -119,21 +119,21 @@ func exampleOf(group *backtest.Group, verdict string) string {
 }
 
 // versions lists the latest changes of a learning policy.
-func (t backtestTables) versions(maxRows int) page.Table {
+func (b Backtest) versions(maxRows int) page.Table {
 	table := page.Table{Columns: []page.Column{{Title: "Version"}, {Title: "From hour"}, {Title: "Why", IsText: true}}}
-	earlier := max(len(t.Versions)-maxRows, 0)
+	earlier := max(len(b.Versions)-maxRows, 0)
 	if earlier > 0 {
 		table.Rows = append(table.Rows, []string{"", "", "(" + formatCount(earlier) + " earlier; --json lists all)"})
 	}
-	for _, v := range t.Versions[earlier:] {
+	for _, v := range b.Versions[earlier:] {
 		table.Rows = append(table.Rows, []string{formatCount(v.Number), strconv.FormatFloat(v.Hours, 'f', 1, 64), page.Inert(v.Why)})
 	}
 	return table
 }
 
-func (t backtestTables) explained() page.Table {
+func (b Backtest) explained() page.Table {
 	table := page.Table{Columns: []page.Column{{Title: "Request", IsText: true}, {Title: "Verdict", IsText: true}, {Title: "Why", IsText: true}}}
-	for _, e := range t.Explained {
+	for _, e := range b.Explained {
 		table.Rows = append(table.Rows, []string{e.ID, e.Verdict, e.Reason})
 	}
 	return table

@@ -14,15 +14,6 @@ import (
 	"github.com/usher/usher/internal/page/pagetest"
 )
 
-func backtestText(t *testing.T, r *backtest.Result) string {
-	t.Helper()
-	var text strings.Builder
-	if err := report.BacktestText(&text, r); err != nil {
-		t.Fatal(err)
-	}
-	return text.String()
-}
-
 func TestBacktestLeadsWithTheAnswer(t *testing.T) {
 	for _, c := range []struct {
 		gain   []float64 // the share, and its interval if any
@@ -42,7 +33,7 @@ func TestBacktestLeadsWithTheAnswer(t *testing.T) {
 		if len(c.gain) > 1 {
 			r.Gain.Low, r.Gain.High = &c.gain[1], &c.gain[2]
 		}
-		if got, _, _ := strings.Cut(backtestText(t, r), "\n"); got != c.want {
+		if got, _, _ := strings.Cut((report.Backtest{Result: r}).Text(), "\n"); got != c.want {
 			t.Errorf("got  %s\nwant %s", got, c.want)
 		}
 	}
@@ -67,7 +58,7 @@ func manyCustomers(t *testing.T) *backtest.Result {
 }
 
 func TestBacktestTextStaysShortAndInert(t *testing.T) {
-	text := backtestText(t, manyCustomers(t))
+	text := (report.Backtest{Result: manyCustomers(t)}).Text()
 	if strings.Count(text, "\n") > 60 || !strings.Contains(text, "(7,991 others)     7,991") || strings.Contains(text, "\x1b") {
 		t.Errorf("got\n%s", text)
 	}
@@ -75,7 +66,7 @@ func TestBacktestTextStaysShortAndInert(t *testing.T) {
 
 func TestBacktestPageDrawsItsCharts(t *testing.T) {
 	var html bytes.Buffer
-	if err := report.BacktestPage(&html, manyCustomers(t), "trace.csv"); err != nil {
+	if err := (report.Backtest{Result: manyCustomers(t)}).Page(&html, "trace.csv"); err != nil {
 		t.Fatal(err)
 	}
 	if html.Len() > 250<<10 {

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"io"
 	"slices"
 	"strings"
 
@@ -11,31 +10,39 @@ import (
 
 const textGroupRows, textReasonTypes, textVersionRows = 10, 5, 5
 
-// BacktestText writes a backtest for the terminal, the answer first.
-func BacktestText(w io.Writer, r *backtest.Result) error {
-	headline, notes := backtestAnswer(r)
-	blocks := []string{strings.Join(append([]string{headline}, notes...), "\n") + "\n"}
-	for _, warning := range BacktestWarnings(r) {
+// JSON returns the result for scripts.
+func (b Backtest) JSON() *backtest.Result { return b.Abridged() }
+
+// Text returns the result for the terminal, the answer first.
+func (b Backtest) Text() string {
+	blocks := []string{lead(backtestAnswer(b.Result))}
+	for _, warning := range b.Warnings() {
 		blocks = append(blocks, warning+"\n")
 	}
-	if r.Requests > 0 {
-		t := backtestTables{r}
-		if waits := waitsOfBacktest(r); waits != nil {
-			blocks = append(blocks, waits.text()...)
-		}
-		tables := []page.Table{t.reasons(textReasonTypes), t.versions(textVersionRows), t.explained()}
-		if !isOnlyOfWaits(r) {
-			blocks = append(blocks, page.TableText(t.totals()))
-			tables = slices.Insert(tables, 0, t.groups("Type", r.Types, textGroupRows), t.groups("Customer", r.Customers, textGroupRows))
-		}
-		blocks = append(blocks, page.TableText(t.resources())+strandedMeaning+"\n")
-		blocks = append(blocks, backtestTerms(r).text()...)
-		for _, table := range tables {
-			if !isEmpty(table) {
-				blocks = append(blocks, page.TableText(table))
-			}
-		}
+	if b.Requests == 0 {
+		return strings.Join(blocks, "\n")
 	}
-	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
-	return err
+	if waits := waitsOfBacktest(b.Result); waits != nil {
+		blocks = append(blocks, waits.text()...)
+	}
+	tables := []page.Table{b.reasons(textReasonTypes), b.versions(textVersionRows), b.explained()}
+	if !isOnlyOfWaits(b.Result) {
+		blocks = append(blocks, page.TableText(b.totals()))
+		tables = slices.Insert(tables, 0, b.groups("Type", b.Types, textGroupRows), b.groups("Customer", b.Customers, textGroupRows))
+	}
+	blocks = append(blocks, page.TableText(b.resources())+strandedMeaning+"\n")
+	blocks = append(blocks, b.terms().text()...)
+	for _, table := range slices.DeleteFunc(tables, isEmpty) {
+		blocks = append(blocks, page.TableText(table))
+	}
+	return strings.Join(blocks, "\n")
 }
+
+func (b Backtest) terms() termsReport {
+	own := termsSide{formatName(b.Policy), b.Revenue, &b.Outcome.Outcome}
+	plain := termsSide{baselineName, b.AdmitAll.Revenue, &b.AdmitAll.Outcome}
+	return termsReport{sides: beside(b.Result, own, plain), costs: b.PromiseCosts, revenue: b.revenue}
+}
+
+// PromiseWarnings names the promises that the policy broke, or that no request put to the test.
+func (b Backtest) PromiseWarnings() []string { return b.terms().warnings() }

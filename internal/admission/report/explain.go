@@ -25,11 +25,8 @@ func Explanation(f *policyfile.File) string {
 			m.Revenue.Mean, m.Revenue.HalfWidth(), m.AdmitAll.Mean, m.OverAdmitAll.Mean, m.OverAdmitAll.Low, m.OverAdmitAll.High)
 		head += fmt.Sprintf("No policy can earn over %#.4g.\n", m.UpperBound)
 	}
-	var rule strings.Builder
-	for line := range strings.Lines(f.Rule.Describe(f.Subject())) {
-		rule.WriteString(page.Inert(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")) + "\n")
-	}
-	return strings.Join([]string{head + verdict(f), page.TableText(poolTable(s.Cluster)), page.TableText(typeTable(s)), rule.String()}, "\n")
+	rule := page.InertLines(strings.TrimSuffix(f.Rule.Describe(f.Subject()), "\n")) + "\n"
+	return strings.Join([]string{head + verdict(f), page.TableText(poolTable(s.Cluster)), page.TableText(typeTable(s)), rule}, "\n")
 }
 
 func poolTable(spec *cluster.Spec) page.Table {

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -21,21 +20,21 @@ const (
 	errorMeaning     = "An error is the mean miss of an hour's arrivals, over their mean, in forecasts made along the trace."
 )
 
-// ForecastText writes a forecast for the terminal, the answer first.
-func ForecastText(w io.Writer, r *projection.Result) error {
-	f := forecastTables{r}
-	headline, notes := f.answer()
+// Forecast is a forecast, to be put into words.
+type Forecast struct{ *projection.Result }
+
+// Text returns the forecast for the terminal, the answer first.
+func (f Forecast) Text() string {
 	blocks := []string{
-		strings.Join(append([]string{headline}, notes...), "\n") + "\n",
+		lead(f.answer()),
 		page.TableText(f.arrivals(forecastTextRows)),
 		page.TableText(f.requests(forecastTextRows)) + f.lifetimeMeaning() + "\n",
 		page.TableText(f.load()) + loadMeaning + "\n",
 	}
-	if r.Errors != nil {
+	if f.Errors != nil {
 		blocks = append(blocks, page.TableText(f.errors(forecastTextRows))+errorMeaning+"\n")
 	}
-	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
-	return err
+	return strings.Join(blocks, "\n")
 }
 
 // ForecastJSON is a forecast for scripts.
@@ -46,20 +45,16 @@ type ForecastJSON struct {
 	*projection.Result
 }
 
-// NewForecastJSON returns the form of a forecast for scripts.
-func NewForecastJSON(r *projection.Result) ForecastJSON {
-	out := ForecastJSON{StartSec: float64(r.Now) / float64(cluster.Second), Result: r}
-	if r.Dated {
-		out.StartsAt = time.UnixMilli(int64(r.Now)).UTC()
+// JSON returns the form of a forecast for scripts.
+func (f Forecast) JSON() ForecastJSON {
+	out := ForecastJSON{StartSec: float64(f.Now) / float64(cluster.Second), Result: f.Result}
+	if f.Dated {
+		out.StartsAt = time.UnixMilli(int64(f.Now)).UTC()
 	}
 	return out
 }
 
-type forecastTables struct {
-	*projection.Result
-}
-
-func (f forecastTables) answer() (headline string, notes []string) {
+func (f Forecast) answer() (headline string, notes []string) {
 	perHour := 0.0
 	for _, t := range f.Types {
 		perHour += t.PerHour.Mean
@@ -85,7 +80,7 @@ func (f forecastTables) answer() (headline string, notes []string) {
 }
 
 // instant names the time some hours after the trace.
-func (f forecastTables) instant(hours int) string {
+func (f Forecast) instant(hours int) string {
 	at := f.Now + cluster.Millis(hours)*cluster.Hour
 	if f.Dated {
 		return time.UnixMilli(int64(at)).UTC().Format("Mon 2006-01-02 15:04 MST")
@@ -94,7 +89,7 @@ func (f forecastTables) instant(hours int) string {
 }
 
 // byType makes a table with a row for each of the busiest types.
-func (f forecastTables) byType(limit int, columns []page.Column, cells func(*projection.Type) []string) page.Table {
+func (f Forecast) byType(limit int, columns []page.Column, cells func(*projection.Type) []string) page.Table {
 	table := page.Table{Columns: append([]page.Column{{Title: "Type", IsText: true}}, columns...)}
 	for i := range f.Types[:min(len(f.Types), limit)] {
 		table.Rows = append(table.Rows, append([]string{formatName(f.Types[i].Name)}, cells(&f.Types[i])...))
@@ -105,7 +100,7 @@ func (f forecastTables) byType(limit int, columns []page.Column, cells func(*pro
 	return table
 }
 
-func (f forecastTables) arrivals(limit int) page.Table {
+func (f Forecast) arrivals(limit int) page.Table {
 	const group = "Arrivals an hour"
 	columns := []page.Column{{Group: group, Title: "Mean"}, {Group: group, Title: "95% interval"}, {Group: group, Title: "Peak"}, {Title: "Seasons and trend", IsText: true}}
 	return f.byType(limit, columns, func(t *projection.Type) []string {
@@ -116,7 +111,7 @@ func (f forecastTables) arrivals(limit int) page.Table {
 	})
 }
 
-func (f forecastTables) pattern(p *rates.Pattern) string {
+func (f Forecast) pattern(p *rates.Pattern) string {
 	const noticeable = 1.05
 	var words []string
 	if hours := p.ByHour[:]; slices.Max(hours) > noticeable*slices.Min(hours) {
@@ -136,14 +131,14 @@ func (f forecastTables) pattern(p *rates.Pattern) string {
 	return strings.Join(words, "; ")
 }
 
-func (f forecastTables) weekday(day int) string {
+func (f Forecast) weekday(day int) string {
 	if f.Dated {
 		return time.Weekday((day + 1) % 7).String()[:3]
 	}
 	return fmt.Sprintf("day %d", day+1)
 }
 
-func (f forecastTables) requests(limit int) page.Table {
+func (f Forecast) requests(limit int) page.Table {
 	columns := []page.Column{{Title: "Requests"}, {Title: "Running"}, {Group: "Lifetime", Title: "Mean"}, {Group: "Lifetime", Title: "Median"}}
 	for _, resource := range f.Resources {
 		columns = append(columns, page.Column{Group: "Mean demand", Title: formatName(resource.Name)})
@@ -160,11 +155,11 @@ func (f forecastTables) requests(limit int) page.Table {
 	})
 }
 
-func (f forecastTables) lifetimeMeaning() string {
+func (f Forecast) lifetimeMeaning() string {
 	return "Lifetimes allow for the requests still running; the mean counts each up to " + formatHours(f.LongestLifetime.Hours()) + "."
 }
 
-func (f forecastTables) load() page.Table {
+func (f Forecast) load() page.Table {
 	table := page.Table{Columns: []page.Column{{Title: "Resource", IsText: true}, {Group: "Load", Title: "Now"}, {Group: "Load", Title: "Mean"}, {Group: "Load", Title: "Peak"}}}
 	for j, resource := range f.Resources {
 		peak, _ := resource.Peak()
@@ -186,7 +181,7 @@ func (f forecastTables) load() page.Table {
 	return table
 }
 
-func (f forecastTables) errors(limit int) page.Table {
+func (f Forecast) errors(limit int) page.Table {
 	columns := []page.Column{{Group: "Error", Title: "usher"}, {Group: "Error", Title: "Last value"}, {Group: "Error", Title: "Day before"}}
 	if f.Errors.WeeklyHours > 0 {
 		columns = append(columns, page.Column{Group: "After the first week", Title: "usher"}, page.Column{Group: "After the first week", Title: "Week before"})

@@ -13,27 +13,26 @@ import (
 
 const forecastPageRows, forecastCharts, forecastPastHours = 50, 12, 7 * 24
 
-// ForecastPage writes a forecast as one HTML file.
-func ForecastPage(w io.Writer, r *projection.Result, tracePath string) error {
-	f := forecastTables{r}
+// Page writes the forecast as one HTML file.
+func (f Forecast) Page(w io.Writer, tracePath string) error {
 	p := page.Page{Title: "usher forecast · " + filepath.Base(tracePath)}
 	p.Headline, p.Notes = f.answer()
 	load := page.Section{Title: "Load", Note: loadMeaning, Tables: []page.Table{f.load()}}
-	for j := range r.Resources {
-		load.Charts = append(load.Charts, f.loadChart(&r.Resources[j]))
+	for j := range f.Resources {
+		load.Charts = append(load.Charts, f.loadChart(&f.Resources[j]))
 	}
 	arrivals := page.Section{Title: "Arrivals", Tables: []page.Table{f.arrivals(forecastPageRows)}}
-	for i := range min(len(r.Types), forecastCharts) {
+	for i := range min(len(f.Types), forecastCharts) {
 		arrivals.Charts = append(arrivals.Charts, f.arrivalsChart(i))
 	}
 	p.Sections = []page.Section{load, arrivals, {Title: "Lifetime and demand", Note: f.lifetimeMeaning(), Tables: []page.Table{f.requests(forecastPageRows)}}}
-	if r.Errors != nil {
+	if f.Errors != nil {
 		p.Sections = append(p.Sections, page.Section{Title: "How far to trust it", Note: errorMeaning, Tables: []page.Table{f.errors(forecastPageRows)}})
 	}
 	return p.Write(w)
 }
 
-func (f forecastTables) loadChart(resource *projection.Resource) page.Chart {
+func (f Forecast) loadChart(resource *projection.Resource) page.Chart {
 	chart := page.Chart{Title: formatName(resource.Name), Lines: []page.Line{{Label: "load", Values: append([]float64{resource.Now}, resource.ByHour...), Filled: true}}}
 	if resource.Capacity != nil {
 		chart.Lines = append(chart.Lines, page.Line{Label: "capacity", Values: slices.Repeat([]float64{*resource.Capacity}, f.Hours+1), Colour: 3})
@@ -42,7 +41,7 @@ func (f forecastTables) loadChart(resource *projection.Resource) page.Chart {
 	return chart
 }
 
-func (f forecastTables) arrivalsChart(i int) page.Chart {
+func (f Forecast) arrivalsChart(i int) page.Chart {
 	past := f.Past.Counts[i]
 	shown := min(len(past), max(forecastPastHours, f.Hours))
 	none := func(hours int) []float64 { return slices.Repeat([]float64{math.NaN()}, hours) }
@@ -66,7 +65,7 @@ func forecastBand(t *projection.Type) (band [3][]float64) {
 	return band
 }
 
-func (f forecastTables) extendAxis(chart *page.Chart, from cluster.Millis, hours int) {
+func (f Forecast) extendAxis(chart *page.Chart, from cluster.Millis, hours int) {
 	unit := cluster.Second
 	if !f.Dated {
 		chart.XLabel, unit = "hours", cluster.Hour

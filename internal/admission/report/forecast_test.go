@@ -21,7 +21,7 @@ func TestForecastPageDrawsItsChartsAndKeepsNamesText(t *testing.T) {
 		t.Fatal(err)
 	}
 	var html bytes.Buffer
-	if err := report.ForecastPage(&html, result, "example"); err != nil {
+	if err := (report.Forecast{Result: result}).Page(&html, "example"); err != nil {
 		t.Fatal(err)
 	}
 	if seen := pagetest.Render(t, html.Bytes()); seen.Drawn != 2+7 || !strings.Contains(seen.Text, name) {

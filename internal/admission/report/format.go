@@ -4,6 +4,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/text/language"
@@ -79,3 +80,8 @@ func formatHours(hours float64) string {
 
 // formatName shortens a user's name to fit a table.
 func formatName(name string) string { return text.Snip(page.Inert(name), maxNameWidth, "…") }
+
+// lead lays out a report's answer for the terminal.
+func lead(headline string, notes []string) string {
+	return strings.Join(append([]string{headline}, notes...), "\n") + "\n"
+}

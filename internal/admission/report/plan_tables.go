@@ -16,9 +16,8 @@ const planTextRows, planPageRows = 10, 200
 
 // Text returns the plan for the terminal, the answer first.
 func (p Planning) Text() string {
-	headline, notes := p.answer()
 	return strings.Join([]string{
-		strings.Join(append([]string{headline}, notes...), "\n") + "\n",
+		lead(p.answer()),
 		page.TableText(p.plans(planTextRows)) + p.plansMeaning() + "\n",
 		page.TableText(p.sizes()) + p.sizesMeaning() + "\n",
 	}, "\n")

@@ -30,10 +30,10 @@ func TestWaitsShowInTheTextAndOnThePage(t *testing.T) {
 		t.Fatal(err)
 	}
 	var html bytes.Buffer
-	if err := report.BacktestPage(&html, r, "trace.csv"); err != nil {
+	if err := (report.Backtest{Result: r}).Page(&html, "trace.csv"); err != nil {
 		t.Fatal(err)
 	}
-	for _, text := range []string{backtestText(t, r), pagetest.Render(t, html.Bytes()).Text} {
+	for _, text := range []string{(report.Backtest{Result: r}).Text(), pagetest.Render(t, html.Bytes()).Text} {
 		for _, want := range []string{"auto has a mean bounded slowdown of", "of EASY backfilling", "Widest tenth", "fcfs", "recorded", "95% interval", "clearly wait longer", "<script>throw 1</script>"} {
 			if !strings.Contains(text, want) || strings.Contains(text, "\x1b") {
 				t.Fatalf("want %q, and no escape, in\n%s", want, text)
@@ -57,7 +57,7 @@ func TestWhoWouldWaitLongerIsNamedAndListedFirst(t *testing.T) {
 	r.Customers = slices.Repeat([]backtest.Group{{Name: "big", WaitChangeSec: change(-120, -180, -60)}}, 12)
 	r.Customers = append(r.Customers,
 		backtest.Group{Name: "rare", WaitChangeSec: &backtest.Change{Mean: 5}}, backtest.Group{Name: "small", WaitChangeSec: change(3600, 60, 7200)})
-	text := backtestText(t, r)
+	text := (report.Backtest{Result: r}).Text()
 	for _, want := range []string{
 		`^auto has a mean bounded slowdown of 3.0, 25% below the 4.0 of EASY backfilling \(95%: 10 to 40% below\)\n`,
 		`The mean wait changes by -1.0 min \(95%: -1.5 min to -30 s\), from 10.0 min`,
@@ -70,11 +70,11 @@ func TestWhoWouldWaitLongerIsNamedAndListedFirst(t *testing.T) {
 		}
 	}
 	r.SlowdownChangeShare = change(-0.25, -0.6, 0.1)
-	if text := backtestText(t, r); !strings.Contains(text, "which may be chance (95%: 60% below to 10% above)") {
+	if text := (report.Backtest{Result: r}).Text(); !strings.Contains(text, "which may be chance (95%: 60% below to 10% above)") {
 		t.Errorf("got\n%s", text)
 	}
 	r.Waits.Dropped = 7
-	if text := backtestText(t, r); !strings.Contains(text, "among those that started; it drops 7, against 0\n") || strings.Contains(text, "own mean wait") {
+	if text := (report.Backtest{Result: r}).Text(); !strings.Contains(text, "among those that started; it drops 7, against 0\n") || strings.Contains(text, "own mean wait") {
 		t.Errorf("got\n%s", text)
 	}
 }
@@ -82,7 +82,7 @@ func TestWhoWouldWaitLongerIsNamedAndListedFirst(t *testing.T) {
 func TestTheHistoryOfAQueuePointsToTheFlagsForOne(t *testing.T) {
 	r := &backtest.Result{Policy: "auto", Requests: 2, Hours: 1.0 / 3600, RecordedWaits: &account.Breakdown{Summary: account.Summary{MeanSec: 90}}}
 	for _, want := range []string{"waited, 1.5 min on average", "add --patience forever --objective slowdown", "over 1 second on"} {
-		if text := backtestText(t, r); !strings.Contains(text, want) {
+		if text := (report.Backtest{Result: r}).Text(); !strings.Contains(text, want) {
 			t.Errorf("want %q in\n%s", want, text)
 		}
 	}

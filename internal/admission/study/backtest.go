@@ -1,0 +1,91 @@
+package study
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/usher/usher/internal/admission/choice"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/terms"
+	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/eventfile"
+	"github.com/usher/usher/internal/admission/learn/auto"
+	"github.com/usher/usher/internal/admission/replay/backtest"
+	"github.com/usher/usher/internal/admission/report"
+	"github.com/usher/usher/internal/progress"
+)
+
+// Backtest replays a trace under a policy and under admit-all.
+type Backtest struct {
+	Settings
+	Policy choice.Policy
+	// Trace must have been read for the Policy's scenario.
+	Trace        *workload.Trace
+	ArrivalScale float64
+	// Events and TrainingDelay steer a policy that learns.
+	Events        []workload.Event
+	TrainingDelay time.Duration
+
+	Explain   []string  // the ids of the requests whose decisions to put into words
+	Decisions io.Writer // may be nil
+}
+
+// Prepare adjusts the trace, checks that the policy fits it, and tells the user what may surprise them.
+// The name is the one that the policy was chosen by.
+func (b *Backtest) Prepare(name string) error {
+	adjustments := backtest.Adjustments{Patience: b.Patience, ArrivalScale: b.ArrivalScale, KnownLifetimes: b.KnownLifetimes}
+	if err := adjustments.Apply(b.Trace); err != nil {
+		return err
+	}
+	if file := b.Policy.File; file != nil {
+		if err := file.FitTrace(b.Trace); err != nil {
+			return err
+		}
+		b.notify(file.TraceNotices(b.Trace, b.Policy.Scenario)...)
+	}
+	b.noteIfNobodyWaits(backtest.HasPatience(b.Trace), name)
+	b.notify(TermsWarnings(b.Policy.Scenario)...)
+	b.notify(eventfile.Notices(b.Events, b.Trace, 7*cluster.Day)...)
+	return nil
+}
+
+// Run replays the trace, and then again under variants of the promises for what they cost.
+func (b *Backtest) Run(ctx context.Context, costing Costing) (report.Backtest, error) {
+	promised := b.Policy.Scenario.Terms
+	result, err := b.replay(ctx, "replaying", backtest.Options{Terms: promised, Explain: b.Explain, Decisions: b.Decisions})
+	if err != nil || result.Requests == 0 || !b.wantsCosts(costing, &b.Policy) {
+		return report.Backtest{Result: result}, err
+	}
+	result.PromiseCosts, err = terms.MeasureCosts(promised, result.Outcome.Outcome, func(variants []workload.Terms) (runs []terms.Run, err error) {
+		for i, variant := range variants {
+			replayed := result
+			if i > 0 {
+				label := fmt.Sprintf("costing the promises, replay %d of %d", i, len(variants)-1)
+				if replayed, err = b.replay(ctx, label, backtest.Options{Terms: variant}); err != nil {
+					return nil, err
+				}
+			}
+			runs = append(runs, terms.Run{Revenue: replayed.Revenue - replayed.Penalties, Outcome: replayed.Outcome.Outcome})
+		}
+		return runs, nil
+	})
+	return report.Backtest{Result: result}, err
+}
+
+// replay completes the options with a fresh start for the policy, and runs it.
+func (b *Backtest) replay(ctx context.Context, label string, o backtest.Options) (*backtest.Result, error) {
+	p, line := &b.Policy, progress.New(b.Log, label)
+	defer line.Done()
+	o.Name, o.Discipline, o.Plain, o.Types = p.Name, p.Discipline, p.IsBaseline, p.Scenario.Types
+	o.Seed, o.Progress = b.Seed, line.Share
+	if p.Learns {
+		learner := auto.NewLearner(backtest.AssumedTypes(p.Scenario, b.Trace.Dated), p.Placement, b.Seed)
+		learner.SetEvents(b.Events)
+		o.Learner = learner.Rehearse(cluster.Millis(b.TrainingDelay.Milliseconds()))
+	} else {
+		o.Policy = p.Rule.New
+	}
+	return backtest.Run(ctx, b.Trace, p.Scenario.Cluster, o)
+}
