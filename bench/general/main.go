@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -35,7 +36,7 @@ func main() {
 }
 
 func trained(s *workload.Scenario, events float64) policy.Factory {
-	job := train.Job{Method: "auto", Options: train.Options{Seed: numeric.Seed(*seed), Budget: events}}
+	job := train.Job{Method: "auto", Options: setup.Options{Seed: numeric.Seed(*seed), Budget: events}}
 	return kit.Must(train.Run(context.Background(), s, job)).Rule.New
 }
 

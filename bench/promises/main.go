@@ -16,6 +16,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -56,7 +57,7 @@ func reference(sizes []int) {
 	for _, nodes := range sizes {
 		for _, load := range []float64{1, 1.2} {
 			s := cloud.WithNodes(nodes).WithLoad(load)
-			job := train.Job{Method: "auto", Options: train.Options{Seed: numeric.Seed(*seed), Budget: *budget}}
+			job := train.Job{Method: "auto", Options: setup.Options{Seed: numeric.Seed(*seed), Budget: *budget}}
 			rule := kit.Must(train.Run(context.Background(), s, job)).Rule
 			policies := []sim.Entrant{{Policy: policy.AdmitAll{}.New, Enforcement: terms.Observed}, {Policy: rule.New}}
 			c := kit.Must(sim.Compare(context.Background(), s, policies, sim.Options{Seed: numeric.Seed(*seed), Accuracy: 0.02}))

@@ -16,6 +16,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -118,7 +119,7 @@ func (b *bench) rule(ctx context.Context, column string, s *workload.Scenario) (
 	if slices.Contains(placements, column) {
 		return plain, plain.Placement.UnmarshalText([]byte(column))
 	}
-	trained, err := train.Run(ctx, s, train.Job{Method: column, Options: train.Options{Seed: numeric.Seed(b.Seed), Budget: b.Budget}})
+	trained, err := train.Run(ctx, s, train.Job{Method: column, Options: setup.Options{Seed: numeric.Seed(b.Seed), Budget: b.Budget}})
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 )
 
 // Where this variable is set, the test binary is an usher with the policy and the method of
@@ -55,7 +56,7 @@ func (c *ceiling) Check(policy.Subject) error {
 	return nil
 }
 
-func guess(_ context.Context, _ *workload.Scenario, o train.Options) (policy.Rule, error) {
+func guess(_ context.Context, _ *workload.Scenario, o setup.Options) (policy.Rule, error) {
 	return &ceiling{o.Placement, 0.5}, nil
 }
 

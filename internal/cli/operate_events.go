@@ -23,7 +23,7 @@ func newEventsCommand(o *operator) *cobra.Command {
 	})
 	cmd.AddCommand(newAddEventCommand(o), o.command("remove ID", "Withdraw an event", cobra.ExactArgs(1), func(args []string) error {
 		// The service would take a misspelt id for one that is gone already.
-		known, err := ask[console.EventList](o, list)
+		known, err := ask[view.EventList](o, list)
 		if err != nil {
 			return err
 		}
@@ -90,7 +90,7 @@ func (f *eventFlags) announce(o *operator, args []string) error {
 		Note   string  `json:"note"`
 	}{f.typeName, queryTime(from), queryTime(to), factor, f.note}
 	if err := askAndShow(o, httpcall.WithJSON(httpcall.To(http.MethodPut, "events", id), body), func(e view.Event) string {
-		return console.Events(console.EventList{Events: []view.Event{e}})
+		return console.Events(view.EventList{Events: []view.Event{e}})
 	}); err != nil {
 		return err
 	}

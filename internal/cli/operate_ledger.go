@@ -104,8 +104,7 @@ func (f *ledgerExportFlags) export(o *operator, since time.Time, w io.Writer) er
 		return err
 	}
 	defer store.Close()
-	_, err = history.Export(o.cmd.Context(), store, w, history.ExportOptions{Since: cluster.Millis(max(since.UnixMilli(), 0)), AdmittedOnly: f.admittedOnly})
-	return err
+	return history.Export(o.cmd.Context(), store, w, history.ExportOptions{Since: cluster.Millis(max(since.UnixMilli(), 0)), AdmittedOnly: f.admittedOnly})
 }
 
 // awaitService comes before a transfer, whose long deadline would also go on a service that is away.

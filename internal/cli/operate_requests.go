@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/admission/live/console"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/httpcall"
+	"github.com/usher/usher/internal/notation"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -73,7 +73,7 @@ func (f *submitFlags) run(o *operator, id string) (err error) {
 		return err
 	}
 	if o.cmd.Flags().Changed("price-per-hour") {
-		if f.order.PricePerHour = &f.price; !numeric.Within(0, units.MaxNumber, f.price) {
+		if f.order.PricePerHour = &f.price; !numeric.Within(0, notation.MaxNumber, f.price) {
 			return fault.Usage("--price-per-hour is not a number from 0 up", "write one such as 0.085")
 		}
 	}

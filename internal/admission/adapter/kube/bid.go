@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/notation"
 	"github.com/usher/usher/internal/spelling"
 )
 
@@ -85,7 +86,7 @@ func listedPrice(rules []config.PriceRule, full *corev1.Pod, demand ledger.Amoun
 			for _, name := range slices.Sorted(maps.Keys(rule.PerUnitHour)) {
 				price += rule.PerUnitHour[name] * demand[name].Float()
 			}
-			return new(min(price, units.MaxNumber))
+			return new(min(price, notation.MaxNumber))
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/notation"
 )
 
 func TestDemandCoversInitContainersSidecarsAndOverhead(t *testing.T) {
@@ -96,7 +97,7 @@ func FuzzAnnotations(f *testing.F) {
 		full.Annotations = map[string]string{names.Price: price, names.Type: typeName, names.Lifetime: lifetime, names.Patience: patience, names.GroupSize: size}
 		p := newPodReader(&config.Kube{AnyOwnPrice: true}).read(full)
 		b := p.wish.bid
-		if b.pricePerHour != nil && !(*b.pricePerHour >= 0 && *b.pricePerHour <= units.MaxNumber) || b.lifetime < 0 || b.lifetime > units.MaxTime ||
+		if b.pricePerHour != nil && !(*b.pricePerHour >= 0 && *b.pricePerHour <= notation.MaxNumber) || b.lifetime < 0 || b.lifetime > units.MaxTime ||
 			b.patience != nil && *b.patience < 0 || len(b.typeName) > catalog.MaxNameBytes || len(p.id()) > catalog.MaxIDBytes {
 			t.Fatalf("the service would refuse %+v", b)
 		}

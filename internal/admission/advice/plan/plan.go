@@ -40,9 +40,10 @@ type Options struct {
 // A planner holds what has been learned and measured so far. Its mixes are those of the model.
 type planner struct {
 	Options
-	market  *market
-	demand  demand
-	anchors []anchor
+	market *market
+	demand demand
+	// anchors are the clusters for which a policy was learned. Any other takes that of the nearest.
+	anchors []trial
 	seen    map[trialKey]*outcome
 	// tables has the optimal policy by mix. It is nil where the demand cannot have one.
 	tables  map[string]*course

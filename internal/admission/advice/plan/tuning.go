@@ -10,13 +10,10 @@ import (
 	"github.com/usher/usher/internal/admission/learn/train"
 )
 
-// An anchor is a cluster for which a policy was learned. Others take that of the nearest.
-type anchor = trial
-
 // tune learns a policy for x, unless one was learned near it or the budget is spent.
 func (p *planner) tune(ctx context.Context, x mix) {
 	const near = 0.08
-	if len(p.anchors) >= p.demand.lessons() || slices.ContainsFunc(p.anchors, func(a anchor) bool { return p.market.distance(x, a.mix) < near }) {
+	if len(p.anchors) >= p.demand.lessons() || slices.ContainsFunc(p.anchors, func(a trial) bool { return p.market.distance(x, a.mix) < near }) {
 		return
 	}
 	p.stage = "learning a policy"

@@ -25,15 +25,15 @@ func (c Contents) Compare(other Contents) int {
 // Folds reports whether a placement rule is blind to the numbers of the nodes, ties apart.
 func Folds(rule place.Rule) bool { return rule == place.MostUtilised || rule == place.LeastUtilised }
 
-// A ledger keeps the Contents of each node.
-type ledger struct {
+// nodeContents keeps the Contents of each node.
+type nodeContents struct {
 	placement place.Rule
 	types     int
 	nodes     []Contents
 }
 
 // of returns the contents of all the nodes, some of which may have just joined.
-func (l *ledger) of(fleet *place.Fleet) []Contents {
+func (l *nodeContents) of(fleet *place.Fleet) []Contents {
 	for id := len(l.nodes); id < fleet.Len(); id++ {
 		group := id
 		if Folds(l.placement) {
@@ -44,20 +44,15 @@ func (l *ledger) of(fleet *place.Fleet) []Contents {
 	return l.nodes
 }
 
-func (l *ledger) count(fleet *place.Fleet, column int, seats []place.Seat, change int32) {
+func (l *nodeContents) count(fleet *place.Fleet, column int, seats []place.Seat, change int32) {
 	nodes := l.of(fleet)
-	for ; l.types <= column; l.types++ {
-		for id := range nodes {
-			nodes[id].Copies = append(nodes[id].Copies, 0)
-		}
-	}
 	for _, seat := range seats {
 		nodes[seat.Node].Copies[column] += change
 	}
 }
 
 // Place implements Placer: by the placement rule, with ties broken by contents.
-func (l *ledger) Place(s *State, r *cluster.Request) place.NodeID {
+func (l *nodeContents) Place(s *State, r *cluster.Request) place.NodeID {
 	best := s.Fleet.Find(r.Demand, r.Selector, s.LastNode)
 	if best == place.None || !Folds(l.placement) {
 		return best
@@ -69,32 +64,4 @@ func (l *ledger) Place(s *State, r *cluster.Request) place.NodeID {
 		}
 	}
 	return best
-}
-
-// ByContents returns p with the placement that a Table has: p's rule, with ties broken by what
-// the nodes hold and not by their numbers. It scans the nodes, so it is for small clusters.
-// Where p is a Placer, its own choice of node is set aside.
-func ByContents(p Policy) Policy {
-	watcher, _ := p.(Watcher)
-	return &byContents{p, ledger{placement: p.Needs().Placement}, watcher}
-}
-
-type byContents struct {
-	Policy
-	ledger
-	watcher Watcher // the Policy, where it is one
-}
-
-func (p *byContents) Started(s *State, r *cluster.Request, seats []place.Seat, start cluster.Millis) {
-	p.count(s.Fleet, r.Type.Index, seats, 1)
-	if p.watcher != nil {
-		p.watcher.Started(s, r, seats, start)
-	}
-}
-
-func (p *byContents) Ended(s *State, r *cluster.Request, seats []place.Seat, start cluster.Millis) {
-	p.count(s.Fleet, r.Type.Index, seats, -1)
-	if p.watcher != nil {
-		p.watcher.Ended(s, r, seats, start)
-	}
 }

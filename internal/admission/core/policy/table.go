@@ -30,7 +30,7 @@ type TableType struct {
 
 // New implements Rule.
 func (t *Table) New() Policy {
-	p := &lookingUp{table: t, ledger: ledger{placement: t.Placement, types: len(t.Types)}, columns: map[string]int{}}
+	p := &lookingUp{table: t, nodeContents: nodeContents{placement: t.Placement, types: len(t.Types)}, columns: map[string]int{}}
 	for i := range t.Types {
 		p.columns[t.Types[i].Name] = i
 	}
@@ -38,7 +38,7 @@ func (t *Table) New() Policy {
 }
 
 type lookingUp struct {
-	ledger
+	nodeContents
 	table   *Table
 	columns map[string]int
 	alike   []Alike
@@ -78,7 +78,7 @@ func (p *lookingUp) Place(s *State, r *cluster.Request) place.NodeID {
 			}
 		}
 	}
-	return p.ledger.Place(s, r)
+	return p.nodeContents.Place(s, r)
 }
 
 func (p *lookingUp) Admit(s *State, r *cluster.Request, _ []place.Seat) bool {

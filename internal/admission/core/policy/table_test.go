@@ -83,10 +83,11 @@ func TestDamagedTablesAndThresholdsAreCaught(t *testing.T) {
 	}
 }
 
-func TestByContentsIgnoresTheNumbersOfNodes(t *testing.T) {
+func TestATableIgnoresTheNumbersOfNodes(t *testing.T) {
 	s := twoNodes()
 	for smalls := range place.NodeID(2) {
-		driver := schedulertest.New(s.Cluster, policy.ByContents(policy.AdmitAll{}), nil)
+		admitAll := &policy.Table{Types: []policy.TableType{{Name: s.Types[0].Type.Text, Admit: true}, {Name: s.Types[1].Type.Text, Admit: true}}}
+		driver := schedulertest.New(s.Cluster, admitAll.New(), nil)
 		driver.Occupy(1-smalls, &s.Types[1])
 		for range 2 {
 			driver.Occupy(smalls, &s.Types[0])

@@ -1,13 +1,14 @@
 package terms_test
 
 import (
-	"github.com/usher/usher/internal/admission/core/terms"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/admission/replay/sim"
 )
 
@@ -29,7 +30,7 @@ func referenceCloud(t *testing.T, nodes int, load float64) *workload.Scenario {
 // Admit-all shuts P4 out for lack of room, and the threshold rule refuses S2 and B2 outright.
 func TestAnyPolicyKeepsThePromisesOnTheReferenceCloud(t *testing.T) {
 	s := referenceCloud(t, 40, 1.2)
-	trained, err := train.Run(t.Context(), s, train.Job{Method: "auto", Options: train.Options{Seed: 1, Budget: 2e6}})
+	trained, err := train.Run(t.Context(), s, train.Job{Method: "auto", Options: setup.Options{Seed: 1, Budget: 2e6}})
 	if err != nil {
 		t.Fatal(err)
 	}

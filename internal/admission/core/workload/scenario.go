@@ -77,3 +77,12 @@ func (s *Scenario) LoadFactor() (load float64, resource int) {
 	}
 	return load, resource
 }
+
+// EventsPerHour returns the rate of arrivals and departures, were nothing rejected.
+func EventsPerHour(types []Type) float64 {
+	events := 0.0
+	for i := range types {
+		events += 2 * types[i].ArrivalsPerHour
+	}
+	return events
+}

@@ -1,7 +1,6 @@
 package export_test
 
 import (
-	"github.com/usher/usher/internal/admission/core/scheduler"
 	"strings"
 	"testing"
 
@@ -10,11 +9,13 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/export"
 	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/fault"
 )
@@ -181,7 +182,7 @@ func TestCELAgreesWithTrainedPolicies(t *testing.T) {
 	for _, method := range []string{"threshold", "tree", "auto"} {
 		t.Run(method, func(t *testing.T) {
 			t.Parallel()
-			trained := must(train.Run(t.Context(), s, train.Job{Method: method, Options: train.Options{Seed: 1, Budget: 1e6}}))
+			trained := must(train.Run(t.Context(), s, train.Job{Method: method, Options: setup.Options{Seed: 1, Budget: 1e6}}))
 			agree(t, s, trained.Rule, 5000)
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/admission/replay/sim"
 )
 
@@ -101,7 +102,7 @@ func TestEveryKindOfVersion1StillRuns(t *testing.T) {
 func TestEveryMethodsRuleCanBeStored(t *testing.T) {
 	s := parseScenario(t, tiny)
 	for _, method := range train.Names() {
-		trained, err := train.Run(t.Context(), s, train.Job{Method: method, Options: train.Options{Budget: 1e5}})
+		trained, err := train.Run(t.Context(), s, train.Job{Method: method, Options: setup.Options{Budget: 1e5}})
 		if err == nil {
 			_, err = (&File{Scenario: s, Rule: trained.Rule}).Encode()
 		}
@@ -122,7 +123,7 @@ func createFixture(t *testing.T, kind string) {
 		if k := policy.KindOf(f.Rule); k != nil && k.Name == kind {
 			break
 		}
-		trained, err := train.Run(t.Context(), f.Scenario, train.Job{Method: method, Options: train.Options{Seed: f.Seed, Budget: budget}})
+		trained, err := train.Run(t.Context(), f.Scenario, train.Job{Method: method, Options: setup.Options{Seed: f.Seed, Budget: budget}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,9 +6,6 @@ import (
 	"github.com/usher/usher/internal/notation"
 )
 
-// MaxNumber bounds prices and rates, so that sums of them stay finite.
-const MaxNumber = notation.MaxNumber
-
 // Price parses a sum with a decimal point, with or without its currency.
 func Price(text string) (float64, error) {
 	number, _ := notation.CutCurrency(text)

@@ -24,23 +24,18 @@ const otherMethods = "use --method auto or --method threshold"
 
 // A group is a run of nodes that placement cannot tell apart.
 type group struct {
-	pool             *cluster.Pool
-	firstNode, nodes int
+	pool  *cluster.Pool
+	nodes int
 }
 
 func groupsOf(spec *cluster.Spec, placement place.Rule) []group {
 	var groups []group
-	node := 0
 	for i := range spec.Pools {
-		pool := &spec.Pools[i]
-		if policy.Folds(placement) {
-			groups = append(groups, group{pool, node, pool.Count})
+		if pool := &spec.Pools[i]; policy.Folds(placement) {
+			groups = append(groups, group{pool, pool.Count})
 		} else {
-			for k := range pool.Count {
-				groups = append(groups, group{pool, node + k, 1})
-			}
+			groups = append(groups, slices.Repeat([]group{{pool, 1}}, pool.Count)...)
 		}
-		node += pool.Count
 	}
 	return groups
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/learn/mdp"
+	"github.com/usher/usher/internal/admission/learn/mdp/mdptest"
 	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/testrun"
@@ -54,8 +55,7 @@ func TestSimulationEarnsWhatTheChainSays(t *testing.T) {
 		x := must(mdp.New(s, placement))
 		plans := []mdp.Plan{x.AdmitAll(), solve(x, mdp.Goal{Discount: 1}), solve(x, mdp.Goal{Discount: 1, ChooseNodes: true})}
 		c := must(sim.Compare(t.Context(), s, []sim.Entrant{
-			{Policy: func() policy.Policy { return policy.ByContents(policy.AdmitAll{Placement: placement}) }},
-			{Policy: x.Table(plans[1]).New}, {Policy: x.Table(plans[2]).New},
+			{Policy: x.Table(plans[0]).New}, {Policy: x.Table(plans[1]).New}, {Policy: x.Table(plans[2]).New},
 		}, sim.Options{Accuracy: 0.01, MaxEvents: 600_000}))
 		for k, plan := range plans {
 			if exact, got := revenue(x, plan), c.Policies[k].Revenue; math.Abs(got.Mean-exact) > 2*got.HalfWidth() {
@@ -98,7 +98,7 @@ func TestOptimaAreOrderedAndTablesKeepThem(t *testing.T) {
 		if slack := 1e-3; max(admitAll, discounted) > best+slack || best > bestSeated+slack || bestSeated > bound+slack {
 			t.Fatalf("admit-all %v, discounted %v, best %v, choosing nodes %v, bound %v", admitAll, discounted, best, bestSeated, bound)
 		}
-		for _, pair := range [][2]mdp.Plan{{seated, x.PlanOf(x.Table(seated).New())}, {x.AdmitAll(), x.PlanOf(policy.AdmitAll{Placement: placement})}} {
+		for _, pair := range [][2]mdp.Plan{{seated, mdptest.PlanOf(x, s.Cluster, x.Table(seated).New())}, {x.AdmitAll(), mdptest.PlanOf(x, s.Cluster, policy.AdmitAll{Placement: placement})}} {
 			if fmt.Sprint(pair[0]) != fmt.Sprint(pair[1]) {
 				t.Fatalf("the plan is %v, and the scheduler decides %v", pair[0], pair[1])
 			}

@@ -121,12 +121,15 @@ func (x *Space) Table(plan Plan) *policy.Table {
 	return table
 }
 
-func (x *Space) spell(s State) string {
+func (x *Space) spell(s State) string { return string(policy.AppendState(nil, x.Nodes(s))) }
+
+// Nodes returns what the nodes hold in a state.
+func (x *Space) Nodes(s State) []policy.Alike {
 	nodes := make([]policy.Alike, len(x.states[s]))
 	for k, r := range x.states[s] {
 		nodes[k] = policy.Alike{Contents: x.fillings[r.filling].Contents, Nodes: int(r.nodes)}
 	}
-	return string(policy.AppendState(nil, nodes))
+	return nodes
 }
 
 // Revenue returns what a plan earns per node-hour in the long run.

@@ -6,6 +6,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/train/approx"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 )
 
 var aggregationMethod = Method{
@@ -18,6 +19,6 @@ var aggregationMethod = Method{
 	Train:         trainAggregation,
 }
 
-func trainAggregation(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error) {
+func trainAggregation(ctx context.Context, s *workload.Scenario, o setup.Options) (policy.Rule, error) {
 	return approx.Aggregation(ctx, s, o), nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/learn/mdp"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 )
 
 var autoMethod = Method{
@@ -18,7 +19,7 @@ var autoMethod = Method{
 	Train:   trainAuto,
 }
 
-func trainAuto(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error) {
+func trainAuto(ctx context.Context, s *workload.Scenario, o setup.Options) (policy.Rule, error) {
 	exactly := o
 	if o.Placement == place.LeastStranding {
 		exactly.Placement = place.MostUtilised // under which the dynamic program picks the best nodes itself
@@ -33,7 +34,7 @@ func trainAuto(ctx context.Context, s *workload.Scenario, o Options) (policy.Rul
 }
 
 // solvable reports whether the dynamic program describes the scenario truly, and is quick.
-func solvable(s *workload.Scenario, o Options) bool {
+func solvable(s *workload.Scenario, o setup.Options) bool {
 	const quickStates = 50_000
 	_, err := mdp.Count(s, o.Placement, quickStates)
 	return err == nil && workload.Steady(s.Types) && !s.Terms.Bind() && !workload.Declares(s.Types) && !slices.ContainsFunc(s.Types, func(t workload.Type) bool {
@@ -42,7 +43,7 @@ func solvable(s *workload.Scenario, o Options) bool {
 }
 
 // solveWithPlacement returns the optimal table, or admit-all where that earns as much.
-func solveWithPlacement(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error) {
+func solveWithPlacement(ctx context.Context, s *workload.Scenario, o setup.Options) (policy.Rule, error) {
 	const worthwhileGain = 1e-4
 	space, err := mdp.New(s, o.Placement)
 	if err != nil {

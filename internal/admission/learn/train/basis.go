@@ -6,6 +6,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/train/approx"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 )
 
 const gradientVariant = "gradient"
@@ -21,7 +22,7 @@ var basisMethod = Method{
 	Train:         trainBasis,
 }
 
-func trainBasis(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error) {
+func trainBasis(ctx context.Context, s *workload.Scenario, o setup.Options) (policy.Rule, error) {
 	if o.Variant == gradientVariant {
 		return approx.Gradient(ctx, s, o), nil
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/mdp"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -26,7 +27,7 @@ var exactMethod = Method{
 	Train:         trainExact,
 }
 
-func trainExact(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error) {
+func trainExact(ctx context.Context, s *workload.Scenario, o setup.Options) (policy.Rule, error) {
 	goal := mdp.Goal{Discount: cmp.Or(o.Discount, 1)}
 	switch {
 	case o.Variant == discounted:

@@ -13,8 +13,9 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
-	"github.com/usher/usher/internal/admission/learn/mdp"
+	"github.com/usher/usher/internal/admission/learn/mdp/mdptest"
 	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 )
 
 func smallScenario(t *testing.T, name string) *workload.Scenario {
@@ -33,22 +34,13 @@ func smallScenario(t *testing.T, name string) *workload.Scenario {
 	return s
 }
 
-func trainedRule(ctx context.Context, t *testing.T, s *workload.Scenario, method string, o train.Options) policy.Rule {
+func trainedRule(ctx context.Context, t *testing.T, s *workload.Scenario, method string, o setup.Options) policy.Rule {
 	t.Helper()
 	result, err := train.Run(ctx, s, train.Job{Method: method, Options: o})
 	if err != nil {
 		t.Fatal(err)
 	}
 	return result.Rule
-}
-
-func exactRevenue(t *testing.T, s *workload.Scenario, p policy.Policy) float64 {
-	t.Helper()
-	revenue, err := mdp.Evaluate(t.Context(), s, p)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return revenue
 }
 
 // trunkReservation returns the revenue per hour of a birth-death chain on 0 to slots busy, in which
@@ -88,8 +80,8 @@ types:
 				want, bestLimit = revenue, limit
 			}
 		}
-		table := trainedRule(t.Context(), t, s, "exact", train.Options{}).(*policy.Table)
-		if got := exactRevenue(t, s, table.New()); math.Abs(got/want-1) > 1e-6 {
+		table := trainedRule(t.Context(), t, s, "exact", setup.Options{}).(*policy.Table)
+		if got := mdptest.Revenue(t, s, table.New()); math.Abs(got/want-1) > 1e-6 {
 			t.Errorf("%v: exact earns %v, and the closed form gives %v", c, got, want)
 		}
 		words := fmt.Sprintf("more than %d cpu free", c.slots-bestLimit)
@@ -106,8 +98,8 @@ types:
 func TestASteepDiscountAdmitsAll(t *testing.T) {
 	s := smallScenario(t, "two-types")
 	for _, method := range []string{"exact", "value-iteration"} {
-		rule := trainedRule(t.Context(), t, s, method, train.Options{Discount: 1e-30, Budget: 1e6})
-		if got, want := exactRevenue(t, s, rule.New()), exactRevenue(t, s, policy.AdmitAll{}); math.Abs(got-want) > 1e-6 {
+		rule := trainedRule(t.Context(), t, s, method, setup.Options{Discount: 1e-30, Budget: 1e6})
+		if got, want := mdptest.Revenue(t, s, rule.New()), mdptest.Revenue(t, s, policy.AdmitAll{}); math.Abs(got-want) > 1e-6 {
 			t.Errorf("%s earns %v, and admit-all %v", method, got, want)
 		}
 	}
@@ -120,14 +112,14 @@ func TestCoresAndCancellationLeaveASoundRule(t *testing.T) {
 		var rules []policy.Rule
 		for _, cores := range []int{1, 3} {
 			runtime.GOMAXPROCS(cores)
-			rules = append(rules, trainedRule(t.Context(), t, s, method, train.Options{Budget: 300_000}))
+			rules = append(rules, trainedRule(t.Context(), t, s, method, setup.Options{Budget: 300_000}))
 		}
 		if !reflect.DeepEqual(rules[0], rules[1]) {
 			t.Errorf("%s depends on the number of cores", method)
 		}
 		ctx, cancel := context.WithCancel(t.Context())
-		early := trainedRule(ctx, t, s, method, train.Options{Budget: 1e9, Progress: func(float64) { cancel() }})
-		tiny := trainedRule(t.Context(), t, s, method, train.Options{Budget: 1})
+		early := trainedRule(ctx, t, s, method, setup.Options{Budget: 1e9, Progress: func(float64) { cancel() }})
+		tiny := trainedRule(t.Context(), t, s, method, setup.Options{Budget: 1})
 		for _, rule := range []policy.Rule{rules[0], early, tiny} {
 			if err := rule.Check(policy.Subject{Cluster: s.Cluster, Types: requestsOf(s)}); err != nil {
 				t.Errorf("%s: %v", method, err)

@@ -6,7 +6,9 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/learn/mdp/mdptest"
 	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/testrun"
 )
 
@@ -20,14 +22,14 @@ const (
 // Revenues come from the chain, so the only noise is that of training.
 func TestEveryMethodComesNearExact(t *testing.T) {
 	testrun.Long(t)
-	jobs := []train.Job{{Method: "value-iteration", Options: train.Options{Variant: "post-state"}}}
+	jobs := []train.Job{{Method: "value-iteration", Options: setup.Options{Variant: "post-state"}}}
 	for _, m := range train.Methods {
 		jobs = append(jobs, train.Job{Method: m.Name})
 	}
 	for _, name := range []string{config.Reference, "two-types", "three-types", "mixed-pools"} {
 		s := smallScenario(t, name)
-		best := exactRevenue(t, s, trainedRule(t.Context(), t, s, "exact", train.Options{}).New())
-		if gain := best/exactRevenue(t, s, policy.AdmitAll{}) - 1; gain < 0.08 && name != config.Reference {
+		best := mdptest.Revenue(t, s, trainedRule(t.Context(), t, s, "exact", setup.Options{}).New())
+		if gain := best/mdptest.Revenue(t, s, policy.AdmitAll{}) - 1; gain < 0.08 && name != config.Reference {
 			t.Errorf("%s: exact beats admit-all by only %.1f%%", name, 100*gain)
 		}
 		for _, job := range jobs {
@@ -45,7 +47,7 @@ func TestEveryMethodComesNearExact(t *testing.T) {
 				case job.Method == "threshold" && name == "mixed-pools":
 					allowed = 0.025 // the best of all thresholds, at any rank, is 2.3% short here
 				}
-				short := 1 - exactRevenue(t, s, trainedRule(t.Context(), t, s, job.Method, job.Options).New())/best
+				short := 1 - mdptest.Revenue(t, s, trainedRule(t.Context(), t, s, job.Method, job.Options).New())/best
 				if t.Logf("%.2f%% short of exact", 100*short); short > allowed {
 					t.Errorf("only %.1f%% is allowed", 100*allowed)
 				}

@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
 )
@@ -24,7 +25,7 @@ const eventsPerCoreSecond = 1_500_000
 type Job struct {
 	Method string
 	// Options has the user's own seed. Its Budget and Progress may be left out.
-	Options
+	setup.Options
 	// TimeLimit, if set, ends the training, and shrinks the default budget to suit.
 	TimeLimit time.Duration
 }
@@ -122,7 +123,7 @@ func (m *Method) offered(flag string, offers []string, name string) (string, err
 }
 
 // checkFlags refuses an option that the method would ignore.
-func (m *Method) checkFlags(o *Options) error {
+func (m *Method) checkFlags(o *setup.Options) error {
 	offers, unused := []string{"--placement", "--budget", "--time-limit"}, ""
 	for _, flag := range []struct {
 		name, choices  string

@@ -9,16 +9,17 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/train"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/numeric"
 )
 
 func TestRunSettlesWhatAMethodSees(t *testing.T) {
-	var seen train.Options
+	var seen setup.Options
 	methods := train.Methods
 	t.Cleanup(func() { train.Methods = methods })
 	train.Methods = []train.Method{{
 		Name: "spy", Variants: []string{"least-squares"}, Features: []string{"counts", "usage"}, Budget: 1e12,
-		Train: func(ctx context.Context, _ *workload.Scenario, o train.Options) (policy.Rule, error) {
+		Train: func(ctx context.Context, _ *workload.Scenario, o setup.Options) (policy.Rule, error) {
 			o.Progress(0)
 			if _, limited := ctx.Deadline(); limited {
 				<-ctx.Done()
@@ -28,7 +29,7 @@ func TestRunSettlesWhatAMethodSees(t *testing.T) {
 		},
 	}}
 
-	job := train.Job{Method: "Spy", Options: train.Options{Seed: 7, Variant: "Least_Squares", Features: []string{"usage", " Usage"}}}
+	job := train.Job{Method: "Spy", Options: setup.Options{Seed: 7, Variant: "Least_Squares", Features: []string{"usage", " Usage"}}}
 	result, err := train.Run(t.Context(), &workload.Scenario{}, job)
 	if err != nil || result.CutShort || result.Method != "spy" || result.Seed != 7 {
 		t.Fatalf("got %+v, %v", result, err)

@@ -7,6 +7,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/train/rollout"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -21,7 +22,7 @@ var thresholdMethod = Method{
 // mostThresholds bounds a least-squares fit whose cost grows with the cube of the types.
 const mostThresholds = 200
 
-func trainThreshold(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error) {
+func trainThreshold(ctx context.Context, s *workload.Scenario, o setup.Options) (policy.Rule, error) {
 	if most := min(s.Cluster.Nodes(), policy.MaxRank); o.Rank > most {
 		return nil, fault.Usage(fmt.Sprintf("the rank is %d, and for this cluster it can be %d at most", o.Rank, most), "lower it, or leave it out to have it chosen")
 	}

@@ -25,8 +25,5 @@ type Method struct {
 	Budget float64
 	// Train returns the best rule so far, and no error, when ctx ends before it does.
 	// Its result does not depend on the number of cores.
-	Train func(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error)
+	Train func(ctx context.Context, s *workload.Scenario, o setup.Options) (policy.Rule, error)
 }
-
-// Options steers a Method. Run fills in the Budget and Progress.
-type Options = setup.Options

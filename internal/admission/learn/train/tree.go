@@ -6,6 +6,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/train/approx"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 )
 
 var treeTeachers = []string{approx.BasisTeacher, approx.AggregationTeacher}
@@ -20,7 +21,7 @@ var treeMethod = Method{
 	Train:         trainTree,
 }
 
-func trainTree(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error) {
+func trainTree(ctx context.Context, s *workload.Scenario, o setup.Options) (policy.Rule, error) {
 	teachers := treeTeachers
 	if o.Variant != "" {
 		teachers = []string{o.Variant}

@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/mdp"
+	"github.com/usher/usher/internal/admission/learn/train/setup"
 )
 
 const (
@@ -41,7 +42,7 @@ const (
 	steeringPerStay = 5
 )
 
-func trainValueIteration(ctx context.Context, s *workload.Scenario, o Options) (policy.Rule, error) {
+func trainValueIteration(ctx context.Context, s *workload.Scenario, o setup.Options) (policy.Rule, error) {
 	space, err := mdp.New(s, o.Placement)
 	if err != nil {
 		return nil, err
@@ -91,7 +92,7 @@ type tableWalk struct {
 	step               float64
 }
 
-func newTableWalk(s *workload.Scenario, space *mdp.Space, o Options) *tableWalk {
+func newTableWalk(s *workload.Scenario, space *mdp.Space, o setup.Options) *tableWalk {
 	bound, stayHours := lp.Bound(s), s.Stay().Hours()
 	decay := 1 / (horizonStays * stayHours)
 	if o.Discount != 0 {

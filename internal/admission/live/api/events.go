@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 
+	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
 )
@@ -24,13 +25,9 @@ func (d *door) routeEvents() {
 	}, d.withdraw)
 }
 
-type eventList struct {
-	Events []view.Event `json:"events"`
-}
-
-func (d *door) events(ctx context.Context, _ *struct{}) (*reply[eventList], error) {
+func (d *door) events(ctx context.Context, _ *struct{}) (*reply[view.EventList], error) {
 	events, err := d.service.Events(ctx)
-	return answer(eventList{events}, err)
+	return answer(view.EventList{Events: events}, err)
 }
 
 type announcement struct {
@@ -61,7 +58,7 @@ func (d *door) announce(ctx context.Context, in *idInput) (*reply[view.Event], e
 }
 
 func (d *door) withdraw(ctx context.Context, in *idInput) (*struct{}, error) {
-	if err := d.service.Withdraw(ctx, in.ID); !isNotFound(err) {
+	if err := d.service.Withdraw(ctx, in.ID); !failure.Is(err, failure.NotFound) {
 		return nil, err
 	}
 	return nil, nil

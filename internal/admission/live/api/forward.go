@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"sync"
 	"time"
+
+	"github.com/usher/usher/internal/admission/live/service"
 )
 
 const (
@@ -49,7 +51,7 @@ type hop struct {
 func newForwarder(own string, lookUp func(context.Context) (string, error), certificate *tls.Certificate, log *slog.Logger) *forwarder {
 	dialer := &net.Dialer{Timeout: probeTime}
 	transport := &http.Transport{
-		DialContext: dialer.DialContext, MaxIdleConnsPerHost: MaxCalls, IdleConnTimeout: idleTime / 2, DisableCompression: true,
+		DialContext: dialer.DialContext, MaxIdleConnsPerHost: service.MaxQueuedCalls, IdleConnTimeout: idleTime / 2, DisableCompression: true,
 		DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 			return (&tls.Dialer{NetDialer: dialer, Config: peerTLS(certificate, hostName(address))}).DialContext(ctx, network, address)
 		},

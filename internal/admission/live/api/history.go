@@ -55,7 +55,7 @@ func (d *door) exportHistory(ctx context.Context, in *exportInput) (*huma.Stream
 	return &huma.StreamResponse{Body: func(stream huma.Context) {
 		stream.SetHeader("Content-Type", csvType+"; charset=utf-8")
 		w := stream.BodyWriter().(*recorder)
-		_, err := history.Export(ctx, d.store, w, history.ExportOptions{Since: since, AdmittedOnly: in.AdmittedOnly})
+		err := history.Export(ctx, d.store, w, history.ExportOptions{Since: since, AdmittedOnly: in.AdmittedOnly})
 		if err == nil {
 			return
 		}

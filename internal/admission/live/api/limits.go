@@ -17,7 +17,6 @@ const (
 	MaxTraceBytes  = 256 << 20 // as sent, and unpacked
 	MaxHeaderBytes = 32 << 10
 
-	MaxCalls       = service.MaxQueuedCalls
 	MaxLongPolls   = 10_000
 	MaxTransfers   = 2 // imports and exports
 	MaxConnections = 30_000
@@ -54,7 +53,7 @@ type lanes struct{ calls, polls, transfers lane }
 
 func newLanes() lanes {
 	return lanes{
-		calls:     lane{"calls", make(chan struct{}, MaxCalls), callTime, MaxBodyBytes},
+		calls:     lane{"calls", make(chan struct{}, service.MaxQueuedCalls), callTime, MaxBodyBytes},
 		polls:     lane{"long polls", make(chan struct{}, MaxLongPolls), service.MaxWait + callTime, MaxBodyBytes},
 		transfers: lane{"imports and exports", make(chan struct{}, MaxTransfers), transferTime, MaxTraceBytes},
 	}

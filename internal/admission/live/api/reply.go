@@ -31,7 +31,7 @@ type deletion[T any] struct {
 }
 
 func deleted[T any](body T, err error) (*deletion[T], error) {
-	if isNotFound(err) {
+	if failure.Is(err, failure.NotFound) {
 		return &deletion[T]{Status: http.StatusNoContent}, nil
 	}
 	return &deletion[T]{http.StatusOK, &body}, err
@@ -39,11 +39,6 @@ func deleted[T any](body T, err error) (*deletion[T], error) {
 
 func documentDeletion(op *huma.Operation) {
 	op.Responses["204"] = &huma.Response{Description: "It is unknown, or has been forgotten."}
-}
-
-func isNotFound(err error) bool {
-	failed, ok := errors.AsType[*failure.Error](err)
-	return ok && failed.Kind == failure.NotFound
 }
 
 var statusOfKind = map[failure.Kind]int{

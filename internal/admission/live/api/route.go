@@ -59,14 +59,11 @@ func register[In, Out any](d *door, r route, handle func(context.Context, *In) (
 }
 
 // An exchange, embedded in an operation's input, gives it the HTTP call itself.
-type exchange struct {
-	r *http.Request
-	w http.ResponseWriter
-}
+type exchange struct{ r *http.Request }
 
 // Resolve is for huma.Resolver.
 func (e *exchange) Resolve(ctx huma.Context) []error {
-	e.r, e.w = humago.Unwrap(ctx)
+	e.r, _ = humago.Unwrap(ctx)
 	return nil
 }
 

@@ -143,9 +143,6 @@ func newHTTPServer(handler http.Handler, certificate *tls.Certificate, log *slog
 // URL returns the address that was bound, as in http://127.0.0.1:8470.
 func (s *Server) URL() string { return s.url }
 
-// Service returns the service behind the routes.
-func (s *Server) Service() *service.Service { return s.door.service }
-
 // Run answers at once, with 503 until the ledger is recovered. When ctx ends it answers the calls
 // in hand, closes what Open opened, and returns nil.
 func (s *Server) Run(ctx context.Context) error {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/notation"
 	"github.com/usher/usher/internal/spelling"
 )
 
@@ -212,7 +212,7 @@ func (c *Catalog) Resized(row ledger.Request, was, demand cluster.Vector, count 
 	if pricePerHour != nil {
 		row.PricePerHour = *pricePerHour
 	} else if share := was.LargestShare(c.largest); share > 0 {
-		row.PricePerHour = min(row.PricePerHour*(demand.LargestShare(c.largest)/share), units.MaxNumber)
+		row.PricePerHour = min(row.PricePerHour*(demand.LargestShare(c.largest)/share), notation.MaxNumber)
 	}
 	return c.Request(&row, demand)
 }

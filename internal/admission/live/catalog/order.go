@@ -16,6 +16,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/notation"
 	"github.com/usher/usher/internal/spelling"
 )
 
@@ -50,8 +51,8 @@ func CheckID(id string) error {
 
 // CheckPrice refuses a price that is out of range. It may be nil.
 func CheckPrice(pricePerHour *float64) error {
-	if pricePerHour != nil && !(*pricePerHour >= 0 && *pricePerHour <= units.MaxNumber) {
-		return failure.New(failure.Invalid, "price_per_hour must be from 0 to %g", units.MaxNumber)
+	if pricePerHour != nil && !(*pricePerHour >= 0 && *pricePerHour <= notation.MaxNumber) {
+		return failure.New(failure.Invalid, "price_per_hour must be from 0 to %g", notation.MaxNumber)
 	}
 	return nil
 }

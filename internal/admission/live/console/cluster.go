@@ -60,13 +60,8 @@ func Policies(p view.Policies) string {
 	return text + Lines(strings.Split(p.Live.Words, "\n")...) + "\n" + page.TableText(table)
 }
 
-// EventList is the known events.
-type EventList struct {
-	Events []view.Event `json:"events"`
-}
-
 // Events shows known events, in local time.
-func Events(list EventList) string {
+func Events(list view.EventList) string {
 	const layout = "Mon 2006-01-02 15:04 MST"
 	if len(list.Events) == 0 {
 		return "No events.\n"

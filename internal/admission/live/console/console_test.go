@@ -71,7 +71,7 @@ func TestNoTextSteersTheTerminal(t *testing.T) {
 		Nodes(view.NodePage{Nodes: []view.Node{{Name: x, Pool: x, Capacity: amounts}}}),
 		Status(view.Overview{Status: view.Status{Capacity: amounts, Training: view.Training{LastOutcome: x}}, Promises: []view.Promise{{Customer: x}}}),
 		Policies(view.Policies{Live: view.Policy{Words: x}, History: []view.Switch{{Why: x}}}),
-		Events(EventList{[]view.Event{{ID: x, Type: x, Note: x}}}),
+		Events(view.EventList{Events: []view.Event{{ID: x, Type: x, Note: x}}}),
 	} {
 		if strings.Contains(text, "\x1b") || !strings.Contains(text, "[2J") {
 			t.Errorf("got %q", text)

@@ -144,7 +144,7 @@ func (d *Demo) depart(ctx context.Context, s Service) error {
 	for _, id := range d.leaving[d.Now()] {
 		callers.Go(func() error {
 			_, err := insist(ctx, func() (view.Request, error) { return s.Release(ctx, id) })
-			if is(err, failure.NotFound) { // a user released it, long enough ago to be forgotten
+			if failure.Is(err, failure.NotFound) { // a user released it, long enough ago to be forgotten
 				return nil
 			}
 			return err
@@ -170,16 +170,11 @@ func awaitTraining(ctx context.Context, s Service) error {
 func insist[T any](ctx context.Context, call func() (T, error)) (T, error) {
 	for {
 		result, err := call()
-		if !is(err, failure.Unavailable) || ctx.Err() != nil {
+		if !failure.Is(err, failure.Unavailable) || ctx.Err() != nil {
 			return result, errors.Join(err, ctx.Err())
 		}
 		pause(ctx, 5*pollPause)
 	}
-}
-
-func is(err error, kind failure.Kind) bool {
-	failed, ok := errors.AsType[*failure.Error](err)
-	return ok && failed.Kind == kind
 }
 
 func pause(ctx context.Context, span time.Duration) {

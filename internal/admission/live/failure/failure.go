@@ -1,7 +1,10 @@
 // Package failure has the errors that a caller of the service can act on.
 package failure
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Kind sorts the errors that a caller can act on.
 type Kind int
@@ -25,4 +28,10 @@ func (e *Error) Error() string { return e.Message }
 // New returns an Error of that kind.
 func New(kind Kind, format string, args ...any) error {
 	return &Error{kind, fmt.Sprintf(format, args...)}
+}
+
+// Is reports whether err is an Error of that kind.
+func Is(err error, kind Kind) bool {
+	failed, ok := errors.AsType[*Error](err)
+	return ok && failed.Kind == kind
 }

@@ -24,18 +24,13 @@ type ExportOptions struct {
 	AdmittedOnly bool
 }
 
-// ExportSummary counts the rows written, and those among them whose lifetime is drawn.
-type ExportSummary struct {
-	Rows, Estimated int
-}
-
 // Export writes the ledger's own requests as a trace. One that still runs lasts just past the
 // ledger's latest change. One that never ran gets a lifetime drawn from those of its type.
 // An id that was forgotten and used again is followed by its position, as in vm-7@1042.
-func Export(ctx context.Context, store *ledger.Store, w io.Writer, options ExportOptions) (summary ExportSummary, err error) {
+func Export(ctx context.Context, store *ledger.Store, w io.Writer, options ExportOptions) error {
 	s, err := surveyLedger(ctx, store, options.Since)
 	if err != nil {
-		return summary, err
+		return err
 	}
 	out, random := ingest.NewWriter(w, s.resources, s.ownPlacements), numeric.Seed(1).Named("export").Random()
 	var writeErr error
@@ -51,13 +46,11 @@ func Export(ctx context.Context, store *ledger.Store, w io.Writer, options Expor
 			return true
 		default:
 			row.Lifetime = s.guesser.Lifetime(&row.Request, from.ExpiresAfter, s.lifetimes, random)
-			summary.Estimated++
 		}
-		summary.Rows++
 		writeErr = out.Write(&row)
 		return writeErr == nil
 	})
-	return summary, cmp.Or(err, writeErr, out.Flush())
+	return cmp.Or(err, writeErr, out.Flush())
 }
 
 // A survey is what must be known of the ledger before its first row is written.

@@ -9,11 +9,11 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/ingest"
-	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/admission/learn/forecast"
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/history"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/notation"
 )
 
 func (r *rig) read(csv *bytes.Buffer) *workload.Trace {
@@ -28,7 +28,7 @@ func (r *rig) read(csv *bytes.Buffer) *workload.Trace {
 func (r *rig) exported() *workload.Trace {
 	r.t.Helper()
 	var csv bytes.Buffer
-	must(history.Export(r.ctx, r.options.Store, &csv, history.ExportOptions{}))
+	must(0, history.Export(r.ctx, r.options.Store, &csv, history.ExportOptions{}))
 	return r.read(&csv)
 }
 
@@ -42,9 +42,9 @@ func TestAnExportHasResourcesThatNobodyAskedFor(t *testing.T) {
 
 func TestGrowthKeepsAPriceWithinWhatATraceHolds(t *testing.T) {
 	r := startFixed(t, twoNodes, &policy.AdmitAll{})
-	r.expect("a", catalog.Order{Demand: cpu(1), PricePerHour: new(float64(units.MaxNumber))}, ledger.Admitted)
+	r.expect("a", catalog.Order{Demand: cpu(1), PricePerHour: new(float64(notation.MaxNumber))}, ledger.Admitted)
 	must(r.Resize(r.ctx, "a", cpu(8), nil))
-	if got := r.exported().Rows[0].Request.PricePerHour; got != units.MaxNumber {
+	if got := r.exported().Rows[0].Request.PricePerHour; got != notation.MaxNumber {
 		t.Fatalf("the price is %g", got)
 	}
 }

@@ -174,7 +174,7 @@ func TestAnExportReplaysToTheSameDecisions(t *testing.T) {
 	r.expect("r0", catalog.Order{Type: "small"}, ledger.Admitted)
 
 	var out bytes.Buffer
-	summary := must(history.Export(r.ctx, r.options.Store, &out, history.ExportOptions{}))
+	must(0, history.Export(r.ctx, r.options.Store, &out, history.ExportOptions{}))
 	if text := out.String(); strings.Contains(text, "\n=cmd") || strings.Count(text, "\nr0@") != 2 {
 		t.Fatalf("the export begins %.300s", text)
 	}
@@ -183,9 +183,8 @@ func TestAnExportReplaysToTheSameDecisions(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, _ := decisionsOf(t, read, s.Cluster, rule)
-	rejected := len(slices.DeleteFunc(slices.Clone(want), func(node string) bool { return node != "" }))
-	if !slices.Equal(got[:600], want) || summary != (history.ExportSummary{Rows: 601, Estimated: rejected}) {
-		t.Fatalf("the decisions differ, or the summary %+v from %d rejections", summary, rejected)
+	if len(got) != 601 || !slices.Equal(got[:600], want) {
+		t.Fatalf("the decisions on the %d rows differ", len(got))
 	}
 }
 

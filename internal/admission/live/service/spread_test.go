@@ -49,7 +49,7 @@ func TestSpreadHoldsForAnOrderAndItsTypeAndAcrossARestart(t *testing.T) {
 	r.wantOn(got, "a-0", "a-1", "b-0")
 
 	var exported bytes.Buffer
-	must(history.Export(r.ctx, r.options.Store, &exported, history.ExportOptions{}))
+	must(0, history.Export(r.ctx, r.options.Store, &exported, history.ExportOptions{}))
 	if spread := r.read(&exported).Rows[2].Request.Spread; spread != cluster.ByNode {
 		t.Errorf("it is exported with a spread of %q", spread)
 	}

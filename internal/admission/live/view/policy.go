@@ -45,3 +45,8 @@ type Event struct {
 func EventOf(e ledger.Event) Event {
 	return Event{ID: e.ID, Type: e.Type, From: Time(e.From), To: Time(e.To), Factor: e.Factor, Note: e.Note}
 }
+
+// EventList is the known events.
+type EventList struct {
+	Events []Event `json:"events"`
+}

@@ -38,11 +38,12 @@ var morning = time.Date(2031, time.March, 3, 9, 0, 0, 0, time.UTC)
 // A cloud is a real server, on a clock that the test moves.
 type cloud struct {
 	*api.Server
-	t      *testing.T
-	config api.Config
-	clock  atomic.Int64
-	orders int
-	stop   func()
+	service *service.Service
+	t       *testing.T
+	config  api.Config
+	clock   atomic.Int64
+	orders  int
+	stop    func()
 }
 
 // newCloud returns a cloud that is yet to start. Its policy refuses every request of one type.
@@ -75,6 +76,11 @@ func (c *cloud) refuse(typeName string) {
 // start starts the server, and after a stop starts it at the same address.
 func (c *cloud) start() *cloud {
 	c.t.Helper()
+	opened := make(chan *service.Service, 1)
+	c.config.Driver = func(_ context.Context, s *service.Service) error {
+		opened <- s
+		return nil
+	}
 	server, err := api.Open(c.t.Context(), c.config)
 	c.must(err)
 	c.Server, c.config.Listen = server, strings.TrimPrefix(server.URL(), "http://")
@@ -88,7 +94,8 @@ func (c *cloud) start() *cloud {
 		}
 	})
 	c.t.Cleanup(c.stop)
-	for !server.Service().Leading() {
+	c.service = <-opened
+	for !c.service.Leading() {
 		if len(ended) > 0 {
 			c.t.FailNow()
 		}
@@ -108,7 +115,7 @@ func (c *cloud) submit(order catalog.Order, times int) {
 	c.t.Helper()
 	for range times {
 		c.orders++
-		_, err := c.Service().Submit(c.t.Context(), fmt.Sprint("order-", c.orders), order)
+		_, err := c.service.Submit(c.t.Context(), fmt.Sprint("order-", c.orders), order)
 		c.must(err)
 	}
 }

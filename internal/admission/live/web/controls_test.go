@@ -15,7 +15,7 @@ import (
 
 func (c *cloud) events() []view.Event {
 	c.t.Helper()
-	events, err := c.Service().Events(c.t.Context())
+	events, err := c.service.Events(c.t.Context())
 	c.must(err)
 	return events
 }
@@ -134,7 +134,7 @@ func TestThePageOutlastsARestartAndRollsThePolicyBack(t *testing.T) {
 	} {
 		press(tab, `button[name="`+step.button+`"]`)
 		tab.Await("#policy .outcome", step.outcome)
-		policies, err := c.Service().Policies(t.Context())
+		policies, err := c.service.Policies(t.Context())
 		c.must(err)
 		if shown := tab.Text("#policy .live"); policies.Pinned != step.pinned || strings.Contains(shown, "pinned") != step.pinned ||
 			step.pinned && policies.Live.Version != step.version {

@@ -25,7 +25,7 @@ func TestANewServiceFillsInWithTheAPIsFigures(t *testing.T) {
 	c.trade(4)
 	c.submit(catalog.Order{Type: dear}, 3)
 	c.submit(catalog.Order{Type: dear, Demand: ledger.Amounts{"cpu": 9 * cluster.Unit}}, 1)
-	_, err := c.Service().SetNodeState(t.Context(), "<b>node-0", ledger.Draining)
+	_, err := c.service.SetNodeState(t.Context(), "<b>node-0", ledger.Draining)
 	c.must(err)
 
 	// Nothing prompts this refresh.
@@ -40,7 +40,7 @@ func TestANewServiceFillsInWithTheAPIsFigures(t *testing.T) {
 	tab.Await("#nodes", "<b>node-0 100%", "<b>node-1 50%", "<i>disk 0%")
 	tab.Await("#nodes .heat .draining", "<b>node-0")
 	tab.Await("#forecast", cheap, dear)
-	policies, err := c.Service().Policies(t.Context())
+	policies, err := c.service.Policies(t.Context())
 	c.must(err)
 	tab.Await("#policy", strings.Join(strings.Fields(policies.Live.Words), " "))
 	if rendered := tab.Rendered(); rendered.Figures != 2 || rendered.Drawn != 2 {
@@ -77,7 +77,7 @@ func TestShadowModeTellsOfALossThatWouldHaveBeen(t *testing.T) {
 func TestALargeClusterComesInPages(t *testing.T) {
 	t.Parallel()
 	c := newCloud(t, 10_000, cheap).start()
-	_, err := c.Service().SetNodeState(t.Context(), "<b>node-9999", ledger.Cordoned)
+	_, err := c.service.SetNodeState(t.Context(), "<b>node-9999", ledger.Cordoned)
 	c.must(err)
 	tab := c.open()
 	tab.Await("#nodes", "Showing only 1 to 2,000 of 10,000 nodes")

@@ -59,11 +59,11 @@ func newComparison(s *workload.Scenario, opts Options) (*Comparison, error) {
 		return nil, fault.Usage("the scenario has no types, so nothing would arrive",
 			"add types as in the file that usher init writes, or replay a trace with usher backtest")
 	}
-	if eventsPerHour(s.Types) == 0 {
+	if workload.EventsPerHour(s.Types) == 0 {
 		return nil, fault.Usage("no type has an arrival rate, so nothing would arrive",
 			"give the types arrivals_per_hour and mean_lifetime, or replay a trace with usher backtest")
 	}
-	if load, _ := s.LoadFactor(); !(load <= maxLoadFactor) || math.IsInf(eventsPerHour(s.Types), 0) {
+	if load, _ := s.LoadFactor(); !(load <= maxLoadFactor) || math.IsInf(workload.EventsPerHour(s.Types), 0) {
 		return nil, fault.Usage(fmt.Sprintf("the demand is over %d times the capacity", maxLoadFactor),
 			"check the units of the rates, lifetimes and demands")
 	}
@@ -167,7 +167,7 @@ func (c *Comparison) replicate(ctx context.Context, entrant Entrant, seed numeri
 	for i := range s.Types {
 		copiesPerEvent += 2 * s.Types[i].ArrivalsPerHour * float64(s.Types[i].Request.Count)
 	}
-	copiesPerEvent /= eventsPerHour(s.Types)
+	copiesPerEvent /= workload.EventsPerHour(s.Types)
 	const copiesPerSlice = 100_000
 	slices := cluster.Millis(p.events*copiesPerEvent/copiesPerSlice) + 1
 	for now := cluster.Millis(0); now < tally.To && ctx.Err() == nil; {

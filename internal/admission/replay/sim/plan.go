@@ -42,13 +42,13 @@ func newPlan(s *workload.Scenario, tolerance, maxEvents float64) (Plan, error) {
 	means, memory := -math.Log(tolerance), forgetsAfter(s, tolerance)
 	preludeFor := func(mean cluster.Millis) cluster.Millis { return phase(means * mean.Hours()) }
 	preludeEvents := func(mean cluster.Millis) float64 {
-		return preludeFor(mean).Hours() * eventsPerHour(hurried(s.Types, mean))
+		return preludeFor(mean).Hours() * workload.EventsPerHour(hurried(s.Types, mean))
 	}
 
 	p := Plan{preludeMean: min(longest, max(phase(memory.Hours()/means), shortest))}
 	// A heavy tail may never be forgotten, but the prelude has already drawn it from the steady state.
 	p.WantedWarmUp = min(memory, 10*preludeFor(p.preludeMean))
-	budget, perHour := maxEvents*phaseShare, eventsPerHour(s.Types)
+	budget, perHour := maxEvents*phaseShare, workload.EventsPerHour(s.Types)
 	for p.preludeMean > shortest && preludeEvents(p.preludeMean) > budget {
 		p.preludeMean = max(p.preludeMean/2, shortest)
 	}
@@ -68,14 +68,6 @@ func newPlan(s *workload.Scenario, tolerance, maxEvents float64) (Plan, error) {
 }
 
 func phase(hours float64) cluster.Millis { return min(max(cluster.FromHours(hours), 1), longestPhase) }
-
-func eventsPerHour(types []workload.Type) float64 {
-	events := 0.0
-	for i := range types {
-		events += 2 * types[i].ArrivalsPerHour
-	}
-	return events
-}
 
 // forgetsAfter returns the time after which what ran at the start holds no more than a share
 // tolerance of the offered revenue, nor of the offered use of the cluster.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/formats/ingest/reading"
-	"github.com/usher/usher/internal/admission/formats/units"
+	"github.com/usher/usher/internal/notation"
 	"github.com/usher/usher/internal/spelling"
 )
 
@@ -194,7 +194,7 @@ func (p pricing) price(alike kind, markup float64) {
 			k.rate = other
 		}
 		if priced[k] == nil {
-			sixDigits := strconv.FormatFloat(min(rates[k.rate]*markup, units.MaxNumber), 'g', 6, 64)
+			sixDigits := strconv.FormatFloat(min(rates[k.rate]*markup, notation.MaxNumber), 'g', 6, 64)
 			price, _ := strconv.ParseFloat(sixDigits, 64) // it was just written
 			priced[k] = k.shape.PricedAt(price)
 		}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/formats/ingest/reading"
-	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/notation"
 	"github.com/usher/usher/internal/spelling"
@@ -96,7 +95,7 @@ func (r *reader) hourlyPrice(text string) (float64, error) {
 		return 0, err
 	}
 	price, err := notation.Number(number)
-	return min(price/hours, units.MaxNumber), err
+	return min(price/hours, notation.MaxNumber), err
 }
 
 // bareSum returns a sum of money as a plain number.

@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/notation"
 	"github.com/usher/usher/internal/spelling"
 )
 
@@ -76,7 +77,7 @@ func (b *Builder) addResizes(trace *workload.Trace, targets map[string]*Entry) {
 		if !units.IsPrice(r.Price) && b.Cluster != nil {
 			r.Price = was.PricePerHour
 			if share := was.Demand.LargestShare(b.largest); share > 0 {
-				r.Price = min(r.Price*(r.Demand.LargestShare(b.largest)/share), units.MaxNumber)
+				r.Price = min(r.Price*(r.Demand.LargestShare(b.largest)/share), notation.MaxNumber)
 			}
 		}
 		trace.Resizes[e.ID] = append(trace.Resizes[e.ID], workload.Resize{After: max(r.At-e.start(), 0), Demand: r.Demand, PricePerHour: r.Price})

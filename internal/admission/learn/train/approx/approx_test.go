@@ -12,7 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
-	"github.com/usher/usher/internal/admission/learn/mdp"
+	"github.com/usher/usher/internal/admission/learn/mdp/mdptest"
 	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/admission/replay/sim"
 )
@@ -63,14 +63,7 @@ func subjectOf(s *workload.Scenario) policy.Subject {
 
 func exactGain(t *testing.T, s *workload.Scenario, rule policy.Rule) float64 {
 	t.Helper()
-	var revenues [2]float64
-	for i, p := range []policy.Policy{rule.New(), policy.AdmitAll{}} {
-		var err error
-		if revenues[i], err = mdp.Evaluate(t.Context(), s, p); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return revenues[0]/revenues[1] - 1
+	return mdptest.Revenue(t, s, rule.New())/mdptest.Revenue(t, s, policy.AdmitAll{}) - 1
 }
 
 func TestEachVariantAndSetOfFeaturesLearns(t *testing.T) {

@@ -57,7 +57,7 @@ func newProblem(s *workload.Scenario, o setup.Options) *problem {
 			t.ArrivalsPerHour = 0
 		}
 	}
-	if setup.EventsPerHour(s) == 0 {
+	if workload.EventsPerHour(s.Types) == 0 {
 		return p
 	}
 	p.stayHours = max(s.Stay(), 1).Hours()
@@ -79,7 +79,7 @@ func affordable(s *workload.Scenario, budgetPerStayHour float64) *workload.Scena
 		fewestNodes = 8
 	)
 	nodes := float64(s.Cluster.Nodes())
-	wanted := max(min(nodes*budgetPerStayHour/stays/setup.EventsPerHour(s), mostNodes), fewestNodes)
+	wanted := max(min(nodes*budgetPerStayHour/stays/workload.EventsPerHour(s.Types), mostNodes), fewestNodes)
 	for i := range s.Types {
 		if t := &s.Types[i]; t.ArrivalsPerHour > 0 {
 			wanted = max(wanted, setup.RoomyNodes(s.Cluster.LargestNode(), &t.Request))

@@ -10,7 +10,6 @@ import (
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -84,7 +83,7 @@ func newWalker(p *problem, v *policy.Valuer, seed numeric.Seed) *walker {
 	eventsPerStep := 24 + 3*float64(len(p.arriving))
 	w := &walker{
 		scheduler: scheduler.New(scheduler.Config{Cluster: p.scenario.Cluster, Policy: seating{v}}), valuer: v, random: seed.Random(),
-		stepHours: min(eventsPerStep/setup.EventsPerHour(p.scenario), p.stayHours/stepsPerStay),
+		stepHours: min(eventsPerStep/workload.EventsPerHour(p.scenario.Types), p.stayHours/stepsPerStay),
 	}
 	for _, t := range p.arriving {
 		hours := t.Lifetime.Mean.Hours()

@@ -48,7 +48,7 @@ func newLab(ctx context.Context, s *workload.Scenario, o setup.Options) *lab {
 	stay := min(s.Stay(), cluster.Forever/1024)
 	l := &lab{Options: o, hold: staysHeld * stay, tail: stay}
 	l.scenario = setup.Shrunk(setup.WithoutBrief(s, stay), mostNodes, func(smaller *workload.Scenario) bool {
-		l.eventsPerHour = setup.EventsPerHour(smaller)
+		l.eventsPerHour = workload.EventsPerHour(smaller.Types)
 		return fewestRollOuts*l.events(l.hold) <= o.Budget
 	})
 	// Where events are few, a longer roll-out spends less of itself on starting and on the tail.

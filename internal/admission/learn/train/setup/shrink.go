@@ -33,12 +33,3 @@ func RoomyNodes(largestNode cluster.Vector, r *cluster.Request) float64 {
 	const nodesPerWidth = 6
 	return nodesPerWidth * float64(r.Count) * r.Demand.LargestShare(largestNode)
 }
-
-// EventsPerHour counts arrivals and departures, were nothing rejected.
-func EventsPerHour(s *workload.Scenario) float64 {
-	events := 0.0
-	for i := range s.Types {
-		events += 2 * s.Types[i].ArrivalsPerHour
-	}
-	return events
-}
