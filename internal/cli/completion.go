@@ -33,14 +33,14 @@ func choicesOf(flag *pflag.Flag) (words []string) {
 	return words
 }
 
-// offerChoices has the shell complete those words, instead of the names of files.
-func offerChoices(cmd *cobra.Command) {
+// completeChoices has the shell complete those words, instead of the names of files.
+func completeChoices(cmd *cobra.Command) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		if words := choicesOf(flag); words != nil {
 			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 		}
 	})
 	for _, child := range cmd.Commands() {
-		offerChoices(child)
+		completeChoices(child)
 	}
 }

@@ -14,7 +14,7 @@ func newExportCommand() *cobra.Command {
 		Use:   "export POLICY",
 		Short: "Write a policy file as a CEL expression",
 		Long: "Write a policy from the threshold, tree or auto method as an expression in the Common Expression Language,\n" +
-			"with the variables that it needs, so that another engine can decide without usher.",
+			"with the variables that it needs, so that another scheduler can decide without usher.",
 		Example: "  usher train reference --load 1.4 --method threshold --out policy.json\n  usher export policy.json --out admit.cel",
 		Args:    onePolicyFile("--method threshold --out policy.json"),
 		RunE:    func(cmd *cobra.Command, args []string) error { return exportPolicy(cmd, args[0], out, asJSON) },

@@ -49,7 +49,7 @@ func New() *cobra.Command {
 	group("Operate a running service", operatorCommands()...)
 	group("Run jobs on your machines", newRunCommand(), newJobsCommand(), newHostsCommand(), newAgentCommand(), newExperimentCommand(), newLoadCommand())
 	root.AddCommand(newVersionCommand())
-	offerChoices(root)
+	completeChoices(root)
 	return root
 }
 

@@ -77,7 +77,7 @@ func TestServeKeepsItsLedgerAcrossAStop(t *testing.T) {
 	stop()
 }
 
-func TestServeOrdersTheLineAsItsPolicySays(t *testing.T) {
+func TestServeOrdersTheQueueAsItsPolicySays(t *testing.T) {
 	url, stop := startServe(t, t.TempDir(), "--cluster", "reference", "--policy", "fcfs")
 	awaitReply(t, http.MethodPut, url+"/v1/requests/small", `{"type": "B2"}`, `"admitted"`)
 	awaitReply(t, http.MethodPut, url+"/v1/requests/wide", `{"demand": {"cpu": 32}, "count": 8, "patience": "forever"}`, `"waiting"`)

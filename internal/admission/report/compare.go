@@ -160,7 +160,7 @@ func (c Comparison) rejections(ranked []int) page.Table {
 		table.Columns = append(table.Columns, page.Column{Group: "Rejected", Title: formatName(c.Names[i])})
 	}
 	for t := range c.Scenario.Types {
-		if c.Policies[0].Types[t].Offered == 0 {
+		if c.Policies[0].Types[t].Answered == 0 {
 			continue
 		}
 		row := []string{formatName(c.Scenario.Types[t].Name())}

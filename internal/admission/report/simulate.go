@@ -125,7 +125,7 @@ func (s Simulation) types() page.Table {
 		table.Rows = append(table.Rows, slices.Concat([]string{formatName(t.Name())},
 			s.beside(s.revenue(bound), func(o *sim.Outcome) string { return s.revenue(o.Types[i].Revenue) }),
 			s.beside(formatShare(1-share), func(o *sim.Outcome) string {
-				if o.Types[i].Offered == 0 {
+				if o.Types[i].Answered == 0 {
 					return "none came"
 				}
 				return formatShare(o.Types[i].RejectedShare)

@@ -64,17 +64,17 @@ func (c Comparison) waitsText(ranked []int) []string {
 	return t.text()[:1]
 }
 
-// backlogWarnings tells of a line that has no steady state to measure.
+// backlogWarnings tells of a queue that has no steady state to measure.
 func (s Simulation) backlogWarnings() []string {
 	const mostLeftShare = 0.02
-	o, offered := s.chosen(), int64(0)
+	o, answered := s.chosen(), int64(0)
 	for _, t := range o.Types {
-		offered += t.Offered
+		answered += t.Answered
 	}
 	forever := slices.ContainsFunc(s.Scenario.Types, func(t workload.Type) bool { return t.Request.Patience >= cluster.Forever })
-	if !forever || float64(o.LeftWaiting) <= mostLeftShare*float64(offered) {
+	if !forever || float64(o.LeftWaiting) <= mostLeftShare*float64(answered) {
 		return nil
 	}
-	return []string{fmt.Sprintf("Under %s the line does not settle: %s still waited at the end of a run, on average, so the waits grow with its length. Lower the load, or limit the patience.",
+	return []string{fmt.Sprintf("Under %s the queue does not settle: %s still waited at the end of a run, on average, so the waits grow with its length. Lower the load, or limit the patience.",
 		formatName(s.Name), formatCountOf(int(o.LeftWaiting)/s.Replications, "request"))}
 }

@@ -90,8 +90,8 @@ func TestMirror(t *testing.T) {
 				}
 				plane.moveTo(j.arrival)
 				plane.now, plane.runsFor[j.id] = j.arrival, j.lifetime
-				offer := mirror.Pending{ID: j.id, Order: j.order()}
-				offer.Patience, offer.ExpiresAfter = cluster.Forever, cluster.Day
+				pending := mirror.Pending{ID: j.id, Order: j.order()}
+				pending.Patience, pending.ExpiresAfter = cluster.Forever, cluster.Day
 				switch {
 				case i%40 == 0:
 					node := &plane.nodes[3]
@@ -100,7 +100,7 @@ func TestMirror(t *testing.T) {
 				case i%13 == 0:
 					plane.bind(j.id, amounts(1, 1, 0), []string{fmt.Sprint("n", i%7)})
 				default:
-					plane.waiting = append(plane.waiting, offer)
+					plane.waiting = append(plane.waiting, pending)
 				}
 				plane.sync()
 			}

@@ -9,33 +9,33 @@ import (
 )
 
 // adopt finds the pods of the requests that an earlier leader admitted. A group that is still wholly
-// gated needs no finding: if it is unchanged it is offered under the same id, and gets the same answer.
-func (g *reign) adopt(admitted []view.Request) {
+// gated needs no finding: if it is unchanged it is submitted under the same id, and gets the same answer.
+func (ctl *controller) adopt(admitted []view.Request) {
 	byGroup := map[string][]*view.Request{}
 	for i := range admitted {
 		r := &admitted[i]
-		if c := g.claims[r.ID]; c != nil && len(c.members) == 1 {
-			g.resume(c.members[0], r, r.Nodes[0])
+		if c := ctl.claims[r.ID]; c != nil && len(c.members) == 1 {
+			ctl.resume(c.members[0], r, r.Nodes[0])
 		} else if fields := strings.SplitAfterN(r.ID, "/", 3); c == nil && len(fields) == 3 {
 			byGroup[fields[0]+fields[1]] = append(byGroup[fields[0]+fields[1]], r)
 		}
 	}
-	for _, gr := range g.groups {
+	for _, gr := range ctl.groups {
 		if requests := byGroup[gr.idPrefix()]; requests != nil {
-			g.adoptCohorts(gr, requests)
+			ctl.adoptCohorts(gr, requests)
 		}
 	}
 }
 
-// resume gives a pinned pod its whole time again, since kube-scheduler may have shared the outage.
-func (g *reign) resume(m *member, r *view.Request, seat string) {
+// resume marks a pod as admitted. A pinned pod's bind timeout starts afresh, since kube-scheduler may have been down too.
+func (ctl *controller) resume(m *member, r *view.Request, seat string) {
 	if m.admitted, m.seat = true, seat; !m.gated && m.pinnedTo == "" {
 		m.unboundSince = r.StartedAt
 	}
 }
 
-// adoptCohorts shares a group's pods out among its requests, since the ledger has seats and not names.
-func (g *reign) adoptCohorts(gr *group, requests []*view.Request) {
+// adoptCohorts matches a group's pods to its requests. The ledger records a request's nodes, but not its pods' names.
+func (ctl *controller) adoptCohorts(gr *group, requests []*view.Request) {
 	free := slices.DeleteFunc(slices.SortedFunc(maps.Keys(gr.members), compareMembers), func(m *member) bool {
 		return m.admitted || m.finished || m.hasOtherGates
 	})
@@ -46,43 +46,43 @@ func (g *reign) adoptCohorts(gr *group, requests []*view.Request) {
 	if !begun {
 		return
 	}
-	all := make([]heirs, len(requests))
+	all := make([]adoption, len(requests))
 	for i, r := range requests {
-		all[i] = newHeirs(r)
+		all[i] = newAdoption(r)
 	}
-	// First comes the pod that the id names, then those on one of the seats, the others that were let through, and the gated.
-	for _, turn := range []func(*member, *heirs) bool{
-		func(m *member, h *heirs) bool { return h.names(m) },
-		func(m *member, h *heirs) bool { return h.left[m.where()] > 0 },
-		func(m *member, _ *heirs) bool { return !m.gated },
-		func(m *member, h *heirs) bool { return !m.CreationTimestamp.After(h.request.StartedAt) },
+	// A request first takes the pod that its id names, then pods on its nodes, then other ungated pods, and last gated ones.
+	for _, turn := range []func(*member, *adoption) bool{
+		func(m *member, a *adoption) bool { return a.names(m) },
+		func(m *member, a *adoption) bool { return a.left[m.where()] > 0 },
+		func(m *member, _ *adoption) bool { return !m.gated },
+		func(m *member, a *adoption) bool { return !m.CreationTimestamp.After(a.request.StartedAt) },
 	} {
 		for i := range all {
-			h := &all[i]
+			a := &all[i]
 			free = slices.DeleteFunc(free, func(m *member) bool {
-				return turn(m, h) && maps.Equal(g.classes.resources.counted(m.shape.amounts), h.request.Demand) && h.take(m)
+				return turn(m, a) && maps.Equal(ctl.classes.resources.counted(m.shape.amounts), a.request.Demand) && a.take(m)
 			})
 		}
 	}
 	whole := gr.isWholeWith(all)
 	for i := range all {
-		h := &all[i]
+		a := &all[i]
 		if !whole { // a gated pod may be a sibling in the seat of one that has ended, so it waits for the replacements
-			h.members = slices.DeleteFunc(h.members, func(m *member) bool { return m.gated && !h.names(m) })
+			a.members = slices.DeleteFunc(a.members, func(m *member) bool { return m.gated && !a.names(m) })
 		}
-		if len(h.members) > 0 {
-			g.newClaim(h.request.ID, true, h.members...)
-			for _, m := range h.members {
-				if g.resume(m, h.request, ""); m.gated {
-					m.seat = h.nextSeat()
+		if len(a.members) > 0 {
+			ctl.newClaim(a.request.ID, true, a.members...)
+			for _, m := range a.members {
+				if ctl.resume(m, a.request, ""); m.gated {
+					m.seat = a.nextSeat()
 				}
 			}
 		}
 	}
 }
 
-// isWholeWith reports whether the group has its size once the gated heirs are let through, or they state none.
-func (gr *group) isWholeWith(all []heirs) bool {
+// isWholeWith reports whether the group has its size once the adopted pods are ungated, or they state no size.
+func (gr *group) isWholeWith(all []adoption) bool {
 	var gated []*member
 	for i := range all {
 		for _, m := range all[i].members {
@@ -101,36 +101,36 @@ func (gr *group) isWholeWith(all []heirs) bool {
 	return err != nil || present >= size
 }
 
-// heirs are the pods found for one request.
-type heirs struct {
+// An adoption is the pods found for one request.
+type adoption struct {
 	request *view.Request
 	left    map[string]int // by node, the seats that no pod has been found on
 	members []*member
 }
 
-func newHeirs(r *view.Request) heirs {
-	h := heirs{request: r, left: map[string]int{}}
+func newAdoption(r *view.Request) adoption {
+	a := adoption{request: r, left: map[string]int{}}
 	for _, node := range r.Nodes {
-		h.left[node]++
+		a.left[node]++
 	}
-	return h
+	return a
 }
 
-func (h *heirs) names(m *member) bool { return strings.HasSuffix(h.request.ID, "/"+string(m.UID)) }
+func (a *adoption) names(m *member) bool { return strings.HasSuffix(a.request.ID, "/"+string(m.UID)) }
 
-func (h *heirs) take(m *member) bool {
-	if len(h.members) == len(h.request.Nodes) {
+func (a *adoption) take(m *member) bool {
+	if len(a.members) == len(a.request.Nodes) {
 		return false
 	}
-	h.members = append(h.members, m)
-	h.left[m.where()]--
+	a.members = append(a.members, m)
+	a.left[m.where()]--
 	return true
 }
 
-func (h *heirs) nextSeat() string {
-	for _, node := range h.request.Nodes {
-		if h.left[node] > 0 {
-			h.left[node]--
+func (a *adoption) nextSeat() string {
+	for _, node := range a.request.Nodes {
+		if a.left[node] > 0 {
+			a.left[node]--
 			return node
 		}
 	}

@@ -37,10 +37,10 @@ func (s *stage) enlist(owner types.UID, podNames ...string) {
 	s.settle()
 }
 
-// runOnSeat takes an admitted pod to its node and a phase. The reign has yet to hear of it.
+// runOnSeat takes an admitted pod to its node and a phase. The controller has yet to hear of it.
 func (s *stage) runOnSeat(name string, phase corev1.PodPhase) {
 	p := s.pods[name]
-	p.Spec.SchedulingGates, p.Spec.NodeName, p.Status.Phase = nil, s.g.members[p.UID].seat, phase
+	p.Spec.SchedulingGates, p.Spec.NodeName, p.Status.Phase = nil, s.ctl.members[p.UID].seat, phase
 	s.put(p)
 }
 
@@ -48,7 +48,7 @@ func (s *stage) wantUngating(want string) {
 	s.t.Helper()
 	s.settle()
 	var got []string
-	for _, m := range s.g.members {
+	for _, m := range s.ctl.members {
 		if m.gated && m.admitted {
 			got = append(got, m.Name)
 		}
@@ -86,14 +86,14 @@ func TestANewLeaderFinishesAGroupThatIsWhole(t *testing.T) {
 func TestAPinnedPodOutlastsAnOutage(t *testing.T) {
 	withStage(t, func(s *stage) {
 		s.enlist("job", "p1", "p2", "p3")
-		p, m := s.pods["p1"], s.g.members["p1"]
+		p, m := s.pods["p1"], s.ctl.members["p1"]
 		patch := (&write{pod: m.pod, pinTo: m.seat}).patch()
 		maps.Copy(p.Annotations, patch.Metadata.Annotations)
 		p.Spec.SchedulingGates, p.Spec.Affinity = nil, patch.Spec.Affinity
 		s.restart()
 		back := time.Now()
 		s.settle()
-		if m = s.g.members["p1"]; !m.admitted || m.pinnedTo == "" || m.unboundSince.Before(back) {
+		if m = s.ctl.members["p1"]; !m.admitted || m.pinnedTo == "" || m.unboundSince.Before(back) {
 			t.Errorf("the outage counts towards its deletion: %+v", m)
 		}
 	})

@@ -48,7 +48,7 @@ func transform[Full, Kept any](read func(*Full) *Kept) func(any) (any, error) {
 	}
 }
 
-// watch asks for the informers that a reign needs, nodes first.
+// watch asks for the informers that a controller needs, nodes first.
 func (r *replica) watch(ctx context.Context, c cache.Cache) (err error) {
 	for _, kind := range []client.Object{&corev1.Node{}, &batchv1.Job{}, &corev1.Pod{}} {
 		informer, failure := c.GetInformer(ctx, kind)

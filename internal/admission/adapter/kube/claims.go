@@ -12,19 +12,19 @@ import (
 // A member is a pod, and how far it has come.
 type member struct {
 	*pod
-	asked *wish // its latest, which in shadow mode outlasts its binding
+	asked *wish // its latest; in shadow mode it is kept after the pod is bound
 	claim *claim
 	// judged is true of a pod that usher decides for.
 	judged, admitted bool
 	seat             string // the node that the service had in mind
-	// delay is what keeps a member of a group from being offered, unless it is surplus and so goes alone.
+	// delay is what keeps a member of a group from being submitted, unless it is surplus and so goes alone.
 	delay   notice
 	surplus bool
 
 	unboundSince time.Time // from when it was both admitted and ungated
 	lapsed       bool      // it took too long to bind, and holds no room
 
-	recounted bool // it was bound before it was offered, and the service has been told again
+	recounted bool // it was bound before it was submitted, and the service has been told again
 
 	writing  bool
 	failures int
@@ -47,9 +47,9 @@ type claim struct {
 	id      string
 	members []*member
 	shared  bool // it is part of a cohort
-	// Until a cohort is admitted, its largest part leads the others.
-	lead   *claim
-	riders []*claim
+	// Until a cohort is admitted, its largest pod set is the lead, and the others are submitted with that.
+	lead      *claim
+	otherSets []*claim
 
 	since time.Time
 	dirty bool
@@ -58,47 +58,47 @@ type claim struct {
 
 func compareClaims(a, b *claim) int { return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.id, b.id)) }
 
-func (c *claim) parts() []*claim { return append([]*claim{c}, c.riders...) }
+func (c *claim) parts() []*claim { return append([]*claim{c}, c.otherSets...) }
 
 // touch queues a claim for the service.
-func (g *reign) touch(c *claim) {
+func (ctl *controller) touch(c *claim) {
 	if c = cmp.Or(c.lead, c); !c.dirty {
-		c.dirty, g.dirty = true, append(g.dirty, c)
+		c.dirty, ctl.dirty = true, append(ctl.dirty, c)
 	}
 }
 
 // newClaim takes the members from the claims that they were in.
-func (g *reign) newClaim(id string, shared bool, members ...*member) *claim {
+func (ctl *controller) newClaim(id string, shared bool, members ...*member) *claim {
 	c := &claim{id: id, members: members, shared: shared, since: members[0].CreationTimestamp.Time}
 	for _, m := range members {
-		g.leaveClaim(m)
+		ctl.leaveClaim(m)
 		m.claim = c
 	}
-	g.claims[id] = c
-	g.touch(c)
+	ctl.claims[id] = c
+	ctl.touch(c)
 	return c
 }
 
-func (g *reign) leaveClaim(m *member) {
+func (ctl *controller) leaveClaim(m *member) {
 	if c := m.claim; c != nil {
 		c.members, m.claim = slices.DeleteFunc(c.members, func(other *member) bool { return other == m }), nil
-		g.touch(c)
+		ctl.touch(c)
 	}
 }
 
-func (g *reign) setPod(p *pod) {
-	m := g.members[p.UID]
+func (ctl *controller) setPod(p *pod) {
+	m := ctl.members[p.UID]
 	if m == nil {
 		m = &member{pod: p}
-		g.members[p.UID] = m
-		g.newClaim(p.id(), false, m)
+		ctl.members[p.UID] = m
+		ctl.newClaim(p.id(), false, m)
 	}
 	before := m.pod
-	if m.pod = p; p.wish != nil || !g.shadow || m.admitted || !m.judged {
+	if m.pod = p; p.wish != nil || !ctl.shadow || m.admitted || !m.judged {
 		m.asked = p.wish
 	}
-	if g.shadow {
-		m.judged = m.judged || p.gated || p.wish != nil && !p.wish.system && g.isShadowed(p.Namespace)
+	if ctl.shadow {
+		m.judged = m.judged || p.gated || p.wish != nil && !p.wish.system && ctl.isShadowed(p.Namespace)
 	} else {
 		m.judged = p.gated
 	}
@@ -107,35 +107,35 @@ func (g *reign) setPod(p *pod) {
 	}
 	// A request has one shape, so a member that is resized goes on by itself.
 	if c := m.claim; c.shared && m.admitted && len(c.members) > 1 && before.shape.key != p.shape.key && p.node != "" {
-		g.newClaim(p.id(), false, m)
+		ctl.newClaim(p.id(), false, m)
 	}
 	if before.group != p.group {
-		g.leaveGroup(m, before)
+		ctl.leaveGroup(m, before)
 	}
-	g.joinGroup(m)
-	g.touch(m.claim)
+	ctl.joinGroup(m)
+	ctl.touch(m.claim)
 }
 
-func (g *reign) removePod(p *pod) {
-	if m := g.members[p.UID]; m != nil {
-		delete(g.members, p.UID)
-		g.leaveGroup(m, m.pod)
-		g.leaveClaim(m)
-		g.reporter.retract(m)
+func (ctl *controller) removePod(p *pod) {
+	if m := ctl.members[p.UID]; m != nil {
+		delete(ctl.members, p.UID)
+		ctl.leaveGroup(m, m.pod)
+		ctl.leaveClaim(m)
+		ctl.reporter.retract(m)
 	}
 }
 
-func (g *reign) changesOf(claims []*claim) (changes mirror.Changes) {
+func (ctl *controller) changesOf(claims []*claim) (changes mirror.Changes) {
 	for _, c := range claims {
 		if c.lead != nil {
 			continue
 		}
-		offer, offered := g.offerOf(c)
-		if offered {
-			changes.Pending = append(changes.Pending, offer)
+		pending, submitted := ctl.pendingOf(c)
+		if submitted {
+			changes.Pending = append(changes.Pending, pending)
 		}
 		for _, part := range c.parts() {
-			changes.Holdings = append(changes.Holdings, g.holdingOf(part, offered))
+			changes.Holdings = append(changes.Holdings, ctl.holdingOf(part, submitted))
 		}
 	}
 	return changes
@@ -145,43 +145,43 @@ func (g *reign) changesOf(claims []*claim) (changes mirror.Changes) {
 const noSuchNode = "(no such node)"
 
 // holdingOf counts each pod once: on its node, on the one that kube-scheduler keeps for it, or else on the seat that it was given.
-func (g *reign) holdingOf(c *claim, offered bool) mirror.Holding {
+func (ctl *controller) holdingOf(c *claim, submitted bool) mirror.Holding {
 	h := mirror.Holding{ID: c.id, Since: cluster.Millis(c.since.UnixMilli())}
-	delete(g.strays, c)
+	delete(ctl.strays, c)
 	for _, m := range c.members {
 		switch {
 		case m.finished:
 			continue
-		case g.classes.nodes[m.node] != nil:
+		case ctl.classes.nodes[m.node] != nil:
 			h.Bound = append(h.Bound, m.node)
 		case m.node != "":
-			h.Bound, g.strays[c] = append(h.Bound, noSuchNode), true
+			h.Bound, ctl.strays[c] = append(h.Bound, noSuchNode), true
 		case m.terminating:
 			continue
-		case !m.isAsking() && g.classes.nodes[m.wish.nominated] != nil:
+		case !m.isAsking() && ctl.classes.nodes[m.wish.nominated] != nil:
 			h.Bound = append(h.Bound, m.wish.nominated)
 		case m.lapsed:
 			continue
-		case m.pinnedTo != "" && g.classes.nodes[m.pinnedTo] != nil:
+		case m.pinnedTo != "" && ctl.classes.nodes[m.pinnedTo] != nil:
 			h.Bound = append(h.Bound, m.pinnedTo)
-		case m.admitted || offered:
+		case m.admitted || submitted:
 			h.Unbound++
 		default:
 			continue
 		}
 		if h.Demand == nil {
-			h.Demand = g.classes.resources.counted(m.shape.amounts)
+			h.Demand = ctl.classes.resources.counted(m.shape.amounts)
 		}
 	}
 	return h
 }
 
 // wake has the claim looked at again at a time, or never if that is zero.
-func (g *reign) wake(c *claim, at time.Time) {
+func (ctl *controller) wake(c *claim, at time.Time) {
 	if c.timer != nil {
 		c.timer.Stop()
 	}
 	if c.timer = nil; !at.IsZero() {
-		c.timer = time.AfterFunc(time.Until(at), func() { g.Answered(c.id) })
+		c.timer = time.AfterFunc(time.Until(at), func() { ctl.Answered(c.id) })
 	}
 }

@@ -57,17 +57,17 @@ func TestNodesThatDoNotExistShareOneNameUntilTheyDo(t *testing.T) {
 	withStage(t, func(s *stage) {
 		s.add("early", "cpu=2", on("d"))
 		s.add("stray", "cpu=3", on("nowhere"))
-		_, changes, _ := s.g.gather()
+		_, changes, _ := s.ctl.gather()
 		for _, h := range changes.Holdings {
 			if !slices.Equal(h.Bound, []string{noSuchNode}) {
 				t.Errorf("the service is told of %q", h.Bound)
 			}
 		}
 		s.wantCores("a:0 b:0 c:0")
-		s.g.inbox.post(letter{node: readNode(kubetest.Node("d", "cpu=6"))})
+		s.ctl.inbox.post(update{node: readNode(kubetest.Node("d", "cpu=6"))})
 		s.wantCores("a:0 b:0 c:0 d:2")
 		s.remove("stray")
-		if s.settle(); len(s.g.strays) > 0 {
+		if s.settle(); len(s.ctl.strays) > 0 {
 			t.Error("a stray is remembered")
 		}
 	})
@@ -75,7 +75,7 @@ func TestNodesThatDoNotExistShareOneNameUntilTheyDo(t *testing.T) {
 
 func TestInShadowModeAPodThatIsBoundAtOnceIsCounted(t *testing.T) {
 	withStage(t, func(s *stage) {
-		s.g.shadow = true
+		s.ctl.shadow = true
 		for _, node := range stageNodes {
 			s.add("on-"+node, "cpu=6", on(node))
 		}

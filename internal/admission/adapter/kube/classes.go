@@ -117,7 +117,8 @@ func (cs *classes) classify(n *node) *class {
 	return c
 }
 
-// sizeOf gives up at most a 32nd of a node's memory and storage where those differ a little on every node.
+// sizeOf returns a node's capacity. Where nearly every node differs a little, it rounds memory and storage
+// down by at most a 32nd, so that the nodes still fall into few classes.
 func (cs *classes) sizeOf(n *node) ledger.Amounts {
 	const keptBits = 6
 	capacity := cs.resources.counted(n.allocatable)
@@ -193,7 +194,7 @@ func hasAny(n *node, traits map[trait]bool) bool {
 	return false
 }
 
-// accepts takes a selector that it does not know, such as one from the history, for no constraint.
+// accepts reports whether a pool meets a selector. An unknown one, such as from the history, counts as no constraint.
 func (cs *classes) accepts(selector string, poolLabels map[string]string) bool {
 	switch selector {
 	case "":
@@ -231,5 +232,5 @@ func (cs *classes) mirrored(names []string) []mirror.Node {
 	return nodes
 }
 
-// isWorn reports whether so many classes have been made that only a new reign, which forgets the empty ones, will help.
+// isWorn reports whether the limit on classes is reached. Only a new controller forgets those that have no node left.
 func (cs *classes) isWorn() bool { return cs.made >= maxClasses }

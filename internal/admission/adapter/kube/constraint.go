@@ -37,7 +37,7 @@ func readConstraint(spec *corev1.PodSpec) constraint {
 }
 
 // newConstraint takes the digest of the API's own JSON, which no upgrade of a library changes. Were the text to
-// change, every pod in line would go to its back and every refusal would be lifted.
+// change, every waiting pod would go to the back of the queue, and every refusal would be lifted.
 func newConstraint(nodeSelector map[string]string, required *corev1.NodeSelector, tolerations []corev1.Toleration) constraint {
 	const longestText = 512
 	c := constraint{text: labels.Set(nodeSelector).String(), nodeSelector: nodeSelector, required: required, tolerations: tolerations}

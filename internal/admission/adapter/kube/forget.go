@@ -8,19 +8,20 @@ import (
 // forgetEvery spaces out the walks over all pods while live constraints alone fill the limits.
 const forgetEvery = time.Minute
 
-// forgetIfFull makes room for new constraints. Until then those of pods that have gone are kept, for the history's sake.
-func (g *reign) forgetIfFull() {
-	if !g.classes.isFull() || time.Since(g.forgotAt) < forgetEvery {
+// forgetIfFull drops the constraints that no pod has any more. They are kept until a limit is near,
+// since requests in the history still name them.
+func (ctl *controller) forgetIfFull() {
+	if !ctl.classes.isFull() || time.Since(ctl.forgotAt) < forgetEvery {
 		return
 	}
 	inUse := map[string]bool{}
-	for _, m := range g.members {
+	for _, m := range ctl.members {
 		if m.asked != nil {
-			inUse[m.asked.constraint.text], inUse[g.classes.selectors[m.asked.constraint.text]] = true, true
+			inUse[m.asked.constraint.text], inUse[ctl.classes.selectors[m.asked.constraint.text]] = true, true
 		}
 	}
-	g.classes.forgetAllBut(inUse)
-	g.forgotAt = time.Now()
+	ctl.classes.forgetAllBut(inUse)
+	ctl.forgotAt = time.Now()
 }
 
 // isFull reports whether what is remembered of constraints is at, or near, a limit.

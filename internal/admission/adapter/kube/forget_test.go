@@ -17,7 +17,7 @@ func TestTheConstraintsOfPodsThatHaveGoneMakeWayForOthers(t *testing.T) {
 				}
 				s.add("waits", "cpu=1", onHost("d"))
 				s.settle()
-				cs := s.g.classes
+				cs := s.ctl.classes
 				for i := 0; cs.selector(new(newConstraint(map[string]string{"run": fmt.Sprint(i, filler)}, nil, nil))) != anywhere; i++ {
 					if i*len(filler) > maxFilterBytes {
 						t.Fatalf("it keeps %d of them", i)

@@ -29,58 +29,58 @@ type group struct {
 	dirty   bool
 }
 
-func (g *reign) joinGroup(m *member) {
+func (ctl *controller) joinGroup(m *member) {
 	if m.group == "" {
 		return
 	}
 	key := groupKey{m.Namespace, m.group}
-	if g.groups[key] == nil {
-		g.groups[key] = &group{groupKey: key, members: map[*member]bool{}}
+	if ctl.groups[key] == nil {
+		ctl.groups[key] = &group{groupKey: key, members: map[*member]bool{}}
 	}
-	g.groups[key].members[m] = true
-	g.touchGroup(g.groups[key])
+	ctl.groups[key].members[m] = true
+	ctl.touchGroup(ctl.groups[key])
 }
 
-func (g *reign) leaveGroup(m *member, as *pod) {
-	if gr := g.groups[groupKey{as.Namespace, as.group}]; gr != nil {
+func (ctl *controller) leaveGroup(m *member, as *pod) {
+	if gr := ctl.groups[groupKey{as.Namespace, as.group}]; gr != nil {
 		delete(gr.members, m)
 		if m.delay, m.surplus = (notice{}), false; m.claim.shared && !m.admitted {
-			g.dissolve(gr)
+			ctl.dissolve(gr)
 		}
-		g.touchGroup(gr)
+		ctl.touchGroup(gr)
 	}
 }
 
-func (g *reign) touchGroup(gr *group) {
+func (ctl *controller) touchGroup(gr *group) {
 	if !gr.dirty {
-		gr.dirty, g.dirtyGroups = true, append(g.dirtyGroups, gr)
+		gr.dirty, ctl.dirtyGroups = true, append(ctl.dirtyGroups, gr)
 	}
 }
 
 // regroup brings the cohort of each group that has changed up to date.
-func (g *reign) regroup() {
-	for _, gr := range g.dirtyGroups {
+func (ctl *controller) regroup() {
+	for _, gr := range ctl.dirtyGroups {
 		asking, running := gr.census()
-		cohort, delay := g.pickCohort(gr, asking, running)
+		cohort, delay := ctl.pickCohort(gr, asking, running)
 		for i, m := range asking {
 			own := delay
 			if i < len(cohort) {
 				own = notice{}
 			}
 			if m.delay != own {
-				g.reporter.retract(m)
+				ctl.reporter.retract(m)
 				delete(m.told, m.delay.reason)
 				delete(m.told, waiting)
 				m.delay, m.surplus = own, own.reason == groupIsWhole
-				g.touch(m.claim)
+				ctl.touch(m.claim)
 			}
 		}
-		g.enrol(gr, cohort)
+		ctl.enrol(gr, cohort)
 		if gr.dirty = false; len(gr.members) == 0 {
-			delete(g.groups, gr.groupKey)
+			delete(ctl.groups, gr.groupKey)
 		}
 	}
-	g.dirtyGroups = nil
+	ctl.dirtyGroups = nil
 }
 
 // census returns the members that want a decision, oldest first, and how many have had theirs.
@@ -114,7 +114,7 @@ func (gr *group) succeededBeside(m *member) (count int) {
 }
 
 // pickCohort returns the first few of asking, or none, and what to tell the rest.
-func (g *reign) pickCohort(gr *group, asking []*member, running int) ([]*member, notice) {
+func (ctl *controller) pickCohort(gr *group, asking []*member, running int) ([]*member, notice) {
 	if len(asking) == 0 {
 		return nil, notice{}
 	}
@@ -126,7 +126,7 @@ func (g *reign) pickCohort(gr *group, asking []*member, running int) ([]*member,
 		running = gr.succeededBeside(asking[0]) % size // a whole run that has succeeded is over
 	}
 	missing := size - running
-	if len(asking) < missing && g.isLastWave(gr, asking, size) {
+	if len(asking) < missing && ctl.isLastWave(gr, asking, size) {
 		missing = len(asking)
 	}
 	switch {
@@ -140,7 +140,7 @@ func (g *reign) pickCohort(gr *group, asking []*member, running int) ([]*member,
 		return nil, noticef(badGroup, "group %s stays gated: its pods have over %d shapes; make more of them alike", gr.name, maxShapesInGroup)
 	}
 	for _, m := range cohort {
-		if resource := g.classes.resources.unknown(m.shape.amounts); resource != "" {
+		if resource := ctl.classes.resources.unknown(m.shape.amounts); resource != "" {
 			return nil, noticef(waiting, "group %s waits, since %s needs a resource that no node has", gr.name, m.Name)
 		}
 	}
@@ -183,7 +183,7 @@ func splitByShape(members []*member) (parts [][]*member) {
 }
 
 // enrol makes the claims of a cohort. Their ids follow from its pods alone, so every leader finds the same.
-func (g *reign) enrol(gr *group, cohort []*member) {
+func (ctl *controller) enrol(gr *group, cohort []*member) {
 	var roster strings.Builder
 	for _, m := range cohort {
 		fmt.Fprintln(&roster, m.UID, m.shape.key, m.asked.constraint.text)
@@ -192,43 +192,43 @@ func (g *reign) enrol(gr *group, cohort []*member) {
 	if gr.pending != nil && gr.roster == mark {
 		return
 	}
-	if g.dissolve(gr); len(cohort) == 0 {
+	if ctl.dissolve(gr); len(cohort) == 0 {
 		return
 	}
 	parts := splitByShape(cohort)
-	slices.SortStableFunc(parts, func(a, b []*member) int { return cmp.Compare(g.bulk(b), g.bulk(a)) })
+	slices.SortStableFunc(parts, func(a, b []*member) int { return cmp.Compare(ctl.bulk(b), ctl.bulk(a)) })
 	gr.roster = mark
 	for _, members := range parts {
-		c := g.newClaim(gr.idPrefix()+mark+"/"+string(members[0].UID), true, members...)
+		c := ctl.newClaim(gr.idPrefix()+mark+"/"+string(members[0].UID), true, members...)
 		if c.lead = gr.pending; c.lead == nil {
 			gr.pending = c
 		} else {
-			c.lead.riders = append(c.lead.riders, c)
+			c.lead.otherSets = append(c.lead.otherSets, c)
 		}
 	}
 }
 
 // bulk returns the share of the largest node that pods of one shape would take together.
-func (g *reign) bulk(members []*member) (share float64) {
-	for j, name := range g.classes.resources.names {
-		if g.largest[j] > 0 {
-			share = max(share, members[0].shape.amounts[name].Float()/g.largest[j].Float())
+func (ctl *controller) bulk(members []*member) (share float64) {
+	for j, name := range ctl.classes.resources.names {
+		if ctl.largest[j] > 0 {
+			share = max(share, members[0].shape.amounts[name].Float()/ctl.largest[j].Float())
 		}
 	}
 	return share * float64(len(members))
 }
 
 // dissolve calls off the cohort that is pending.
-func (g *reign) dissolve(gr *group) {
+func (ctl *controller) dissolve(gr *group) {
 	if gr.pending == nil {
 		return
 	}
 	for _, part := range gr.disband() {
 		members := part.members
 		part.members = nil
-		g.touch(part)
+		ctl.touch(part)
 		for _, m := range members {
-			g.newClaim(m.id(), false, m)
+			ctl.newClaim(m.id(), false, m)
 		}
 	}
 }
@@ -237,7 +237,7 @@ func (g *reign) dissolve(gr *group) {
 func (gr *group) disband() []*claim {
 	parts := gr.pending.parts()
 	for _, part := range parts {
-		part.lead, part.riders = nil, nil
+		part.lead, part.otherSets = nil, nil
 	}
 	gr.pending = nil
 	return parts

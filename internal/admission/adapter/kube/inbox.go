@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 )
 
-// A letter is one piece of news for the loop. It has one of pod, node, job and claimID.
-type letter struct {
+// An update is one piece of news for the loop. It has one of pod, node, job and claimID.
+type update struct {
 	pod     *pod
 	node    *node
 	job     *job
@@ -19,31 +19,31 @@ type letter struct {
 	claimID string
 }
 
-// An inbox keeps letters in order, and never makes a sender wait.
+// An inbox keeps updates in order, and never makes a sender wait.
 type inbox struct {
 	mutex   sync.Mutex
-	letters []letter
+	updates []update
 	arrived chan struct{}
 }
 
 func newInbox() *inbox { return &inbox{arrived: make(chan struct{}, 1)} }
 
-func (b *inbox) post(l letter) {
+func (b *inbox) post(u update) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	b.letters = append(b.letters, l)
+	b.updates = append(b.updates, u)
 	select {
 	case b.arrived <- struct{}{}:
 	default:
 	}
 }
 
-func (b *inbox) empty() []letter {
+func (b *inbox) empty() []update {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
-	letters := b.letters
-	b.letters = nil
-	return letters
+	updates := b.updates
+	b.updates = nil
+	return updates
 }
 
 // subscribe returns once all that the informer has is in the inbox. Changes follow until ctx ends.
@@ -54,11 +54,11 @@ func (b *inbox) subscribe(ctx context.Context, informer cache.Informer) error {
 		}
 		switch object := object.(type) {
 		case *pod:
-			b.post(letter{pod: object, deleted: deleted})
+			b.post(update{pod: object, deleted: deleted})
 		case *node:
-			b.post(letter{node: object, deleted: deleted})
+			b.post(update{node: object, deleted: deleted})
 		case *job:
-			b.post(letter{job: object, deleted: deleted})
+			b.post(update{job: object, deleted: deleted})
 		}
 	}
 	registration, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{

@@ -16,7 +16,7 @@ type job struct {
 	metav1.TypeMeta
 	metav1.ObjectMeta
 	group string // of its pods
-	// Of its completions, done need no more pods and left still do. Both are 0 if it states none.
+	// done counts the completions that need no more pods, and left the others. Both are 0 if the Job states none.
 	parallelism, done, left int
 }
 
@@ -52,19 +52,19 @@ func countIndexes(list string) (count int) {
 	return count
 }
 
-func (g *reign) setJob(j *job, deleted bool) {
-	if delete(g.jobs, j.UID); !deleted && j.group != "" {
-		g.jobs[j.UID] = j
+func (ctl *controller) setJob(j *job, deleted bool) {
+	if delete(ctl.jobs, j.UID); !deleted && j.group != "" {
+		ctl.jobs[j.UID] = j
 	}
-	if gr := g.groups[groupKey{j.Namespace, j.group}]; gr != nil {
-		g.touchGroup(gr)
+	if gr := ctl.groups[groupKey{j.Namespace, j.group}]; gr != nil {
+		ctl.touchGroup(gr)
 	}
 }
 
 // isLastWave reports whether the group is one Job's, which has made all the pods that it still needs.
 // A Job that runs fewer at once than the group's size is only a part of it.
-func (g *reign) isLastWave(gr *group, asking []*member, size int) bool {
-	j := g.jobs[asking[0].groupOwner]
+func (ctl *controller) isLastWave(gr *group, asking []*member, size int) bool {
+	j := ctl.jobs[asking[0].groupOwner]
 	if j == nil || j.done == 0 || j.parallelism < size {
 		return false
 	}

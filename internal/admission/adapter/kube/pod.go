@@ -95,7 +95,7 @@ func (r *podReader) read(full *corev1.Pod) *pod {
 		bid: readBid(r.config, full, p.shape.amounts), constraint: readConstraint(&full.Spec), groupSize: full.Annotations[names.GroupSize],
 		system: names.IsSystemPod(full), pinnable: owner != nil && isModelled(&full.Spec), nominated: full.Status.NominatedNodeName,
 	}
-	// Whoever may annotate a pod can write these, but not the affinity of one that has no gate.
+	// Anyone who may edit a pod can forge these annotations, so the affinity, which is fixed once the gate is off, must agree.
 	if to := full.Annotations[names.Pinned]; owner != nil && !p.gated && full.Annotations[names.PinnedUID] == string(full.UID) && p.wish.constraint.isPinnedTo(to) {
 		p.pinnedTo = to
 	}

@@ -50,7 +50,7 @@ type Options struct {
 	Webhook         string // its address, or "" for none
 }
 
-// A replica is what outlasts a reign.
+// A replica holds what is kept from one controller to the next.
 type replica struct {
 	Options
 	log        *slog.Logger
@@ -114,7 +114,7 @@ func Run(ctx context.Context, connection *rest.Config, options Options) error {
 
 // connect makes the manager, which asks for the Lease only once its caches are in sync.
 func (r *replica) connect(ctx context.Context, connection *rest.Config, lease *lease, giveUp func(error)) (manager.Manager, error) {
-	// A trial with a ledger of its own has nothing to take turns at, and must not keep the Lease from an usher that decides.
+	// In shadow mode with a ledger of its own, usher needs no election, and must not take the Lease from one that decides.
 	alone := r.shadow && r.Server.Database == ""
 	mgr, err := manager.New(connection, manager.Options{
 		Logger: logr.FromSlogHandler(r.log.Handler()), Metrics: metricsserver.Options{BindAddress: "0"}, Cache: r.cacheOptions(giveUp),
@@ -162,7 +162,7 @@ func (r *replica) lead(ctx context.Context) error {
 			"label", names.OptIn+"="+names.Enabled)
 	}
 	for hasLost := false; ; {
-		err := r.reign(ctx)
+		err := r.runController(ctx)
 		r.Server.AcceptDataLoss = false
 		switch {
 		case errors.Is(err, context.Canceled):

@@ -21,7 +21,7 @@ import (
 
 const podSlots = string(corev1.ResourcePods)
 
-// resources are those that the service counts. They are fixed for a reign.
+// resources are those that the service counts. They are fixed while a controller runs.
 type resources struct {
 	names   []string
 	onNodes map[string]bool // counted or not
@@ -77,13 +77,13 @@ func (rs *resources) unknown(demand ledger.Amounts) string {
 }
 
 // serviceOptions completes the service's options for the nodes as they are.
-func (g *reign) serviceOptions() (service.Options, error) {
-	options, spec := g.Server.Service, specOf(g.classes)
-	options.Mirror, options.SeatsHeeded, g.largest = g, g.Pin, spec.LargestNode()
-	types, err := fitTypes(g.Config, spec)
-	options.Scenario = &workload.Scenario{Cluster: spec, Types: types, Terms: g.Config.Terms}
+func (ctl *controller) serviceOptions() (service.Options, error) {
+	options, spec := ctl.Server.Service, specOf(ctl.classes)
+	options.Mirror, options.SeatsHeeded, ctl.largest = ctl, ctl.Pin, spec.LargestNode()
+	types, err := fitTypes(ctl.Config, spec)
+	options.Scenario = &workload.Scenario{Cluster: spec, Types: types, Terms: ctl.Config.Terms}
 	// The fullest node may be full of something else; best fit also looks at the devices that would be left.
-	if g.ChoosePlacement && slices.ContainsFunc(spec.Resources, func(name string) bool { return strings.Contains(name, "/") }) {
+	if ctl.ChoosePlacement && slices.ContainsFunc(spec.Resources, func(name string) bool { return strings.Contains(name, "/") }) {
 		options.Placement = place.BestFit
 	}
 	if options.Policy != nil && options.Policy.Scenario == nil {

@@ -13,7 +13,7 @@ import (
 )
 
 // The fixtures are never changed. What a new release makes of these pods must be what an old one stored, or
-// an upgrade would send the line to its back, lift refusals, and lose track of groups and pins.
+// an upgrade would send waiting pods to the back of the queue, lift refusals, and lose track of groups and pins.
 func TestPodsKeepTheirFormInTheLedgerAndTheirPins(t *testing.T) {
 	var pods []corev1.Pod
 	must(0, yaml.UnmarshalStrict(must(os.ReadFile("testdata/pods-v1.yaml")), &pods))
@@ -21,15 +21,15 @@ func TestPodsKeepTheirFormInTheLedgerAndTheirPins(t *testing.T) {
 		for i := range pods {
 			s.put(&pods[i])
 		}
-		_, changes, _ := s.g.gather()
+		_, changes, _ := s.ctl.gather()
 		var lines []string
-		for _, offer := range changes.Pending {
-			for _, o := range append(offer.OtherSets, offer) {
+		for _, pending := range changes.Pending {
+			for _, o := range append(pending.OtherSets, pending) {
 				lines = append(lines, fmt.Sprintf("%s customer=%s type=%s count=%d demand=%v selector=%q\n", o.ID, o.Customer, o.Type, o.Count, o.Demand, o.Selector))
 			}
 		}
-		for _, uid := range slices.Sorted(maps.Keys(s.g.members)) {
-			if m := s.g.members[uid]; m.pinnedTo != "" {
+		for _, uid := range slices.Sorted(maps.Keys(s.ctl.members)) {
+			if m := s.ctl.members[uid]; m.pinnedTo != "" {
 				lines = append(lines, m.id()+" is pinned to "+m.pinnedTo+"\n")
 			}
 		}

@@ -28,7 +28,7 @@ type write struct {
 	delete bool
 }
 
-// A writer makes all the changes to pods. The loop learns of a success from the watch, and of a failure by letter.
+// A writer makes all the changes to pods. The loop learns of a success from the watch, and of a failure through the inbox.
 type writer struct {
 	client kubernetes.Interface
 	inbox  *inbox
@@ -45,7 +45,7 @@ func (w *writer) run(ctx context.Context) {
 		workers.Go(func() {
 			for next, stopped := w.queue.Get(); !stopped && ctx.Err() == nil; next, stopped = w.queue.Get() {
 				if err := w.send(ctx, next); err != nil && !apierrors.IsNotFound(err) {
-					w.inbox.post(letter{pod: next.pod, failure: err})
+					w.inbox.post(update{pod: next.pod, failure: err})
 				}
 				w.queue.Done(next)
 			}

@@ -57,18 +57,18 @@ func TestAGateThatIsPutBackIsRemovedAgain(t *testing.T) {
 			}
 		}))
 		t.Cleanup(server.Close)
-		s.g.writer.client = kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL})
-		go s.g.writer.run(t.Context())
+		s.ctl.writer.client = kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL})
+		go s.ctl.writer.run(t.Context())
 		for seen, limit := 0, time.After(time.Minute); seen < 2; s.settle() {
 			select {
 			case <-writes:
 				seen++
-			case <-s.g.inbox.arrived:
+			case <-s.ctl.inbox.arrived:
 			case <-limit:
 				t.Fatal("it did not try again")
 			}
 		}
-		if said, _ := s.g.reporter.take(topic{"p", writeFailed}); !strings.Contains(said.message, "put the gate usher/admission back") {
+		if said, _ := s.ctl.reporter.take(topic{"p", writeFailed}); !strings.Contains(said.message, "put the gate usher/admission back") {
 			t.Errorf("the pod is told %q", said.message)
 		}
 	})
@@ -77,15 +77,15 @@ func TestAGateThatIsPutBackIsRemovedAgain(t *testing.T) {
 func TestAPinnedPodIsDeletedOnlyWhilePinningIsOn(t *testing.T) {
 	for pin, words := range map[bool]string{true: "so is deleted", false: "delete it"} {
 		withStage(t, func(s *stage) {
-			s.g.Pin, s.g.BindTimeout = pin, 0
+			s.ctl.Pin, s.ctl.BindTimeout = pin, 0
 			s.add("p", "cpu=1", func(p *corev1.Pod) {
 				patch := (&write{pod: s.reader.read(p), pinTo: "a"}).patch()
 				p.Annotations, p.Spec.Affinity, p.Spec.SchedulingGates = patch.Metadata.Annotations, patch.Spec.Affinity, nil
 				p.OwnerReferences = []metav1.OwnerReference{{Kind: "Job", Controller: new(true)}}
 			})
 			s.wantCores("a:0 b:0 c:0")
-			said, _ := s.g.reporter.take(topic{"p", notBound})
-			if deletes := s.g.writer.queue.Len() > 0; deletes != pin || !strings.Contains(said.message, words) {
+			said, _ := s.ctl.reporter.take(topic{"p", notBound})
+			if deletes := s.ctl.writer.queue.Len() > 0; deletes != pin || !strings.Contains(said.message, words) {
 				t.Errorf("with pin %v, deleting is %v and the pod is told %q", pin, deletes, said.message)
 			}
 		})

@@ -13,7 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/replay"
 )
 
-// A course is a policy over time. It suits clusters near the one that it was learned on.
+// A course is a policy with the later versions that replace it. It suits clusters of about the size that it was learned on.
 type course struct {
 	first policy.Rule
 	later []version
@@ -27,7 +27,7 @@ type version struct {
 var (
 	// baseline is admit-all. It leaves the headroom free, but keeps promises only by having room.
 	baseline = &course{first: policy.AdmitAll{}}
-	// termsAlone is usher where it refuses only for the sake of the terms.
+	// termsAlone admits all that fits, except what the promises, penalties and headroom make usher refuse.
 	termsAlone = &course{first: policy.AdmitAll{}}
 )
 

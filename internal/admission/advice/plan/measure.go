@@ -15,11 +15,11 @@ import (
 
 // A demand is what the clusters are tried on: a scenario's draws, or a trace.
 type demand interface {
-	// learn returns policies that suit s, and lessons how often a plan can afford that.
+	// learn returns policies that suit s. lessons returns how many calls of learn the budget allows.
 	learn(ctx context.Context, s *workload.Scenario) ([]*course, error)
 	lessons() int
 	// runs returns how many runs make a measurement, and run makes one of them.
-	// Those that are fresh serve no search, and are fit for estimate.
+	// Fresh runs are ones that the search has not seen, so only they give an unbiased estimate.
 	runs(fresh bool) int
 	run(ctx context.Context, s *workload.Scenario, c *course, fresh bool, i int) *outcome
 	// waits reports whether any request has patience.

@@ -63,7 +63,7 @@ func (m *market) pairs(shapes []int) iter.Seq2[int, int] {
 }
 
 // withRoomForGangs returns x with each shape grown to hold its widest request, where x cannot.
-// Neither the program nor a step of a node would find what those earn.
+// Neither the linear program nor steps of one node would discover the revenue of such gangs.
 func (m *market) withRoomForGangs(x mix) []mix {
 	var grown []mix
 	for _, i := range m.varying() {

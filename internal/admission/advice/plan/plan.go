@@ -106,7 +106,7 @@ func (p *planner) choose(ctx context.Context, present trial, result *Result) (us
 
 	p.stage = "checking on fresh runs"
 	best = p.confirmed(ctx, best, m.objectives, plain.mix)
-	// No change is advised that then proves a loss.
+	// If the present cluster does better on fresh runs than what the search found, it is the best plan.
 	if slices.Equal(m.allowed(m.present), m.present) {
 		if p.beats(ctx, present, best, m.objectives) {
 			best = present

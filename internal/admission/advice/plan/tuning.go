@@ -72,8 +72,8 @@ func (p *planner) plainCourse() *course {
 	return termsAlone
 }
 
-// confirmed returns t, unless on fresh runs it loses to admit-all on x and the terms
-// alone do better there. A short search can favour a rule that was only lucky.
+// confirmed returns t, unless on fresh runs both admit-all and termsAlone, on the mix x,
+// do better than it. A short search can favour a rule that was only lucky.
 func (p *planner) confirmed(ctx context.Context, t trial, worth func(*outcome) []float64, x mix) trial {
 	if plain := (trial{x, p.plainCourse()}); p.beats(ctx, trial{x, baseline}, t, worth) && p.beats(ctx, plain, t, worth) {
 		return plain

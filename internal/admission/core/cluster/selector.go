@@ -39,7 +39,7 @@ func ParseSelector(text string) (*Selector, error) {
 		label, negated := strings.CutSuffix(label, "!")
 		label = strings.TrimSpace(label)
 		if !found || label == "" || strings.HasSuffix(label, "!") || strings.Contains(choices, "=") {
-			return nil, fmt.Errorf("selector term %q is not LABEL=VALUE, LABEL=VALUE|VALUE or LABEL!=VALUE", part)
+			return nil, fmt.Errorf("selector clause %q is not LABEL=VALUE, LABEL=VALUE|VALUE or LABEL!=VALUE", part)
 		}
 		values := strings.Split(choices, "|")
 		for i := range values {

@@ -20,7 +20,7 @@ func measuredSubject() policy.Subject {
 	}
 	return policy.Subject{
 		Cluster: &cluster.Spec{Resources: []string{"cpu"}, Pools: []cluster.Pool{{Name: "n", Count: 3, Capacity: cluster.Vector{4 * cluster.Unit}}}},
-		Types:   []cluster.Request{request(0, "small", 1, 1), request(1, "large", 4, 1), request(2, "stranger", 1, 2)},
+		Types:   []cluster.Request{request(0, "small", 1, 1), request(1, "large", 4, 1), request(2, "unknown", 1, 2)},
 	}
 }
 
@@ -72,7 +72,7 @@ func TestDamagedMeasuringRulesAreCaught(t *testing.T) {
 	for fields, rule := range map[string]policy.Rule{
 		`"curves": [{"measure": "free:cpu", "caps": [1]}]`: &policy.Basis{},
 		`"curves": [{"measure": "free:disk"}]`:             &policy.Basis{},
-		`"curves": [{"measure": "running:stranger"}]`:      &policy.Basis{},
+		`"curves": [{"measure": "running:unknown"}]`:       &policy.Basis{},
 		`"curves": [{"measure": "slots:small"}]`:           &policy.Basis{},
 		`"curves": [{"measure": "node-usage:0"}]`:          &policy.Basis{},
 		`"levels": []`:                              &policy.Aggregation{},

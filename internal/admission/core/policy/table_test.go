@@ -23,8 +23,8 @@ func ofCPU(name string, index int, cpu cluster.Amount) *cluster.Request {
 	return &cluster.Request{Type: &cluster.Name{Index: index, Text: name}, Demand: cluster.Vector{cpu * cluster.Unit}, Count: 1}
 }
 
-// offerAll returns what is said to each request in turn, a line for each.
-func offerAll(spec *cluster.Spec, p policy.Policy, requests ...*cluster.Request) string {
+// askAll returns what is said to each request in turn, a line for each.
+func askAll(spec *cluster.Spec, p policy.Policy, requests ...*cluster.Request) string {
 	s := schedulertest.New(spec, p, nil)
 	var lines []string
 	for _, r := range requests {
@@ -42,7 +42,7 @@ const (
 
 func TestTableAndThresholdDecideAsWritten(t *testing.T) {
 	// A trace numbers its types in its own way, and may bring others.
-	small, stranger := ofCPU("small", 7, 1), ofCPU("stranger", 0, 1)
+	small, unknown := ofCPU("small", 7, 1), ofCPU("unknown", 0, 1)
 	for _, c := range []struct {
 		rule              policy.Rule
 		text, said, words string
@@ -59,7 +59,7 @@ admitted to node-1, which was 0% full`, "small: admitted while that node is less
 		if err := json.Unmarshal([]byte(c.text), c.rule); err != nil || c.rule.Check(twoNodes()) != nil {
 			t.Fatal(err, c.rule.Check(twoNodes()))
 		}
-		if said := offerAll(twoNodes().Cluster, c.rule.New(), small, small, small, stranger); said != c.said {
+		if said := askAll(twoNodes().Cluster, c.rule.New(), small, small, small, unknown); said != c.said {
 			t.Errorf("it said\n%s\nand not\n%s", said, c.said)
 		}
 		if words := c.rule.Describe(twoNodes()); !strings.Contains(words, c.words) {
@@ -105,7 +105,7 @@ func FuzzTable(f *testing.F) {
 		if json.Unmarshal([]byte(text), table) != nil || table.Check(s) != nil {
 			return
 		}
-		if table.Describe(s) == "" || offerAll(s.Cluster, table.New(), &s.Types[0], &s.Types[1], &s.Types[0]) == "" {
+		if table.Describe(s) == "" || askAll(s.Cluster, table.New(), &s.Types[0], &s.Types[1], &s.Types[0]) == "" {
 			t.Error("a table that passes its check has nothing to say")
 		}
 	})

@@ -18,7 +18,7 @@ type Valuer struct {
 	parts []valuePart
 }
 
-// A valuePart is one term of the sum that is a state's value.
+// A valuePart is one part of the sum that is a state's value.
 type valuePart interface {
 	value(reading []float64) float64
 	// rise is value(after) − value(before).

@@ -6,7 +6,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
 
-// Offer is the terms on which a shape of node can be had, for planning.
+// Offer is a shape of node with its cost and the counts allowed, for planning.
 type Offer struct {
 	// Pool is one of the cluster's, known by its name, or has a Count of 0 where none is owned yet.
 	Pool cluster.Pool

@@ -146,15 +146,15 @@ func (d *document) readDemand(e entry, resources []string) cluster.Vector {
 
 // readSelector takes "zone=a" or, as Kubernetes has it, {zone: a}.
 func (d *document) readSelector(e entry) *cluster.Selector {
-	var terms []string
+	var clauses []string
 	if e.given() && e.value.Kind == yaml.MappingNode {
 		for _, label := range d.mapping(e, "selector: {zone: a}") {
-			terms = append(terms, label.key+"="+d.text(label))
+			clauses = append(clauses, label.key+"="+d.text(label))
 		}
 	} else {
-		terms = []string{d.text(e)}
+		clauses = []string{d.text(e)}
 	}
-	text := strings.Join(terms, ",")
+	text := strings.Join(clauses, ",")
 	if strings.ContainsFunc(text, unicode.IsControl) {
 		d.fail(e.line, "selector "+spelling.Quote(text)+" has a control character", "take it out")
 	}

@@ -1,5 +1,5 @@
 // Package export writes a policy as an expression in CEL, the Common Expression Language,
-// so that another engine can decide as usher would.
+// so that another scheduler can decide as usher would.
 package export
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/usher/usher/internal/fault"
 )
 
-// Rule is a policy for another engine.
+// Rule is a policy for another scheduler.
 type Rule struct {
 	Kind string `json:"kind"`
 	// Expression is true where a request that fits is to be admitted.

@@ -10,7 +10,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/export"
 )
 
-// A host is the other engine. It knows only what runs where, and works out each variable from
+// A host is the other scheduler. It knows only what runs where, and works out each variable from
 // the exported rule's words, with none of usher's bookkeeping.
 type host struct {
 	spec    *cluster.Spec

@@ -32,12 +32,12 @@ func (w *writer) reserve(p *policy.Reserve) string {
 }
 
 func (w *writer) worth(p *policy.Reserve) []binding {
-	terms := make([]string, len(p.Prices))
+	products := make([]string, len(p.Prices))
 	for j, price := range p.Prices {
-		terms[j] = number(price) + " * " + w.readKey(demand, w.resources[j])
+		products[j] = number(price) + " * " + w.readKey(demand, w.resources[j])
 	}
 	return []binding{
-		{"cost", strings.Join(terms, " + ")},
+		{"cost", strings.Join(products, " + ")},
 		{"worth", "cost == 0.0 ? " + number(math.MaxFloat64) + " : " + w.read(pricePerHour) + " / cost"},
 	}
 }

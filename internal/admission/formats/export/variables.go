@@ -8,7 +8,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
 
-// Variable is an input that the other engine supplies.
+// Variable is an input that the other scheduler supplies.
 type Variable struct {
 	Name string `json:"name"`
 	Type string `json:"type"` // as CEL spells it

@@ -18,7 +18,7 @@ func Notices(method string, s *workload.Scenario) []string {
 			"it is measured with the batches and the hourly and weekday factors, but only auto and threshold train on them.")
 	}
 	if sim.HasPatience(s.Types) {
-		notices = append(notices, "method "+Methods[i].Name+" learns on a model in which nobody waits; it is measured with the line.")
+		notices = append(notices, "method "+Methods[i].Name+" learns on a model in which nobody waits; it is measured with the queue.")
 	}
 	return notices
 }

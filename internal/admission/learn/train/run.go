@@ -94,14 +94,14 @@ func (j *Job) settle() (*Method, error) {
 	}
 	var err error
 	if j.Variant != "" {
-		if j.Variant, err = m.offered("variant", m.Variants, j.Variant); err != nil {
+		if j.Variant, err = m.spelt("variant", m.Variants, j.Variant); err != nil {
 			return nil, err
 		}
 	}
 	asked := j.Features
 	j.Features = nil
 	for _, name := range asked {
-		if name, err = m.offered("features", m.Features, name); err != nil {
+		if name, err = m.spelt("features", m.Features, name); err != nil {
 			return nil, err
 		}
 		if !slices.Contains(j.Features, name) {
@@ -115,33 +115,33 @@ func (j *Job) settle() (*Method, error) {
 	return m, nil
 }
 
-func (m *Method) offered(flag string, offers []string, name string) (string, error) {
-	if i := spelling.Index(offers, name); i >= 0 {
-		return offers[i], nil
+func (m *Method) spelt(flag string, known []string, name string) (string, error) {
+	if i := spelling.Index(known, name); i >= 0 {
+		return known[i], nil
 	}
-	return "", fault.Usage(fmt.Sprintf("method %s has no %s %s", m.Name, flag, spelling.Quote(name)), "it offers "+strings.Join(offers, ", "))
+	return "", fault.Usage(fmt.Sprintf("method %s has no %s %s", m.Name, flag, spelling.Quote(name)), "it offers "+strings.Join(known, ", "))
 }
 
 // checkFlags refuses an option that the method would ignore.
 func (m *Method) checkFlags(o *setup.Options) error {
-	offers, unused := []string{"--placement", "--budget", "--time-limit"}, ""
+	known, unused := []string{"--placement", "--budget", "--time-limit"}, ""
 	for _, flag := range []struct {
-		name, choices  string
-		offered, given bool
+		name, choices string
+		used, given   bool
 	}{
 		{"--variant", strings.Join(m.Variants, "|"), len(m.Variants) > 0, o.Variant != ""},
 		{"--features", strings.Join(m.Features, ","), len(m.Features) > 0, len(o.Features) > 0},
 		{"--discount", "", m.Discounts, o.Discount != 0},
 		{"--rank", "", m.Ranks, o.Rank != 0},
 	} {
-		if flag.offered {
-			offers = append(offers, strings.TrimSpace(flag.name+" "+flag.choices))
+		if flag.used {
+			known = append(known, strings.TrimSpace(flag.name+" "+flag.choices))
 		} else if flag.given {
 			unused = flag.name
 		}
 	}
 	if unused != "" {
-		return fault.Usage(fmt.Sprintf("method %s does not use %s", m.Name, unused), "it offers "+strings.Join(offers, ", "))
+		return fault.Usage(fmt.Sprintf("method %s does not use %s", m.Name, unused), "it offers "+strings.Join(known, ", "))
 	}
 	return nil
 }

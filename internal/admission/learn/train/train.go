@@ -15,7 +15,7 @@ type Method struct {
 	Name, Summary string
 	// Variants are the forms of the method, of which Options.Variant picks one.
 	Variants []string
-	// Features are the sets of features on offer, of which Options.Features picks any.
+	// Features are the sets of features that it has, of which Options.Features picks any.
 	Features []string
 	// Discounts and Ranks say whether it reads Options.Discount and Options.Rank.
 	Discounts, Ranks bool

@@ -131,7 +131,7 @@ func parseInstant(field, text string) (cluster.Millis, error) {
 		return 0, nil
 	}
 	at, err := new(units.Calendar).Instant(text)
-	if err != nil { // its own fixes name flags of the command line
+	if err != nil { // its error suggests command-line flags, which mean nothing here
 		return 0, fault.Usage(field+" "+spelling.Quote(text)+" is not a time from 1970 on", "write one such as 2030-01-31T09:30:00Z")
 	}
 	return at, nil

@@ -61,7 +61,7 @@ func FuzzBodies(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-	d := &door{log: slog.New(slog.DiscardHandler)}
+	rt := &router{log: slog.New(slog.DiscardHandler)}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		body := func() *bytes.Reader { return bytes.NewReader(text) }
 		sent, orderErr := decode[order](body())
@@ -69,7 +69,7 @@ func FuzzBodies(f *testing.F) {
 			orderErr, errorOf(decode[resize](body())), errorOf(decode[newNode](body())), errorOf(decode[stateChange](body())),
 			errorOf(decode[loadReport](body())), errorOf(decode[pin](body())), errorOf(decode[announcement](body())),
 		} {
-			if err != nil && d.problem(err).GetStatus()/100 != 4 {
+			if err != nil && rt.problem(err).GetStatus()/100 != 4 {
 				t.Errorf("%v is not put down to the caller", err)
 			}
 		}

@@ -10,23 +10,23 @@ import (
 	"github.com/usher/usher/internal/fault"
 )
 
-func (d *door) routeEvents() {
-	register(d, route{
+func (rt *router) routeEvents() {
+	register(rt, route{
 		pattern: "GET /v1/events", name: "list-events", role: readRole,
 		summary: "List the known events",
-	}, d.events)
-	register(d, route{
+	}, rt.events)
+	register(rt, route{
 		pattern: "PUT /v1/events/{id}", name: "announce", role: adminRole, body: reflect.TypeFor[announcement](),
 		summary: "Announce a change in demand, or correct one",
-	}, d.announce)
-	register(d, route{
+	}, rt.announce)
+	register(rt, route{
 		pattern: "DELETE /v1/events/{id}", name: "withdraw", role: adminRole,
 		summary: "Withdraw an event",
-	}, d.withdraw)
+	}, rt.withdraw)
 }
 
-func (d *door) events(ctx context.Context, _ *struct{}) (*reply[view.EventList], error) {
-	events, err := d.service.Events(ctx)
+func (rt *router) events(ctx context.Context, _ *struct{}) (*reply[view.EventList], error) {
+	events, err := rt.service.Events(ctx)
 	return answer(view.EventList{Events: events}, err)
 }
 
@@ -48,17 +48,17 @@ func (a announcement) parse() (view.Event, error) {
 	return view.Event{Type: a.Type, From: timeOf(from), To: timeOf(to), Factor: *a.Factor, Note: a.Note}, errors.Join(fromErr, toErr)
 }
 
-func (d *door) announce(ctx context.Context, in *idInput) (*reply[view.Event], error) {
+func (rt *router) announce(ctx context.Context, in *idInput) (*reply[view.Event], error) {
 	event, err := decode[announcement](in.r.Body)
 	if err != nil {
 		return nil, err
 	}
 	event.ID = in.ID
-	return answer(d.service.Announce(ctx, event))
+	return answer(rt.service.Announce(ctx, event))
 }
 
-func (d *door) withdraw(ctx context.Context, in *idInput) (*struct{}, error) {
-	if err := d.service.Withdraw(ctx, in.ID); !failure.Is(err, failure.NotFound) {
+func (rt *router) withdraw(ctx context.Context, in *idInput) (*struct{}, error) {
+	if err := rt.service.Withdraw(ctx, in.ID); !failure.Is(err, failure.NotFound) {
 		return nil, err
 	}
 	return nil, nil

@@ -42,9 +42,9 @@ type forwarder struct {
 type hop struct {
 	address string
 	proxy   *httputil.ReverseProxy
-	// term ends once another leads, and with it the calls that a hung leader still holds.
-	term              context.Context
-	endTerm           context.CancelFunc
+	// tenure ends once another replica leads. That cancels the calls which a hung leader still holds.
+	tenure            context.Context
+	endTenure         context.CancelFunc
 	warn, warnOfSetup sync.Once
 }
 
@@ -70,7 +70,7 @@ func (f *forwarder) forward(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	defer context.AfterFunc(leader.term, cancel)()
+	defer context.AfterFunc(leader.tenure, cancel)()
 	watch := time.AfterFunc(trustTime, func() { f.watch(ctx) })
 	defer watch.Stop()
 	leader.proxy.ServeHTTP(w, r.WithContext(ctx))
@@ -100,7 +100,7 @@ func (f *forwarder) find() *hop {
 		return f.leader
 	}
 	if f.leader != nil {
-		f.leader.endTerm()
+		f.leader.endTenure()
 	}
 	f.leader = nil
 	if target, err := url.Parse(address); err == nil && target.Host != "" && address != f.own {
@@ -118,7 +118,7 @@ func (f *forwarder) doubt() {
 
 func (f *forwarder) newHop(address string, target *url.URL) *hop {
 	h := &hop{address: address}
-	h.term, h.endTerm = context.WithCancel(context.Background())
+	h.tenure, h.endTenure = context.WithCancel(context.Background())
 	h.proxy = &httputil.ReverseProxy{
 		Transport: f.transport,
 		ErrorLog:  slog.NewLogLogger(f.log.Handler(), slog.LevelDebug),

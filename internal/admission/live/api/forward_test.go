@@ -87,7 +87,7 @@ func TestAnyReplicaAnswersOverTLS(t *testing.T) {
 	third.stop()
 	(<-poll).is(503)
 	leader.stop()
-	eventually(t, "the second leads", second.door.service.Leading)
+	eventually(t, "the second leads", second.router.service.Leading)
 	second.call("GET /v1/requests/a%2Fb?wait=1m", "").is(200, `"released"`)
 
 	database.Stop()

@@ -16,33 +16,33 @@ import (
 	"github.com/usher/usher/internal/textfile"
 )
 
-func (d *door) routeHistory() {
-	register(d, route{
+func (rt *router) routeHistory() {
+	register(rt, route{
 		pattern: "GET /v1/status", name: "get-status", role: readRole,
 		summary: "Get the state of the service at a glance",
-	}, withoutInput(d.service.Status))
-	register(d, route{
+	}, withoutInput(rt.service.Status))
+	register(rt, route{
 		pattern: "GET /v1/overview", name: "get-overview", role: readRole,
 		summary: "Get revenue, arrivals and forecasts by hour",
-	}, d.overview)
+	}, rt.overview)
 
 	trace := map[string]*huma.MediaType{csvType: {Schema: &huma.Schema{Type: huma.TypeString}}}
-	register(d, route{
+	register(rt, route{
 		pattern: "GET /v1/history", name: "export-history", role: readRole, pace: bulk, status: http.StatusOK,
 		summary: "Export the history as a trace that backtest reads",
-	}, d.exportHistory).Responses["200"].Content = trace
-	register(d, route{
+	}, rt.exportHistory).Responses["200"].Content = trace
+	register(rt, route{
 		pattern: "POST /v1/history", name: "import-history", role: adminRole, pace: bulk,
 		summary: "Import a past trace, plain or gzip, as a head start",
-	}, d.importHistory).RequestBody = &huma.RequestBody{Required: true, Content: trace}
+	}, rt.importHistory).RequestBody = &huma.RequestBody{Required: true, Content: trace}
 }
 
 type overviewInput struct {
 	Hours int `query:"hours" default:"48" minimum:"1" doc:"How far to look back."`
 }
 
-func (d *door) overview(ctx context.Context, in *overviewInput) (*reply[view.Overview], error) {
-	return answer(d.service.Overview(ctx, in.Hours))
+func (rt *router) overview(ctx context.Context, in *overviewInput) (*reply[view.Overview], error) {
+	return answer(rt.service.Overview(ctx, in.Hours))
 }
 
 type exportInput struct {
@@ -50,16 +50,16 @@ type exportInput struct {
 	AdmittedOnly bool   `query:"admitted_only" doc:"Leave out rejected requests, whose lifetimes are estimates."`
 }
 
-func (d *door) exportHistory(ctx context.Context, in *exportInput) (*huma.StreamResponse, error) {
+func (rt *router) exportHistory(ctx context.Context, in *exportInput) (*huma.StreamResponse, error) {
 	since, err := parseInstant("since", in.Since)
 	return &huma.StreamResponse{Body: func(stream huma.Context) {
 		stream.SetHeader("Content-Type", csvType+"; charset=utf-8")
 		w := stream.BodyWriter().(*recorder)
-		err := history.Export(ctx, d.store, w, history.ExportOptions{Since: since, AdmittedOnly: in.AdmittedOnly})
+		err := history.Export(ctx, rt.store, w, history.ExportOptions{Since: since, AdmittedOnly: in.AdmittedOnly})
 		if err == nil {
 			return
 		}
-		d.log.Warn("an export failed", "error", err)
+		rt.log.Warn("an export failed", "error", err)
 		if w.status != 0 {
 			panic(http.ErrAbortHandler) // so that a part cannot pass for the whole
 		}
@@ -72,12 +72,12 @@ type imported struct {
 	Notices  []string `json:"notices" doc:"What was skipped, ignored or assumed."`
 }
 
-func (d *door) importHistory(ctx context.Context, in *bodyInput) (*reply[imported], error) {
-	trace, notices, err := readTrace(ctx, in.r.Body, d.service.Scenario(), MaxTraceBytes)
+func (rt *router) importHistory(ctx context.Context, in *bodyInput) (*reply[imported], error) {
+	trace, notices, err := readTrace(ctx, in.r.Body, rt.service.Scenario(), MaxTraceBytes)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := d.service.Import(ctx, trace)
+	rows, err := rt.service.Import(ctx, trace)
 	return answer(imported{rows, append([]string{}, notices...)}, err)
 }
 

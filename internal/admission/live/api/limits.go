@@ -11,7 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/live/service"
 )
 
-// The limits of the front door. Those on ids, names and counts are the service's.
+// The limits of the HTTP server. Those on ids, names and counts are the service's.
 const (
 	MaxBodyBytes   = 64 << 10
 	MaxTraceBytes  = 256 << 20 // as sent, and unpacked
@@ -70,9 +70,9 @@ func (l *lanes) of(p pace, r *http.Request) *lane {
 }
 
 // limited refuses at once what its lane has no room for, and bounds the size and time of the rest.
-func (d *door) limited(p pace, next http.Handler) http.Handler {
+func (rt *router) limited(p pace, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		lane := d.lanes.of(p, r)
+		lane := rt.lanes.of(p, r)
 		if r.ContentLength > lane.bodyBytes {
 			w.Header().Set("Connection", "close") // or the server would first read the body
 			writeProblem(w, http.StatusRequestEntityTooLarge, tooLargeMessage(lane.bodyBytes))
@@ -91,13 +91,13 @@ func (d *door) limited(p pace, next http.Handler) http.Handler {
 		defer cancel()
 		// Deadlines fail to move only on a connection that has closed.
 		switch lane {
-		case &d.lanes.transfers:
+		case &rt.lanes.transfers:
 			_ = control.SetReadDeadline(deadline)
 			_ = control.SetWriteDeadline(deadline.Add(writeTime))
-		case &d.lanes.polls:
+		case &rt.lanes.polls:
 			_ = control.SetWriteDeadline(deadline.Add(writeTime))
-			if !d.service.Leading() { // a forwarded poll must not hold up a stop either
-				defer context.AfterFunc(d.stopping, cancel)()
+			if !rt.service.Leading() { // a forwarded poll must not hold up a stop either
+				defer context.AfterFunc(rt.stopping, cancel)()
 			}
 		}
 		r = r.WithContext(ctx)
@@ -109,9 +109,9 @@ func (d *door) limited(p pace, next http.Handler) http.Handler {
 }
 
 // untilStop returns a context that also ends when a graceful stop begins.
-func (d *door) untilStop(ctx context.Context) (context.Context, context.CancelFunc) {
+func (rt *router) untilStop(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
-	forget := context.AfterFunc(d.stopping, cancel)
+	forget := context.AfterFunc(rt.stopping, cancel)
 	return ctx, func() { forget(); cancel() }
 }
 

@@ -12,31 +12,31 @@ import (
 	"github.com/usher/usher/internal/spelling"
 )
 
-func (d *door) routeNodes() {
-	register(d, route{
+func (rt *router) routeNodes() {
+	register(rt, route{
 		pattern: "GET /v1/nodes", name: "list-nodes", role: readRole,
 		summary: "List nodes, in the order in which they joined",
-	}, d.nodes)
-	register(d, route{
+	}, rt.nodes)
+	register(rt, route{
 		pattern: "GET /v1/nodes/{name}", name: "get-node", role: readRole,
 		summary: "Get a node",
-	}, d.node)
-	register(d, route{
+	}, rt.node)
+	register(rt, route{
 		pattern: "PUT /v1/nodes/{name}", name: "add-node", role: adminRole, body: reflect.TypeFor[newNode](),
 		summary: "Add a node",
-	}, d.addNode)
-	register(d, route{
+	}, rt.addNode)
+	register(rt, route{
 		pattern: "PATCH /v1/nodes/{name}", name: "set-node-state", role: adminRole, body: reflect.TypeFor[stateChange](),
 		summary: "Cordon, drain or reopen a node",
-	}, d.setNodeState)
-	documentDeletion(register(d, route{
+	}, rt.setNodeState)
+	documentDeletion(register(rt, route{
 		pattern: "DELETE /v1/nodes/{name}", name: "remove-node", role: adminRole,
 		summary: "Remove a node; 409 while anything runs on it",
-	}, d.removeNode))
-	register(d, route{
+	}, rt.removeNode))
+	register(rt, route{
 		pattern: "PUT /v1/nodes/{name}/load", name: "report-load", role: submitRole, body: reflect.TypeFor[loadReport](),
 		summary: "Report a node's load index",
-	}, d.reportLoad)
+	}, rt.reportLoad)
 }
 
 type nodesInput struct {
@@ -46,8 +46,8 @@ type nodesInput struct {
 	After string `query:"after" doc:"The next of the page before."`
 }
 
-func (d *door) nodes(ctx context.Context, in *nodesInput) (*reply[view.NodePage], error) {
-	return answer(d.service.Nodes(ctx, inventory.Query{Pool: in.Pool, State: ledger.NodeState(in.State), After: in.After, Limit: in.Limit}))
+func (rt *router) nodes(ctx context.Context, in *nodesInput) (*reply[view.NodePage], error) {
+	return answer(rt.service.Nodes(ctx, inventory.Query{Pool: in.Pool, State: ledger.NodeState(in.State), After: in.After, Limit: in.Limit}))
 }
 
 type nodeInput struct {
@@ -55,8 +55,8 @@ type nodeInput struct {
 	Name string `path:"name"`
 }
 
-func (d *door) node(ctx context.Context, in *nodeInput) (*reply[view.Node], error) {
-	return answer(d.service.Node(ctx, in.Name))
+func (rt *router) node(ctx context.Context, in *nodeInput) (*reply[view.Node], error) {
+	return answer(rt.service.Node(ctx, in.Name))
 }
 
 type newNode struct {
@@ -71,12 +71,12 @@ func (n newNode) parse() (ledger.Shape, error) {
 	return ledger.Shape{Pool: n.Pool, Capacity: capacity, Devices: n.Devices, Labels: n.Labels}, err
 }
 
-func (d *door) addNode(ctx context.Context, in *nodeInput) (*reply[view.Node], error) {
+func (rt *router) addNode(ctx context.Context, in *nodeInput) (*reply[view.Node], error) {
 	shape, err := decode[newNode](in.r.Body)
 	if err != nil {
 		return nil, err
 	}
-	return answer(d.service.AddNode(ctx, in.Name, shape))
+	return answer(rt.service.AddNode(ctx, in.Name, shape))
 }
 
 type stateChange struct {
@@ -90,16 +90,16 @@ func (c stateChange) parse() (ledger.NodeState, error) {
 	return c.State, nil
 }
 
-func (d *door) setNodeState(ctx context.Context, in *nodeInput) (*reply[view.Node], error) {
+func (rt *router) setNodeState(ctx context.Context, in *nodeInput) (*reply[view.Node], error) {
 	state, err := decode[stateChange](in.r.Body)
 	if err != nil {
 		return nil, err
 	}
-	return answer(d.service.SetNodeState(ctx, in.Name, state))
+	return answer(rt.service.SetNodeState(ctx, in.Name, state))
 }
 
-func (d *door) removeNode(ctx context.Context, in *nodeInput) (*deletion[view.Node], error) {
-	return deleted(d.service.SetNodeState(ctx, in.Name, ledger.Removed))
+func (rt *router) removeNode(ctx context.Context, in *nodeInput) (*deletion[view.Node], error) {
+	return deleted(rt.service.SetNodeState(ctx, in.Name, ledger.Removed))
 }
 
 type loadReport struct {
@@ -113,10 +113,10 @@ func (l loadReport) parse() (float64, error) {
 	return *l.Index, nil
 }
 
-func (d *door) reportLoad(ctx context.Context, in *nodeInput) (*struct{}, error) {
+func (rt *router) reportLoad(ctx context.Context, in *nodeInput) (*struct{}, error) {
 	index, err := decode[loadReport](in.r.Body)
 	if err != nil {
 		return nil, err
 	}
-	return nil, d.service.ReportLoad(ctx, in.Name, index)
+	return nil, rt.service.ReportLoad(ctx, in.Name, index)
 }

@@ -36,23 +36,23 @@ func (r *recorder) Write(p []byte) (int, error) {
 func (r *recorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }
 
 // observed counts, times and logs a route's calls. Only those that succeed are logged above
-// the debug level, so that no stranger can fill the log.
-func (d *door) observed(route string, level slog.Level, next http.Handler) http.Handler {
+// the debug level, so that no caller without a token can fill the log.
+func (rt *router) observed(route string, level slog.Level, next http.Handler) http.Handler {
 	// They are looked up at the first call, so that unused routes add no series.
-	seconds := sync.OnceValue(func() prometheus.Observer { return d.metrics.callSeconds.WithLabelValues(route) })
+	seconds := sync.OnceValue(func() prometheus.Observer { return rt.metrics.callSeconds.WithLabelValues(route) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start, reply := time.Now(), &recorder{ResponseWriter: w}
 		next.ServeHTTP(reply, r)
 		took, status := time.Since(start), cmp.Or(reply.status, http.StatusOK)
 		seconds().Observe(took.Seconds())
-		d.metrics.calls.WithLabelValues(route, strconv.Itoa(status)).Inc()
+		rt.metrics.calls.WithLabelValues(route, strconv.Itoa(status)).Inc()
 
 		level := level
 		if status >= http.StatusBadRequest {
 			level = slog.LevelDebug
 		}
-		if d.log.Enabled(r.Context(), level) {
-			d.log.Log(r.Context(), level, "call", "method", r.Method, "path", r.URL.EscapedPath(),
+		if rt.log.Enabled(r.Context(), level) {
+			rt.log.Log(r.Context(), level, "call", "method", r.Method, "path", r.URL.EscapedPath(),
 				"status", status, "seconds", took.Seconds(), "from", r.RemoteAddr)
 		}
 	})

@@ -10,34 +10,34 @@ import (
 	"github.com/usher/usher/internal/admission/live/view"
 )
 
-func (d *door) routePolicy() {
-	register(d, route{
+func (rt *router) routePolicy() {
+	register(rt, route{
 		pattern: "GET /v1/policy", name: "get-policy", role: readRole,
 		summary: "Get the live policy and its history",
-	}, withoutInput(d.service.Policies))
-	file := register(d, route{
+	}, withoutInput(rt.service.Policies))
+	file := register(rt, route{
 		pattern: "GET /v1/policy/versions/{version}", name: "get-policy-file", role: readRole,
 		summary: "Get a version as a policy file, which backtest and explain read",
-	}, d.policyFile)
+	}, rt.policyFile)
 	file.Responses["200"] = &huma.Response{
 		Description: "OK", Content: map[string]*huma.MediaType{jsonType: {Schema: &huma.Schema{Type: huma.TypeObject}}},
 	}
-	register(d, route{
+	register(rt, route{
 		pattern: "PUT /v1/policy/pin", name: "pin", role: adminRole, body: reflect.TypeFor[pin](),
 		summary: "Make a version live, and keep it so",
-	}, d.pin)
-	register(d, route{
+	}, rt.pin)
+	register(rt, route{
 		pattern: "DELETE /v1/policy/pin", name: "unpin", role: adminRole,
 		summary: "Let retraining replace the live version again",
-	}, withoutInput(d.service.Unpin))
-	register(d, route{
+	}, withoutInput(rt.service.Unpin))
+	register(rt, route{
 		pattern: "POST /v1/policy/rollback", name: "roll-back", role: adminRole,
 		summary: "Go back to what was live before this version was trained, and pin it",
-	}, withoutInput(d.service.RollBack))
-	register(d, route{
+	}, withoutInput(rt.service.RollBack))
+	register(rt, route{
 		pattern: "POST /v1/policy/retrain", name: "retrain", role: adminRole, status: http.StatusAccepted,
 		summary: "Start retraining now; the status tells how it ends",
-	}, func(ctx context.Context, _ *struct{}) (*struct{}, error) { return nil, d.service.Retrain(ctx) })
+	}, func(ctx context.Context, _ *struct{}) (*struct{}, error) { return nil, rt.service.Retrain(ctx) })
 }
 
 func withoutInput[T any](call func(context.Context) (T, error)) func(context.Context, *struct{}) (*reply[T], error) {
@@ -53,8 +53,8 @@ type fileReply struct {
 	Body        []byte
 }
 
-func (d *door) policyFile(ctx context.Context, in *versionInput) (*fileReply, error) {
-	file, err := d.service.PolicyFile(ctx, in.Version)
+func (rt *router) policyFile(ctx context.Context, in *versionInput) (*fileReply, error) {
+	file, err := rt.service.PolicyFile(ctx, in.Version)
 	return &fileReply{jsonType, file}, err
 }
 
@@ -71,10 +71,10 @@ func (p pin) parse() (int64, error) {
 
 type bodyInput struct{ exchange }
 
-func (d *door) pin(ctx context.Context, in *bodyInput) (*reply[view.Policies], error) {
+func (rt *router) pin(ctx context.Context, in *bodyInput) (*reply[view.Policies], error) {
 	version, err := decode[pin](in.r.Body)
 	if err != nil {
 		return nil, err
 	}
-	return answer(d.service.Pin(ctx, version))
+	return answer(rt.service.Pin(ctx, version))
 }

@@ -49,7 +49,7 @@ var statusOfKind = map[failure.Kind]int{
 }
 
 // problem gives an error its status.
-func (d *door) problem(err error) huma.StatusError {
+func (rt *router) problem(err error) huma.StatusError {
 	if known, ok := errors.AsType[huma.StatusError](err); ok {
 		return known
 	}
@@ -62,7 +62,7 @@ func (d *door) problem(err error) huma.StatusError {
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 		return huma.Error503ServiceUnavailable("there was no answer in time; send the same call again to learn its outcome")
 	}
-	d.log.Error("a call failed", "error", err)
+	rt.log.Error("a call failed", "error", err)
 	return huma.Error500InternalServerError("the call failed; the service's log has the cause")
 }
 

@@ -19,27 +19,27 @@ import (
 
 var errMirrored = &failure.Error{Kind: failure.Conflict, Message: "the requests are the cluster's pods; create, resize and delete them there"}
 
-func (d *door) routeRequests() {
-	register(d, route{
+func (rt *router) routeRequests() {
+	register(rt, route{
 		pattern: "PUT /v1/requests/{id}", name: "submit", role: submitRole, body: reflect.TypeFor[order](),
 		summary: "Decide a request; a repeat decides nothing, and another body is 409",
-	}, d.submit)
-	register(d, route{
+	}, rt.submit)
+	register(rt, route{
 		pattern: "GET /v1/requests/{id}", name: "get-request", role: readRole, pace: mayPoll,
 		summary: "Get a request, or wait for its answer",
-	}, d.request)
-	register(d, route{
+	}, rt.request)
+	register(rt, route{
 		pattern: "PATCH /v1/requests/{id}", name: "resize", role: submitRole, body: reflect.TypeFor[resize](),
 		summary: "Resize a request; a refused growth is 409 and changes nothing",
-	}, d.resize)
-	documentDeletion(register(d, route{
+	}, rt.resize)
+	documentDeletion(register(rt, route{
 		pattern: "DELETE /v1/requests/{id}", name: "release", role: submitRole,
 		summary: "Release a request; an order that comes later under an unknown id books nothing",
-	}, d.release))
-	register(d, route{
+	}, rt.release))
+	register(rt, route{
 		pattern: "GET /v1/requests", name: "list-requests", role: readRole,
 		summary: "List requests, newest first",
-	}, d.requests)
+	}, rt.requests)
 }
 
 type idInput struct {
@@ -53,19 +53,19 @@ type submitInput struct {
 	DryRun bool   `query:"dry_run" doc:"Decide, but book and record nothing."`
 }
 
-func (d *door) submit(ctx context.Context, in *submitInput) (*reply[view.Request], error) {
+func (rt *router) submit(ctx context.Context, in *submitInput) (*reply[view.Request], error) {
 	sent, err := decode[order](in.r.Body)
 	switch {
 	case err != nil:
 		return nil, err
 	case in.DryRun:
-		return answer(d.service.Try(ctx, in.ID, sent))
-	case d.service.Mirrored():
+		return answer(rt.service.Try(ctx, in.ID, sent))
+	case rt.service.Mirrored():
 		return nil, errMirrored
 	case in.r.URL.RawQuery != "" && in.r.URL.Query().Get("dry_run") == "":
 		return nil, fault.Usage("the query does not say whether this is a dry run", "write dry_run=true, or leave the query out")
 	}
-	return answer(d.service.Submit(ctx, in.ID, sent))
+	return answer(rt.service.Submit(ctx, in.ID, sent))
 }
 
 type requestInput struct {
@@ -73,7 +73,7 @@ type requestInput struct {
 	Wait string `query:"wait" doc:"How long to wait while it is waiting, such as 30s; 5m at most."`
 }
 
-func (d *door) request(ctx context.Context, in *requestInput) (*reply[view.Request], error) {
+func (rt *router) request(ctx context.Context, in *requestInput) (*reply[view.Request], error) {
 	wait, err := parseDuration("wait", quantity(in.Wait))
 	if err != nil {
 		return nil, err
@@ -82,32 +82,32 @@ func (d *door) request(ctx context.Context, in *requestInput) (*reply[view.Reque
 		return nil, fault.Usage(fmt.Sprintf("wait is over the limit of %v", service.MaxWait), "wait for less, and ask again")
 	}
 	if wait > 0 {
-		poll, cancel := d.untilStop(ctx)
+		poll, cancel := rt.untilStop(ctx)
 		defer cancel()
-		found, err := d.service.Request(poll, in.ID, time.Duration(wait)*time.Millisecond)
-		if err == nil || d.stopping.Err() == nil {
+		found, err := rt.service.Request(poll, in.ID, time.Duration(wait)*time.Millisecond)
+		if err == nil || rt.stopping.Err() == nil {
 			return answer(found, err)
 		}
 	}
-	return answer(d.service.Request(ctx, in.ID, 0))
+	return answer(rt.service.Request(ctx, in.ID, 0))
 }
 
-func (d *door) resize(ctx context.Context, in *idInput) (*reply[view.Request], error) {
-	if d.service.Mirrored() {
+func (rt *router) resize(ctx context.Context, in *idInput) (*reply[view.Request], error) {
+	if rt.service.Mirrored() {
 		return nil, errMirrored
 	}
 	size, err := decode[resize](in.r.Body)
 	if err != nil {
 		return nil, err
 	}
-	return answer(d.service.Resize(ctx, in.ID, size.demand, size.pricePerHour))
+	return answer(rt.service.Resize(ctx, in.ID, size.demand, size.pricePerHour))
 }
 
-func (d *door) release(ctx context.Context, in *idInput) (*deletion[view.Request], error) {
-	if d.service.Mirrored() {
+func (rt *router) release(ctx context.Context, in *idInput) (*deletion[view.Request], error) {
+	if rt.service.Mirrored() {
 		return nil, errMirrored
 	}
-	return deleted(d.service.Release(ctx, in.ID))
+	return deleted(rt.service.Release(ctx, in.ID))
 }
 
 type requestsInput struct {
@@ -121,7 +121,7 @@ type requestsInput struct {
 	After    string `query:"after" doc:"The next of the page before."`
 }
 
-func (d *door) requests(ctx context.Context, in *requestsInput) (*reply[view.RequestPage], error) {
+func (rt *router) requests(ctx context.Context, in *requestsInput) (*reply[view.RequestPage], error) {
 	filter := ledger.Filter{
 		Status: ledger.Status(in.Status), Type: in.Type, Customer: in.Customer, Node: in.Node,
 		NewestFirst: true, Limit: in.Limit,
@@ -139,5 +139,5 @@ func (d *door) requests(ctx context.Context, in *requestsInput) (*reply[view.Req
 		}
 		filter.Before = &position
 	}
-	return answer(d.service.Requests(ctx, filter))
+	return answer(rt.service.Requests(ctx, filter))
 }

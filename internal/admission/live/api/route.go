@@ -31,7 +31,7 @@ type route struct {
 }
 
 // register adds a route, and returns its place in the OpenAPI document.
-func register[In, Out any](d *door, r route, handle func(context.Context, *In) (*Out, error)) *huma.Operation {
+func register[In, Out any](rt *router, r route, handle func(context.Context, *In) (*Out, error)) *huma.Operation {
 	method, path, _ := strings.Cut(r.pattern, " ")
 	op := huma.Operation{
 		Method: method, Path: path, OperationID: r.name, Summary: r.summary, DefaultStatus: r.status,
@@ -39,20 +39,20 @@ func register[In, Out any](d *door, r route, handle func(context.Context, *In) (
 		Tags:        []string{strings.Split(path, "/")[2]},
 		Metadata:    map[string]any{routeKey: r},
 	}
-	huma.Register(d.api, op, func(ctx context.Context, in *In) (*Out, error) {
+	huma.Register(rt.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, in)
 		if err != nil {
-			return nil, d.problem(err)
+			return nil, rt.problem(err)
 		}
 		return out, nil
 	})
-	item := d.api.OpenAPI().Paths[path]
+	item := rt.api.OpenAPI().Paths[path]
 	added := map[string]*huma.Operation{
 		http.MethodGet: item.Get, http.MethodPut: item.Put, http.MethodPost: item.Post,
 		http.MethodPatch: item.Patch, http.MethodDelete: item.Delete,
 	}[method]
 	if r.body != nil { // only now, or huma would read it
-		schema := d.api.OpenAPI().Components.Schemas.Schema(r.body, true, "")
+		schema := rt.api.OpenAPI().Components.Schemas.Schema(r.body, true, "")
 		added.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{jsonType: {Schema: schema}}}
 	}
 	return added
@@ -90,8 +90,8 @@ func humaConfig() huma.Config {
 	}
 }
 
-func (d *door) document() http.Handler {
-	encode := sync.OnceValues(func() ([]byte, error) { return encodeDocument(d.api.OpenAPI()) })
+func (rt *router) document() http.Handler {
+	encode := sync.OnceValues(func() ([]byte, error) { return encodeDocument(rt.api.OpenAPI()) })
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		text, err := encode()
 		if err != nil {

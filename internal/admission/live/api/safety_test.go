@@ -19,7 +19,7 @@ func TestEveryRouteNeedsItsToken(t *testing.T) {
 	c.Tokens = Tokens{Admin: "admin\n", Submit: "submit", Read: "read"}
 	r := openReplica(t, c).start()
 	tokens := []string{"read", "submit", "admin"}
-	for path, methods := range r.door.methods {
+	for path, methods := range r.router.methods {
 		for _, method := range methods {
 			needed := 2
 			if method == http.MethodGet {
@@ -97,7 +97,7 @@ func TestSizesAreLimited(t *testing.T) {
 	r.call("GET /v1/nodes", "", "Padding: "+strings.Repeat("x", 2*MaxHeaderBytes)).is(431)
 
 	rows := "id,arrival,lifetime,cpu,memory\n" + strings.Repeat("r,0,1,1,1\n", 10_000)
-	if _, _, err := readTrace(t.Context(), strings.NewReader(gzipped(rows)), testScenario(t), 50_000); err == nil || r.door.problem(err).GetStatus() != 413 {
+	if _, _, err := readTrace(t.Context(), strings.NewReader(gzipped(rows)), testScenario(t), 50_000); err == nil || r.router.problem(err).GetStatus() != 413 {
 		t.Errorf("a trace that unpacks beyond the limit gave %v", err)
 	}
 }
@@ -128,7 +128,7 @@ func (r *replica) begin(id string) (net.Conn, func() int) {
 
 func TestFullLanesRefuseAtOnce(t *testing.T) {
 	r := openReplica(t, testConfig(t))
-	r.door.lanes.calls.places, r.door.lanes.polls.places = make(chan struct{}, 1), make(chan struct{})
+	r.router.lanes.calls.places, r.router.lanes.polls.places = make(chan struct{}, 1), make(chan struct{})
 	r.start().call("GET /v1/requests/a?wait=1m", "").is(503, "long polls")
 
 	conn, status := r.begin("slow")
@@ -202,7 +202,7 @@ func (r *replica) poll() <-chan response {
 	r.call("PUT /v1/requests/next", `{"type": "small", "patience": "1h"}`).is(200, `"waiting"`)
 	answered := make(chan response, 1)
 	go func() { answered <- r.call("GET /v1/requests/next?wait=5m", "") }()
-	eventually(r.t, "the poll is under way", func() bool { return len(r.door.lanes.polls.places) > 0 })
+	eventually(r.t, "the poll is under way", func() bool { return len(r.router.lanes.polls.places) > 0 })
 	return answered
 }
 

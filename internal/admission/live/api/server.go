@@ -37,7 +37,7 @@ type Config struct {
 
 // A Server is one replica: a ledger, the service on it, and the HTTP server before that.
 type Server struct {
-	door     *door
+	router   *router
 	http     *http.Server
 	listener net.Listener
 	url      string
@@ -75,26 +75,26 @@ func Open(ctx context.Context, c Config) (_ *Server, err error) {
 		return nil, err
 	}
 
-	d := &door{
+	rt := &router{
 		store: options.Store, log: options.Logger, keys: keys, lanes: newLanes(),
 		metrics: newMetrics(options.Scenario.Types), names: []string{hostName(c.Listen)},
 		leader: newForwarder(options.Address, options.Store.LeaderAddress, certificate, options.Logger),
 	}
-	d.leader.setup = setupOf(&options)
+	rt.leader.setup = setupOf(&options)
 	if advertised != nil {
-		d.names = append(d.names, hostName(advertised.Host))
+		rt.names = append(rt.names, hostName(advertised.Host))
 	}
-	options.Observer = d.metrics
-	if d.service, err = service.New(options); err != nil {
+	options.Observer = rt.metrics
+	if rt.service, err = service.New(options); err != nil {
 		return nil, err
 	}
-	d.metrics.registry.MustRegister(statusCollector{d.service})
+	rt.metrics.registry.MustRegister(statusCollector{rt.service})
 
-	s := &Server{door: d, listener: listener, url: scheme + "://" + bound.String(), driver: c.Driver}
-	d.stopping, s.stop = context.WithCancel(context.Background())
-	s.http = newHTTPServer(d.handler(c.Dashboard), certificate, d.log)
+	s := &Server{router: rt, listener: listener, url: scheme + "://" + bound.String(), driver: c.Driver}
+	rt.stopping, s.stop = context.WithCancel(context.Background())
+	s.http = newHTTPServer(rt.handler(c.Dashboard), certificate, rt.log)
 	if certificate == nil && !bound.IP.IsLoopback() {
-		d.log.Warn("tokens cross the network in the clear; give --tls-cert and --tls-key, unless a proxy encrypts")
+		rt.log.Warn("tokens cross the network in the clear; give --tls-cert and --tls-key, unless a proxy encrypts")
 	}
 	return s, nil
 }
@@ -161,33 +161,33 @@ func (s *Server) Run(ctx context.Context) error {
 		}()
 		return done
 	}
-	s.door.log.Info("listening", "url", s.url)
-	s.door.log.Info("keeping the ledger", "in", s.door.store.Location())
+	s.router.log.Info("listening", "url", s.url)
+	s.router.log.Info("keeping the ledger", "in", s.router.store.Location())
 	served := start(s.serve)
-	decided := start(func() error { return s.door.service.Run(serviceCtx) })
+	decided := start(func() error { return s.router.service.Run(serviceCtx) })
 	driven := start(func() error { return s.drive(ctx) })
 
 	// A service whose ledger is lost stays up to say so. Under a Mirror, which knows what runs, it is better started anew.
 	var lost <-chan struct{}
-	if s.door.service.Mirrored() {
-		lost = s.door.store.Lost()
+	if s.router.service.Mirrored() {
+		lost = s.router.store.Lost()
 	}
 	select {
 	case <-ctx.Done():
 	case <-lost:
 		fail()
 	}
-	s.door.log.Info("stopping")
+	s.router.log.Info("stopping")
 	s.stop()
 	grace, cancel := context.WithTimeout(serviceCtx, stopTime)
 	defer cancel()
 	if err := s.http.Shutdown(grace); err != nil {
-		s.door.log.Warn("some calls were cut off", "error", errors.Join(err, s.http.Close()))
+		s.router.log.Warn("some calls were cut off", "error", errors.Join(err, s.http.Close()))
 	}
 	err := errors.Join(<-served, <-driven)
 	stopService()
-	s.door.leader.transport.CloseIdleConnections()
-	return errors.Join(cmp.Or(<-decided, s.door.store.Loss()), err, s.door.store.Close())
+	s.router.leader.transport.CloseIdleConnections()
+	return errors.Join(cmp.Or(<-decided, s.router.store.Loss()), err, s.router.store.Close())
 }
 
 func (s *Server) serve() (err error) {
@@ -206,7 +206,7 @@ func (s *Server) drive(ctx context.Context) error {
 	if s.driver == nil {
 		return nil
 	}
-	if err := s.driver(ctx, s.door.service); ctx.Err() == nil {
+	if err := s.driver(ctx, s.router.service); ctx.Err() == nil {
 		return err
 	}
 	return nil

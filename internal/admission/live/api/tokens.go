@@ -50,7 +50,7 @@ func newKeyring(t Tokens) (keyring, error) {
 		if token == "" {
 			continue
 		}
-		// No header can carry the line end that a secret's file leaves on it.
+		// A token that was read from a file often ends in a newline, which no header could carry.
 		if token = strings.TrimSpace(token); token == "" {
 			return nil, fault.Usage("a token is blank", "set it to the output of: openssl rand -hex 32")
 		}

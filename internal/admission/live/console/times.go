@@ -53,7 +53,7 @@ func spanOf(text string) (cluster.Millis, bool) {
 
 func dated(text string, now time.Time, fix string) (time.Time, error) {
 	at, err := (&units.Calendar{Zone: now.Location()}).Instant(strings.TrimSpace(text))
-	if err != nil { // its own fixes name flags that these commands lack
+	if err != nil { // its error suggests flags that these commands lack
 		return time.Time{}, fault.Usage(spelling.Quote(text)+" is not a time, or could be more than one", fix)
 	}
 	return time.UnixMilli(int64(at)).In(now.Location()), nil

@@ -82,7 +82,7 @@ func TestReplicas(t *testing.T) {
 		check(t, os.WriteFile(path, []byte(yaml), 0o600))
 		return s.with("--cluster", path)
 	}
-	twin := withCluster("# the same\nnodes: [{name: host, count: 2, capacity: {cpu: 4000m}}]").start()
+	alike := withCluster("# the same\nnodes: [{name: host, count: 2, capacity: {cpu: 4000m}}]").start()
 
 	t.Run("one with another setup is not ready", func(t *testing.T) {
 		for _, other := range []*site{
@@ -97,7 +97,7 @@ func TestReplicas(t *testing.T) {
 			r.awaitSaying("it has another")
 			r.kill()
 		}
-		if !twin.isReady() || !leader.isReady() {
+		if !alike.isReady() || !leader.isReady() {
 			t.Error("one with the same setup is not ready")
 		}
 	})
@@ -107,8 +107,8 @@ func TestReplicas(t *testing.T) {
 			t.Fatalf("the release got %d", status)
 		}
 		leader.kill()
-		twin.awaitAnswers()
-		if _, reply := twin.submit("late"); reply.Status != "released" || len(reply.Nodes) > 0 {
+		alike.awaitAnswers()
+		if _, reply := alike.submit("late"); reply.Status != "released" || len(reply.Nodes) > 0 {
 			t.Fatalf("the order got %+v", reply)
 		}
 	})

@@ -31,9 +31,9 @@ func prunesPastOldLiveRequests(t *testing.T, fresh func() place) {
 	for position := int64(8); position <= 20; position++ {
 		b.Arrived = append(b.Arrived, ended(position, 99))
 	}
-	heldByTwin, leftTwin := ended(21, 21), ended(22, 22)
-	heldByTwin.HeldUntil, leftTwin.HeldUntil = 201, 200
-	b.Arrived = append(b.Arrived, heldByTwin, leftTwin, ended(23, 100), ended(150, 150))
+	stillHeld, noLongerHeld := ended(21, 21), ended(22, 22)
+	stillHeld.HeldUntil, noLongerHeld.HeldUntil = 201, 200
+	b.Arrived = append(b.Arrived, stillHeld, noLongerHeld, ended(23, 100), ended(150, 150))
 	b.Head.At = 200
 	check(t, leader.Commit(ctx, b))
 

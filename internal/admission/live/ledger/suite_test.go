@@ -114,7 +114,7 @@ func readsPastAPage(t *testing.T, fresh func() place) {
 		ids = append(ids, r.ID)
 		b.Tallies = append(b.Tallies, Tally{Hour: cluster.Millis(i / 3), Type: fmt.Sprint(i % 3)})
 	}
-	b.Arrived[5].HeldUntil = cluster.Day // the twin's rows come first in the index
+	b.Arrived[5].HeldUntil = cluster.Day // the counterfactual's rows come first in the index
 	check(t, leader.Commit(ctx, b))
 
 	same(t, "held", snapshot(t, leader).Held, b.Arrived)

@@ -81,7 +81,7 @@ func (m *Mirror) answer(e *requests.Entry) *ledger.Request {
 		}
 		return row
 	}
-	// The room of what it replaces is offered to it first.
+	// It gets the first try at the room of what it replaces.
 	m.book.Scheduler.Pause()
 	defer m.book.Scheduler.Resume(m.book.Journal.Now)
 	for k := range 1 + len(e.OtherSets) {

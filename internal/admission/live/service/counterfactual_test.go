@@ -99,7 +99,6 @@ func TestTheEstimateOfAdmitAllIsNearItsBacktest(t *testing.T) {
 	}
 }
 
-
 func TestInShadowModeThePolicyKnowsWhoOutrunsDeclarations(t *testing.T) {
 	s, rule := scenarioOf(t, twoNodes), keepHalf()
 	rule.StayPerDeclaredHour, rule.StayExponent = 1, 1 // the briefer, the less room it must leave

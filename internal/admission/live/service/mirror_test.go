@@ -20,7 +20,7 @@ type source struct {
 	mutex    sync.Mutex
 	nodes    map[string]mirror.Node
 	holdings map[string]mirror.Holding
-	offers   []mirror.Pending
+	pending  []mirror.Pending
 	answered chan string
 }
 
@@ -33,7 +33,7 @@ func (s *source) Truth(context.Context, []view.Request) (truth mirror.Changes, _
 	for _, h := range s.holdings {
 		truth.Holdings = append(truth.Holdings, h)
 	}
-	truth.Pending = s.offers
+	truth.Pending = s.pending
 	return truth, nil
 }
 
@@ -67,11 +67,11 @@ func (s *source) hold(id string, cores cluster.Amount, unbound int, bound ...str
 	}
 }
 
-func (s *source) offer(o mirror.Pending, want ledger.Status) map[string]mirror.Answer {
+func (s *source) submit(o mirror.Pending, want ledger.Status) map[string]mirror.Answer {
 	s.t.Helper()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.offers = append(s.offers, o)
+	s.pending = append(s.pending, o)
 	answers := must(s.Follow(s.ctx, mirror.Changes{Pending: []mirror.Pending{o}}))
 	if got := answers[o.ID]; got.Status != want {
 		s.t.Fatalf("%s is %s (%v, %v), want %s", o.ID, got.Status, got.Reasons, got.Err, want)
@@ -96,10 +96,10 @@ func TestAGangIsCountedOnceWhereverItsCopiesAreBound(t *testing.T) {
 	}
 }
 
-func TestStrangersTakeRoomAndFollowTheirNodes(t *testing.T) {
+func TestUnmanagedPodsTakeRoomAndFollowTheirNodes(t *testing.T) {
 	s := startSource(t)
 	s.hold("daemon", 7, 0, "a", "b", "c")
-	s.offer(mirror.Pending{ID: "pod", Order: patient(catalog.Order{Demand: cpu(4)}, cluster.Forever)}, ledger.Waiting)
+	s.submit(mirror.Pending{ID: "pod", Order: patient(catalog.Order{Demand: cpu(4)}, cluster.Forever)}, ledger.Waiting)
 	s.hold("pod", 4, 1)
 	s.setNode("c", 8)
 	s.wantNodes("a:open:7/8 b:open:7/8 c:open:7/8")
@@ -122,7 +122,7 @@ func TestWhatChangedDuringAnOutageIsFollowed(t *testing.T) {
 		"let through": {ID: "let through", Demand: cpu(8), Bound: []string{"a"}},
 		"daemon":      {ID: "daemon", Demand: cpu(1), Bound: []string{"b"}},
 	}
-	s.offers = []mirror.Pending{{ID: "waits", Order: patient(catalog.Order{Demand: cpu(8)}, cluster.Forever)}}
+	s.pending = []mirror.Pending{{ID: "waits", Order: patient(catalog.Order{Demand: cpu(8)}, cluster.Forever)}}
 	s.wantNodesAfterStart("a:open:8/8 b:open:1/8")
 	for id, want := range map[string]ledger.Status{"deleted": ledger.Released, "given up": ledger.Released, "let through": ledger.Admitted, "waits": ledger.Waiting} {
 		if got := s.statusOf(id); got != want {
@@ -131,14 +131,14 @@ func TestWhatChangedDuringAnOutageIsFollowed(t *testing.T) {
 	}
 }
 
-func TestAnOfferIsDecidedAgainOnlyIfItHasChanged(t *testing.T) {
+func TestAPendingRequestIsDecidedAgainOnlyIfItHasChanged(t *testing.T) {
 	s := startSource(t)
 	s.hold("daemon", 6, 0, "a", "b")
-	s.offer(mirror.Pending{ID: "pod", Order: catalog.Order{Demand: cpu(4)}}, ledger.Rejected)
+	s.submit(mirror.Pending{ID: "pod", Order: catalog.Order{Demand: cpu(4)}}, ledger.Rejected)
 	s.hold("daemon", 6, 0)
-	s.offer(mirror.Pending{ID: "pod", Order: catalog.Order{Demand: cpu(4)}}, ledger.Rejected)
-	s.offer(mirror.Pending{ID: "pod", Order: patient(catalog.Order{Demand: cpu(40)}, cluster.Forever)}, ledger.Waiting)
-	s.offer(mirror.Pending{ID: "pod", Order: catalog.Order{Demand: cpu(5)}}, ledger.Admitted)
+	s.submit(mirror.Pending{ID: "pod", Order: catalog.Order{Demand: cpu(4)}}, ledger.Rejected)
+	s.submit(mirror.Pending{ID: "pod", Order: patient(catalog.Order{Demand: cpu(40)}, cluster.Forever)}, ledger.Waiting)
+	s.submit(mirror.Pending{ID: "pod", Order: catalog.Order{Demand: cpu(5)}}, ledger.Admitted)
 	s.hold("pod", 5, 1)
 	s.wantNodes("a:open:5/8 b:open:0/8")
 }
@@ -147,13 +147,13 @@ func TestTheSetsOfAGroupStartTogetherOrNotAtAll(t *testing.T) {
 	s := startSource(t)
 	s.hold("daemon", 2, 0, "a", "b")
 	gang := mirror.Pending{ID: "workers", Order: patient(catalog.Order{Demand: cpu(5), Count: 2}, cluster.Forever), OtherSets: []mirror.Pending{{ID: "launcher", Order: catalog.Order{Demand: cpu(3)}}}}
-	s.offer(gang, ledger.Waiting)
+	s.submit(gang, ledger.Waiting)
 	s.wantNodes("a:open:2/8 b:open:2/8")
 	// It holds nobody up, and then the room that it lacks is its own.
-	s.offer(mirror.Pending{ID: "other", Order: catalog.Order{Demand: cpu(6)}}, ledger.Admitted)
+	s.submit(mirror.Pending{ID: "other", Order: catalog.Order{Demand: cpu(6)}}, ledger.Admitted)
 	s.hold("other", 6, 0)
 	s.hold("daemon", 2, 0, "a")
-	if answers := s.offer(gang, ledger.Admitted); answers["launcher"].Status != ledger.Admitted {
+	if answers := s.submit(gang, ledger.Admitted); answers["launcher"].Status != ledger.Admitted {
 		t.Fatalf("the launcher is %+v", answers["launcher"])
 	}
 	s.hold("workers", 5, 2)
@@ -165,11 +165,11 @@ func TestRoomIsKeptOnlyAgainstThoseThatCameLater(t *testing.T) {
 	s := startSource(t)
 	small := func(id string, want ledger.Status) {
 		t.Helper()
-		s.offer(mirror.Pending{ID: id, Order: patient(catalog.Order{Demand: cpu(2)}, cluster.Forever)}, want)
+		s.submit(mirror.Pending{ID: id, Order: patient(catalog.Order{Demand: cpu(2)}, cluster.Forever)}, want)
 	}
 	s.hold("server", 7, 0, "a")
 	s.hold("older", 4, 0, "b")
-	s.offer(mirror.Pending{ID: "large", Order: patient(catalog.Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
+	s.submit(mirror.Pending{ID: "large", Order: patient(catalog.Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
 	s.pass(cluster.Minute)
 	small("passes", ledger.Admitted)
 	s.hold("older", 4, 0)
@@ -184,13 +184,13 @@ func TestWhatCouldSpoilTheRoomWaitsOutAPause(t *testing.T) {
 	s := startSource(t)
 	s.hold("server", 1, 0, "a")
 	s.hold("older", 4, 0, "b")
-	s.offer(mirror.Pending{ID: "large", Order: patient(catalog.Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
+	s.submit(mirror.Pending{ID: "large", Order: patient(catalog.Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
 	s.pass(cluster.Minute)
 	s.hold("later", 1, 0, "b")
 	s.hold("older", 4, 0)
 	s.pass(10 * cluster.Second)
 	// It has a seat on a, but the scheduler may well put it on b.
-	s.offer(mirror.Pending{ID: "small", Order: patient(catalog.Order{Demand: cpu(1)}, cluster.Forever)}, ledger.Waiting)
+	s.submit(mirror.Pending{ID: "small", Order: patient(catalog.Order{Demand: cpu(1)}, cluster.Forever)}, ledger.Waiting)
 	s.pass(2 * cluster.Minute)
 	if got := s.statusOf("small"); got != ledger.Admitted {
 		t.Fatalf("after the pause it is %s", got)
@@ -211,7 +211,7 @@ func TestInShadowModeOnlyWhatTheSchedulerBindsHasStarted(t *testing.T) {
 	s := startSource(t)
 	s.options.Shadow = true
 	s.restart()
-	s.offer(mirror.Pending{ID: "pod", Order: patient(catalog.Order{Demand: cpu(8), PricePerHour: new(1.0)}, cluster.Forever)}, ledger.Waiting)
+	s.submit(mirror.Pending{ID: "pod", Order: patient(catalog.Order{Demand: cpu(8), PricePerHour: new(1.0)}, cluster.Forever)}, ledger.Waiting)
 	s.pass(10 * cluster.Minute)
 	if status := must(s.Status(s.ctx)); status.Running != 0 || status.Waiting != 1 {
 		t.Fatalf("got %+v", status)

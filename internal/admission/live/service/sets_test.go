@@ -23,20 +23,20 @@ func TestEverySetOfAGroupIsHeldToTheHeadroom(t *testing.T) {
 	s.options.Scenario = scenarioOf(t, twoNodes+"headroom_nodes: 1\n")
 	s.restart()
 	// The workers alone would leave the 8 cores that must stay free.
-	if why := s.offer(group(6, 4, 0), ledger.Rejected)["workers"].Reasons[0]; !strings.Contains(why, "headroom") {
+	if why := s.submit(group(6, 4, 0), ledger.Rejected)["workers"].Reasons[0]; !strings.Contains(why, "headroom") {
 		t.Error(why)
 	}
-	s.offer(group(5, 3, 0), ledger.Admitted)
+	s.submit(group(5, 3, 0), ledger.Admitted)
 }
 
 func TestEverySetOfAGroupLeavesTheReservationAlone(t *testing.T) {
 	s := startSource(t)
-	s.offer(mirror.Pending{ID: "brief", Order: catalog.Order{Demand: cpu(2), DeclaredLifetime: cluster.Hour}}, ledger.Admitted)
+	s.submit(mirror.Pending{ID: "brief", Order: catalog.Order{Demand: cpu(2), DeclaredLifetime: cluster.Hour}}, ledger.Admitted)
 	s.hold("server", 3, 0, "b")
-	s.offer(mirror.Pending{ID: "large", Order: patient(catalog.Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
+	s.submit(mirror.Pending{ID: "large", Order: patient(catalog.Order{Demand: cpu(8)}, cluster.Forever)}, ledger.Waiting)
 	// Node a is reserved, and b has room for either set but not for both.
-	s.offer(group(4, 3, 0), ledger.Rejected)
-	answers := s.offer(group(3, 2, 0), ledger.Admitted)
+	s.submit(group(4, 3, 0), ledger.Rejected)
+	answers := s.submit(group(3, 2, 0), ledger.Admitted)
 	s.wantOn(answers["workers"].Request, "b")
 	s.wantOn(answers["launcher"].Request, "b")
 }
@@ -44,7 +44,7 @@ func TestEverySetOfAGroupLeavesTheReservationAlone(t *testing.T) {
 func TestAGroupThatLacksRoomForOneSetCountsAsWaiting(t *testing.T) {
 	s := startSource(t)
 	s.hold("daemon", 8, 0, "a", "b")
-	s.offer(group(6, 4, cluster.Forever), ledger.Waiting)
+	s.submit(group(6, 4, cluster.Forever), ledger.Waiting)
 	s.hold("daemon", 8, 0, "a") // the workers alone would now fit
 	if status := must(s.Status(s.ctx)); status.Running != 0 || status.Waiting != 1 {
 		t.Fatalf("%d run and %d wait", status.Running, status.Waiting)

@@ -24,5 +24,5 @@ func TestPromisesAndWaitsAreShown(t *testing.T) {
 	c.clock.Add(int64(cluster.Hour))
 	tab := c.open()
 	tab.Await("#promises", "customer <i>acme 10.0% this month 20.0% 1 of 5 over its share", "come to 2.00 in all")
-	tab.Await("#waits", "customer <i>acme 4 0 10 minutes", "1 request in line now")
+	tab.Await("#waits", "customer <i>acme 4 0 10 minutes", "1 request in the queue now")
 }

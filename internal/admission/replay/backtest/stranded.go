@@ -15,7 +15,7 @@ const (
 )
 
 // strandedShares returns, for each resource, the share of the capacity that is free but
-// of no use to the requests being offered:
+// of no use to the requests that arrive:
 //
 //	Σ over nodes of  free × (share of the recent demand for the resource that does not fit the node)
 //
@@ -23,14 +23,14 @@ const (
 func strandedShares(fleet *place.Fleet, past []workload.Row, verdicts []cluster.Verdict, period int) []float64 {
 	random := numeric.Seed(period).Random()
 	width := len(fleet.Spec().Resources)
-	var offered []*cluster.Request
+	var recent []*cluster.Request
 	wanted := make([]float64, width)
 	for range sampledRows {
 		i := len(past) - 1 - random.IntN(min(len(past), recentRows))
 		if verdicts[i] != cluster.TooLarge {
 			for k := range past[i].Request.SetCount() {
 				set := past[i].Request.Set(k)
-				offered = append(offered, set)
+				recent = append(recent, set)
 				addTo(wanted, set.Demand, float64(set.Count))
 			}
 		}
@@ -42,7 +42,7 @@ func strandedShares(fleet *place.Fleet, past []workload.Row, verdicts []cluster.
 		standsFor := min(stride, fleet.Len()-first)
 		id := place.NodeID(first + random.IntN(standsFor))
 		clear(misfits)
-		for _, r := range offered {
+		for _, r := range recent {
 			if !fleet.Fits(id, r) {
 				addTo(misfits, r.Demand, float64(r.Count))
 			}

@@ -68,7 +68,7 @@ func (s *side) isStuck(i int) bool {
 	return s.starts[i] > s.window.to && s.starts[i]-s.window.from >= openEnded
 }
 
-// waitOf counts the wait of a row that is stuck up to the last arrival, as ten years would swamp any mean.
+// waitOf returns a row's wait. One that is stuck counts only up to the last arrival, as ten years would swamp any mean.
 func (s *side) waitOf(i int) cluster.Millis {
 	if s.isStuck(i) {
 		return s.window.to - s.trace.Rows[i].Arrival

@@ -62,9 +62,9 @@ type typeTotal struct {
 // TypeOutcome is one type's part of an Outcome.
 type TypeOutcome struct {
 	Revenue float64
-	// RejectedShare is of the Offered that arrived while measuring, and 0 if none did.
+	// RejectedShare is of the Answered that arrived while measuring, and 0 if none did.
 	RejectedShare float64
-	Offered       int64
+	Answered      int64
 }
 
 // Difference returns policy a's revenue less policy b's, paired by replication.
@@ -173,7 +173,7 @@ func (c *Comparison) breakDown(o *Outcome, nodeHours float64) {
 		o.Types[i] = TypeOutcome{
 			Revenue:       total.revenue / nodeHours / replications,
 			RejectedShare: float64(total.rejected) / float64(max(total.answered, 1)),
-			Offered:       total.answered,
+			Answered:      total.answered,
 		}
 		r := &c.Scenario.Types[i].Request
 		meanCopies := total.runMillis * float64(r.Count) / float64(c.Plan.Span) / replications

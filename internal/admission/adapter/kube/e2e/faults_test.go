@@ -53,10 +53,10 @@ func TestAFinishedPodHoldsNothing(t *testing.T) {
 	w := newWorld(t)
 	w.node("a", "cpu=8")
 	u := w.start()
-	admitted, stranger := w.AwaitBound(t, w.pod("admitted", "cpu=4")), w.pod("stranger", "cpu=4", on("a"))
+	admitted, unmanaged := w.AwaitBound(t, w.pod("admitted", "cpu=4")), w.pod("unmanaged", "cpu=4", on("a"))
 	u.awaitUse("cpu", "a:8")
 	w.patch(admitted, `{"status":{"phase":"Succeeded"}}`, "status")
-	w.patch(stranger, `{"status":{"phase":"Failed"}}`, "status")
+	w.patch(unmanaged, `{"status":{"phase":"Failed"}}`, "status")
 	u.awaitUse("cpu", "a:0")
 	w.awaitBound(w.pod("next", "cpu=8"))
 }
@@ -96,11 +96,11 @@ func TestANodeWithNoPodSlotIsFull(t *testing.T) {
 	w := newWorld(t)
 	w.node("a", "cpu=8 pods=2")
 	w.start()
-	stranger := w.pod("stranger", "", on("a"))
+	unmanaged := w.pod("unmanaged", "", on("a"))
 	w.awaitBound(w.pod("second", "cpu=1"))
 	third := w.pod("third", "cpu=1")
 	w.awaitHeld(third, "Waiting", "1 pods")
-	w.remove(stranger)
+	w.remove(unmanaged)
 	w.awaitBound(third)
 }
 
@@ -126,14 +126,14 @@ func TestNothingIsDecidedBeforeTheCachesAreInSync(t *testing.T) {
 	for i := range 40 {
 		w.pod(fmt.Sprint("z", i), "cpu=200m", on("a"))
 	}
-	door := w.newDoor(isPodRead)
-	u := w.launch("--kubeconfig", door.kubeconfig)
-	door.awaitHeld(1)
+	relay := w.newRelay(isPodRead)
+	u := w.launch("--kubeconfig", relay.kubeconfig)
+	relay.awaitHeld(1)
 	time.Sleep(time.Second) // time enough to do wrong
 	if status := u.call("GET", "/readyz", "", nil); status == 200 {
 		t.Error("it is ready before it has seen the pods")
 	}
-	door.open()
+	relay.open()
 	w.awaitHeld(early, "Waiting", "a with 0")
 }
 
@@ -160,7 +160,7 @@ func TestTheNodeWithTwoGPUsFreeStaysWhole(t *testing.T) {
 	w.node("a", "cpu=64 "+gpu+"=2")
 	w.node("b", "cpu=64 "+gpu+"=2")
 	w.node("c", "cpu=64 "+gpu+"=1")
-	w.pod("stranger", gpu+"=1", on("b"))
+	w.pod("unmanaged", gpu+"=1", on("b"))
 	w.start("--pin")
 	w.awaitBound(w.pod("one", "cpu=1 "+gpu+"=1", owned), w.pod("another", "cpu=1 "+gpu+"=1", owned))
 	w.awaitBoundTo("a", w.pod("two", gpu+"=2", owned))

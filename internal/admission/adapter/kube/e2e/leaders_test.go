@@ -22,8 +22,8 @@ func TestAStandbyFinishesTheGroupOfAKilledLeader(t *testing.T) {
 	w := newWorld(t)
 	w.node("a", "cpu=8")
 	var patches atomic.Int64
-	door := w.newDoor(func(r *http.Request) bool { return r.Method == http.MethodPatch && patches.Add(1) > 2 })
-	leader := w.start("--kubeconfig", door.kubeconfig)
+	relay := w.newRelay(func(r *http.Request) bool { return r.Method == http.MethodPatch && patches.Add(1) > 2 })
+	leader := w.start("--kubeconfig", relay.kubeconfig)
 	standby := w.start()
 	if status := standby.call(http.MethodGet, "/v1/nodes", "", nil); status != http.StatusServiceUnavailable {
 		t.Fatalf("the standby answers %d", status)
@@ -34,7 +34,7 @@ func TestAStandbyFinishesTheGroupOfAKilledLeader(t *testing.T) {
 		group = append(group, w.pod(fmt.Sprint("member", i), "cpu=2", inGroup("job", "3")))
 	}
 	single := w.pod("single", "cpu=1")
-	door.awaitHeld(3) // one member's gate has gone
+	relay.awaitHeld(3) // one member's gate has gone
 	rival := w.pod("rival", "cpu=4", annotated(names.Price, "1000"))
 	w.awaitHeld(rival, "Waiting", "cpu")
 	leader.signal(syscall.SIGKILL)

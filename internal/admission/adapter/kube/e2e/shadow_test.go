@@ -22,8 +22,8 @@ func TestShadowModeJudgesButWritesNothing(t *testing.T) {
 	defer func() {
 		must(w.core.Namespaces().Patch(w.ctx, "watched", types.MergePatchType, []byte(`{"metadata":{"labels":null}}`), metav1.PatchOptions{}))
 	}()
-	door := w.newDoor(func(r *http.Request) bool { return r.Method != http.MethodGet })
-	u := w.start("--kubeconfig", door.kubeconfig, "--shadow", "--pin", "--patience", "0", "--bind-timeout", "1s", "--config", w.file("terms.yaml", "headroom_nodes: 1"))
+	relay := w.newRelay(func(r *http.Request) bool { return r.Method != http.MethodGet })
+	u := w.start("--kubeconfig", relay.kubeconfig, "--shadow", "--pin", "--patience", "0", "--bind-timeout", "1s", "--config", w.file("terms.yaml", "headroom_nodes: 1"))
 	member := inGroup("pair", "2")
 	w.awaitBound(w.pod("one", "cpu=3", in("watched"), ungated, member))
 	w.awaitBound(w.pod("two", "cpu=3", in("watched"), ungated, member))
@@ -40,7 +40,7 @@ func TestShadowModeJudgesButWritesNothing(t *testing.T) {
 	if len(requests) != 3 || requests["group:pair"][0].Shadow != "admitted" || requests["over"][0].Shadow != "refused" {
 		t.Errorf("the ledger has %+v", requests)
 	}
-	if writes := door.held.Load(); writes > 0 {
+	if writes := relay.held.Load(); writes > 0 {
 		t.Errorf("it tried %d writes", writes)
 	}
 }

@@ -154,7 +154,7 @@ func (r *reader) ask(pod *kubelist.Pod) (a reading.Ask, err error) {
 	return a, nil
 }
 
-// selector keeps the terms that the cluster can answer. These pods did run, so a label
+// selector keeps the clauses that the cluster can answer. These pods did run, so a label
 // that no pool has is a gap in the cluster file, not a reason to refuse them.
 func (r *reader) selector(pod *kubelist.Pod) string {
 	var wanted []kubelist.Expression
@@ -165,16 +165,16 @@ func (r *reader) selector(pod *kubelist.Pod) string {
 		expressions, _ := required.Conjunction() // noteGaps tells of the others
 		wanted = append(wanted, expressions...)
 	}
-	var terms []string
+	var clauses []string
 	for _, e := range wanted {
 		switch {
 		case !r.trace.HasLabel(e.Key) && (r.trace.Cluster != nil || e.Key == kubelist.HostnameLabel):
 			r.trace.Notice("node selectors on " + spelling.Quote(e.Key) + " are ignored, since no pool has that label")
 		case e.Operator == "NotIn":
-			terms = append(terms, e.Key+"!="+strings.Join(e.Values, "|"))
+			clauses = append(clauses, e.Key+"!="+strings.Join(e.Values, "|"))
 		default:
-			terms = append(terms, e.Key+"="+strings.Join(e.Values, "|"))
+			clauses = append(clauses, e.Key+"="+strings.Join(e.Values, "|"))
 		}
 	}
-	return strings.Join(terms, ",")
+	return strings.Join(clauses, ",")
 }

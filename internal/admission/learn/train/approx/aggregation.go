@@ -94,7 +94,7 @@ func (a *aggregation) update(memory float64) {
 		return
 	}
 	// The rents and weights go by the tables as they were before this round,
-	// so that a level earns no weight by rote.
+	// or a level would gain weight merely for having memorised this round's returns.
 	grids, _ := a.rule.Grids()
 	guesses := make([][]float64, len(grids))
 	parallel.For(len(grids), func(g int) {

@@ -90,7 +90,7 @@ func (l *linear) see(walker int, s *step) *view {
 				l.addMotion(v, motionEvery*m.weight, m)
 			}
 		}
-		for _, o := range s.offers {
+		for _, o := range s.arrivals {
 			if o.unmoved > 0 { // and as many depart
 				l.addMotion(v, 2*motionEvery*o.unmoved, move{from: s.probed, to: o.after})
 			}

@@ -78,8 +78,8 @@ func attributesOf(measures []policy.Measure) []attribute {
 
 // A sample keeps evenly spaced examples from a stream of unknown length.
 type sample struct {
-	examples      []numeric.Example
-	offered, gaps int // one is kept in every 2^gaps
+	examples   []numeric.Example
+	seen, gaps int // one is kept in every 2^gaps
 }
 
 func (c *classifier) observe(walker int, v *policy.Valuer, s *step) {
@@ -88,9 +88,9 @@ func (c *classifier) observe(walker int, v *policy.Valuer, s *step) {
 	if c.seen[walker] == nil {
 		c.seen[walker] = make([]sample, len(c.problem.arriving))
 	}
-	for _, o := range s.offers {
+	for _, o := range s.arrivals {
 		kept := &c.seen[walker][o.stream]
-		if kept.offered++; kept.offered%(1<<kept.gaps) != 0 {
+		if kept.seen++; kept.seen%(1<<kept.gaps) != 0 {
 			continue
 		}
 		values := make([]float64, len(c.attributes))

@@ -27,8 +27,8 @@ type step struct {
 	start         []float64
 	probed        []float64 // the reading at a random instant of the step
 	moves         []move
-	// offers are the requests that would fit at that instant.
-	offers []offer
+	// arrivals are the requests that would fit at that instant.
+	arrivals []arrival
 }
 
 type move struct {
@@ -36,7 +36,7 @@ type move struct {
 	from, to []float64
 }
 
-type offer struct {
+type arrival struct {
 	stream  int
 	after   []float64
 	surplus float64
@@ -125,7 +125,7 @@ func (w *walker) follow(v *policy.Valuer, mostDaring float64) {
 func (w *walker) next() *step {
 	w.used = 0
 	s := &w.step
-	*s = step{hours: w.stepHours, start: w.read(), moves: append(s.moves[:0], move{}), offers: s.offers[:0]}
+	*s = step{hours: w.stepHours, start: w.read(), moves: append(s.moves[:0], move{}), arrivals: s.arrivals[:0]}
 	early := w.random.Float64() * s.hours
 	w.advance(early)
 	w.probe()
@@ -238,7 +238,7 @@ func (w *walker) probe() {
 				s.reward += admissions * t.reward
 				s.moves, admissions = append(s.moves, move{admissions, s.probed, after}), 0
 			}
-			s.offers = append(s.offers, offer{i, after, surplus, admissions})
+			s.arrivals = append(s.arrivals, arrival{i, after, surplus, admissions})
 		}
 		if t.rare && len(t.running) > 0 {
 			w.events++

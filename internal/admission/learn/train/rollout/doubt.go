@@ -65,8 +65,8 @@ func roundestBetween(low, high float64) float64 {
 }
 
 // best is step 3: the threshold within reach that maximises the sum of Q over the samples.
-// That sum has a term for each type, so each threshold can be sought alone.
-func (d *doubt) best(gain terms, random *rand.Rand) float64 {
+// That sum has a part for each type, so each threshold can be sought alone.
+func (d *doubt) best(gain features, random *rand.Rand) float64 {
 	sums := make([]float64, len(d.usages)+1)
 	for k, usage := range d.usages {
 		sums[k+1] = sums[k] + gain.at(usage)

@@ -7,37 +7,37 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// terms are what one type's gain, Q(s, admit) − Q(s, refuse), is linear in: 1, the utilisation that
+// features are what one type's gain, Q(s, admit) − Q(s, refuse), is linear in: 1, the utilisation that
 // the rule reads, and then a mark for the band that it lies in. The bands let the gain jump,
 // as it does where a node stops having room for some other type.
-type terms []float64
+type features []float64
 
 const firstBand = 2
 
-// newTerms returns zeros for each type. Many types get fewer bands, so that the fit stays cheap.
-func newTerms(types int) []terms {
+// newFeatures returns zeros for each type. Many types get fewer bands, so that the fit stays cheap.
+func newFeatures(types int) []features {
 	const mostBands, bandsInAll = 32, 256
-	all := make([]terms, types)
+	all := make([]features, types)
 	for i := range all {
-		all[i] = make(terms, firstBand+min(max(bandsInAll/types, 1), mostBands))
+		all[i] = make(features, firstBand+min(max(bandsInAll/types, 1), mostBands))
 	}
 	return all
 }
 
 // band returns the place of a utilisation's mark. A band includes its upper end, since a node
 // that is just half full still has room for a half.
-func (t terms) band(usage float64) int {
+func (t features) band(usage float64) int {
 	return firstBand + max(int(math.Ceil(min(usage, 1)*float64(len(t)-firstBand)))-1, 0)
 }
 
-func (t terms) add(usage, times float64) {
+func (t features) add(usage, times float64) {
 	t[0] += times
 	t[1] += times * usage
 	t[t.band(usage)] += times
 }
 
-// at returns the gain, where t holds the weights of the terms.
-func (t terms) at(usage float64) float64 { return t[0] + t[1]*usage + t[t.band(usage)] }
+// at returns the gain, where t holds the weights of the features.
+func (t features) at(usage float64) float64 { return t[0] + t[1]*usage + t[t.band(usage)] }
 
 // keptWeight is how much a roll-out still counts a round later, when the rule has moved on.
 const keptWeight = 0.75
@@ -45,12 +45,12 @@ const keptWeight = 0.75
 // evidence is one roll-out, less the mean of those that started from the same state.
 type evidence struct {
 	weight, revenue float64
-	departed        []terms
+	departed        []features
 }
 
 // record adds the roll-outs from one state, of which the rule's own earned plainRevenue.
 func (s *search) record(plainRevenue float64, trials []*rollOut) {
-	rows := []evidence{{1, plainRevenue, newTerms(len(s.thresholds))}}
+	rows := []evidence{{1, plainRevenue, newFeatures(len(s.thresholds))}}
 	for _, r := range trials {
 		rows = append(rows, evidence{1, r.revenue, r.departed})
 	}
@@ -60,7 +60,7 @@ func (s *search) record(plainRevenue float64, trials []*rollOut) {
 			floats.AddScaled(to.departed[i], times, from.departed[i])
 		}
 	}
-	mean := evidence{departed: newTerms(len(s.thresholds))}
+	mean := evidence{departed: newFeatures(len(s.thresholds))}
 	for k := range rows {
 		add(&mean, &rows[k], 1/float64(len(rows)))
 	}
@@ -79,13 +79,13 @@ const (
 	bandSpread  = 0.2
 )
 
-// fitGains finds the weights of each type's terms by least squares. What a roll-out earns over the
+// fitGains finds the weights of each type's features by least squares. What a roll-out earns over the
 // rule's own is, in expectation, the sum of the gains of its decisions against the rule (Kakade and
 // Langford, 2002), so each one tells of hundreds of decisions for the noise of one.
-func (s *search) fitGains(doubts []doubt) []terms {
+func (s *search) fitGains(doubts []doubt) []features {
 	// The unknowns are the weights less their priors, in units of their spreads, and with the
 	// level taken at the threshold.
-	gains, units := newTerms(len(doubts)), newTerms(len(doubts))
+	gains, units := newFeatures(len(doubts)), newFeatures(len(doubts))
 	for i := range doubts {
 		t := &s.scenario.Types[i]
 		pays := t.Request.RevenuePerHour() * t.Lifetime.Mean.Hours()

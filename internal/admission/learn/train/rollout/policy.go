@@ -25,9 +25,9 @@ type rollOut struct {
 
 	revenue float64
 	events  int64
-	// departed sums, by type, the terms of the decisions that went against the rule.
+	// departed sums, by type, the features of the decisions that went against the rule.
 	// An admission is added, and a refusal taken off.
-	departed []terms
+	departed []features
 	// samples is, by type, the utilisation met by every stride-th request that fitted. It may be nil.
 	samples       [][]float64
 	stride, asked []int

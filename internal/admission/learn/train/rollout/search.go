@@ -31,7 +31,7 @@ func newSearch(l *lab, rank int, thresholds []float64) *search {
 func (s *search) newRollOut(seed numeric.Seed, chain int, tried []float64, hold cluster.Millis) *rollOut {
 	return &rollOut{
 		AdmitAll: policy.AdmitAll{Placement: s.Placement}, seed: seed, residents: s.states[chain],
-		rule: s.thresholds, tried: tried, hold: hold, usages: make([]float64, s.rank), departed: newTerms(len(tried)),
+		rule: s.thresholds, tried: tried, hold: hold, usages: make([]float64, s.rank), departed: newFeatures(len(tried)),
 	}
 }
 

@@ -33,7 +33,7 @@ export function waits() {
       fill(body,
         view.waits.length > 0 && table(["Who", "Started", "Gave up", "Median wait", "Mean wait", "99th percentile"], view.waits.map((waits) => row(waits, view.shadow_waits))),
         view.shadow_waits.length > 0 && el("p", "note", "After each arrow is what the policy would have given, since usher last started."),
-        el("p", "note", `${counted(view.status.waiting, "request")} in line now. Waits are of requests with patience, whatever the period above.`));
+        el("p", "note", `${counted(view.status.waiting, "request")} in the queue now. Waits are of requests with patience, whatever the period above.`));
     },
   };
 }

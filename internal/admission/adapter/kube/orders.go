@@ -7,35 +7,35 @@ import (
 	"github.com/usher/usher/internal/admission/live/mirror"
 )
 
-// offerOf returns the offer of a claim and its riders, if all their pods are ready for a decision.
-func (g *reign) offerOf(c *claim) (offer mirror.Pending, offered bool) {
+// pendingOf returns what to submit for a claim and its other pod sets, if all their pods are ready for a decision.
+func (ctl *controller) pendingOf(c *claim) (pending mirror.Pending, submitted bool) {
 	for _, part := range c.parts() {
 		if len(part.members) == 0 {
-			return offer, false
+			return pending, false
 		}
 		for _, m := range part.members {
-			if !m.isAsking() || m.group != "" && !c.shared && !m.surplus || g.classes.resources.unknown(m.shape.amounts) != "" {
-				return offer, false
+			if !m.isAsking() || m.group != "" && !c.shared && !m.surplus || ctl.classes.resources.unknown(m.shape.amounts) != "" {
+				return pending, false
 			}
 		}
 	}
-	offer = mirror.Pending{ID: c.id, Order: g.orderOf(c.members)}
-	for _, rider := range c.riders {
-		order := g.orderOf(rider.members)
-		offer.OtherSets, offer.Patience = append(offer.OtherSets, mirror.Pending{ID: rider.id, Order: order}), min(offer.Patience, order.Patience)
+	pending = mirror.Pending{ID: c.id, Order: ctl.orderOf(c.members)}
+	for _, set := range c.otherSets {
+		order := ctl.orderOf(set.members)
+		pending.OtherSets, pending.Patience = append(pending.OtherSets, mirror.Pending{ID: set.id, Order: order}), min(pending.Patience, order.Patience)
 	}
-	return offer, true
+	return pending, true
 }
 
 // orderOf sums up pods of one shape and constraint: the mean price, the least patience and the longest lifetime.
-func (g *reign) orderOf(members []*member) catalog.Order {
+func (ctl *controller) orderOf(members []*member) catalog.Order {
 	first := members[0]
 	o := catalog.Order{
-		Type: g.types.grant(first.Namespace, first.asked.typeName), Customer: first.Namespace, Count: len(members),
-		Demand: g.classes.resources.counted(first.shape.amounts), Selector: g.classes.selector(&first.asked.constraint),
-		Patience: g.Patience, DeclaredLifetime: first.asked.lifetime,
+		Type: ctl.types.grant(first.Namespace, first.asked.typeName), Customer: first.Namespace, Count: len(members),
+		Demand: ctl.classes.resources.counted(first.shape.amounts), Selector: ctl.classes.selector(&first.asked.constraint),
+		Patience: ctl.Patience, DeclaredLifetime: first.asked.lifetime,
 	}
-	if limit := g.types.patience[o.Type]; limit > 0 {
+	if limit := ctl.types.patience[o.Type]; limit > 0 {
 		o.Patience = min(o.Patience, limit)
 	}
 	var meanPrice, priced float64

@@ -23,7 +23,7 @@ import (
 	"github.com/usher/usher/internal/admission/live/service"
 )
 
-// A stage plays the API server for a reign and its service, one step at a time, so that
+// A stage plays the API server for a controller and its service, one step at a time, so that
 // it can put things in orders that a real one seldom does.
 type stage struct {
 	t       *testing.T
@@ -32,7 +32,7 @@ type stage struct {
 	reader  *podReader
 	pods    map[string]*corev1.Pod
 	made    int
-	g       *reign
+	ctl     *controller
 	service *service.Service
 	stop    func()
 }
@@ -50,18 +50,18 @@ func must[T any](value T, err error) T {
 func (s *stage) restart() {
 	s.stop()
 	r := &replica{Options: Options{Config: s.reader.config, Patience: cluster.Forever, BindTimeout: time.Hour}, log: slog.New(slog.DiscardHandler)}
-	g := newReign(r)
+	ctl := newController(r)
 	for _, name := range stageNodes {
-		g.inbox.post(letter{node: readNode(kubetest.Node(name, "cpu=6"))})
+		ctl.inbox.post(update{node: readNode(kubetest.Node(name, "cpu=6"))})
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.pods)) {
-		g.inbox.post(letter{pod: s.reader.read(s.pods[name])})
+		ctl.inbox.post(update{pod: s.reader.read(s.pods[name])})
 	}
-	g.survey()
-	options := must(g.serviceOptions())
+	ctl.survey()
+	options := must(ctl.serviceOptions())
 	options.Store = must(ledger.OpenFolder(s.t.Context(), s.dir))
 	options.Logger = slog.New(slog.NewTextHandler(s.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	s.g, s.service = g, must(service.New(options))
+	s.ctl, s.service = ctl, must(service.New(options))
 	ctx, cancel := context.WithCancel(s.t.Context())
 	ended := make(chan error)
 	go func() { ended <- s.service.Run(ctx) }()
@@ -69,8 +69,8 @@ func (s *stage) restart() {
 		cancel()
 		must(0, <-ended)
 		must(0, options.Store.Close())
-		g.stopTimers()
-		g.reporter.queue.ShutDown()
+		ctl.stopTimers()
+		ctl.reporter.queue.ShutDown()
 	}
 	for !s.service.Leading() {
 		time.Sleep(time.Millisecond)
@@ -79,21 +79,21 @@ func (s *stage) restart() {
 
 func (s *stage) settle() {
 	for {
-		batch, changes, _ := s.g.gather()
+		batch, changes, _ := s.ctl.gather()
 		if len(batch)+len(changes.Nodes) == 0 {
 			return
 		}
-		s.g.settle(batch, must(s.service.Follow(s.t.Context(), changes)))
+		s.ctl.settle(batch, must(s.service.Follow(s.t.Context(), changes)))
 	}
 }
 
 func (s *stage) put(p *corev1.Pod) {
 	s.pods[p.Name] = p
-	s.g.inbox.post(letter{pod: s.reader.read(p)})
+	s.ctl.inbox.post(update{pod: s.reader.read(p)})
 }
 
 func (s *stage) remove(name string) {
-	s.g.inbox.post(letter{pod: s.reader.read(s.pods[name]), deleted: true})
+	s.ctl.inbox.post(update{pod: s.reader.read(s.pods[name]), deleted: true})
 	delete(s.pods, name)
 }
 
@@ -111,8 +111,8 @@ func (s *stage) step() {
 	switch n := s.random.IntN(20); {
 	case n < 5 || len(s.pods) == 0:
 		s.create()
-	case n < 10 && s.g.writer.queue.Len() > 0:
-		w, _ := s.g.writer.queue.Get()
+	case n < 10 && s.ctl.writer.queue.Len() > 0:
+		w, _ := s.ctl.writer.queue.Get()
 		if p := s.pods[w.pod.Name]; p != nil {
 			p.Spec.SchedulingGates = nil
 			s.put(p)
@@ -139,7 +139,7 @@ func (s *stage) audit(wasAdmitted map[string]bool) {
 	var want, got cluster.Amount
 	running, fresh := map[string]int{}, map[string]bool{}
 	for name, p := range s.pods {
-		m := s.g.members[p.UID]
+		m := s.ctl.members[p.UID]
 		if m.finished || m.gated && !m.admitted {
 			if wasAdmitted[name] && m.gated && m.group == "" {
 				s.t.Fatalf("%s has lost its admission", name)
@@ -183,7 +183,7 @@ func TestEachPodIsCountedOnceThroughChangesAndCrashes(t *testing.T) {
 			}
 			s.settle()
 			status := must(s.service.Status(t.Context()))
-			if left := len(s.g.claims) + len(s.g.groups) + len(s.g.members) + status.Running + status.Waiting; left > 0 || len(admitted) == 0 {
+			if left := len(s.ctl.claims) + len(s.ctl.groups) + len(s.ctl.members) + status.Running + status.Waiting; left > 0 || len(admitted) == 0 {
 				t.Errorf("%d things are left of the %d pods that were admitted", left, len(admitted))
 			}
 		})

@@ -16,8 +16,8 @@ import (
 	"github.com/usher/usher/internal/admission/adapter/kube/kubetest"
 )
 
-// A door stands between one usher and the API server, and holds the calls that a test picks until it opens.
-type door struct {
+// A relay stands between one usher and the API server, and holds the calls that a test picks until it opens.
+type relay struct {
 	w          *world
 	kubeconfig string
 	held       atomic.Int64
@@ -28,11 +28,11 @@ func isPodRead(r *http.Request) bool {
 	return r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/pods")
 }
 
-func (w *world) newDoor(holds func(*http.Request) bool) *door {
+func (w *world) newRelay(holds func(*http.Request) bool) *relay {
 	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(w.Config().Host)))
 	proxy.Transport, proxy.FlushInterval, proxy.ErrorLog = must(rest.TransportFor(w.Config())), -1, log.New(io.Discard, "", 0)
 	opened := make(chan struct{})
-	d := &door{w: w, open: sync.OnceFunc(func() { close(opened) })}
+	d := &relay{w: w, open: sync.OnceFunc(func() { close(opened) })}
 	server := httptest.NewServer(http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
 		if holds(r) {
 			d.held.Add(1)
@@ -45,15 +45,15 @@ func (w *world) newDoor(holds func(*http.Request) bool) *door {
 		proxy.ServeHTTP(reply, r)
 	}))
 	w.t.Cleanup(server.Close)
-	d.kubeconfig = w.file("door.kubeconfig", `
-clusters: [{name: door, cluster: {server: "`+server.URL+`"}}]
-contexts: [{name: door, context: {cluster: door}}]
-current-context: door
+	d.kubeconfig = w.file("relay.kubeconfig", `
+clusters: [{name: relay, cluster: {server: "`+server.URL+`"}}]
+contexts: [{name: relay, context: {cluster: relay}}]
+current-context: relay
 `)
 	return d
 }
 
-func (d *door) awaitHeld(calls int64) {
+func (d *relay) awaitHeld(calls int64) {
 	d.w.t.Helper()
-	kubetest.Eventually(d.w.t, "the door holds the calls", func() bool { return d.held.Load() >= calls })
+	kubetest.Eventually(d.w.t, "the relay holds the calls", func() bool { return d.held.Load() >= calls })
 }

@@ -1,4 +1,4 @@
-// Package api is the service's front door: its HTTP routes, what guards them, and the
+// Package api has the service's HTTP routes, what guards them, and the
 // server that runs them beside the service.
 package api
 
@@ -15,8 +15,8 @@ import (
 	"github.com/usher/usher/internal/admission/live/service"
 )
 
-// A door answers HTTP for one replica.
-type door struct {
+// A router answers HTTP for one replica.
+type router struct {
 	service *service.Service
 	store   *ledger.Store
 	log     *slog.Logger
@@ -34,73 +34,73 @@ type door struct {
 }
 
 // handler returns all the routes. The dashboard may be nil.
-func (d *door) handler(dashboard http.Handler) http.Handler {
-	d.routeV1()
-	for path, methods := range d.methods {
-		d.mux.Handle(path, d.unrouted(methods))
+func (rt *router) handler(dashboard http.Handler) http.Handler {
+	rt.routeV1()
+	for path, methods := range rt.methods {
+		rt.mux.Handle(path, rt.unrouted(methods))
 	}
-	d.mux.Handle("/", d.unrouted(nil))
+	rt.mux.Handle("/", rt.unrouted(nil))
 
-	d.open("GET /healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeText(w, "ok") }))
-	d.open("GET /readyz", http.HandlerFunc(d.ready))
-	d.open("GET /metrics", d.metrics.handler())
-	d.open("GET /openapi.json", d.document())
+	rt.open("GET /healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeText(w, "ok") }))
+	rt.open("GET /readyz", http.HandlerFunc(rt.ready))
+	rt.open("GET /metrics", rt.metrics.handler())
+	rt.open("GET /openapi.json", rt.document())
 	if dashboard != nil {
-		d.open("GET /{$}", withHeaders(pageHeaders, dashboard))
-		d.open("GET /assets/", withHeaders(pageHeaders, dashboard))
+		rt.open("GET /{$}", withHeaders(pageHeaders, dashboard))
+		rt.open("GET /assets/", withHeaders(pageHeaders, dashboard))
 	}
-	if d.keys.empty() {
-		return withHeaders(safeHeaders, sameOriginOnly(d.mux, d.names))
+	if rt.keys.empty() {
+		return withHeaders(safeHeaders, sameOriginOnly(rt.mux, rt.names))
 	}
-	return withHeaders(safeHeaders, d.mux)
+	return withHeaders(safeHeaders, rt.mux)
 }
 
-func (d *door) routeV1() {
-	d.mux, d.methods = http.NewServeMux(), map[string][]string{}
-	d.api = huma.NewAPI(humaConfig(), d)
-	d.routeRequests()
-	d.routeNodes()
-	d.routePolicy()
-	d.routeEvents()
-	d.routeHistory()
+func (rt *router) routeV1() {
+	rt.mux, rt.methods = http.NewServeMux(), map[string][]string{}
+	rt.api = huma.NewAPI(humaConfig(), rt)
+	rt.routeRequests()
+	rt.routeNodes()
+	rt.routePolicy()
+	rt.routeEvents()
+	rt.routeHistory()
 }
 
 // open adds a route that needs no token, and that this replica answers itself.
-func (d *door) open(pattern string, handler http.Handler) {
-	d.mux.Handle(pattern, d.observed(pattern, slog.LevelDebug, handler))
+func (rt *router) open(pattern string, handler http.Handler) {
+	rt.mux.Handle(pattern, rt.observed(pattern, slog.LevelDebug, handler))
 }
 
 // ServeHTTP is for huma.Adapter.
-func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) { d.mux.ServeHTTP(w, r) }
+func (rt *router) ServeHTTP(w http.ResponseWriter, r *http.Request) { rt.mux.ServeHTTP(w, r) }
 
 // Handle is how huma adds a route. Every /v1 route so passes the same guards, in this order.
-func (d *door) Handle(op *huma.Operation, answer func(huma.Context)) {
+func (rt *router) Handle(op *huma.Operation, answer func(huma.Context)) {
 	route, pattern := op.Metadata[routeKey].(route), op.Method+" "+op.Path
-	d.methods[op.Path] = append(d.methods[op.Path], op.Method)
+	rt.methods[op.Path] = append(rt.methods[op.Path], op.Method)
 
 	var handler http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if loss := d.store.Loss(); loss != nil {
+		if loss := rt.store.Loss(); loss != nil {
 			writeProblem(w, http.StatusServiceUnavailable, loss.Error())
 			return
 		}
-		if !d.service.Leading() {
-			d.leader.forward(w, r)
+		if !rt.service.Leading() {
+			rt.leader.forward(w, r)
 			return
 		}
 		answer(humago.NewContext(op, r, w))
 	})
-	handler = d.limited(route.pace, handler)
-	handler = d.keys.require(route.role, handler)
+	handler = rt.limited(route.pace, handler)
+	handler = rt.keys.require(route.role, handler)
 
 	level := slog.LevelDebug
 	if route.role == adminRole {
 		level = slog.LevelInfo // an operator's changes are few, and worth a record
 	}
-	d.mux.Handle(pattern, d.observed(pattern, level, handler))
+	rt.mux.Handle(pattern, rt.observed(pattern, level, handler))
 }
 
 // unrouted answers a path that is unknown, or that takes only these methods.
-func (d *door) unrouted(methods []string) http.Handler {
+func (rt *router) unrouted(methods []string) http.Handler {
 	refuse := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if methods == nil {
 			writeProblem(w, http.StatusNotFound, "there is no such route; /openapi.json lists them, and a slash in an id is written %2F")
@@ -110,8 +110,8 @@ func (d *door) unrouted(methods []string) http.Handler {
 		w.Header().Set("Allow", allowed)
 		writeProblem(w, http.StatusMethodNotAllowed, "this route takes "+allowed)
 	})
-	guarded := d.keys.require(readRole, refuse)
-	return d.observed("other", slog.LevelDebug, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	guarded := rt.keys.require(readRole, refuse)
+	return rt.observed("other", slog.LevelDebug, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/v1/") {
 			guarded.ServeHTTP(w, r)
 			return
@@ -120,18 +120,18 @@ func (d *door) unrouted(methods []string) http.Handler {
 	}))
 }
 
-func (d *door) ready(w http.ResponseWriter, r *http.Request) {
+func (rt *router) ready(w http.ResponseWriter, r *http.Request) {
 	switch {
-	case d.stopping.Err() != nil:
+	case rt.stopping.Err() != nil:
 		writeProblem(w, http.StatusServiceUnavailable, stoppingMessage)
-	case d.store.Loss() != nil:
+	case rt.store.Loss() != nil:
 		writeProblem(w, http.StatusServiceUnavailable, "the ledger has lost data, so nothing is decided; the log says how to restore it")
-	case d.service.Leading():
-		d.leader.setup.tell(w.Header())
+	case rt.service.Leading():
+		rt.leader.setup.tell(w.Header())
 		writeText(w, "ready")
 	default:
 		ctx, cancel := context.WithTimeout(r.Context(), probeTime)
 		defer cancel()
-		d.leader.forward(w, r.WithContext(ctx))
+		rt.leader.forward(w, r.WithContext(ctx))
 	}
 }
