@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	_ "github.com/usher/usher/cmd/usher/startup"
 	"github.com/usher/usher/internal/cli"
 )
 

@@ -21,7 +21,10 @@ import (
 	"github.com/usher/usher/internal/seating/wire"
 )
 
-const drainTimeout = 3 * time.Second // for an interrupted job's output, in case nobody is reading it
+const (
+	drainTimeout = 3 * time.Second       // for an interrupted job's output, in case nobody is reading it
+	recordAfter  = 50 * time.Millisecond // a job that is over sooner is spared the writing of its record
+)
 
 // A startFailure is why a host could not start a job, which has therefore done nothing.
 type startFailure struct{ error }
@@ -94,14 +97,22 @@ func (r *run) see(ctx context.Context, seat *dispatcher.Seat) Exit {
 		receiver.Job = r.Number
 		defer r.fetchInto(receiver)()
 	}
+	saved := make(chan struct{})
+	saving := time.AfterFunc(recordAfter, func() { _ = r.record.save(); close(saved) }) // only usher jobs needs it
 	status, err := r.attend(ctx, session)
+	isSaved := !saving.Stop()
+	if isSaved {
+		<-saved
+	}
 	if err != nil {
 		if ctx.Err() == nil {
 			r.note(r.lose(err))
 		}
 		return Exit{Code: 1}
 	}
-	r.record.remove()
+	if isSaved {
+		r.record.remove()
+	}
 	if !status.Started {
 		r.note(startFailure{errors.New(status.Problem)})
 		return Exit{Code: status.Code}
@@ -142,9 +153,6 @@ func (r *run) send(seat *dispatcher.Seat) (*wire.Job, error) {
 	}
 	close(r.sent)
 	_ = wire.Send(session.Control, spec) // a failure shows as the loss of the connection
-	if !r.Detach {
-		_ = r.record.save() // only usher jobs needs it
-	}
 	return session, nil
 }
 

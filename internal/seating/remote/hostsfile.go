@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/textfile"
@@ -21,7 +22,7 @@ const Local = ":"
 const (
 	maxHosts = 1000
 	maxSlots = 100_000
-	label    = `\pL[\pL\pN_.-]*`
+	label    = `[a-zA-Z][\w.-]*`
 )
 
 var (
@@ -29,9 +30,20 @@ var (
 	labelsPrefix = regexp.MustCompile(`^@(` + label + `(?:\+` + label + `)*)/(.*)$`) // GNU parallel's host groups
 	slotsPrefix  = regexp.MustCompile(`^(\d+)/(.*)$`)
 	// A destination holds nothing that an option or a shell, as in ProxyCommand, could take for its own.
-	destination  = regexp.MustCompile(`^(ssh://)?([\pL\pN_][\pL\pM\pN_.+@%\\-]*@)?[\pL\pN_:\[][\pL\pM\pN_.+:%\[\]-]*/?$`)
+	destination  = regexp.MustCompile(`^(\w[\w.+@%\\-]*@)?[\w:\[][\w.+:%\[\]-]*/?$`)
 	addressParts = regexp.MustCompile(`^(?:ssh://)?(.*@)?(?:\[(.+)\]|([^:/]+))(?::(\d+))?/?$`)
 )
+
+// isDestination takes the letters and digits of any script. Their classes in the pattern itself
+// would take a millisecond to compile, at every start of the program.
+func isDestination(text string) bool {
+	return destination.MatchString(strings.Map(func(c rune) rune {
+		if unicode.In(c, unicode.Letter, unicode.Mark, unicode.Number) {
+			return 'a'
+		}
+		return c
+	}, strings.TrimPrefix(text, "ssh://")))
+}
 
 // Host is one line of a hosts file.
 type Host struct {
@@ -134,7 +146,7 @@ func parseHost(line string) (Host, error) {
 		}
 		host.Name, host.Slots = parts[2], slots
 	}
-	if _, passed := host.arguments(); !destination.MatchString(host.Name) || !destination.MatchString(passed) {
+	if _, passed := host.arguments(); !isDestination(host.Name) || !isDestination(passed) {
 		return host, fault.Usage(fmt.Sprintf("%.60q is not an SSH destination", line),
 			"write one host, user@host or ssh://user@host:port a line, with any labels before it as in @gpu+big/host, and put options in your ssh config")
 	}
