@@ -25,7 +25,7 @@ import (
 )
 
 type options struct {
-	shift, quick                                    bool
+	shift, quick, model                             bool
 	rounds, loadTasks, batchJobs, dispatches, files int
 	stream, job                                     time.Duration
 	utilisation                                     float64
@@ -42,6 +42,7 @@ func main() {
 	flag.IntVar(&o.loadTasks, "load", 2, "busy processes on the loaded host")
 	flag.BoolVar(&o.shift, "shift", false, "move the load to the other host in mid-round")
 	flag.BoolVar(&o.quick, "quick", false, "hold the stream against parallel -j1 alone")
+	flag.BoolVar(&o.model, "model", false, "only simulate the stream's first rounds, under several mishaps")
 	flag.IntVar(&o.batchJobs, "batch", 14, "jobs in a batch")
 	flag.IntVar(&o.dispatches, "dispatches", 20, "trivial jobs in a round")
 	flag.IntVar(&o.files, "files", 20_000, "files in the checkout of the warm build")
@@ -58,6 +59,10 @@ func main() {
 func run(o options) error {
 	if o.rounds < 2 || min(o.loadTasks, o.batchJobs, o.dispatches, o.files) < 1 || o.loadTasks > 8 || o.job <= 0 || o.stream < time.Second || o.utilisation <= 0 {
 		return errors.New("give at least 2 rounds, a stream of 1s, a load from 1 to 8, and other amounts above 0")
+	}
+	if o.model {
+		modelStreams(o)
+		return nil
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

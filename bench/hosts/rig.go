@@ -42,6 +42,7 @@ func (r *rig) start(ctx context.Context) (err error) {
 	if err := finish(exec.CommandContext(ctx, "go", "build", "-o", r.file("usher"), "./cmd/usher")); err != nil { //nolint:gosec // a path of ours
 		return err
 	}
+	syscall.Sync() // or the build's files are written out during the first round, whose jobs each make a file
 	if r.cluster, err = sshtest.Start(r.file("hosts"), 2); err != nil {
 		return err
 	}

@@ -82,7 +82,7 @@ func (f *jobsFlags) visit(cmd *cobra.Command, record job.Record) (*job.Visit, er
 		return nil, err
 	}
 	client, err := dispatcher.NewClient(pool, notice(cmd))
-	return &job.Visit{Record: record, Client: client, Reconnect: f.patience(cmd), Notice: notice(cmd)}, err
+	return &job.Visit{Record: record, Client: client, Reconnect: f.patience(cmd, 0), Notice: notice(cmd)}, err
 }
 
 func (f *jobsFlags) list(cmd *cobra.Command) error {
@@ -181,14 +181,17 @@ func (jobs jobsResult) Text() string {
 type reconnectFlag struct{ reconnect time.Duration }
 
 func (f *reconnectFlag) add(flags *pflag.FlagSet) {
-	durationFlag(flags, &f.reconnect, "reconnect", 0, "how long to try to reach a running job's host again (default 45s; at a terminal, until Ctrl-C)")
+	durationFlag(flags, &f.reconnect, "reconnect", 0, "how long to try to reach a running job's host again (default 45s; for one job at a terminal, until Ctrl-C)")
 }
 
-func (f *reconnectFlag) patience(cmd *cobra.Command) time.Duration {
+// patience takes the number of tries that a batch gives each job, or 0 for a single job.
+func (f *reconnectFlag) patience(cmd *cobra.Command, tries int) time.Duration {
 	switch {
 	case cmd.Flags().Changed("reconnect"):
 		return min(f.reconnect, job.Forever)
-	case job.IsInteractive():
+	case tries > 1:
+		return job.RetryReconnect
+	case tries == 0 && job.IsInteractive():
 		return job.Forever
 	}
 	return job.DefaultReconnect

@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/internal/seating/dispatcher"
 	"github.com/usher/usher/internal/seating/each"
 	"github.com/usher/usher/internal/seating/job"
+	"github.com/usher/usher/internal/seating/remote"
 )
 
 // An exitStatus is an error that is only an exit code, such as a job's own.
@@ -113,10 +114,17 @@ func (f *runFlags) run(cmd *cobra.Command, command []string) (err error) {
 	if err != nil {
 		return err
 	}
+	if f.hostsFile == "" && len(f.hosts) > 0 {
+		if pool.Hosts, err = remote.ParseHosts("--host", strings.NewReader(strings.Join(f.hosts, "\n"))); err != nil {
+			return err
+		}
+		f.hostsFile, f.hosts = "--host", nil
+	}
 	if err := pool.Narrow(f.hosts, j.Requirements.Labels); err != nil {
 		return err
 	}
 	if f.isEach {
+		j.Reconnect = f.patience(cmd, f.batch.Tries)
 		return f.runEach(cmd, pool, j)
 	}
 	if err := j.SetFiles(f.batch.Send, f.batch.Fetch); err != nil {
@@ -151,7 +159,7 @@ func (f *runFlags) job(cmd *cobra.Command, command []string) (*job.Job, error) {
 	if j.Requirements, err = dispatcher.ParseRequirements(f.needs); err != nil {
 		return nil, err
 	}
-	j.Notice, j.Detach, j.Reconnect = notice(cmd), f.detach, f.patience(cmd)
+	j.Notice, j.Detach, j.Reconnect = notice(cmd), f.detach, f.patience(cmd, 0)
 	if !f.isEach && !f.detach && !f.noTerminal {
 		j.UseTerminal()
 	}

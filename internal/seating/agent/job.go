@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -52,7 +53,11 @@ func (a *agent) serveNewJob(stream net.Conn, offer wire.Offer, isSessionLost fun
 	report := func(usage wire.Usage) {
 		if w := site.workspace; w != nil {
 			a.countWorkspaces()
-			a.running.Go(func() { w.Trim(offer.WorkspaceBytes, usage.DiskBytes); a.countWorkspaces() })
+			a.running.Go(func() {
+				w.Trim(offer.WorkspaceBytes, usage.DiskBytes)
+				a.countWorkspaces()
+				debug.FreeOSMemory() // a large checkout's manifest takes as much as the rest of the agent
+			})
 		}
 		usage.Job = offer.Job
 		a.report(usage)
@@ -113,6 +118,9 @@ func (j *job) run(spec wire.Spec, site *site, failure error, report func(wire.Us
 	var usage wire.Usage
 	if failure == nil {
 		usage = j.attend(p, spec)
+		if site.workspace != nil {
+			p.ending.Wait() // or what is left of an interrupted build would write among the next job's files
+		}
 		failure = site.sendBack(j.outputs[wire.Files], spec.Fetch, usage.Code == 0)
 		usage.Seconds += site.fillSec
 	} else if !wire.IsClosed(j.released) && len(spec.Command) > 0 {

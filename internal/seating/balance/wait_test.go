@@ -90,3 +90,18 @@ func TestAnotherOriginsJobStopsCountingWhenItsEndIsHeard(t *testing.T) {
 		t.Errorf("the index went from %.2f to %.2f, and is %.2f on the idle host", before, after, alone)
 	}
 }
+
+func TestAStallInACommandsFirstRunsIsForgotten(t *testing.T) {
+	// After one run that does not wait, a command is known to need a core. One that always waits is not.
+	for laterSec, want := range map[float64]bool{10: true, 100: false} {
+		b, job := New(1), Job{Origin: "a", Command: "compile"}
+		for i, seconds := range []float64{100, 100, laterSec} {
+			nowSec := 1000 * float64(i)
+			b.Report(nowSec, "a", idle(1, 1))
+			b.Finished(nowSec+seconds, b.Choose(nowSec, job, two[:1]).ID, Outcome{Seconds: seconds, CPUSeconds: 10})
+		}
+		if profile := b.index.Profile(job.Command); b.takesTurns(job, &profile) != want {
+			t.Errorf("after a run of %g s, the profile is %+v", laterSec, profile)
+		}
+	}
+}

@@ -32,6 +32,7 @@ func TestRequirements(t *testing.T) {
 			t.Errorf("%s: ran on %q, want %q", flags, got, want)
 		}
 	}
+	r.want(r.usher("run", "--ssh-config", r.ConfigFile, "--host", "host1", "sh", "-c", sayHost), result{stdout: "host1\n"})
 	r.wantNotice(r.run("--host", "hots1", "true"), 2, "not in the hosts file")
 	r.wantNotice(r.run("--need", "slow", "true"), 2, "the hosts file has")
 	r.wantNotice(r.run("--need", "gpu=3", "true"), 1, "host1: has 2 GPUs")

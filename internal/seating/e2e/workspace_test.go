@@ -25,7 +25,8 @@ func (r *rig) project() {
 func (r *rig) shell(script string) {
 	r.t.Helper()
 	cmd := exec.Command("sh", "-ec", script)
-	cmd.Dir, cmd.Env = r.dir, append(r.command().Env, "EMAIL=a@example.com", "GIT_AUTHOR_NAME=a", "GIT_COMMITTER_NAME=a")
+	cmd.Dir, cmd.Env = r.dir, r.command().Env
+	cmd.Env = append(cmd.Env, "EMAIL=a@example.com", "GIT_AUTHOR_NAME=a", "GIT_COMMITTER_NAME=a")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		r.t.Fatalf("%v: %s", err, output)
 	}

@@ -103,25 +103,27 @@ func (l *Log) read(r io.Reader) (wholeBytes int64, err error) {
 	reader, hasHeader := bufio.NewReader(r), false
 	for line := 1; ; line++ {
 		text, err := reader.ReadString('\n')
-		row := strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\r\n")
-		switch isBlank := strings.TrimSpace(row) == ""; {
-		case err != nil && !errors.Is(err, io.EOF):
+		isLast := errors.Is(err, io.EOF)
+		if err != nil && !isLast {
 			return 0, err
-		case !hasHeader && !isBlank && row != logHeader:
-			return 0, fault.At(l.path, line, "is not the header of a job log", "name the log as usher or GNU parallel wrote it, or a new file")
-		case isBlank:
+		}
+		switch row := strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\r\n"); {
+		case strings.TrimSpace(row) == "":
 		case row == logHeader:
 			hasHeader = true
-		case !l.note(row, line):
-			if err == nil {
-				return 0, fault.At(l.path, line, "is not a row of a job log", "mend it, or delete it to run that job again")
-			}
-			text = ""
+		case !hasHeader:
+			return 0, fault.At(l.path, line, "is not the header of a job log", "name the log as usher or GNU parallel wrote it, or a new file")
+		case l.note(row, line):
+		case isLast:
+			return wholeBytes, nil
+		default:
+			return 0, fault.At(l.path, line, "is not a row of a job log", "mend it, or delete it to run that job again")
 		}
-		if err != nil && !hasHeader {
+		if !hasHeader && isLast {
 			return 0, nil
 		}
-		if wholeBytes += int64(len(text)); err != nil {
+		wholeBytes += int64(len(text))
+		if isLast {
 			l.lacksNewline = text != ""
 			return wholeBytes, nil
 		}
@@ -155,10 +157,15 @@ func (l *Log) find(v values, template []string) (job loggedJob, isLogged bool, e
 	if job, isLogged = l.earlier[v.number]; !isLogged {
 		return job, false, nil
 	}
-	logged, command := withoutQuotes.Replace(job.command), withoutQuotes.Replace(oneLine(v.command(template)))
+	logged, command := withoutQuotes.Replace(job.command)+" ", withoutQuotes.Replace(oneLine(v.command(template)))+" "
+	isSameShape := strings.Count(logged, " ") == strings.Count(command, " ")
+	isNew := func(text string) bool {
+		text = withoutQuotes.Replace(text)
+		return strings.Contains(command, text) && !strings.Contains(logged, text)
+	}
 	for _, item := range v.items {
-		stem := withoutQuotes.Replace(modify(item, "/."))
-		if strings.Contains(command, stem) && !strings.Contains(logged, stem) && !strings.HasPrefix(command, logged) {
+		// One item may be part of another, as 1 is of 11, so a whole word must match as one.
+		if isNew(modify(item, "/.")) || isSameShape && isNew(" "+item+" ") {
 			return job, true, fault.At(l.path, job.line, fmt.Sprintf("job %d was for another item than %q", v.number, item),
 				"resume with the same items in the same order, or start a new log")
 		}

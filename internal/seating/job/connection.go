@@ -26,9 +26,12 @@ import (
 const (
 	// DefaultReconnect is how long a script waits for a host that has stopped answering.
 	DefaultReconnect = 45 * time.Second
+	// RetryReconnect is how long a job waits that may be tried on another host.
+	RetryReconnect = 15 * time.Second
 	// Forever is a wait with no limit.
 	Forever = 100 * 365 * 24 * time.Hour
 
+	offlinePatience = time.Hour
 	longestPause    = 3 * time.Second
 	maxQueuedOrders = 64 // later ones are dropped
 )
@@ -174,14 +177,15 @@ func (c *connection) attach(ctx context.Context) (session *wire.Job, inputFrom i
 	return session, from.Input, nil
 }
 
-// reconnect tries for as long as its patience lasts. That does not run out while this machine is
-// offline, nor after it has slept: then the fault is here, and the host is likely to be well.
+// reconnect tries for as long as its patience lasts. That is longer while this machine is
+// offline, or after it has slept: then the fault is here, and the host is likely to be well.
 func (c *connection) reconnect(ctx context.Context) (session *wire.Job, inputFrom int64, err error) {
 	if c.patience == 0 {
 		return nil, 0, errors.New("the connection was lost")
 	}
 	c.notice("lost the connection to " + placeName(c.host) + "; reconnecting")
-	deadline := time.Now().Add(c.patience)
+	began := time.Now()
+	deadline := began.Add(c.patience)
 	for pause := 100 * time.Millisecond; ; pause = min(2*pause, longestPause) {
 		attempt, cancel := context.WithTimeout(ctx, max(time.Until(deadline), longestPause))
 		session, inputFrom, err = c.attach(attempt)
@@ -193,7 +197,7 @@ func (c *connection) reconnect(ctx context.Context) (session *wire.Job, inputFro
 		if errors.Is(err, context.DeadlineExceeded) {
 			err = errors.New("it does not answer")
 		}
-		if isOffline(err) || hasSlept() {
+		if (isOffline(err) || hasSlept()) && time.Since(began) < offlinePatience {
 			deadline = time.Now().Add(c.patience)
 		}
 		if errors.Is(err, dispatcher.ErrGone) || ctx.Err() != nil || time.Now().After(deadline) {

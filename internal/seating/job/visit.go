@@ -72,7 +72,7 @@ func (v *Visit) Look(ctx context.Context) (summary Summary, exists bool) {
 		summary.State, summary.Problem = Unreachable, err.Error()
 	case status.IsLost:
 		summary.State = Lost
-	case status.Complete:
+	case status.Exited || status.Complete:
 		summary.State, summary.Exit = Ended, c.exitOf(status)
 	}
 	return summary, true
@@ -119,8 +119,18 @@ func (v *Visit) FetchFiles(ctx context.Context) error {
 func (v *Visit) Kill(ctx context.Context) error {
 	c := v.connection()
 	c.order("end", wire.Order{End: true})
-	_, err := v.attend(ctx, c)
-	return err
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	hasExited := false
+	c.onStatus = func(status wire.Status) {
+		if hasExited = status.Exited; hasExited {
+			time.AfterFunc(drainTimeout, cancel) // its output cannot end while it waits for a reader
+		}
+	}
+	if _, err := v.attend(ctx, c); !hasExited {
+		return err
+	}
+	return nil
 }
 
 // Forget drops the output and the record of a job that does not run. If its host cannot be reached,

@@ -12,6 +12,7 @@ const (
 
 	referenceDiskBytesPerSec = 200e6
 	keptRuns                 = 4  // of each command, to compare the next with
+	earlyRuns                = 10 // within which a stall may be all that is known of a command
 	commandMemoryRuns        = 30 // about how many runs a command's averages span
 )
 
@@ -89,13 +90,19 @@ func (c *Command) measure(run *Run, speed float64, stretch [Resources]float64) {
 	c.MemoryBytes += step * (run.MemoryBytes - c.MemoryBytes)
 
 	cpu, disk := run.CPUSeconds*speed, run.DiskBytes/referenceDiskBytesPerSec
-	rest := run.Seconds/stretch[Memory] - cpu/c.Threads*stretch[CPU] - disk*stretch[Disk]
+	rest := c.unexplainedSeconds(run, speed, stretch)
 	c.CPUSeconds += step * (cpu - c.CPUSeconds)
 	c.DiskSeconds += step * (disk - c.DiskSeconds)
 	c.RestSeconds += step * (rest - c.RestSeconds)
 
 	profile := c.profile()
 	c.Seconds += step * (run.Seconds/mix(&profile.Shares, &stretch) - c.Seconds)
+}
+
+// unexplainedSeconds is what is left of a run's time after its CPU time and its disk traffic.
+func (c *Command) unexplainedSeconds(run *Run, speed float64, stretch [Resources]float64) float64 {
+	cpu, disk := run.CPUSeconds*speed, run.DiskBytes/referenceDiskBytesPerSec
+	return run.Seconds/stretch[Memory] - cpu/c.Threads*stretch[CPU] - disk*stretch[Disk]
 }
 
 // size returns a run's size over the command's usual one, as far as its CPU time and disk traffic tell.

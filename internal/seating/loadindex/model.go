@@ -93,8 +93,21 @@ func (m *Model) Measure(command string, run *Run) (size float64) {
 	}
 	c.LastUsed = m.Runs
 	speed := m.speed(&run.Situation)
+	m.forgetStall(c, run)
 	c.measure(run, speed, m.stretch(&run.Situation))
 	return math.Pow(c.size(run, speed), c.Follow)
+}
+
+// forgetStall starts a command's averages again if its first few runs spent most of their time waiting, and this one
+// does not. They met a stall, such as a stuck disk or a cold cache. Left in, they would hide for dozens of runs that the
+// command needs a core, and meanwhile its jobs would neither avoid a busy host nor wait their turn.
+func (m *Model) forgetStall(c *Command, run *Run) {
+	waitingShare := func(run *Run) float64 {
+		return c.unexplainedSeconds(run, m.speed(&run.Situation), m.stretch(&run.Situation)) / run.Seconds
+	}
+	if c.Runs > 0 && c.Runs <= earlyRuns && c.RestSeconds > c.CPUSeconds/c.Threads+c.DiskSeconds && waitingShare(run) < 0.1 {
+		c.Runs, c.Recent = 0, nil
+	}
 }
 
 // makeRoom drops the entry that has gone unused for longest from a map that has reached its limit.

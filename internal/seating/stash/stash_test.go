@@ -29,12 +29,12 @@ func TestASweepTakesOnlyWhatIsOldAndUnused(t *testing.T) {
 		}
 	}
 	Sweep(folder, "x-", time.Hour)
-	left := ""
+	var left []string
 	for _, entry := range List(folder, "") {
-		left += " " + filepath.Base(entry.Path)
+		left = append(left, filepath.Base(entry.Path))
 	}
-	if left != " other x-busy x-fresh" {
-		t.Errorf("left%s", left)
+	if strings.Join(left, " ") != "other x-busy x-fresh" {
+		t.Errorf("left %s", left)
 	}
 }
 

@@ -22,9 +22,12 @@ type Stamp struct {
 }
 
 // StampOf does not follow a link.
-func StampOf(path string) (Stamp, error) {
+func StampOf(path string) (Stamp, error) { return StampIn(unix.AT_FDCWD, path) }
+
+// StampIn is StampOf for a path in an open folder, which spares the kernel the way there.
+func StampIn(folder int, path string) (Stamp, error) {
 	var stat unix.Stat_t
-	if err := unix.Lstat(path, &stat); err != nil {
+	if err := unix.Fstatat(folder, path, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return Stamp{}, &fs.PathError{Op: "lstat", Path: path, Err: err}
 	}
 	return Stamp{stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano(), uint32(stat.Mode)}, nil //nolint:unconvert // 16 bits on macOS

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"archive/tar"
+	"bufio"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -38,7 +39,16 @@ func unpack(r io.Reader, directory string, patterns []string, prepare func(folde
 		return err
 	}
 	defer root.Close()
-	for archive := tar.NewReader(r); ; {
+	made := map[string]bool{}
+	makeFolder := func(name string, mode fs.FileMode) error {
+		if made[name] {
+			return nil
+		}
+		made[name] = true
+		prepare(name)
+		return root.MkdirAll(name, mode)
+	}
+	for archive := tar.NewReader(bufio.NewReaderSize(r, 64<<10)); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -50,7 +60,7 @@ func unpack(r io.Reader, directory string, patterns []string, prepare func(folde
 		if !filepath.IsLocal(name) || !isAskedFor(name, patterns) {
 			return fmt.Errorf("%q was not asked for", header.Name)
 		}
-		if err := extract(root, name, header, archive, prepare, place); err != nil {
+		if err := extract(root, name, header, archive, makeFolder, place); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -65,13 +75,11 @@ func isAskedFor(name string, patterns []string) bool {
 	return name != "." && isAskedFor(filepath.Dir(name), patterns)
 }
 
-func extract(root *os.Root, name string, header *tar.Header, contents io.Reader, prepare func(string), place Placer) error {
+func extract(root *os.Root, name string, header *tar.Header, contents io.Reader, makeFolder func(string, fs.FileMode) error, place Placer) error {
 	if header.Typeflag == tar.TypeDir {
-		prepare(name)
-		return root.MkdirAll(name, fs.FileMode(header.Mode).Perm()|0o700)
+		return makeFolder(name, fs.FileMode(header.Mode).Perm()|0o700)
 	}
-	prepare(filepath.Dir(name))
-	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+	if err := makeFolder(filepath.Dir(name), 0o777); err != nil {
 		return err
 	}
 	temporary := filepath.Join(filepath.Dir(name), ".usher-"+rand.Text()+".tmp")
@@ -96,7 +104,7 @@ func create(root *os.Root, name string, header *tar.Header, contents io.Reader) 
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, contents)
+	_, err = io.CopyN(file, contents, header.Size) // which takes no larger a buffer than the file needs
 	return errors.Join(err, file.Chmod(fs.FileMode(header.Mode).Perm()), file.Close(),
 		root.Chtimes(name, header.ModTime, header.ModTime))
 }

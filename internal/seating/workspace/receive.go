@@ -21,13 +21,15 @@ import (
 
 const straysAtOnce = 20_000 // which keeps a message well within its limit
 
-var manifestFormat = stash.Format[[]sentFile]{Name: "workspace", Version: 1}
+var manifestFormat = stash.Format[[]*sentFile]{Name: "workspace", Version: 1}
 
 // A sentFile is one that a client has sent to the workspace.
 type sentFile struct {
 	Name  string
 	Key   uint64
 	Stamp transfer.Stamp // here, as it arrived
+
+	isIntact bool // by this job's scan
 }
 
 // Receive is the host's side of Update. Afterwards the workspace holds the files that the client has,
@@ -37,7 +39,7 @@ func (w *Workspace) Receive(control io.ReadWriter, archive io.Reader) error {
 	if w.IsWarm = err == nil; !w.IsWarm { // nothing that is there can be trusted
 		stash.RemoveAll(w.Directory)
 	}
-	w.sent = make(map[string]sentFile, len(sent))
+	w.sent = make(map[string]*sentFile, len(sent))
 	for _, file := range sent {
 		w.sent[file.Name] = file
 	}
@@ -59,26 +61,27 @@ func (w *Workspace) Receive(control io.ReadWriter, archive io.Reader) error {
 }
 
 // WasSent reports whether a file came from the client, and not from a job.
-func (w *Workspace) WasSent(name string) bool { return w.sent[name].Name != "" }
+func (w *Workspace) WasSent(name string) bool { return w.sent[name] != nil }
 
 // tidy removes what the client does not have and git does not ignore, and the files that jobs have changed.
 func (w *Workspace) tidy(control io.ReadWriter) error {
-	before, folders := w.sent, map[string]bool{}
-	for name := range before {
+	folders := map[string]bool{}
+	for name := range w.sent {
 		addParents(folders, name)
 	}
-	w.sent = make(map[string]sentFile, len(before))
-	if err := w.removeStrays(control, before, folders); err != nil {
+	if err := w.removeStrays(control, folders); err != nil {
 		return err
 	}
-	names := make(map[uint64]string, len(w.sent))
-	for name, file := range w.sent {
-		names[file.Key] = name
+	maps.DeleteFunc(w.sent, func(_ string, file *sentFile) bool { return !file.isIntact })
+	keys := make([]uint64, 0, len(w.sent))
+	for _, file := range w.sent {
+		keys = append(keys, file.Key)
 	}
-	_ = wire.Send(control, inventory{Keys: slices.Collect(maps.Keys(names))}) // a failure shows in the next line
+	_ = wire.Send(control, inventory{Keys: keys}) // a failure shows in the next line
 	answer, err := wire.Receive[verdict](control)
-	for _, key := range answer.Dropped {
-		if name, isHeld := names[key]; isHeld {
+	slices.Sort(answer.Dropped)
+	for name, file := range w.sent {
+		if _, isDropped := slices.BinarySearch(answer.Dropped, file.Key); isDropped {
 			delete(w.sent, name)
 			w.remove(name)
 		}
@@ -87,8 +90,8 @@ func (w *Workspace) tidy(control io.ReadWriter) error {
 }
 
 // removeStrays asks about a folder before what it holds, so that it never looks into one that is ignored.
-func (w *Workspace) removeStrays(control io.ReadWriter, before map[string]sentFile, folders map[string]bool) error {
-	for strays := w.scan(".", before, folders); len(strays) > 0; {
+func (w *Workspace) removeStrays(control io.ReadWriter, folders map[string]bool) error {
+	for strays := w.scan(".", folders); len(strays) > 0; {
 		asked := strays[:min(len(strays), straysAtOnce)]
 		strays = strays[len(asked):]
 		_ = wire.Send(control, inventory{Strays: asked}) // a failure shows in the next line
@@ -102,7 +105,7 @@ func (w *Workspace) removeStrays(control io.ReadWriter, before map[string]sentFi
 			if _, isIgnored := slices.BinarySearch(answer.Ignored, name); isIgnored {
 				continue
 			} else if isFolder {
-				strays = append(strays, w.scan(folder, before, folders)...)
+				strays = append(strays, w.scan(folder, folders)...)
 			} else {
 				w.remove(name)
 			}
@@ -112,28 +115,32 @@ func (w *Workspace) removeStrays(control io.ReadWriter, before map[string]sentFi
 }
 
 // scan notes the sent files under a folder that are intact, and removes the others. It returns what else it finds.
-func (w *Workspace) scan(folder string, before map[string]sentFile, folders map[string]bool) (strays []string) {
+func (w *Workspace) scan(folder string, folders map[string]bool) (strays []string) {
 	path := filepath.Join(w.Directory, folder)
 	if unix.Access(path, unix.R_OK|unix.W_OK|unix.X_OK) != nil {
 		_ = os.Chmod(path, 0o700) //nolint:gosec // a job has closed it, and a folder needs its search bit
 	}
-	entries, _ := os.ReadDir(path)
+	open, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer open.Close()
+	entries, _ := open.Readdirnames(0)
 	if len(entries) == 0 && folder != "." {
 		w.remove(folder)
 	}
+	prefix, descriptor := strings.TrimPrefix(folder+"/", "./"), int(open.Fd())
 	for _, entry := range entries {
-		name := strings.TrimPrefix(folder+"/", "./") + entry.Name()
-		file, wasSent := before[name]
-		switch {
-		case wasSent:
-			if stamp, _ := transfer.StampOf(path + "/" + entry.Name()); stamp == file.Stamp {
-				w.sent[file.Name] = file
-			} else {
-				w.remove(name)
-			}
-		case entry.IsDir() && folders[name]:
-			strays = append(strays, w.scan(name, before, folders)...)
-		case entry.IsDir():
+		name := prefix + entry
+		stamp, _ := transfer.StampIn(descriptor, entry)
+		switch file := w.sent[name]; {
+		case file != nil && stamp == file.Stamp:
+			file.isIntact = true
+		case file != nil:
+			w.remove(name)
+		case stamp.IsFolder() && folders[name]:
+			strays = append(strays, w.scan(name, folders)...)
+		case stamp.IsFolder():
 			strays = append(strays, name+"/")
 		default:
 			strays = append(strays, name)
@@ -175,7 +182,7 @@ func (w *Workspace) unpack(archive io.Reader) error {
 			stash.RemoveAll(path)
 			err = root.Rename(temporary, name)
 		}
-		file := sentFile{Name: name}
+		file := &sentFile{Name: name}
 		file.Key, _ = strconv.ParseUint(transfer.TagOf(header), 16, 64)
 		file.Stamp, _ = transfer.StampOf(path)
 		w.sent[name] = file

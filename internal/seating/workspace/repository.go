@@ -7,6 +7,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -19,8 +20,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/usher/usher/internal/parallel"
 	"github.com/usher/usher/internal/seating/transfer"
 )
+
+const statsAtOnce = 512 // files, on each core
 
 // A Repository is a git working tree on the user's machine. It is safe for concurrent use.
 type Repository struct {
@@ -37,7 +41,7 @@ type listing struct {
 	history []transfer.File
 }
 
-// FindRepository returns the working tree that holds directory. Its files are listed once, when they are first sent.
+// FindRepository returns the working tree that holds directory. Its files are listed once.
 func FindRepository(directory string) (*Repository, error) {
 	top, err := git(directory, "", "rev-parse", "--show-toplevel")
 	if err != nil {
@@ -56,6 +60,7 @@ func FindRepository(directory string) (*Repository, error) {
 		l := &listing{}
 		return l, r.list(l, ".")
 	})
+	go r.listing() //nolint:errcheck // while the job is being seated; Files has the error
 	return r, nil
 }
 
@@ -135,18 +140,20 @@ func (r *Repository) Files(names []string) ([]transfer.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	files = slices.Grow(files, len(l.names)+len(l.history))
-	for _, name := range l.names {
-		if parents[name] || isWithinAny(name, names) {
-			continue
+	listed, failures := make([]transfer.File, len(l.names)), make([]error, len(l.names))
+	parallel.For((len(listed)+statsAtOnce-1)/statsAtOnce, func(part int) {
+		for i := part * statsAtOnce; i < min(len(listed), (part+1)*statsAtOnce); i++ {
+			if name := l.names[i]; !parents[name] && !isWithinAny(name, names) {
+				listed[i] = transfer.File{Name: name, Path: r.Top + "/" + name}
+				listed[i].Stamp, failures[i] = transfer.StampOf(listed[i].Path)
+			}
 		}
-		file := transfer.File{Name: name, Path: r.Top + "/" + name}
-		if file.Stamp, err = transfer.StampOf(file.Path); err == nil && !file.IsFolder() {
-			files = append(files, file)
-		} else if err != nil && !transfer.IsGone(err) { // deleted, but not yet committed
-			return nil, err
-		}
+	})
+	// One that has gone is deleted, but not yet committed.
+	if err := cmp.Or(slices.DeleteFunc(failures, transfer.IsGone)...); err != nil {
+		return nil, err
 	}
+	files = append(slices.DeleteFunc(listed, func(f transfer.File) bool { return f.Mode == 0 || f.IsFolder() }), files...)
 	for _, file := range l.history {
 		if !isWithinAny(file.Name, names) {
 			files = append(files, file)

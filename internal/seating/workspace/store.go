@@ -31,7 +31,7 @@ type Workspace struct {
 	IsWarm    bool // known after Receive
 
 	entry  *stash.Entry
-	sent   map[string]sentFile
+	sent   map[string]*sentFile
 	saving sync.WaitGroup
 }
 
@@ -97,6 +97,7 @@ func (w *Workspace) manifestPath() string { return filepath.Join(w.entry.Path, "
 // Release frees the workspace for the next job. One that was never filled is removed.
 func (w *Workspace) Release() {
 	w.saving.Wait()
+	w.sent = nil
 	if _, err := os.Stat(w.manifestPath()); err != nil {
 		w.entry.Remove()
 		return

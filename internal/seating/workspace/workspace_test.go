@@ -131,7 +131,7 @@ func TestGitWorksInAWorkspaceAndSecretsStayHere(t *testing.T) {
 
 func TestAManifestOfVersion1Opens(t *testing.T) {
 	files, err := manifestFormat.Load("testdata/manifest-v1")
-	at := slices.IndexFunc(files, func(f sentFile) bool { return f.Name == "src/main.c" })
+	at := slices.IndexFunc(files, func(f *sentFile) bool { return f.Name == "src/main.c" })
 	if err != nil || at < 0 || files[at].Key == 0 || files[at].Stamp.Bytes != 5 || files[at].Stamp.ChangedNano == 0 {
 		t.Errorf("got %+v, %v", files, err)
 	}
