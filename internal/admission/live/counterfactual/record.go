@@ -19,13 +19,13 @@ func (f *Counterfactual) Notify(event *scheduler.Event) {
 	case scheduler.Queued:
 		e := f.undecided[event.Ticket]
 		f.doubles[e] = &double{Entry: e, waiting: event.Waiting, allocation: place.NoAllocation}
-		f.record(e, event)
+		f.recordAllSets(e, event)
 	case scheduler.Started:
 		e := f.undecided[event.Ticket].Set(event.Set)
 		f.record(e, event)
 		f.started(e, event)
 	case scheduler.Rejected:
-		f.record(f.undecided[event.Ticket], event)
+		f.recordAllSets(f.undecided[event.Ticket], event)
 		delete(f.doubles, f.undecided[event.Ticket])
 	case scheduler.Cancelled:
 		delete(f.doubles, f.undecided[event.Ticket])
@@ -42,6 +42,13 @@ func (f *Counterfactual) record(e *requests.Entry, event *scheduler.Event) {
 	f.noteVerdict(e, event)
 	if !event.AtArrival && (e.Status == ledger.Waiting || e.Status == ledger.Admitted) {
 		f.Journal.Write(&e.Request)
+	}
+}
+
+// recordAllSets is record for an event that comes once for the whole request, whose sets each have a row if it really runs.
+func (f *Counterfactual) recordAllSets(e *requests.Entry, event *scheduler.Event) {
+	for k := range 1 + len(e.OtherSets) {
+		f.record(e.Set(k), event)
 	}
 }
 

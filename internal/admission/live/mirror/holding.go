@@ -32,7 +32,11 @@ func (m *Mirror) hold(h Holding) error {
 	for i, name := range h.Bound {
 		seats[i].Node = m.book.Nodes.FindOrStandIn(name)
 	}
-	switch e := m.book.Live(h.ID); {
+	e := m.book.Live(h.ID)
+	if e != nil {
+		m.dropUnmanaged(h.ID) // it may have been bound while its group waited, and have started with that since
+	}
+	switch {
 	case e == nil && len(seats) == 0:
 		m.dropUnmanaged(h.ID)
 	case e == nil:

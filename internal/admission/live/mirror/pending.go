@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"slices"
+
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/requests"
@@ -75,10 +77,12 @@ func (m *Mirror) Answer(orders []Prepared) map[string]Answer {
 }
 
 func (m *Mirror) answer(e *requests.Entry) *ledger.Request {
-	if row := m.book.Find(e.ID); row != nil && row.Digest == e.Digest && row.Status != ledger.Released {
-		if live := m.book.Live(e.ID); live != nil {
-			m.book.Refresh(live)
-		}
+	switch row := m.book.Find(e.ID); {
+	case row == nil || row.Digest != e.Digest || row.Status == ledger.Released:
+	case row.Status != ledger.Waiting:
+		return row
+	case slices.EqualFunc(m.book.Live(e.ID).OtherSets, e.OtherSets, isSameOrder):
+		m.book.Refresh(m.book.Live(e.ID))
 		return row
 	}
 	// It gets the first try at the room of what it replaces.
@@ -94,3 +98,5 @@ func (m *Mirror) answer(e *requests.Entry) *ledger.Request {
 	m.book.Submit(e)
 	return &e.Request
 }
+
+func isSameOrder(a, b *requests.Entry) bool { return a.ID == b.ID && a.Digest == b.Digest }

@@ -54,3 +54,44 @@ func TestAGroupThatLacksRoomForOneSetCountsAsWaiting(t *testing.T) {
 		t.Fatalf("%d run and %d wait", status.Running, status.Waiting)
 	}
 }
+
+func TestAWaitingGroupWhoseOtherSetChangesIsDecidedAfresh(t *testing.T) {
+	s := startSource(t)
+	s.hold("daemon", 8, 0, "a")
+	s.submit(group(6, 4, cluster.Forever), ledger.Waiting)
+	s.submit(group(6, 4, cluster.Forever), ledger.Waiting)
+	s.wantOn(s.submit(group(6, 2, cluster.Forever), ledger.Admitted)["launcher"].Request, "b")
+}
+
+func TestASetThatWasBoundWhileItsGroupWaitedLeavesNothingBehind(t *testing.T) {
+	s := startSource(t)
+	s.hold("daemon", 8, 0, "a")
+	s.submit(group(6, 4, cluster.Forever), ledger.Waiting)
+	s.hold("launcher", 4, 0, "b")
+	s.hold("daemon", 8, 0)
+	if got := s.statusOf("launcher"); got != ledger.Admitted {
+		t.Fatalf("the launcher is %s", got)
+	}
+	s.hold("workers", 6, 0)
+	s.hold("launcher", 4, 0)
+	if used := must(s.Status(s.ctx)).Used["cpu"]; used != 0 {
+		t.Errorf("%s cores are still in use", used)
+	}
+}
+
+func TestInShadowEverySetOfAGroupHasThePolicysVerdict(t *testing.T) {
+	s := startSource(t)
+	s.options.Scenario, s.options.Shadow = scenarioOf(t, twoNodes+"headroom_nodes: 1\n"), true
+	s.restart()
+	answers := s.submit(group(6, 4, 0), ledger.Admitted)
+	if workers, launcher := answers["workers"].Shadow, answers["launcher"].Shadow; workers == "" || launcher != workers {
+		t.Errorf("the policy's verdict is %q on the workers, and %q on the launcher", workers, launcher)
+	}
+	s.hold("workers", 6, 1)
+	s.hold("launcher", 4, 1)
+	s.restart()
+	// The policy refused both, so after the restart it must still have room for all that the headroom leaves.
+	if got := must(s.Try(s.ctx, "next", catalog.Order{Demand: cpu(8)})).Shadow; got != string(ledger.VerdictOf(cluster.Admitted)) {
+		t.Errorf("the policy's verdict is %q", got)
+	}
+}
