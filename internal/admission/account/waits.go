@@ -27,6 +27,9 @@ type NamedWaits struct {
 
 const maxListed = 1000
 
+// maxCustomers bounds the memory of a service, which counts for ever and shows only the busiest.
+const maxCustomers = 65_536
+
 // Waits sums up how long requests waited, by type, customer and width.
 type Waits struct {
 	capacity         cluster.Vector
@@ -51,7 +54,19 @@ func (ts histograms[K]) add(other histograms[K]) {
 	}
 }
 
-// NewWaits returns none yet, for a cluster of that capacity. With nil it keeps no widths, and gives no Breakdown.
+// forgetQuietHalf drops at least half of them: those with the fewest requests.
+func (ts histograms[K]) forgetQuietHalf() {
+	requests := make([]int64, 0, len(ts))
+	for _, t := range ts {
+		requests = append(requests, t.started+t.dropped)
+	}
+	slices.Sort(requests)
+	median := requests[len(requests)/2]
+	maps.DeleteFunc(ts, func(_ K, t *histogram) bool { return t.started+t.dropped <= median })
+}
+
+// NewWaits returns none yet, for a cluster of that capacity. With nil it keeps no widths, gives no Breakdown,
+// and forgets the quietest customers where there are very many.
 func NewWaits(capacity cluster.Vector) *Waits {
 	return &Waits{capacity, histograms[string]{}, histograms[string]{}, histograms[float64]{}}
 }
@@ -60,6 +75,9 @@ func (w *Waits) each(r *cluster.Request, count func(*histogram)) {
 	count(w.types.of(r.Type.Text))
 	if w.capacity != nil {
 		count(w.widths.of(r.ClusterShare(w.capacity)))
+	}
+	if w.capacity == nil && len(w.customers) >= maxCustomers {
+		w.customers.forgetQuietHalf()
 	}
 	if r.Customer != nil {
 		count(w.customers.of(r.Customer.Text))

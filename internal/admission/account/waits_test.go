@@ -3,6 +3,7 @@ package account
 import (
 	"math"
 	"slices"
+	"strconv"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -44,5 +45,18 @@ func TestWaitsAreBrokenDown(t *testing.T) {
 	}
 	if got.Types[0].Started != 18 || got.Types[1] != (NamedWaits{"wide", got.Widest}) || !slices.Equal(got.Customers, []NamedWaits{{"lab", got.Widest}}) {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestEndlessCustomersTakeBoundedMemoryAndTheBusiestStay(t *testing.T) {
+	w, kind := NewWaits(nil), &cluster.Name{Text: "vm"}
+	drop := func(customer string) { w.Drop(&cluster.Request{Type: kind, Customer: &cluster.Name{Text: customer}}) }
+	drop("regular")
+	drop("regular")
+	for i := range maxCustomers + 1 {
+		drop(strconv.Itoa(i))
+	}
+	if _, busiest := w.Busiest(1); len(w.customers) > maxCustomers || busiest[0].Name != "regular" || busiest[0].Dropped != 2 {
+		t.Errorf("of %d customers, the busiest is %+v", len(w.customers), busiest)
 	}
 }

@@ -22,8 +22,6 @@ const (
 	MaxTextBytes = 1024 // of a selector or a note
 	MaxTypes     = 4096 // that are tallied and learned apart
 	MaxCopies    = 10_000
-	// MaxCustomers are told apart. Any more are decided as if they named none.
-	MaxCustomers = 65_536
 )
 
 const maxShared = 65_536
@@ -54,7 +52,7 @@ type Catalog struct {
 	spellings map[spelt]string // the cluster file's names
 
 	mutex     sync.Mutex
-	customers cluster.Names
+	customers map[string]*cluster.Name // with no numbers, since the service keeps nothing by a customer's
 	demands   map[string]*demand
 	selectors map[string]*cluster.Selector
 	requests  map[requestKey]*cluster.Request
@@ -84,7 +82,7 @@ func New(options Options) *Catalog {
 		Resources: s.Cluster.Resources, largest: s.Cluster.LargestNode(), known: map[string]*workload.Type{},
 		terms: &s.Terms, accepts: options.Accepts, patience: options.Patience,
 		demands: map[string]*demand{}, selectors: map[string]*cluster.Selector{}, requests: map[requestKey]*cluster.Request{},
-		hasTerms: map[string]bool{}, spellings: map[spelt]string{}, Types: newTypes(options),
+		customers: map[string]*cluster.Name{}, hasTerms: map[string]bool{}, spellings: map[spelt]string{}, Types: newTypes(options),
 	}
 	if c.accepts == nil { // another scheduler mentions all that a request takes
 		c.unasked = workload.Unasked(c.Resources)
@@ -93,9 +91,7 @@ func New(options Options) *Catalog {
 		c.known[s.Types[i].Name()] = &s.Types[i]
 		c.spellings[spelt{"type", spelling.Fold(s.Types[i].Name())}] = s.Types[i].Name()
 	}
-	// Customers beyond MaxCustomers go unnamed, which must not befall one that has terms.
 	for _, name := range customersWithTerms(&s.Terms) {
-		c.customers.Intern(name)
 		c.hasTerms[name], c.spellings[spelt{"customer", spelling.Fold(name)}] = true, name
 	}
 	return c
@@ -172,8 +168,10 @@ func (c *Catalog) Request(row *ledger.Request, vector cluster.Vector) (*cluster.
 		}
 		remember(c.selectors, row.Selector, key.selector)
 	}
-	if key.customer = c.customers.Find(row.Customer); key.customer == nil && row.Customer != "" && len(c.customers.All()) < MaxCustomers {
-		key.customer = c.customers.Intern(row.Customer)
+	key.customer = c.customers[row.Customer]
+	if key.customer == nil && row.Customer != "" {
+		key.customer = &cluster.Name{Text: row.Customer}
+		remember(c.customers, row.Customer, key.customer)
 	}
 	key.demand = c.share(vector)
 	row.Demand = key.demand.byName

@@ -42,7 +42,20 @@ func TestADryRunKeepsNoNames(t *testing.T) {
 	for i := range 5 {
 		must(c.PrepareDryRun("a", &Order{Type: fmt.Sprint("type ", i), Customer: fmt.Sprint("customer ", i), Demand: oneCore}))
 	}
-	if types, customers := len(c.Types.Names()), len(c.customers.All()); types > 1 || customers > 0 {
+	if types, customers := len(c.Types.Names()), len(c.customers); types > 1 || customers > 0 {
 		t.Errorf("there are %d types and %d customers", types, customers)
+	}
+}
+
+func TestANewCustomerKeepsItsNameHoweverManyCameBefore(t *testing.T) {
+	c := twoNodes(t)
+	for i := range maxShared + 2 {
+		name := fmt.Sprint(i)
+		if got := must(c.Prepare("a", &Order{Type: "vm", Customer: name, Demand: oneCore})).Asked.Customer; got == nil || got.Text != name {
+			t.Fatalf("customer %s is known as %v", name, got)
+		}
+	}
+	if len(c.customers) > maxShared {
+		t.Errorf("%d names are kept", len(c.customers))
 	}
 }

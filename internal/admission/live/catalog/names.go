@@ -19,7 +19,7 @@ func (c *Catalog) withoutNewNames(row ledger.Request) ledger.Request {
 	row.Type = c.Types.nameWithin(0, row.Type)
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.customers.Find(row.Customer) == nil {
+	if c.customers[row.Customer] == nil && !c.hasTerms[row.Customer] {
 		row.Customer = ""
 	}
 	return row

@@ -13,8 +13,8 @@ const (
 	otherType = "other"
 	// Unnamed shapes may take only so many of the numbers, lest they crowd out named types.
 	maxDerivedTypes = MaxTypes / 2
-	// Once that many are taken, a type loses its number after idling for idleTypeSpan, which a weekly one never does.
-	idleTypeSpan = 8 * cluster.Day
+	// IdleTypeSpan is how long a type may idle, once that many are taken, before it loses its number. A weekly one never does.
+	IdleTypeSpan = 8 * cluster.Day
 )
 
 // Types gives types the numbers by which the scheduler and the learner keep their state. It is safe for concurrent use.
@@ -128,7 +128,7 @@ func (t *Types) FreeIdle(keep map[string]bool) (freed []int) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	for i, s := range t.slots {
-		if s.name != nil && t.now-s.usedAt > idleTypeSpan && !t.configured[s.name.Text] && !keep[s.name.Text] {
+		if s.name != nil && t.now-s.usedAt > IdleTypeSpan && !t.configured[s.name.Text] && !keep[s.name.Text] {
 			delete(t.byText, s.name.Text)
 			t.slots[i], freed = slot{}, append(freed, i)
 		}
