@@ -85,7 +85,7 @@ func (ctl *controller) recount(m *member) {
 // remark tells a pod which of its annotations were ignored and what delays its group, whatever its answer.
 func (ctl *controller) remark(m *member) {
 	ignored := m.asked.ignored
-	if name := m.asked.typeName; ctl.types.grant(m.Namespace, name) != name {
+	if name := m.asked.typeName; ctl.types.grant(time.Now(), m.Namespace, name) != name {
 		ignored = append(ignored[:len(ignored):len(ignored)], "its type is ignored, since too many are in use; reuse one")
 	}
 	if len(ignored) > 0 {

@@ -1,6 +1,9 @@
 package kube
 
 import (
+	"slices"
+	"time"
+
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/live/catalog"
@@ -31,7 +34,7 @@ func (ctl *controller) pendingOf(c *claim) (pending mirror.Pending, submitted bo
 func (ctl *controller) orderOf(members []*member) catalog.Order {
 	first := members[0]
 	o := catalog.Order{
-		Type: ctl.types.grant(first.Namespace, first.asked.typeName), Customer: first.Namespace, Count: len(members),
+		Type: ctl.types.grant(time.Now(), first.Namespace, first.asked.typeName), Customer: first.Namespace, Count: len(members),
 		Demand: ctl.classes.resources.counted(first.shape.amounts), Selector: ctl.classes.selector(&first.asked.constraint),
 		Patience: ctl.Patience, DeclaredLifetime: first.asked.lifetime,
 	}
@@ -62,12 +65,12 @@ const maxTypesInNamespace, maxTenantTypes = 64, catalog.MaxTypes / 4
 // A typeRation keeps tenants from using up the service's types.
 type typeRation struct {
 	patience    map[string]cluster.Millis // of each of the operator's types, which are not rationed
-	granted     map[string]bool
-	byNamespace map[string]int
+	usedAt      map[string]time.Time      // of each type that has been granted
+	byNamespace map[string][]string       // the types that each has brought in
 }
 
 func newTypeRation(own []workload.Type) typeRation {
-	r := typeRation{map[string]cluster.Millis{}, map[string]bool{}, map[string]int{}}
+	r := typeRation{map[string]cluster.Millis{}, map[string]time.Time{}, map[string][]string{}}
 	for i := range own {
 		r.patience[own[i].Name()] = own[i].Request.Patience
 	}
@@ -75,16 +78,30 @@ func newTypeRation(own []workload.Type) typeRation {
 }
 
 // grant returns name, or "" for a type derived from the demand.
-func (r typeRation) grant(namespace, name string) string {
-	if _, own := r.patience[name]; own || name == "" || r.granted[name] {
+func (r typeRation) grant(now time.Time, namespace, name string) string {
+	if _, own := r.patience[name]; own || name == "" {
 		return name
 	}
-	if r.isSpent() || r.byNamespace[namespace] >= maxTypesInNamespace {
-		return ""
+	if _, granted := r.usedAt[name]; !granted {
+		r.freeIdle(now, namespace)
+		if r.isSpent() || len(r.byNamespace[namespace]) >= maxTypesInNamespace {
+			return ""
+		}
+		r.byNamespace[namespace] = append(r.byNamespace[namespace], name)
 	}
-	r.granted[name] = true
-	r.byNamespace[namespace]++
+	r.usedAt[name] = now
 	return name
 }
 
-func (r typeRation) isSpent() bool { return len(r.granted) >= maxTenantTypes }
+// freeIdle takes back those of a namespace's types that have idled for long enough for the service to free them too.
+func (r typeRation) freeIdle(now time.Time, namespace string) {
+	r.byNamespace[namespace] = slices.DeleteFunc(r.byNamespace[namespace], func(name string) bool {
+		idle := cluster.Millis(now.Sub(r.usedAt[name]).Milliseconds()) > catalog.IdleTypeSpan
+		if idle {
+			delete(r.usedAt, name)
+		}
+		return idle
+	})
+}
+
+func (r typeRation) isSpent() bool { return len(r.usedAt) >= maxTenantTypes }

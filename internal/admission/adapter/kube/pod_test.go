@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -77,14 +78,30 @@ func TestTheFirstPriceThatMatchesInAllCounts(t *testing.T) {
 }
 
 func TestNoTenantUsesUpTheTypes(t *testing.T) {
-	ration := newTypeRation(nil)
+	ration, now := newTypeRation(nil), time.Now()
 	for i := range catalog.MaxTypes {
-		if name := fmt.Sprint(i); (ration.grant("greedy", name) == name) != (i < maxTypesInNamespace) {
+		if name := fmt.Sprint(i); (ration.grant(now, "greedy", name) == name) != (i < maxTypesInNamespace) {
 			t.Fatalf("type %d is wrongly granted or withheld", i)
 		}
 	}
-	if ration.grant("other", "own") != "own" || ration.grant("greedy", "0") != "0" {
+	if ration.grant(now, "other", "own") != "own" || ration.grant(now, "greedy", "0") != "0" {
 		t.Error("a modest type was withheld")
+	}
+}
+
+func TestANamespacesIdleTypesMakeRoomForNewOnes(t *testing.T) {
+	const day = 24 * time.Hour
+	ration, began := newTypeRation(nil), time.Now()
+	for i := range maxTypesInNamespace {
+		ration.grant(began, "team", fmt.Sprint("old", i))
+	}
+	if ration.grant(began.Add(7*day), "team", "old0") == "" || ration.grant(began.Add(7*day), "team", "new") != "" {
+		t.Fatal("a weekly type lost its place")
+	}
+	for i := range maxTypesInNamespace { // old0 keeps one place
+		if granted := ration.grant(began.Add(9*day), "team", fmt.Sprint("new", i)) != ""; granted != (i < maxTypesInNamespace-1) {
+			t.Fatalf("new type %d is wrongly granted or withheld", i)
+		}
 	}
 }
 
