@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"maps"
+	"math"
+	"math/bits"
 	"slices"
 	"strconv"
 )
@@ -48,6 +50,18 @@ func (p *Pool) Accepts(r *Request) bool {
 		return slices.ContainsFunc(r.Sets, func(set Set) bool { return p.Capacity.Covers(set.Demand) && set.Selector.Matches(p.Labels) })
 	}
 	return p.Capacity.Covers(r.Demand) && r.Selector.Matches(p.Labels)
+}
+
+// AppendSizeClass appends the same bytes for pools of like size: they have the same devices,
+// and each of their capacities lies nearest to the same power of two.
+func (p *Pool) AppendSizeClass(key []byte) []byte {
+	for _, amount := range p.Capacity {
+		key = append(key, byte(bits.Len64(uint64(amount.Float()*math.Sqrt2*(1<<24)))))
+	}
+	for _, j := range p.Devices {
+		key = append(key, byte(j), byte(p.Capacity[j]/Unit))
+	}
+	return key
 }
 
 // Nodes returns the number of nodes.

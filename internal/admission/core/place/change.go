@@ -10,7 +10,7 @@ import (
 func (f *Fleet) change(seat Seat, demand cluster.Vector, copies cluster.Amount) {
 	n, width := &f.nodes[seat.Node], len(demand)
 	p, room, used := &f.pools[n.pool], f.Room(seat.Node)[:width], f.Used(seat.Node)[:width]
-	capacity, smallest, total := p.spec.Capacity[:width], f.smallest[:width], f.used[:width]
+	capacity, smallest, total := p.capacity[:width], f.smallest[:width], f.used[:width]
 	if n.level == closed {
 		total = f.scratch[:width] // closed nodes are in no sum
 	}
@@ -54,7 +54,7 @@ func (p *pool) insert(n *node, id NodeID, rule Rule) {
 	row, score, level := p.table.row(id), cluster.Amount(math.Float64bits(usage)), p.index.levelOf(usage)
 	switch rule {
 	case BestFit:
-		score, level = p.tightness(p.table.used(id))
+		score, level = p.tightness(p.capacity, p.table.used(id))
 	case LeastUtilised:
 		score = -score
 	case FirstFit, RoundRobin:

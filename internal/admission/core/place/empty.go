@@ -19,7 +19,7 @@ func (f *Fleet) shortfallWhenEmpty(r *cluster.Request) Shortfall {
 	if f.empty == nil {
 		spec := &cluster.Spec{Resources: f.spec.Resources, Pools: slices.Clone(f.spec.Pools)}
 		for i := range spec.Pools {
-			spec.Pools[i].Count = len(f.pools[i].ids)
+			spec.Pools[i].Count = len(f.pools[i].members)
 		}
 		f.empty = New(spec, f.rule)
 	}
@@ -30,25 +30,38 @@ func (f *Fleet) shortfallWhenEmpty(r *cluster.Request) Shortfall {
 
 // copiesWhenEmpty returns how many copies of a set the nodes would hold were they all empty, up to its count.
 func (f *Fleet) copiesWhenEmpty(r *cluster.Request) int {
-	total := 0
-	for i := 0; i < len(f.pools) && total < r.Count; i++ {
-		p := &f.pools[i]
-		if !p.spec.Accepts(r) {
+	total, parts := 0, f.selectionOf(r.Selector).parts
+	for i := range parts {
+		if !parts[i].largest.Covers(r.Demand) {
 			continue
 		}
-		copies := cluster.Amount(cluster.MaxCount)
-		for j, amount := range r.Demand {
-			switch capacity := p.spec.Capacity[j]; {
-			case amount == 0:
-			case !slices.Contains(p.spec.Devices, j):
-				copies = min(copies, capacity/amount)
-			case amount < cluster.Unit:
-				copies = min(copies, capacity/cluster.Unit*(cluster.Unit/amount))
-			default:
-				copies = min(copies, capacity/cluster.Unit/cluster.Amount(wholeDevices(amount)))
+		for _, pool := range parts[i].pools {
+			p := &f.pools[pool]
+			total += p.copiesWhenEmpty(r.Demand) * len(p.members)
+			if total >= r.Count {
+				return r.Count
 			}
 		}
-		total += int(copies) * len(p.ids)
 	}
-	return min(total, r.Count)
+	return total
+}
+
+// copiesWhenEmpty returns how many times demand fits on one empty node.
+func (p *pool) copiesWhenEmpty(demand cluster.Vector) int {
+	if !p.capacity.Covers(demand) {
+		return 0
+	}
+	copies := cluster.Amount(cluster.MaxCount)
+	for j, amount := range demand {
+		switch capacity := p.capacity[j]; {
+		case amount == 0:
+		case !slices.Contains(p.spec.Devices, j):
+			copies = min(copies, capacity/amount)
+		case amount < cluster.Unit:
+			copies = min(copies, capacity/cluster.Unit*(cluster.Unit/amount))
+		default:
+			copies = min(copies, capacity/cluster.Unit/cluster.Amount(wholeDevices(amount)))
+		}
+	}
+	return int(copies)
 }

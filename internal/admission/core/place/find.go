@@ -39,17 +39,20 @@ type search struct {
 	fromSlot int32
 	score    cluster.Amount
 	slot     int32
+	lanes    []lane   // those of the group's index, or see narrow
+	among    *slotSet // nil for all of the group
 }
 
 func (f *Fleet) findFrom(demand cluster.Vector, selector *cluster.Selector, from NodeID) NodeID {
 	best, s := None, search{demand: demand, score: math.MinInt64}
-	for i := range f.pools {
-		p := &f.pools[i]
-		if !selector.Matches(p.spec.Labels) {
+	parts := f.selectionOf(selector).parts
+	for i := range parts {
+		p := &parts[i]
+		if p.nodes == 0 {
 			continue
 		}
 		toBeat := s.score
-		s.slot = noSlot
+		f.aim(&s, p)
 		if from > 0 {
 			slot, _ := slices.BinarySearch(p.ids, from)
 			s.fromSlot = int32(slot)
@@ -66,20 +69,15 @@ func (f *Fleet) findFrom(demand cluster.Vector, selector *cluster.Selector, from
 	return best
 }
 
-// fullestLevel is the highest level at which a node of that lane can have room for demand, or the next.
-func (p *pool) fullestLevel(lane int, demand cluster.Amount) int {
-	return int(float64(max(p.spec.Capacity[lane]-demand, 0))*p.reciprocals[lane]*p.index.steps) + 1
-}
-
-func (p *pool) searchDownwards(s *search) {
-	x, lowest := &p.index, 0
-	for lane := range x.lanes {
-		l := &x.lanes[lane]
+func (g *group) searchDownwards(s *search) {
+	lowest := 0
+	for lane := range s.lanes {
+		l := &s.lanes[lane]
 		if l.nodes == 0 {
 			continue
 		}
-		for level := l.occupied.atMost(p.fullestLevel(lane, s.demand[lane])); level >= lowest; level = l.occupied.atMost(level - 1) {
-			if b := l.buckets[level]; s.mayImprove(b.bounds, 0) && p.searchBucket(s, b) {
+		for level := l.occupied.atMost(g.fullestLevel(lane, s.demand[lane])); level >= lowest; level = l.occupied.atMost(level - 1) {
+			if b := l.buckets[level]; s.mayImprove(b.bounds, 0) && g.searchBucket(s, b) {
 				lowest = level
 				break
 			}
@@ -87,12 +85,12 @@ func (p *pool) searchDownwards(s *search) {
 	}
 }
 
-func (p *pool) searchUpwards(s *search) {
-	x, highest := &p.index, math.MaxInt
-	for lane := range x.lanes {
-		l, fullest := &x.lanes[lane], p.fullestLevel(lane, s.demand[lane])
+func (g *group) searchUpwards(s *search) {
+	highest := math.MaxInt
+	for lane := range s.lanes {
+		l, fullest := &s.lanes[lane], g.fullestLevel(lane, s.demand[lane])
 		for level := l.occupied.atLeast(0); level <= min(highest, fullest); level = l.occupied.atLeast(level + 1) {
-			if b := l.buckets[level]; s.mayImprove(b.bounds, 0) && p.searchBucket(s, b) {
+			if b := l.buckets[level]; s.mayImprove(b.bounds, 0) && g.searchBucket(s, b) {
 				highest = level
 				break
 			}
@@ -110,20 +108,20 @@ func (s *search) mayImprove(row cluster.Vector, first int32) bool {
 }
 
 // searchBucket reports whether it found a better node.
-func (p *pool) searchBucket(s *search, b *bucket) bool {
+func (g *group) searchBucket(s *search, b *bucket) bool {
 	if len(b.blocks) == 1 {
-		return p.searchBlock(s, b, 0, b.bounds)
+		return g.searchBlock(s, b, 0, b.bounds)
 	}
-	return p.searchBlocks(s, b)
+	return g.searchBlocks(s, b)
 }
 
-func (p *pool) searchBlocks(s *search, b *bucket) (found bool) {
-	x := &p.index
+func (g *group) searchBlocks(s *search, b *bucket) (found bool) {
+	x := &g.index
 	for block := int(s.fromSlot / slotsPerBlock); block < len(b.blocks); block++ {
 		if b.blocks[block] == 0 {
 			continue
 		}
-		if bound := x.blockBound(b, block); s.mayImprove(bound, int32(block*slotsPerBlock)) && p.searchBlock(s, b, block, bound) {
+		if bound := x.blockBound(b, block); s.mayImprove(bound, int32(block*slotsPerBlock)) && g.searchBlock(s, b, block, bound) {
 			if found = true; s.score == b.bounds[0] {
 				return true
 			}
@@ -140,20 +138,23 @@ func (p *pool) searchBlocks(s *search, b *bucket) (found bool) {
 }
 
 // searchBlock reports whether it found a better node. If it has to see them all, it makes bound exact.
-func (p *pool) searchBlock(s *search, b *bucket, block int, bound cluster.Vector) (found bool) {
-	for slot := range b.slotsOf(block) {
+func (g *group) searchBlock(s *search, b *bucket, block int, bound cluster.Vector) (found bool) {
+	for slot := range b.slotsOf(block, s.among) {
 		if slot < s.fromSlot {
 			continue
 		}
-		if row := p.row(slot); s.mayImprove(row, slot) {
+		if row := g.row(slot); s.mayImprove(row, slot) {
 			if s.score, s.slot, found = row[0], slot, true; s.score == bound[0] {
 				return true
 			}
 		}
 	}
+	if s.among != nil && 2*s.among.nodes < len(g.ids) {
+		return found // it has seen too few of them
+	}
 	first := true
-	for slot := range b.slotsOf(block) {
-		widen(bound, p.row(slot), first)
+	for slot := range b.slotsOf(block, nil) {
+		widen(bound, g.row(slot), first)
 		first = false
 	}
 	return found

@@ -33,6 +33,11 @@ type Fleet struct {
 	names  []string // of the nodes that joined after the spec's
 	gauges []gauge
 
+	groups       []*group
+	groupOfClass map[string]*group
+	selections   selections
+	fewLanes     []lane // scratch space for narrow
+
 	allocations allocations
 	loads       map[NodeID]loadReport // of the nodes that have had a load index
 	nodeChanges int
@@ -52,10 +57,11 @@ type Fleet struct {
 	candidates []NodeID
 	prospects  []prospect
 	partly     []cluster.Amount
+	unwanted   part
 }
 
 type node struct {
-	slot int32 // the node's place in its pool
+	slot int32 // the node's place in its group
 	pool int16
 	// lane and level say where the index holds it; the level may be closed or parked instead.
 	level int16
@@ -73,11 +79,16 @@ func New(spec *cluster.Spec, rule Rule) *Fleet {
 	f := &Fleet{
 		spec: spec, rule: rule, find: rules[rule].find, pools: make([]pool, len(spec.Pools)), nodes: make([]node, 0, spec.Nodes()),
 		capacity: make(cluster.Vector, width), used: make(cluster.Vector, width), scratch: make(cluster.Vector, width),
-		table: newTable(spec.Nodes(), width), loads: map[NodeID]loadReport{},
+		table: newTable(spec.Nodes(), width), loads: map[NodeID]loadReport{}, groupOfClass: map[string]*group{},
 		smallest: slices.Repeat(cluster.Vector{cluster.MaxAmount}, width),
 	}
+	slots := make([]int, len(spec.Pools)) // by group
 	for i := range spec.Pools {
-		f.pools[i] = newPool(&spec.Pools[i], &f.table)
+		f.pools[i] = f.newPool(&spec.Pools[i])
+		slots[f.pools[i].number] += spec.Pools[i].Count
+	}
+	for i, g := range f.groups {
+		f.reindex(g, slots[i])
 	}
 	f.surveyPools()
 	for i := range spec.Pools {
@@ -85,19 +96,22 @@ func New(spec *cluster.Spec, rule Rule) *Fleet {
 			f.join(i)
 		}
 	}
+	f.extend(&f.selections.all)
 	return f
 }
 
 // AddNode adds an empty, open node to a pool.
 func (f *Fleet) AddNode(pool int, name string) NodeID {
 	f.names = append(f.names, name)
-	return f.join(pool)
+	id := f.join(pool)
+	f.extend(&f.selections.all)
+	return id
 }
 
 func (f *Fleet) join(poolIndex int) NodeID {
 	p, id := &f.pools[poolIndex], NodeID(len(f.nodes))
 	if len(p.ids) == p.index.slots {
-		f.reindex(p, 2*len(p.ids))
+		f.reindex(p.group, 2*len(p.ids))
 	}
 	f.nodes = append(f.nodes, node{pool: int16(poolIndex), slot: p.add(id), level: closed})
 	for k := range f.gauges {
@@ -153,14 +167,14 @@ func (f *Fleet) SetRule(rule Rule) {
 }
 
 func (f *Fleet) reindexAll() {
-	for i := range f.pools {
-		f.reindex(&f.pools[i], f.pools[i].index.slots)
+	for _, g := range f.groups {
+		f.reindex(g, g.index.slots)
 	}
 }
 
-func (f *Fleet) reindex(p *pool, slots int) {
-	p.index = newIndex(slots, len(f.spec.Resources))
-	for _, id := range p.ids {
+func (f *Fleet) reindex(g *group, slots int) {
+	g.index = newIndex(slots, len(f.spec.Resources))
+	for _, id := range g.ids {
 		if n := &f.nodes[id]; n.level != closed {
 			f.file(id)
 		}
@@ -178,7 +192,7 @@ func (f *Fleet) Name(id NodeID) string {
 	if late := int(id) - (len(f.nodes) - len(f.names)); late >= 0 {
 		return f.names[late]
 	}
-	return f.Pool(id).NodeName(int(f.nodes[id].slot))
+	return f.Pool(id).NodeName(int(id - f.pools[f.nodes[id].pool].members[0]))
 }
 
 // Pool returns the pool of a node.

@@ -8,7 +8,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
 
-// An index sorts a pool's open nodes into buckets, by their fullest resource (the lane) and
+// An index sorts a group's open nodes into buckets, by their fullest resource (the lane) and
 // how full that is (the level). A search visits the levels in the rule's order and starts at
 // the first that leaves enough of the lane's resource. Each bucket is a bit set over the slots,
 // cut into blocks. The bucket and each block bound the scores and the room of their nodes, so
@@ -35,15 +35,13 @@ const (
 )
 
 type bucket struct {
-	nodes  int
-	words  []uint64 // a bit for each slot
-	blocks []uint32 // a bit for each word that is not 0
+	slotSet
 	// bounds has a row for the bucket and then, where there are several blocks, one for each.
 	bounds []cluster.Amount
 }
 
 func newIndex(slots, resources int) index {
-	// More levels keep the buckets of a large pool small, but each takes a bit for every node.
+	// More levels keep the buckets of a large group small, but each takes a bit for every node.
 	levels := min(max(slots/64&^63, 256), 2048)
 	x := index{slots: max((slots+63)&^63, 64), stride: resources + 1, steps: float64(levels - 2), lanes: make([]lane, resources)}
 	for j := range x.lanes {
@@ -61,11 +59,13 @@ func (x *index) levelOf(usage float64) int {
 }
 
 func (x *index) newBucket() *bucket {
-	blocks, rows := (x.slots+slotsPerBlock-1)/slotsPerBlock, 1
-	if blocks > 1 {
-		rows += blocks
+	b, rows := &bucket{}, 1
+	b.grow(x.slots)
+	if len(b.blocks) > 1 {
+		rows += len(b.blocks)
 	}
-	return &bucket{words: make([]uint64, x.slots/64), blocks: make([]uint32, blocks), bounds: make([]cluster.Amount, rows*x.stride)}
+	b.bounds = make([]cluster.Amount, rows*x.stride)
+	return b
 }
 
 func (x *index) blockBound(b *bucket, block int) cluster.Vector {
@@ -91,14 +91,12 @@ func (x *index) insert(n *node, row cluster.Vector) {
 		b = x.newBucket()
 		l.buckets[n.level] = b
 	}
-	word, block := uint32(slot)/64, uint32(slot)/slotsPerBlock
+	block := uint32(slot) / slotsPerBlock
 	widen(b.bounds, row, b.nodes == 0)
 	if len(b.blocks) > 1 {
 		widen(x.blockBound(b, int(block)), row, b.blocks[block] == 0)
 	}
-	b.nodes++
-	b.words[word] |= 1 << (uint32(slot) % 64)
-	b.blocks[block] |= 1 << (word % wordsPerBlock)
+	b.add(slot)
 	l.nodes++
 	l.occupied.add(uint16(n.level))
 }
@@ -117,12 +115,40 @@ func (x *index) remove(n *node) {
 	}
 }
 
-// slotsOf yields the members of a block, lowest first.
-func (b *bucket) slotsOf(block int) iter.Seq[int32] {
+// A slotSet is some nodes of a group.
+type slotSet struct {
+	nodes  int
+	words  []uint64 // a bit for each slot
+	blocks []uint32 // a bit for each word that is not 0
+}
+
+// grow makes room for that many slots, a multiple of 64.
+func (s *slotSet) grow(slots int) {
+	s.words = append(s.words, make([]uint64, slots/64-len(s.words))...)
+	s.blocks = append(s.blocks, make([]uint32, (slots+slotsPerBlock-1)/slotsPerBlock-len(s.blocks))...)
+}
+
+func (s *slotSet) add(slot int32) {
+	word := uint32(slot) / 64
+	s.nodes++
+	s.words[word] |= 1 << (uint32(slot) % 64)
+	s.blocks[word/wordsPerBlock] |= 1 << (word % wordsPerBlock)
+}
+
+// slotsOf yields the members of a block that are also among the others, if any are given, lowest first.
+func (s *slotSet) slotsOf(block int, among *slotSet) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
-		for words := b.blocks[block]; words != 0; words &= words - 1 {
+		words := s.blocks[block]
+		if among != nil {
+			words &= among.blocks[block]
+		}
+		for ; words != 0; words &= words - 1 {
 			word := block*wordsPerBlock + bits.TrailingZeros32(words)
-			for members := b.words[word]; members != 0; members &= members - 1 {
+			members := s.words[word]
+			if among != nil {
+				members &= among.words[word]
+			}
+			for ; members != 0; members &= members - 1 {
 				if !yield(int32(word*64 + bits.TrailingZeros64(members))) {
 					return
 				}

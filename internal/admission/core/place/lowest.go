@@ -13,27 +13,26 @@ func (f *Fleet) LowestUsages(usages []float64) {
 	for i := range usages {
 		usages[i] = 1
 	}
-	for i := range f.pools {
-		p := &f.pools[i]
-		x := &p.index
+	for _, g := range f.groups {
+		x := &g.index
 		for lane := range x.lanes {
 			l := &x.lanes[lane]
 			for level := l.occupied.atLeast(0); level <= x.levelOf(usages[len(usages)-1]); level = l.occupied.atLeast(level + 1) {
-				f.mergeUsages(usages, p, l.buckets[level])
+				f.mergeUsages(usages, g, l.buckets[level])
 			}
 		}
 	}
 }
 
 // mergeUsages merges the nodes of a bucket into the sorted usages.
-func (f *Fleet) mergeUsages(usages []float64, p *pool, b *bucket) {
+func (f *Fleet) mergeUsages(usages []float64, g *group, b *bucket) {
 	last := len(usages) - 1
 	for block := range b.blocks {
-		for slot := range b.slotsOf(block) {
+		for slot := range b.slotsOf(block, nil) {
 			if usages[last] == 0 {
 				return
 			}
-			if usage := f.Usage(p.ids[slot]); usage < usages[last] {
+			if usage := f.Usage(g.ids[slot]); usage < usages[last] {
 				at := last
 				for ; at > 0 && usages[at-1] > usage; at-- {
 					usages[at] = usages[at-1]

@@ -1,6 +1,7 @@
 package place
 
 import (
+	"math"
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -11,10 +12,16 @@ func (f *Fleet) AddPool(shape cluster.Pool) int {
 	shape.Count, shape.NodeNames = 0, nil
 	// The spec is shared with other fleets, so it is copied rather than changed.
 	f.spec = &cluster.Spec{Resources: f.spec.Resources, Pools: append(slices.Clip(f.spec.Pools), shape)}
-	f.pools = append(f.pools, newPool(&shape, &f.table))
-	if f.surveyPools(); f.rule == BestFit {
+	p := f.newPool(&shape)
+	f.pools = append(f.pools, p)
+	f.surveyPools()
+	if p.index.lanes == nil {
+		f.reindex(p.group, 0)
+	}
+	if f.rule == BestFit {
 		f.reindexAll()
 	}
+	f.extend(&f.selections.all)
 	return len(f.pools) - 1
 }
 
@@ -34,8 +41,11 @@ func (f *Fleet) surveyPools() {
 			weights[j] = 1 / float64(max(amount, 1))
 		}
 	}
+	for _, g := range f.groups {
+		g.weights, g.leastWhole = weights, math.MaxInt64
+	}
 	for i := range f.pools {
-		f.pools[i].weights = weights
+		f.pools[i].weigh(f.pools[i].capacity)
 	}
 }
 
@@ -51,7 +61,7 @@ func (f *Fleet) OpenNodes() (*cluster.Spec, []NodeID) {
 	spec, ids := &cluster.Spec{Resources: f.spec.Resources}, make([]NodeID, 0, len(f.nodes))
 	for i := range f.pools {
 		before := len(ids)
-		for _, id := range f.pools[i].ids {
+		for _, id := range f.pools[i].members {
 			if f.IsOpen(id) {
 				ids = append(ids, id)
 			}

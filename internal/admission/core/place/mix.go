@@ -27,9 +27,7 @@ type class struct {
 	copies    cluster.Amount
 	sum, mean cluster.Vector // of the copies' demands
 	perMean   []float64      // 1 over the mean
-
-	selects *cluster.Selector
-	accepts []bool // by pool, as far as asked
+	selection *selection
 }
 
 func (c *class) compare(other *class) int {
@@ -54,16 +52,16 @@ func (f *Fleet) noteMix(r *cluster.Request, seats []Seat, sign cluster.Amount) {
 
 func (f *Fleet) noteDevices(r *cluster.Request, seats []Seat, sign cluster.Amount) {
 	if seats[0].Devices != 0 {
-		f.mix.count(r, f.Pool(seats[0].Node).Devices, sign*cluster.Amount(len(seats)))
+		f.mix.count(r, f.selectionOf(r.Selector), f.Pool(seats[0].Node).Devices, sign*cluster.Amount(len(seats)))
 	}
 }
 
-func (m *mix) count(r *cluster.Request, devices []int, copies cluster.Amount) {
+func (m *mix) count(r *cluster.Request, selection *selection, devices []int, copies cluster.Amount) {
 	key := classKey{roundedSizes(r.Demand, devices), r.Selector.String()}
 	c := m.byKey[key]
 	if c == nil {
 		width := len(r.Demand)
-		c = &class{classKey: key, selects: r.Selector, sum: make(cluster.Vector, width), mean: make(cluster.Vector, width), perMean: make([]float64, width)}
+		c = &class{classKey: key, selection: selection, sum: make(cluster.Vector, width), mean: make(cluster.Vector, width), perMean: make([]float64, width)}
 		if m.byKey == nil {
 			m.byKey = map[classKey]*class{}
 		}
@@ -100,11 +98,4 @@ func roundedSizes(demand cluster.Vector, devices []int) (hash uint64) {
 		hash = (hash + size + 1) * prime
 	}
 	return hash
-}
-
-func (c *class) acceptsPool(pools []pool, index int) bool {
-	for len(c.accepts) <= index {
-		c.accepts = append(c.accepts, c.selects.Matches(pools[len(c.accepts)].spec.Labels))
-	}
-	return c.accepts[index]
 }

@@ -34,43 +34,38 @@ func (t *table) used(id NodeID) cluster.Vector {
 	return t.amounts[first : first+t.width : first+t.width]
 }
 
-// A pool holds identical nodes, by slot.
+// A pool is identical nodes. They lie in the slots of its group.
 type pool struct {
-	spec *cluster.Pool
-	// divisors are the capacities, with +Inf for none, so that its share in use is 0.
+	*group
+	spec     *cluster.Pool
+	capacity cluster.Vector // the spec's, one step nearer
 	divisors []float64
-	// reciprocals are 1 over the divisors, erring upwards.
-	reciprocals []float64
-	// weights are BestFit's: 1 over the most of a resource that any node has, or 0 to ignore it.
-	weights []float64
-	ids     []NodeID
-	table   *table
-	index   index
-	devices deviceTable
+	members  []NodeID
 }
 
-func newPool(spec *cluster.Pool, t *table) pool {
-	p := pool{spec: spec, table: t, index: newIndex(spec.Count, t.width), devices: newDeviceTable(spec)}
-	for _, capacity := range spec.Capacity {
-		divisor := math.Inf(1)
-		if capacity > 0 {
-			divisor = float64(capacity)
-		}
-		p.divisors = append(p.divisors, divisor)
-		p.reciprocals = append(p.reciprocals, (1+1e-12)/divisor)
+func (f *Fleet) newPool(spec *cluster.Pool) pool {
+	p := pool{group: f.groupFor(spec), spec: spec, capacity: spec.Capacity, divisors: make([]float64, len(spec.Capacity))}
+	for j, capacity := range spec.Capacity {
+		p.divisors[j] = divisorOf(capacity)
 	}
 	return p
 }
 
+// divisorOf returns a capacity, or +Inf for none, so that its share in use is 0.
+func divisorOf(capacity cluster.Amount) float64 {
+	if capacity == 0 {
+		return math.Inf(1)
+	}
+	return float64(capacity)
+}
+
 func (p *pool) add(id NodeID) (slot int32) {
-	p.ids = append(p.ids, id)
+	p.ids, p.members = append(p.ids, id), append(p.members, id)
 	p.table.add()
-	copy(p.table.row(id)[1:], p.spec.Capacity)
+	copy(p.table.row(id)[1:], p.capacity)
 	p.devices.addNode()
 	return int32(len(p.ids) - 1)
 }
-
-func (p *pool) row(slot int32) cluster.Vector { return p.table.row(p.ids[slot]) }
 
 // usage returns the largest share in use of any resource, and that resource.
 func (p *pool) usage(used cluster.Vector) (usage float64, lane int) {
@@ -82,16 +77,4 @@ func (p *pool) usage(used cluster.Vector) (usage float64, lane int) {
 		}
 	}
 	return math.Float64frombits(largest), lane
-}
-
-// tightness returns a node's score and level under BestFit. The level is that of a weighted mean of
-// the shares in use, so it is never above that of the largest, from which a search starts.
-func (p *pool) tightness(used cluster.Vector) (score cluster.Amount, level int) {
-	const steps, roundDown = 1 << 40, 1 - 1e-9
-	var free, whole cluster.Amount
-	for j, capacity := range p.spec.Capacity {
-		free += cluster.Amount(math.Ceil(steps * float64(max(capacity-used[j], 0)) * p.weights[j]))
-		whole += cluster.Amount(steps * float64(capacity) * p.weights[j])
-	}
-	return -free, p.index.levelOf(roundDown * float64(max(whole-free, 0)) / float64(max(whole, 1)))
 }

@@ -56,28 +56,56 @@ const (
 	sameLoss   = 1e-9
 )
 
-// strandingCandidates returns a few of each pool's fullest nodes with room, and its emptiest.
+// strandingCandidates returns a few of each group's fullest nodes with room, and its emptiest.
+// Where a common class selects the first of those, the nodes that it does not select offer their own,
+// since a request does less harm there.
 func (f *Fleet) strandingCandidates(demand cluster.Vector, selector *cluster.Selector) []NodeID {
-	const levels, most = 3, 128
-	found := f.Candidates(f.candidates[:0], demand, selector, levels, 1)
-	for first, last := 0, len(found); first < last; {
-		pool, next := f.nodes[found[first]].pool, first+1
-		for next < last && f.nodes[found[next]].pool == pool {
-			next++
+	const most, mostClasses = 128, 2
+	if !demand.Covers(f.smallest) {
+		f.unparkFor(demand)
+	}
+	found, parts := f.candidates[:0], f.selectionOf(selector).parts
+	for i := range parts {
+		p, first, left := &parts[i], len(found), mostClasses
+		found = f.appendExtremes(found, p, demand)
+		if len(p.pools) == 1 {
+			continue
 		}
-		// Fewer than were asked for means that every level with room is there already.
-		if p := &f.pools[pool]; next-first >= levels {
-			s := search{demand: demand, score: math.MinInt64, slot: noSlot}
-			if p.searchUpwards(&s); !slices.Contains(found[first:next], p.ids[s.slot]) {
-				found = append(found, p.ids[s.slot])
+		for _, c := range f.mix.commonest() {
+			if first == len(found) || left == 0 {
+				break
+			}
+			if wanted := &f.upToDate(c.selection).parts[i]; !wanted.isWhole() && c.selection.accepts[f.nodes[found[first]].pool] {
+				f.unwanted.setToDifference(p, wanted)
+				p, first, left = &f.unwanted, len(found), left-1
+				found = f.appendExtremes(found, p, demand)
 			}
 		}
-		first = next
 	}
 	if f.candidates = found; len(found) > most {
 		slices.SortFunc(found, f.fullerFirst)
 	}
 	return found[:min(len(found), most)]
+}
+
+func (f *Fleet) appendExtremes(found []NodeID, p *part, demand cluster.Vector) []NodeID {
+	const levels = 3
+	if p.nodes == 0 {
+		return found
+	}
+	s, first := search{demand: demand}, len(found)
+	f.aim(&s, p)
+	found = p.appendFullest(found, &s, levels, 1)
+	// Fewer than were asked for means that every level with room is there already.
+	if len(found)-first < levels {
+		return found
+	}
+	s.restart(0)
+	p.searchUpwards(&s)
+	if slices.Contains(found[first:], p.ids[s.slot]) {
+		return found
+	}
+	return append(found, p.ids[s.slot])
 }
 
 func (f *Fleet) fullerFirst(a, b NodeID) int {
@@ -132,7 +160,7 @@ func (f *Fleet) prospectsOn(id NodeID, resource int, demand cluster.Vector, devi
 	pool, room, prospects := int(f.nodes[id].pool), f.Room(id), f.prospects[:0]
 	for _, c := range f.mix.commonest() {
 		needs := c.mean[resource]
-		if needs == 0 || !room.Covers(c.mean) || !c.acceptsPool(f.pools, pool) {
+		if needs == 0 || !room.Covers(c.mean) || !f.upToDate(c.selection).accepts[pool] {
 			continue
 		}
 		before, after := math.MaxFloat32, math.MaxFloat32

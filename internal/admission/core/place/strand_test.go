@@ -119,7 +119,11 @@ func churn(s *schedulertest.Driver, random *rand.Rand, steps int, check func(r *
 
 func drawPools(t *rapid.T) []cluster.Pool {
 	count := rapid.IntRange(1, 6)
-	return []cluster.Pool{pool(count.Draw(t, "a"), 96, 8, "a"), pool(count.Draw(t, "b"), 40, 2, "b"), pool(count.Draw(t, "c"), 32, 0, "c")}
+	return []cluster.Pool{
+		pool(count.Draw(t, "a"), 96, 8, "a"), pool(count.Draw(t, "b"), 40, 2, "b"), pool(count.Draw(t, "c"), 32, 0, "c"),
+		// These share an index with the two before.
+		pool(count.Draw(t, "d"), 27, 2, "d"), pool(count.Draw(t, "e"), 44, 0, "e"),
+	}
 }
 
 func TestLeastStrandingFindsRoomAndDependsOnlyOnWhatRuns(t *testing.T) {
@@ -127,12 +131,12 @@ func TestLeastStrandingFindsRoomAndDependsOnlyOnWhatRuns(t *testing.T) {
 		pools, random := drawPools(t), numeric.Seed(rapid.Uint64().Draw(t, "seed")).Random()
 		s := newScheduler(place.LeastStranding, pools...)
 		churn(s, random, 200, func(r *cluster.Request) {
-			got, fits := seatsFor(s, r), false
+			got, first, fits := seatsFor(s, r), s.Fleet().Find(r.Demand, r.Selector, place.None), false
 			for id := range place.NodeID(s.Fleet().Len()) {
 				fits = fits || s.Fleet().Fits(id, r)
 			}
-			if fits != (len(got) > 0) || fits && !s.Fleet().Fits(got[0].Node, r) {
-				t.Fatalf("%v got %v, and whether it fits is %v", r.Demand, got, fits)
+			if fits != (first != place.None) || fits && !s.Fleet().Fits(first, r) {
+				t.Fatalf("%v got %v, and whether it fits is %v", r.Demand, first, fits)
 			}
 			if random.IntN(10) > 0 {
 				return

@@ -58,8 +58,8 @@ func (p *reserving) breaksSlot(s *State, r *cluster.Request, id place.NodeID) bo
 }
 
 func (p *reserving) bestCandidate(s *State, r *cluster.Request, aligns bool) place.NodeID {
-	// Each pool and resource gives its own candidates; a dozen in all are enough.
-	levels, perLevel := min(max(12/(len(s.Fleet.Spec().Pools)*len(r.Demand)), 1), 4), 1
+	// Each group of nodes and each resource gives its own candidates; a dozen in all are enough.
+	levels, perLevel := min(max(12/(s.Fleet.Groups()*len(r.Demand)), 1), 4), 1
 	if aligns {
 		perLevel = 4 // nodes that are equally full differ in when they empty
 	}

@@ -2,6 +2,7 @@ package scheduler_test
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
@@ -27,10 +28,17 @@ type modelDevice struct {
 	used     cluster.Amount
 }
 
-// A wish is a request with the zones that its selector accepts; none means all.
+// A wish is a request with its selector spelled out. It has no label where it accepts all.
 type wish struct {
 	cluster.Request
-	zones []string
+	label   string
+	values  []string
+	negated bool
+}
+
+func (w *wish) selects(label, operator string, values ...string) {
+	w.label, w.values, w.negated = label, values, operator == "!="
+	w.Selector, _ = cluster.ParseSelector(label + operator + strings.Join(values, "|"))
 }
 
 func emptyNode(pool *cluster.Pool) *modelNode {
@@ -54,7 +62,7 @@ func (n *modelNode) usage() float64 {
 }
 
 func (n *modelNode) accepts(w *wish) bool {
-	return w.zones == nil || slices.Contains(w.zones, n.pool.Labels["zone"])
+	return w.label == "" || slices.Contains(w.values, n.pool.Labels[w.label]) != w.negated
 }
 
 // seat returns the devices that demand would take, and whether it fits.

@@ -31,14 +31,30 @@ func TestSchedulerAgreesWithAScanOfTheNodes(t *testing.T) {
 	})
 }
 
-// The index keeps 64 nodes to a word and 2,048 to a block, and has more levels past 20,480.
-func TestSchedulerAgreesWithAScanOfLargePools(t *testing.T) {
-	for seed, counts := range [][]int{{1023, 2}, {2048}, {2100, 1100}, {2047}, {4200}, {21_000}} {
+// Pools of like size share an index, and a selector then picks out some of its nodes.
+func TestSchedulerAgreesWithAScanOfManySmallPools(t *testing.T) {
+	for seed := range 12 {
+		counts := slices.Repeat([]int{1, 1, 1 + seed%4*3}, []int{5, 40, 150, 400}[seed/3])
 		h := newHistory(t, numeric.Seed(seed), counts, 1+seed%3)
 		for rule := range place.Rule(4) {
 			h.setPolicy(rule)
 			h.scatter(2)
-			for range 400_000 / counts[0] {
+			for range 150 {
+				h.step()
+			}
+			h.audit()
+		}
+	}
+}
+
+// The index keeps 64 nodes to a word and 2,048 to a block, and has more levels past 20,480.
+func TestSchedulerAgreesWithAScanOfLargePools(t *testing.T) {
+	for seed, counts := range [][]int{{1023, 2}, {2048}, {2100, 1100}, {2047}, {4200}, {21_000}, slices.Repeat([]int{700}, 12)} {
+		h := newHistory(t, numeric.Seed(seed), counts, 1+seed%3)
+		for rule := range place.Rule(4) {
+			h.setPolicy(rule)
+			h.scatter(2)
+			for range 400_000 / h.spec.Nodes() {
 				h.step()
 			}
 			h.audit()
@@ -86,17 +102,7 @@ func newHistory(t interface{ Fatalf(string, ...any) }, seed numeric.Seed, counts
 	h.grain = []cluster.Amount{cluster.Unit, cluster.Unit / 4, 1}[h.random.IntN(3)]
 	h.least, h.lowestWatched = cluster.Unit*cluster.Amount(h.random.IntN(2)), max(h.random.IntN(9)-4, 0)
 	for i, count := range counts {
-		pool := cluster.Pool{Name: fmt.Sprint("pool", i), Count: count, Labels: map[string]string{}}
-		if zone := h.random.IntN(3); zone > 0 {
-			pool.Labels["zone"] = fmt.Sprint(zone)
-		}
-		for j := range resources {
-			pool.Capacity = append(pool.Capacity, cluster.Unit*[]cluster.Amount{0, 2, 4, 4, 6, 6, 7, 8}[h.random.IntN(8)])
-			if h.random.IntN(4) == 0 {
-				pool.Devices = append(pool.Devices, j)
-			}
-		}
-		h.spec.Pools = append(h.spec.Pools, pool)
+		h.spec.Pools = append(h.spec.Pools, h.newPool(i, count))
 	}
 	h.scheduler, h.model.last = schedulertest.New(h.spec, policy.AdmitAll{}, nil), -1
 	for i, count := range counts {
@@ -105,6 +111,30 @@ func newHistory(t interface{ Fatalf(string, ...any) }, seed numeric.Seed, counts
 		}
 	}
 	return h
+}
+
+// newPool draws the i-th pool. Most are like one of the first two, but for their labels and a little of their size.
+func (h *history) newPool(i, count int) cluster.Pool {
+	pool := cluster.Pool{Name: fmt.Sprint("pool", i), Count: count, Labels: map[string]string{"pool": fmt.Sprint(i), "rack": fmt.Sprint(i / 8)}}
+	if zone := h.random.IntN(3); zone > 0 {
+		pool.Labels["zone"] = fmt.Sprint(zone)
+	}
+	if like := h.random.IntN(5) / 2; like < min(len(h.spec.Pools), 2) {
+		pool.Capacity, pool.Devices = slices.Clone(h.spec.Pools[like].Capacity), h.spec.Pools[like].Devices
+		for j, amount := range pool.Capacity {
+			if !slices.Contains(pool.Devices, j) {
+				pool.Capacity[j] += amount / 16 * cluster.Amount(h.random.IntN(9)-4)
+			}
+		}
+		return pool
+	}
+	for j := range h.spec.Resources {
+		pool.Capacity = append(pool.Capacity, cluster.Unit*[]cluster.Amount{0, 2, 4, 4, 6, 6, 7, 8}[h.random.IntN(8)])
+		if h.random.IntN(4) == 0 {
+			pool.Devices = append(pool.Devices, j)
+		}
+	}
+	return pool
 }
 
 func (h *history) check(holds bool, what string, got, want any) {
@@ -160,10 +190,13 @@ func (h *history) step() {
 	case dice < 1 && len(h.model.nodes) < 1000:
 		h.setPolicy(place.Rule(h.random.IntN(4)))
 	case dice < 4:
-		pool, name := h.random.IntN(len(h.spec.Pools)), fmt.Sprint("late", len(h.model.nodes))
-		got := h.scheduler.Fleet().Name(h.scheduler.AddNode(0, name, &h.spec.Pools[pool], true))
+		pool, name := &h.spec.Pools[h.random.IntN(len(h.spec.Pools))], fmt.Sprint("late", len(h.model.nodes))
+		if h.random.IntN(2) == 0 {
+			pool = new(h.newPool(len(h.model.nodes), 1))
+		}
+		got := h.scheduler.Fleet().Name(h.scheduler.AddNode(0, name, pool, true))
 		h.check(got == name, "name", got, name)
-		h.model.nodes = append(h.model.nodes, emptyNode(&h.spec.Pools[pool]))
+		h.model.nodes = append(h.model.nodes, emptyNode(pool))
 	case dice < 10:
 		id, open := h.random.IntN(len(h.model.nodes)), h.random.IntN(2) == 0
 		h.scheduler.SetOpen(0, place.NodeID(id), open)
@@ -191,8 +224,16 @@ func (h *history) partialSeats(r *cluster.Request) (seats []place.Seat) {
 
 func (h *history) arrive() {
 	w := &wish{Request: cluster.Request{Demand: h.demand(), Count: []int{1, 1, 1, 1, 2, 7}[h.random.IntN(6)]}}
-	if w.zones = [][]string{nil, nil, nil, {"1"}, {"1", "2"}}[h.random.IntN(5)]; w.zones != nil {
-		w.Selector, _ = cluster.ParseSelector("zone=" + strings.Join(w.zones, "|"))
+	some := h.model.nodes[h.random.IntN(len(h.model.nodes))].pool.Labels
+	switch h.random.IntN(10) {
+	case 0, 1:
+		w.selects("zone", "=", []string{"1", "2"}[:1+h.random.IntN(2)]...)
+	case 2:
+		w.selects("pool", "=", some["pool"])
+	case 3:
+		w.selects("rack", "=", some["rack"])
+	case 4:
+		w.selects("rack", "!=", some["rack"])
 	}
 	h.policy.refuse = h.random.IntN(10) == 0
 	tried := h.scheduler.Try(0, &w.Request)
