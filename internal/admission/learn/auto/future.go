@@ -100,6 +100,7 @@ func (s *stage) draw(load float64, random *rand.Rand) *future {
 	requests := make([]cluster.Request, len(f.arrivals))
 	for i := range f.arrivals {
 		requests[i], f.arrivals[i].Request = *f.arrivals[i].Request, &requests[i]
+		s.adapt(&requests[i])
 	}
 	return f
 }
@@ -151,7 +152,7 @@ func (t *Training) newStage(o *forecast.Outlook, demand bulk, horizon cluster.Mi
 	s := &stage{outlook: o, horizon: horizon, brief: max(demand.stay/briefPerStay, 1)}
 	wanted := float64(t.budget / (trialsPerTuning * minFutures))
 	// A thin sample shows how many arrivals merging leaves; each of those has two events.
-	s.miniature = &miniature{share: min(2000/(o.ArrivalsPerHour()*s.horizon.Hours()), 1)}
+	s.miniature = &miniature{sample: &sample{}, share: min(2000/(o.ArrivalsPerHour()*s.horizon.Hours()), 1)}
 	events := 2 * (float64(s.draw(1, t.seed.Named("sample").Random()).copies())/s.share + demand.copies)
 	share := min(max(wanted/events, max(minNodes, nodesPerWidth*demand.widthNodes)/float64(t.present.spec.Nodes())), 1)
 	if !t.live.scales() {

@@ -1,9 +1,6 @@
 package auto
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/scheduler"
@@ -59,33 +56,20 @@ func (p *present) backlog(share float64) []workload.Arrival {
 // A miniature is the present on a sample of the nodes, so that tuning costs the same for a
 // cluster of any size.
 type miniature struct {
-	spec    *cluster.Spec
+	*sample
 	share   float64 // of the real cluster's nodes
 	running []place.Allocation
 }
 
-// shrink samples about share of each pool's nodes, evenly from the fullest to the emptiest.
+// shrink keeps about share of the nodes, and what runs on them.
 func (p *present) shrink(share float64) *miniature {
-	m := &miniature{spec: p.spec.Scaled(share)}
+	m := &miniature{sample: p.sample(share)}
 	m.share = float64(m.spec.Nodes()) / float64(p.spec.Nodes())
-	sampled := slices.Repeat([]place.NodeID{place.None}, len(p.usage))
-	rest, next := slices.Clone(p.ids), place.NodeID(0)
-	for i, pool := range p.spec.Pools {
-		ids := rest[:pool.Count]
-		if m.share < 1 {
-			slices.SortStableFunc(ids, func(a, b place.NodeID) int { return cmp.Compare(p.usage[b], p.usage[a]) })
-		}
-		for k, count := 0, m.spec.Pools[i].Count; k < count; k++ {
-			sampled[ids[(2*k+1)*len(ids)/(2*count)]] = next
-			next++
-		}
-		rest = rest[pool.Count:]
-	}
 	all := p.seats
 	for _, r := range p.running {
 		var seats []place.Seat
 		for _, seat := range all[:r.request.Count] {
-			if seat.Node = sampled[seat.Node]; seat.Node != place.None {
+			if seat.Node = m.ids[seat.Node]; seat.Node != place.None {
 				seats = append(seats, seat)
 			}
 		}
