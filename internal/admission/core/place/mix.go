@@ -15,6 +15,7 @@ type mix struct {
 	byKey  map[classKey]*class
 	ranked []*class // most copies first
 	copies cluster.Amount
+	spare  []*class // to use again, since those for one rack or host come and go
 }
 
 type classKey struct {
@@ -60,8 +61,8 @@ func (m *mix) count(r *cluster.Request, selection *selection, devices []int, cop
 	key := classKey{roundedSizes(r.Demand, devices), r.Selector.String()}
 	c := m.byKey[key]
 	if c == nil {
-		width := len(r.Demand)
-		c = &class{classKey: key, selection: selection, sum: make(cluster.Vector, width), mean: make(cluster.Vector, width), perMean: make([]float64, width)}
+		c = m.newClass(len(r.Demand))
+		c.classKey, c.selection = key, selection
 		if m.byKey == nil {
 			m.byKey = map[classKey]*class{}
 		}
@@ -73,6 +74,7 @@ func (m *mix) count(r *cluster.Request, selection *selection, devices []int, cop
 	m.copies += copies
 	if c.copies += copies; c.copies == 0 {
 		delete(m.byKey, key)
+		m.spare = append(m.spare, c)
 		return
 	}
 	for j, amount := range r.Demand {
@@ -85,6 +87,17 @@ func (m *mix) count(r *cluster.Request, selection *selection, devices []int, cop
 	}
 	at, _ := slices.BinarySearchFunc(m.ranked, c, (*class).compare)
 	m.ranked = slices.Insert(m.ranked, at, c)
+}
+
+func (m *mix) newClass(width int) *class {
+	last := len(m.spare) - 1
+	if last < 0 {
+		return &class{sum: make(cluster.Vector, width), mean: make(cluster.Vector, width), perMean: make([]float64, width)}
+	}
+	c := m.spare[last]
+	m.spare = m.spare[:last]
+	clear(c.sum)
+	return c
 }
 
 // roundedSizes hashes a demand, with devices rounded up to twentieths and the rest to powers of two.

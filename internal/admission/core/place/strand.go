@@ -60,7 +60,7 @@ const (
 // Where a common class selects the first of those, the nodes that it does not select offer their own,
 // since a request does less harm there.
 func (f *Fleet) strandingCandidates(demand cluster.Vector, selector *cluster.Selector) []NodeID {
-	const most, mostClasses = 128, 2
+	const most, mostClasses, commonOneIn = 128, 2, 32
 	if !demand.Covers(f.smallest) {
 		f.unparkFor(demand)
 	}
@@ -72,7 +72,7 @@ func (f *Fleet) strandingCandidates(demand cluster.Vector, selector *cluster.Sel
 			continue
 		}
 		for _, c := range f.mix.commonest() {
-			if first == len(found) || left == 0 {
+			if first == len(found) || left == 0 || c.copies*commonOneIn < f.mix.copies {
 				break
 			}
 			if wanted := &f.upToDate(c.selection).parts[i]; !wanted.isWhole() && c.selection.accepts[f.nodes[found[first]].pool] {
@@ -160,7 +160,7 @@ func (f *Fleet) prospectsOn(id NodeID, resource int, demand cluster.Vector, devi
 	pool, room, prospects := int(f.nodes[id].pool), f.Room(id), f.prospects[:0]
 	for _, c := range f.mix.commonest() {
 		needs := c.mean[resource]
-		if needs == 0 || !room.Covers(c.mean) || !f.upToDate(c.selection).accepts[pool] {
+		if needs == 0 || !f.upToDate(c.selection).accepts[pool] || !room.Covers(c.mean) {
 			continue
 		}
 		before, after := math.MaxFloat32, math.MaxFloat32
