@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/replay"
@@ -52,5 +54,40 @@ func BenchmarkSimulatorAgainstBareLoop(b *testing.B) {
 			b.ReportMetric(cost[1], "simulator-ns/event")
 			b.ReportMetric(cost[0]/cost[1], "speed-ratio")
 		})
+	}
+}
+
+// BenchmarkWaitingAgainstNone plays the same requests with and without patience.
+func BenchmarkWaitingAgainstNone(b *testing.B) {
+	for _, nodes := range []int{8, 80, 800} {
+		for _, discipline := range []queue.Discipline{queue.Revenue, queue.Slowdown, queue.EASY} {
+			b.Run(fmt.Sprintf("nodes=%d/%s", nodes, discipline), func(b *testing.B) {
+				plain, patient := referenceCloud(b, nodes, 1.3), referenceCloud(b, nodes, 1.3)
+				for i := range patient.Types {
+					patient.Types[i].Request.Patience = 10 * cluster.Minute
+				}
+				cost := takeTurns(b, simulation(plain, nil), simulation(patient, discipline))
+				b.ReportMetric(cost[0], "plain-ns/event")
+				b.ReportMetric(cost[1], "waiting-ns/event")
+				b.ReportMetric(cost[1]/cost[0], "cost-ratio")
+			})
+		}
+	}
+}
+
+// simulation runs admit-all as usher simulate does, some 100,000 events at a time. With a discipline it also sums up the waits.
+func simulation(s *workload.Scenario, discipline queue.Discipline) side {
+	run := replay.New(scheduler.Config{Cluster: s.Cluster, Policy: policy.AdmitAll{}, Discipline: discipline}, workload.NewPoisson(s.Types, 1))
+	run.Tally.To = cluster.Forever
+	if discipline != nil {
+		run.Waits = account.NewWaits(s.Cluster.Capacity())
+	}
+	now, slice := 100*cluster.Hour, 10_000*cluster.Hour/cluster.Millis(s.Cluster.Nodes())
+	run.Until(now)
+	return func() int64 {
+		before := run.Events
+		now += slice
+		run.Until(now)
+		return run.Events - before
 	}
 }
