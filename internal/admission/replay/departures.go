@@ -43,9 +43,8 @@ func (q *Departures) Pop() Departure {
 	first, moved, heap := q.heap[0], q.heap[last], q.heap
 	at := 0
 	for child := 1; child < last; child = 2*at + 1 {
-		if heap[child+1].At < heap[child].At {
-			child++
-		}
+		// Which child comes first is a toss-up, so it is worked out without a branch to mispredict.
+		child += int(uint64(heap[child+1].At-heap[child].At) >> 63)
 		if heap[child].At >= moved.At {
 			break
 		}

@@ -78,18 +78,24 @@ func (r *Run) Arrive(now cluster.Millis, request *cluster.Request, job Job, alre
 
 // PassTo lets time pass, up to and at until.
 func (r *Run) PassTo(until cluster.Millis) {
-	for r.Step(until) {
+	for r.departures.Due(until) || r.WakeAt() <= until {
+		r.Step()
 	}
 }
 
-// Step handles the next departure or time of the queue's, and reports whether one came by until.
-func (r *Run) Step(until cluster.Millis) bool {
-	wakeAt := r.WakeAt()
-	if !r.departures.Due(min(until, wakeAt-1)) {
-		if wakeAt <= until {
-			r.Advance(wakeAt)
-		}
-		return wakeAt <= until
+// NextAt returns when the next departure or time of the queue's comes, or cluster.Forever.
+func (r *Run) NextAt() cluster.Millis {
+	if r.departures.Due(r.WakeAt()) {
+		return r.departures.First().At
+	}
+	return r.WakeAt()
+}
+
+// Step handles what comes at NextAt.
+func (r *Run) Step() {
+	if wakeAt := r.WakeAt(); !r.departures.Due(wakeAt - 1) {
+		r.Advance(wakeAt)
+		return
 	}
 	r.Fleet().Prefetch(r.departures.First().Allocation)
 	if due := r.departures.Pop(); due.Resizes {
@@ -98,7 +104,6 @@ func (r *Run) Step(until cluster.Millis) bool {
 		r.End(due.At, due.Allocation)
 		r.Events++
 	}
-	return true
 }
 
 // freeTicket returns the ticket that the arriving job will keep if it waits.

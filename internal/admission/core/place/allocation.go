@@ -60,9 +60,9 @@ func (f *Fleet) Allocate(r *cluster.Request, seats []Seat, start cluster.Millis)
 
 // Release frees the seats of an allocation. They can still be read until the next Allocate.
 func (f *Fleet) Release(id AllocationID) {
-	a := f.Lookup(id)
-	f.changeAll(a.Seats, a.Request.Demand, -1)
-	f.noteMix(a.Request, a.Seats, -1)
+	r, seats, _ := f.Parts(id)
+	f.changeAll(seats, r.Demand, -1)
+	f.noteMix(r, seats, -1)
 	f.allocations.byID[id].request = nil
 	f.allocations.unused = append(f.allocations.unused, id)
 }
@@ -73,11 +73,17 @@ func (f *Fleet) Prefetch(id AllocationID) { f.allocations.prefetched = f.allocat
 
 // Lookup returns an allocation. The caller must not change its seats.
 func (f *Fleet) Lookup(id AllocationID) Allocation {
+	r, seats, start := f.Parts(id)
+	return Allocation{r, seats, start}
+}
+
+// Parts is Lookup for the path that every event takes. The parts travel in registers, and the whole would not.
+func (f *Fleet) Parts(id AllocationID) (r *cluster.Request, seats []Seat, start cluster.Millis) {
 	a := &f.allocations.byID[id]
 	if a.request.Count == 1 {
-		return Allocation{a.request, a.one[:], a.start}
+		return a.request, a.one[:], a.start
 	}
-	return Allocation{a.request, f.allocations.gangs[id], a.start}
+	return a.request, f.allocations.gangs[id], a.start
 }
 
 // Allocations yields what runs, in order of id.

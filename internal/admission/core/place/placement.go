@@ -71,8 +71,9 @@ func (f *Fleet) Place(r *cluster.Request, m Method) *Placement {
 func (f *Fleet) Seats(seats []Seat, r *cluster.Request, m *Method) ([]Seat, Shortfall) {
 	if r.Count > 1 || m.Filter != nil || m.keep != nil || isConstrained(r) {
 		p := f.Place(r, *m)
-		defer p.Undo()
-		return p.appendSeats(seats), p.Shortfall
+		seats, short := p.appendSeats(seats), p.Shortfall
+		p.Undo()
+		return seats, short
 	}
 	// Most requests are of this kind, and nothing need be taken to find their one seat.
 	id := f.pick(r, m, m.Previous)

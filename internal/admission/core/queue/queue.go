@@ -152,26 +152,26 @@ func (q *Queue) Leave(e *Entry) {
 }
 
 // Started notes an allocation that has just been made.
-func (q *Queue) Started(id place.AllocationID, a place.Allocation) {
+func (q *Queue) Started(id place.AllocationID, r *cluster.Request, seats []place.Seat, start cluster.Millis) {
 	q.arrived = true
 	if q.ends.following {
-		q.ends.add(id, a.Start+q.believedLifetime(a.Start, a.Request))
+		q.ends.add(id, start+q.believedLifetime(start, r))
 	}
 	if res := &q.reservation; res.binds() {
-		res.started(id, a, q.endsBeforeReservation(a.Start, a.Request))
+		res.started(id, r, seats, q.endsBeforeReservation(start, r))
 	}
 }
 
 // Ended notes an allocation that is about to be released.
-func (q *Queue) Ended(now cluster.Millis, id place.AllocationID, a place.Allocation) {
+func (q *Queue) Ended(id place.AllocationID, r *cluster.Request, seats []place.Seat, lifetime cluster.Millis) {
 	q.calm, q.following.roomMoved = false, true
 	q.ends.remove(id)
-	q.Learn(a.Request, now-a.Start)
-	if a.Request.DeclaredLifetime >= cluster.Forever {
+	q.Learn(r, lifetime)
+	if r.DeclaredLifetime >= cluster.Forever {
 		q.epoch++
 	}
 	if q.reservation.binds() {
-		q.reservation.ended(id, a)
+		q.reservation.ended(id, r, seats)
 	}
 }
 

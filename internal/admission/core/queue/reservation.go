@@ -146,26 +146,26 @@ func (res *reservation) isLeaver(id place.AllocationID) bool {
 	return int(id) < len(res.leaveIn) && res.leaveIn[id] == res.plans
 }
 
-func (res *reservation) started(id place.AllocationID, a place.Allocation, leavesInTime bool) {
+func (res *reservation) started(id place.AllocationID, r *cluster.Request, seats []place.Seat, leavesInTime bool) {
 	if leavesInTime {
 		res.markLeaver(id, res.plans)
 		return
 	}
 	res.markLeaver(id, 0)
-	res.chargeInAll(a.Request, 1)
-	for b := range place.Batches(a.Request, a.Seats) {
+	res.chargeInAll(r, 1)
+	for b := range place.Batches(r, seats) {
 		res.charge(b, 1)
 	}
 }
 
-func (res *reservation) ended(id place.AllocationID, a place.Allocation) {
+func (res *reservation) ended(id place.AllocationID, r *cluster.Request, seats []place.Seat) {
 	res.departures++
 	if res.isLeaver(id) {
 		return
 	}
-	res.chargeInAll(a.Request, -1)
-	demand := a.Request.Demand
-	for b := range place.Batches(a.Request, a.Seats) {
+	res.chargeInAll(r, -1)
+	demand := r.Demand
+	for b := range place.Batches(r, seats) {
 		spare := res.spareOn(b.Node, len(demand))
 		for j := range spare {
 			if demand[j] == footprint(res.fleet.Pool(b.Node), demand, j) { // a share may leave its device in use

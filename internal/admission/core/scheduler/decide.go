@@ -113,12 +113,12 @@ func (s *Scheduler) findRoom() bool {
 
 // place finds the decision's seats under a filter, which may be nil, and reports whether all its copies have one.
 func (s *Scheduler) place(filter place.Filter) bool {
-	d, m := &s.decision, s.method
-	m.Previous, m.Filter = s.state.LastNode, filter
+	d, m := &s.decision, &s.method
 	if d.request.Fastest {
-		m.Pick = s.pickFastest
+		m = &place.Method{Pick: s.pickFastest}
 	}
-	d.seats, d.short = s.state.Fleet.Seats(d.seats[:0], d.believed, &m)
+	m.Previous, m.Filter = s.state.LastNode, filter
+	d.seats, d.short = s.state.Fleet.Seats(d.seats[:0], d.believed, m)
 	s.state.LastNode = m.Previous
 	if d.short.Missing > 0 && d.request.Sets != nil {
 		// Unlike like copies, sets may fit in one way and not in another. This is the way by which the queue knows that they fit.

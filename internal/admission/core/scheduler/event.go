@@ -69,10 +69,10 @@ func (s *Scheduler) answer(kind Kind, now, arrival cluster.Millis, ticket int64,
 }
 
 // running begins an event about an allocation.
-func (s *Scheduler) running(kind Kind, now cluster.Millis, id place.AllocationID, a place.Allocation) *Event {
+func (s *Scheduler) running(kind Kind, now cluster.Millis, id place.AllocationID) *Event {
 	e := &s.event
-	e.Kind, e.At, e.Request, e.Allocation, e.Seats, e.Start = kind, now, a.Request, id, a.Seats, a.Start
-	e.AtArrival, e.Set = false, 0
+	e.Kind, e.At, e.Allocation, e.AtArrival, e.Set = kind, now, id, false, 0
+	e.Request, e.Seats, e.Start = s.state.Fleet.Parts(id)
 	return e
 }
 

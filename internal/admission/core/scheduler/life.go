@@ -107,74 +107,73 @@ func (s *Scheduler) conclude(now, arrival cluster.Millis, ticket int64, atArriva
 	if d.verdict != cluster.Admitted {
 		return
 	}
-	seats := d.seats
-	for k := range d.request.SetCount() {
+	for k, seats := 0, d.seats; len(seats) > 0; k++ {
 		set := d.request.Set(k)
 		e := s.answer(Started, now, arrival, ticket, atArrival)
 		e.Request, e.Set, e.Seats, e.Start = set, k, seats[:set.Count], now
-		e.Allocation, seats = s.start(place.Allocation{Request: set, Seats: e.Seats, Start: now}), seats[set.Count:]
+		e.Allocation, seats = s.start(set, e.Seats, now), seats[set.Count:]
 		s.emit(e)
 	}
 }
 
 // Adopt seats a request of one set where it is known to run, whether or not it fits.
 func (s *Scheduler) Adopt(now cluster.Millis, a place.Allocation, ticket int64) place.AllocationID {
-	id := s.start(a)
-	e := s.running(Adopted, now, id, a)
+	id := s.start(a.Request, a.Seats, a.Start)
+	e := s.running(Adopted, now, id)
 	e.Ticket = ticket
 	s.emit(e)
 	s.settle(now)
 	return id
 }
 
-func (s *Scheduler) start(a place.Allocation) place.AllocationID {
-	id := s.allocate(a)
-	s.state.LastNode = a.Seats[len(a.Seats)-1].Node
+func (s *Scheduler) start(r *cluster.Request, seats []place.Seat, start cluster.Millis) place.AllocationID {
+	id := s.allocate(r, seats, start)
+	s.state.LastNode = seats[len(seats)-1].Node
 	if s.config.RealLifetimes {
-		s.config.Trust.Started(int(id), a.Request, a.Start)
+		s.config.Trust.Started(int(id), r, start)
 	}
 	if s.queue != nil {
-		s.queue.Started(id, a)
+		s.queue.Started(id, r, seats, start)
 	}
 	return id
 }
 
 // End frees the seats of an allocation.
 func (s *Scheduler) End(now cluster.Millis, id place.AllocationID) {
-	a := s.state.Fleet.Lookup(id)
 	s.state.Now = now
+	e := s.running(Ended, now, id)
 	if s.queue != nil {
-		s.queue.Ended(now, id, a)
+		s.queue.Ended(id, e.Request, e.Seats, now-e.Start)
 	}
-	s.emit(s.running(Ended, now, id, a))
+	s.emit(e)
 	if s.config.RealLifetimes {
 		s.config.Trust.Ended(int(id), now)
 	}
 	if s.terms != nil {
-		s.terms.Ended(a.Request, now-a.Start)
+		s.terms.Ended(e.Request, now-e.Start)
 	}
-	s.release(id, a)
+	s.release(id, e.Request, e.Seats, e.Start)
 	s.settle(now)
 }
 
 // allocate and release tell all who keep their own count of the room.
-func (s *Scheduler) allocate(a place.Allocation) place.AllocationID {
-	id := s.state.Fleet.Allocate(a.Request, a.Seats, a.Start)
+func (s *Scheduler) allocate(r *cluster.Request, seats []place.Seat, start cluster.Millis) place.AllocationID {
+	id := s.state.Fleet.Allocate(r, seats, start)
 	if s.terms != nil {
-		s.terms.SeatsChanged(s.state.Fleet, a.Seats)
+		s.terms.SeatsChanged(s.state.Fleet, seats)
 	}
 	if s.watcher != nil {
-		s.watcher.Started(&s.state, a.Request, a.Seats, a.Start)
+		s.watcher.Started(&s.state, r, seats, start)
 	}
 	return id
 }
 
-func (s *Scheduler) release(id place.AllocationID, a place.Allocation) {
+func (s *Scheduler) release(id place.AllocationID, r *cluster.Request, seats []place.Seat, start cluster.Millis) {
 	s.state.Fleet.Release(id)
 	if s.terms != nil {
-		s.terms.SeatsChanged(s.state.Fleet, a.Seats)
+		s.terms.SeatsChanged(s.state.Fleet, seats)
 	}
 	if s.watcher != nil {
-		s.watcher.Ended(&s.state, a.Request, a.Seats, a.Start)
+		s.watcher.Ended(&s.state, r, seats, start)
 	}
 }

@@ -19,7 +19,7 @@ func (s *Scheduler) Resize(now cluster.Millis, id place.AllocationID, r *cluster
 	before := s.vacate(now, id)
 	seats, whyNot := s.seatsAfterResize(before, r)
 	if whyNot != "" {
-		s.allocate(before)
+		s.allocate(before.Request, before.Seats, before.Start)
 		return whyNot
 	}
 	s.replace(Resized, now, before, r, seats)
@@ -54,13 +54,12 @@ func (s *Scheduler) vacate(now cluster.Millis, id place.AllocationID) place.Allo
 	s.state.Now = now
 	a := s.state.Fleet.Lookup(id)
 	a.Seats = slices.Clone(a.Seats)
-	s.release(id, a)
+	s.release(id, a.Request, a.Seats, a.Start)
 	return a
 }
 
 func (s *Scheduler) replace(kind Kind, now cluster.Millis, before place.Allocation, r *cluster.Request, seats []place.Seat) {
-	after := place.Allocation{Request: r, Seats: seats, Start: before.Start}
-	e := s.running(kind, now, s.allocate(after), after)
+	e := s.running(kind, now, s.allocate(r, seats, before.Start))
 	e.Before = before
 	if s.queue != nil {
 		s.queue.Changed()

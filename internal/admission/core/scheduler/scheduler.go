@@ -56,14 +56,14 @@ type Scheduler struct {
 	decision decision     // the latest
 	event    Event        // the latest
 
-	pauses   int
-	changed  bool // since the queue was last served
-	servedAt cluster.Millis
+	pauses  int
+	changed bool // since the queue was last served
+	wakeAt  cluster.Millis
 }
 
 // New returns a scheduler for an empty cluster.
 func New(c Config) *Scheduler {
-	s := &Scheduler{config: c, servedAt: -cluster.Forever}
+	s := &Scheduler{config: c, wakeAt: cluster.Forever}
 	s.state = policy.State{Fleet: place.New(c.Cluster, c.Policy.Needs().Placement), LastNode: place.None}
 	s.event.scheduler = s
 	if c.Terms != nil && c.Terms.Terms().Bind() {

@@ -7,12 +7,7 @@ import (
 )
 
 // WakeAt returns when Advance must be called if no command comes before, or cluster.Forever.
-func (s *Scheduler) WakeAt() cluster.Millis {
-	if s.queue == nil {
-		return cluster.Forever
-	}
-	return max(s.queue.WakeAt(), s.servedAt+1)
-}
+func (s *Scheduler) WakeAt() cluster.Millis { return s.wakeAt }
 
 // Advance lets time pass, to WakeAt at the latest.
 func (s *Scheduler) Advance(now cluster.Millis) { s.settle(now) }
@@ -41,10 +36,10 @@ func (s *Scheduler) serve(now cluster.Millis) {
 	if s.changed {
 		return
 	}
-	s.servedAt = now
 	for {
 		waiting, verdict := s.queue.Next(now)
 		if waiting == nil {
+			s.wakeAt = max(s.queue.WakeAt(), now+1)
 			return
 		}
 		if verdict != cluster.Admitted {

@@ -137,9 +137,10 @@ func (s *side) arrive(ctx context.Context, i int) error {
 // drain goes on after the last arrival until nobody waits.
 func (s *side) drain(ctx context.Context) error {
 	for s.run.Waiting() > 0 && ctx.Err() == nil {
-		if !s.run.Step(cluster.Forever - 1) {
+		if s.run.NextAt() >= cluster.Forever {
 			return fault.Usage(fmt.Sprintf("%d requests would wait for millions of years", s.run.Waiting()), "check the unit of the lifetimes")
 		}
+		s.run.Step()
 	}
 	return ctx.Err()
 }
