@@ -68,7 +68,7 @@ func (k *KubeServiceFlags) Register(cmd *cobra.Command) {
 // Parse returns the service's configuration, which has no scenario yet, and the longest that a pod may wait.
 func (k *KubeServiceFlags) Parse(cmd *cobra.Command) (config api.Config, patience cluster.Millis, err error) {
 	f := &k.flags
-	f.remember = cmp.Or(f.retention, "0") // a refusal stands for as long as it is on record
+	f.remember = cmp.Or(f.retention, "0") // a refused pod stays refused for as long as the ledger keeps its row
 	config, err = f.serviceConfig(cmd)
 	if err := cmp.Or(err, checkNotEmpty(cmd, "patience", "config")); err != nil {
 		return config, 0, err

@@ -130,7 +130,7 @@ func say[T any](o *operator, answer T, line string) error {
 	return show(o, answer, func(T) string { return console.Lines(line) })
 }
 
-// forOperator makes the service's words inert, and sorts out the refusals that the user can mend.
+// forOperator strips control characters from the service's error, and makes it a usage error if the user can mend it.
 func forOperator(err error) error {
 	refusal, ok := errors.AsType[*httpcall.Error](err)
 	if !ok || errors.Is(err, context.Canceled) {

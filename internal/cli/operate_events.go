@@ -22,7 +22,7 @@ func newEventsCommand(o *operator) *cobra.Command {
 		return askAndShow(o, list, console.Events)
 	})
 	cmd.AddCommand(newAddEventCommand(o), o.command("remove ID", "Withdraw an event", cobra.ExactArgs(1), func(args []string) error {
-		// The service would take a misspelt id for one that is gone already.
+		// The service reports success for an unknown id, so a misspelt one is caught here.
 		known, err := ask[view.EventList](o, list)
 		if err != nil {
 			return err

@@ -107,7 +107,7 @@ func (f *ledgerExportFlags) export(o *operator, since time.Time, w io.Writer) er
 	return history.Export(o.cmd.Context(), store, w, history.ExportOptions{Since: cluster.Millis(max(since.UnixMilli(), 0)), AdmittedOnly: f.admittedOnly})
 }
 
-// awaitService comes before a transfer, whose long deadline would also go on a service that is away.
+// awaitService checks that the service answers. Otherwise a transfer would spend its long deadline on retries.
 func (o *operator) awaitService() (view.Status, error) {
 	return ask[view.Status](o, httpcall.To(http.MethodGet, "status"))
 }

@@ -101,7 +101,7 @@ func outliveHangups(log *slog.Logger) {
 	}()
 }
 
-// checkNotEmpty keeps an unset shell variable from passing for the default.
+// checkNotEmpty refuses an empty value, which an unset shell variable gives, rather than take the default.
 func checkNotEmpty(cmd *cobra.Command, names ...string) error {
 	for _, name := range names {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {

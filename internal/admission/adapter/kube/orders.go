@@ -62,7 +62,7 @@ func (ctl *controller) orderOf(members []*member) catalog.Order {
 
 const maxTypesInNamespace, maxTenantTypes = 64, catalog.MaxTypes / 4
 
-// A typeRation keeps tenants from using up the service's types.
+// A typeRation limits the type names that tenants may introduce, since the service keeps only so many.
 type typeRation struct {
 	patience    map[string]cluster.Millis // of each of the operator's types, which are not rationed
 	usedAt      map[string]time.Time      // of each type that has been granted

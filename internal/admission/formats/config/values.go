@@ -13,7 +13,7 @@ import (
 // parsed reads a numeric value. YAML's decimal mark is the point, but a plain "0,5" is clear too.
 func parsed[T any](d *document, e entry, parse func(string) (T, error)) T {
 	text, mark := d.text(e), notation.Point
-	// No count has three decimals, so 1.000 may be a thousand.
+	// In a count, 1.000 is more likely a thousand than one, so the decimal mark is not assumed there.
 	if strings.Contains(text, ",") || strings.HasSuffix(spelling.Fold(e.key), "count") {
 		mark = 0
 	}

@@ -26,7 +26,7 @@ type route struct {
 	pace                   pace
 	// body is documented here but read by decode: huma would decode it twice, and round its numbers.
 	body reflect.Type
-	// status is that of success where there is nothing to say; 0 is 200 with a body, or else 204.
+	// status is the code for success. If it is 0, a reply with a body gets 200 and one without gets 204.
 	status int
 }
 

@@ -167,7 +167,8 @@ func (s *Server) Run(ctx context.Context) error {
 	decided := start(func() error { return s.router.service.Run(serviceCtx) })
 	driven := start(func() error { return s.drive(ctx) })
 
-	// A service whose ledger is lost stays up to say so. Under a Mirror, which knows what runs, it is better started anew.
+	// A service whose ledger is lost stays up to say so. Under a Mirror it stops instead: the other scheduler
+	// knows what runs, so a new service can recover from that.
 	var lost <-chan struct{}
 	if s.router.service.Mirrored() {
 		lost = s.router.store.Lost()

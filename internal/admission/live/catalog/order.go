@@ -116,7 +116,8 @@ func (c *Catalog) Prepare(id string, o *Order) (p Prepared, err error) {
 	return p, err
 }
 
-// PrepareDryRun is Prepare, but keeps none of the order's names. No policy tells one new name from another.
+// PrepareDryRun is Prepare, but keeps none of the order's names. That changes no verdict,
+// since a policy treats all names that it does not know alike.
 func (c *Catalog) PrepareDryRun(id string, o *Order) (Prepared, error) {
 	row, demand, err := c.complete(id, o)
 	if err != nil {
@@ -144,7 +145,7 @@ func (c *Catalog) complete(id string, o *Order) (row ledger.Request, demand clus
 	if known := c.known[o.Type]; known != nil {
 		r.Demand = known.Request.Demand
 		r.PricePerHour, priced = known.Supply(&r, r.PricePerHour, priced)
-		if c.accepts != nil { // it leaves out neither, so what it gives as nothing is nothing
+		if c.accepts != nil { // another scheduler states both in full, so the type supplies neither
 			r.Demand, r.Patience = nil, min(o.Patience, cluster.Forever)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/usher/usher/internal/admission/live/ledger"
 )
 
-// Guesser says how long a request that never ran would have. One with an expiry runs for a share
-// of that, as others have; cutting its type's lifetime at the expiry would count that limit twice.
+// Guesser estimates the lifetime of a request that never ran. One with an expiry is given a share of that
+// time, drawn from the shares that others ran for; cutting its type's lifetime at the expiry would count that limit twice.
 type Guesser struct {
 	shares [256]float64 // of their time to expiry, that the latest such requests ran
 	seen   int

@@ -13,7 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/live/view"
 )
 
-// Decisions wait while the rows are stored, so only the latest are. All count towards the seasons.
+// Decisions wait while an import is stored, so only its latest rows are kept. The hourly counts include them all.
 const mostImportedRows = 50_000
 
 // An Importer gives learning a head start from a trace that was read for the service's cluster.
@@ -21,7 +21,7 @@ type Importer struct {
 	Store   *ledger.Store
 	Catalog *catalog.Catalog
 	Hours   *Hours
-	// Began is the leader's. The learner takes history only from before it.
+	// Began is when this replica began to lead. The learner takes history only from before it.
 	Began *Watershed
 }
 
@@ -50,7 +50,7 @@ func (m Importer) Import(ctx context.Context, trace *workload.Trace, oldest *led
 		err = m.tally(ctx, rows, shift)
 	}
 	j.Fail(err)
-	// The present hour's tally is in the batch, and so must be the mark of how far it counts.
+	// The present hour's tally has changed, so it must be stored in this batch, with the position that it counts up to.
 	m.Hours.urgent = true
 	return len(rows), nil
 }

@@ -18,14 +18,15 @@ const (
 	recallSpan, fewestRecalled = 28 * cluster.Day, 2000
 )
 
-// Watershed parts what a leader's learner is told as it happens from what it must recall.
+// Watershed is the moment at which a replica began to lead. Its learner reads earlier arrivals from the ledger,
+// and is told of later ones as they come.
 type Watershed struct {
 	position int64
 	at       cluster.Millis
 	thisHour []forecast.HourCount
 }
 
-// Watershed returns the present as one.
+// Watershed returns a Watershed at the present moment.
 func (h *Hours) Watershed() Watershed {
 	w := Watershed{position: h.journal.Head.Position, at: h.journal.Now}
 	for t := range h.all {

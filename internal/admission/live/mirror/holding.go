@@ -55,7 +55,7 @@ func (m *Mirror) hold(h Holding) error {
 	return nil
 }
 
-// unclaimed returns up to count of the planned seats, passing over one for each that is taken on the same node.
+// unclaimed returns up to count of the planned seats. Each taken seat cancels one planned seat on its node.
 func unclaimed(planned, taken []place.Seat, count int) []place.Seat {
 	claims := map[place.NodeID]int{}
 	for _, seat := range taken {

@@ -137,7 +137,7 @@ func (s *Service) assemble(l *leader) {
 		actual.Follows, imagined.Follows = true, true
 		actual.SeatsIgnored, actual.NodesMayJoin = !o.SeatsHeeded && !o.Shadow, true
 	}
-	inCharge, random := scheduler.New(actual), o.Seed.Named("twin").Random()
+	inCharge, random := scheduler.New(actual), o.Seed.Named("twin").Random() // another label would change every drawn lifetime
 	l.counterfactual = counterfactual.New(counterfactual.Config{
 		Journal: l.journal, Timers: &l.timers, Real: inCharge.Fleet(), Shadow: o.Shadow, Listener: counterfactualEvents{l},
 		GuessLifetime: func(e *requests.Entry) cluster.Millis {

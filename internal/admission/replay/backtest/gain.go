@@ -13,7 +13,7 @@ const (
 	// maxBlocks keeps blocks long even where the measured memory is short: heavy-tailed
 	// lifetimes leave a faint, long correlation that one trace is too noisy to show.
 	maxBlocks = 8
-	// requestsPerBlock keeps a few large requests from passing for a pattern.
+	// requestsPerBlock is the fewest that a block must hold, so that a few large requests cannot decide the interval.
 	requestsPerBlock = 5
 	// negligibleRevenue counts as nothing, since ratios to it could overflow.
 	negligibleRevenue = 1e-100
