@@ -77,7 +77,7 @@ func (a *agent) serveNewJob(stream net.Conn, offer wire.Offer, isSessionLost fun
 	}
 	switch {
 	case spec.Detach && (j.current().Started || isSessionLost()):
-	case isSessionLost() && len(spec.Command) > 0:
+	case isSessionLost(): // also if it never started, which its client may need to be told
 		j.orphan(session)
 	default:
 		j.release()
@@ -91,7 +91,7 @@ func (j *job) receive(stream net.Conn, site *site) (session *wire.Job, spec wire
 	}
 	filesErr := site.receive(session)
 	if spec, err = wire.Receive[wire.Spec](session.Control); err != nil || len(spec.Command) == 0 {
-		return session, wire.Spec{}, errors.New("received no command")
+		return session, wire.Spec{}, errors.New(wire.NoCommand)
 	}
 	if filesErr != nil {
 		return session, spec, fmt.Errorf("receiving files: %w", filesErr)

@@ -12,12 +12,13 @@ import (
 
 // A cable is the network between the user and one host.
 type cable struct {
-	isUnplugged atomic.Bool
-	cutAfter    atomic.Int64 // bytes from the host, on each connection; 0 for never
-	cuts        atomic.Int64
-	mutex       sync.Mutex
-	conns       []net.Conn
-	isDead      *atomic.Bool // for the present connections
+	isUnplugged    atomic.Bool
+	cutAfter       atomic.Int64 // bytes from the host, on each connection; 0 for never
+	cutUploadAfter atomic.Int64 // bytes from the user, once
+	cuts           atomic.Int64
+	mutex          sync.Mutex
+	conns          []net.Conn
+	isDead         *atomic.Bool // for the present connections
 }
 
 func (r *rig) cable(host *sshtest.Host) *cable {
@@ -40,22 +41,23 @@ func (r *rig) cable(host *sshtest.Host) *cable {
 			}
 			c.mutex.Lock()
 			c.conns = append(c.conns, near, far)
-			go c.carry(far, near, c.isDead, 0)
-			go c.carry(near, far, c.isDead, c.cutAfter.Load())
+			go c.carry(far, near, c.isDead, &c.cutUploadAfter)
+			go c.carry(near, far, c.isDead, &c.cutAfter)
 			c.mutex.Unlock()
 		}
 	}()
 	return c
 }
 
-func (c *cable) carry(to, from net.Conn, isDead *atomic.Bool, limit int64) {
+func (c *cable) carry(to, from net.Conn, isDead *atomic.Bool, limit *atomic.Int64) {
 	for chunk, carried := make([]byte, 16<<10), int64(0); !c.isUnplugged.Load(); {
 		n, err := from.Read(chunk)
 		if isDead.Load() {
 			_, _ = io.Copy(io.Discard, from)
 			return
 		}
-		if carried += int64(n); limit > 0 && carried > limit {
+		if carried += int64(n); limit.Load() > 0 && carried > limit.Load() {
+			c.cutUploadAfter.Store(0)
 			c.cuts.Add(1)
 			break
 		}

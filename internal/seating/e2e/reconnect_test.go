@@ -62,6 +62,18 @@ func TestNothingIsLostOrDoubledWhenTheConnectionIsCutInMidOutput(t *testing.T) {
 	eventually(t, "nothing is kept", func() bool { return len(r.kept())+len(r.stateFiles("jobs/*")) == 0 })
 }
 
+func TestAJobThatIsCutOffBeforeItStartsIsSentAgain(t *testing.T) {
+	r := newRig(t, 1)
+	c := r.cable(r.Hosts[0])
+	r.warm()
+	write(t, filepath.Join(r.dir, "large"), noise(8<<20), 0o600)
+	c.cutUploadAfter.Store(4 << 20)
+	got := r.run("--send", "large", "sh", "-c", "echo ran >>"+r.dir+"/runs; wc -c <large")
+	if got.stdout != fmt.Sprintln(8<<20) || got.code != 0 || r.contents("runs") != "ran" || c.cuts.Load() != 1 {
+		t.Errorf("after %d cuts: %#v", c.cuts.Load(), got)
+	}
+}
+
 func TestAJobGoesOnWhileItsUserIsAway(t *testing.T) {
 	// It writes more than memory holds, and ends, before the client is back.
 	const script = "echo before; until [ -e go ]; do sleep 0.05; done; head -c 5000000 /dev/zero; touch done; exit 4"

@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	drainTimeout = 3 * time.Second       // for an interrupted job's output, in case nobody is reading it
+	drainTimeout = 3 * time.Second // for an interrupted job's output, in case nobody is reading it
+	maxCutOffs   = 3
 	recordAfter  = 50 * time.Millisecond // a job that is over sooner is spared the writing of its record
 )
 
@@ -34,13 +35,17 @@ type startFailure struct{ error }
 func (j *Job) Run(ctx context.Context, client *dispatcher.Client, seat *dispatcher.Seat, signals <-chan syscall.Signal) (Exit, error) {
 	need := seat.Need
 	need.Refusals = map[string]string{}
-	for {
+	for cutOffs := 0; ; {
 		exit, err := j.runIn(client, seat, signals)
 		failure, ok := errors.AsType[startFailure](err)
 		if !ok {
 			return exit, err
 		}
-		need.Refusals[seat.Host] = failure.Error()
+		if failure.Error() == wire.NoCommand && cutOffs < maxCutOffs { // which is no fault of the host's
+			cutOffs++
+		} else {
+			need.Refusals[seat.Host] = failure.Error()
+		}
 		if seat, err = client.Seat(ctx, need); err != nil {
 			return exit, err
 		}
@@ -54,7 +59,7 @@ type run struct {
 	record Record
 
 	sent, exited, readsInput chan struct{} // each is closed as that comes to pass
-	isDown                   atomic.Bool
+	isDown, isEnding         atomic.Bool
 	heard                    wire.Status // the last
 }
 
@@ -122,7 +127,7 @@ func (r *run) see(ctx context.Context, seat *dispatcher.Seat) Exit {
 
 // send sends the files, and then the command.
 func (r *run) send(seat *dispatcher.Seat) (*wire.Job, error) {
-	errCutOff := startFailure{errors.New("the connection was lost before the job started")}
+	errCutOff := startFailure{errors.New(wire.NoCommand)}
 	session, err := openSession(seat)
 	if err != nil {
 		return nil, errCutOff
@@ -174,14 +179,14 @@ func (r *run) leave(session *wire.Job) Exit {
 	return Exit{}
 }
 
-// lose leaves a job that cannot be reached for its user to follow. One of a batch is ended instead, since
-// its output has nowhere to go and it may be run again.
+// lose leaves a job that cannot be reached for its user to follow. One that was told to end is ended instead,
+// as is one of a batch, whose output has nowhere to go and which may be run again.
 func (r *run) lose(cause error) error {
 	lost := fmt.Errorf("lost %s while the job was running (%w); it may have done some or all of its work, and was not run again", r.host, cause)
 	switch {
 	case errors.Is(cause, dispatcher.ErrGone):
 		r.record.remove()
-	case r.Number > 0:
+	case r.Number > 0 || r.isEnding.Load():
 		r.client.Release(r.host, r.ticket)
 	default:
 		r.record.Printed = [2]int64{r.received[wire.Stdout].Load(), r.received[wire.Stderr].Load()}
@@ -262,6 +267,7 @@ func (r *run) forward(signals <-chan syscall.Signal, done <-chan Exit) (_ Exit, 
 					return KilledBy(signal), true
 				}
 				ending, endingExited = signal, r.exited
+				r.isEnding.Store(true)
 			}
 			r.pass(signal)
 		}

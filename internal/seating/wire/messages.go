@@ -139,6 +139,9 @@ type Status struct {
 	Starts, Ends [Outputs]int64 // the offsets at which this session's streams start, and which they have reached
 }
 
+// NoCommand is the Problem of a job whose Spec never arrived.
+const NoCommand = "the connection was lost before the job started"
+
 // Ends reports whether a signal asks a job to end.
 func Ends(signal syscall.Signal) bool {
 	return signal == syscall.SIGINT || signal == syscall.SIGTERM || signal == syscall.SIGHUP || signal == syscall.SIGQUIT
