@@ -175,7 +175,7 @@ func TestAnExportReplaysToTheSameDecisions(t *testing.T) {
 
 	var out bytes.Buffer
 	must(0, history.Export(r.ctx, r.options.Store, &out, history.ExportOptions{}))
-	if text := out.String(); strings.Contains(text, "\n=cmd") || strings.Count(text, "\nr0@") != 2 {
+	if text := out.String(); strings.Contains(text, "\n=cmd") || strings.Count(text, "\nr0@") != 2 || strings.Count(text, "\n") != 1+601 {
 		t.Fatalf("the export begins %.300s", text)
 	}
 	read, _, err := ingest.ReadFrom(r.ctx, "export.csv", &out, s, ingest.Options{})
@@ -183,7 +183,7 @@ func TestAnExportReplaysToTheSameDecisions(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, _ := decisionsOf(t, read, s.Cluster, rule)
-	if len(got) != 601 || !slices.Equal(got[:600], want) {
+	if !slices.Equal(got[:600], want) {
 		t.Fatalf("the decisions on the %d rows differ", len(got))
 	}
 }
