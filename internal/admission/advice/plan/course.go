@@ -37,7 +37,8 @@ type drive struct {
 	course   *course
 	calendar terms.Calendar
 	stream   workload.Stream
-	patient  bool // whether any request would wait
+	trace    *workload.Trace // in place of a stream
+	patient  bool            // whether any request would wait
 
 	begin, from, to cluster.Millis
 	periods         int
@@ -62,9 +63,25 @@ func (d *drive) start() (*replay.Run, scheduler.Config) {
 	return run, config
 }
 
+// player returns a function that plays the requests on run up to, but not at, a time.
+func (d *drive) player(run *replay.Run) func(end cluster.Millis) {
+	if d.trace == nil {
+		return run.Until
+	}
+	rows := d.trace.Rows
+	return func(end cluster.Millis) {
+		for ; len(rows) > 0 && rows[0].Arrival < end; rows = rows[1:] {
+			row := &rows[0]
+			run.PassTo(row.Arrival)
+			run.Arrive(row.Arrival, &row.Request, replay.Job{Lifetime: row.Lifetime, Resizes: d.trace.Resizes[row.ID]}, row.AlreadyRunning)
+		}
+		run.PassTo(end - 1)
+	}
+}
+
 func (d *drive) run(ctx context.Context) *outcome {
 	run, config := d.start()
-	keeper := config.Terms
+	keeper, playUntil := config.Terms, d.player(run)
 	const looksForCtrlC = 64
 	now, later := d.begin, d.course.later
 	advance := func(end cluster.Millis) {
@@ -76,7 +93,7 @@ func (d *drive) run(ctx context.Context) *outcome {
 			if len(later) > 0 {
 				now = min(now, later[0].from)
 			}
-			run.Until(now)
+			playUntil(now)
 		}
 	}
 

@@ -126,25 +126,13 @@ func (*replayed) runs(bool) int { return 1 }
 func (d *replayed) run(ctx context.Context, s *workload.Scenario, c *course, fresh bool, _ int) *outcome {
 	drive := &drive{
 		scenario: s, course: c, calendar: terms.Calendar(d.trace.Dated), patient: d.patient,
-		stream: &rowStream{d.trace.Rows},
-		begin:  d.from, from: d.from, to: d.to, periods: 1,
+		trace: d.trace,
+		begin: d.from, from: d.from, to: d.to, periods: 1,
 	}
 	if fresh {
 		drive.periods = periods
 	}
 	return drive.run(ctx)
-}
-
-type rowStream struct{ rows []workload.Row }
-
-// Next implements workload.Stream.
-func (s *rowStream) Next() workload.Arrival {
-	if len(s.rows) == 0 {
-		return workload.Arrival{At: cluster.Forever}
-	}
-	row := &s.rows[0]
-	s.rows = s.rows[1:]
-	return workload.Arrival{At: row.Arrival, Lifetime: row.Lifetime, Request: &row.Request}
 }
 
 func (d *replayed) estimate(series []float64, factor float64) Estimate {

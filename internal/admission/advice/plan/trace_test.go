@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/advice/plan"
+	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/replay/backtest"
@@ -35,6 +36,25 @@ func TestATraceAgreesWithItsBacktestAndNeedsNoCost(t *testing.T) {
 	}
 	if worth := carried(10, 11) - carried(10, 10); r.Goal != plan.NoGoal || r.Best != nil || !covers(r.OneMore[0].Worth, worth) || r.Fewer.Nodes != 10 {
 		t.Errorf("one more is worth %v, want %v; usher needs %+v", r.OneMore[0].Worth.Mean, worth, r.Fewer)
+	}
+}
+
+func TestRunningRowsAndResizesEarnWhatTheyDoInABacktest(t *testing.T) {
+	problem := drawn(parse(t, oneType, 10, 1, 10.0, ""), 2000)
+	trace := problem.Trace
+	for i := range 10 { // they fill the cluster, with the headroom that an arrival must leave
+		trace.Rows[i].Arrival, trace.Rows[i].Lifetime, trace.Rows[i].AlreadyRunning = 0, 100*cluster.Hour, true
+	}
+	trace.Rows[0].ID = "repriced"
+	trace.Resizes = map[string][]workload.Resize{"repriced": {{After: cluster.Hour, Demand: trace.Rows[0].Request.Demand, PricePerHour: 5}}}
+	problem.Scenario.Terms.HeadroomNodes = 2
+	options := backtest.Options{Policy: policy.AdmitAll{}.New, Terms: problem.Scenario.Terms}
+	replay, err := backtest.Run(t.Context(), trace, problem.Scenario.Cluster, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := mustPlan(t, problem, 1e6).PresentAdmitAll.Revenue.Mean, replay.Revenue/replay.Hours; math.Abs(got/want-1) > 1e-5 {
+		t.Errorf("admit-all earns %v an hour, and %v in a backtest", got, want)
 	}
 }
 
