@@ -16,12 +16,27 @@ import (
 )
 
 // eachFixture visits the one of each kind, and those that hold what the plain ones leave out.
-func eachFixture(t *testing.T, visit func(t *testing.T, name string, f *File)) {
-	paths, _ := filepath.Glob(fixturePath("*"))
+func eachFixture(t *testing.T, visit func(t *testing.T, path string, text []byte, f *File)) {
+	paths, _ := filepath.Glob(filepath.Join("testdata", "v*", "*.json"))
 	for _, path := range paths {
-		name := strings.TrimSuffix(filepath.Base(path), ".json")
-		t.Run(name, func(t *testing.T) { visit(t, name, fixture(t, name)) })
+		t.Run(path, func(t *testing.T) {
+			text, _ := os.ReadFile(path) // Parse reports a failure
+			f, err := Parse(path, text)
+			if err != nil {
+				t.Fatal(err)
+			}
+			visit(t, path, text, f)
+		})
 	}
+}
+
+func TestAFileIsWrittenInTheOldestVersionThatHoldsIt(t *testing.T) {
+	eachFixture(t, func(t *testing.T, path string, _ []byte, f *File) {
+		want := `"version": ` + strings.TrimPrefix(filepath.Base(filepath.Dir(path)), "v") + ","
+		if written, err := f.Encode(); err != nil || !strings.Contains(string(written), want) {
+			t.Errorf("got %.60s, %v; want %s", written, err, want)
+		}
+	})
 }
 
 // decisions spells what a rule answers as its cluster fills and drains: A admitted, r refused, - no room.
@@ -57,8 +72,8 @@ func decisions(f *File) string {
 }
 
 func TestEveryFixtureDecidesAsItDid(t *testing.T) {
-	eachFixture(t, func(t *testing.T, name string, f *File) {
-		path, got := filepath.Join(filepath.Dir(fixturePath(name)), name+".decisions"), decisions(f)
+	eachFixture(t, func(t *testing.T, path string, _ []byte, f *File) {
+		path, got := strings.TrimSuffix(path, ".json")+".decisions", decisions(f)
 		if _, err := os.Stat(path); err != nil && *update {
 			_ = os.WriteFile(path, []byte(got), 0o644) // reading it back reports a failure
 		}
@@ -75,9 +90,8 @@ func TestEveryFixtureDecidesAsItDid(t *testing.T) {
 func TestEveryFieldIsInAFixture(t *testing.T) {
 	var all string
 	rules := map[string]string{}
-	eachFixture(t, func(t *testing.T, name string, f *File) {
-		text := string(fixtureBytes(t, name))
-		head, rule, _ := strings.Cut(text, `"rule":`)
+	eachFixture(t, func(t *testing.T, _ string, text []byte, f *File) {
+		head, rule, _ := strings.Cut(string(text), `"rule":`)
 		all, rules[f.Kind()] = all+head+`"rule":`, rules[f.Kind()]+rule
 	})
 	check := func(owner string, of reflect.Type, text string) {

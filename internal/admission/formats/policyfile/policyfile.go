@@ -3,6 +3,7 @@ package policyfile
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
@@ -12,8 +13,8 @@ import (
 
 const (
 	format = "usher-policy"
-	// version is the newest of the format, and the one that is written.
-	version = 1
+	// version is the newest of the format. Version 2 adds a type's spread.
+	version = 2
 	// maxBytes bounds a file, which the tables of the exact methods can make large.
 	maxBytes = 128 << 20
 )
@@ -85,6 +86,14 @@ func (f *File) Subject() policy.Subject {
 // Kind returns the name that the file gives to its sort of rule.
 func (f *File) Kind() string { return policy.KindOf(f.Rule).Name }
 
+// oldestVersion returns the first version that can hold f, so that older releases open all that they can run.
+func (f *File) oldestVersion() int {
+	if slices.ContainsFunc(f.Scenario.Types, func(t workload.Type) bool { return t.Request.Spread != "" }) {
+		return 2
+	}
+	return 1
+}
+
 // Encode returns the file's bytes. It fails rather than write what Parse would refuse.
 func (f *File) Encode() ([]byte, error) {
 	k := policy.KindOf(f.Rule)
@@ -94,7 +103,7 @@ func (f *File) Encode() ([]byte, error) {
 	if err := f.Rule.Check(f.Subject()); err != nil {
 		return nil, fmt.Errorf("method %s gave a faulty rule: %w", f.Method, err)
 	}
-	data, err := layOut(&stored{format, version, f.Training, store(f.Scenario), k.Name, f.Rule})
+	data, err := layOut(&stored{format, f.oldestVersion(), f.Training, store(f.Scenario), k.Name, f.Rule})
 	if len(data) > maxBytes {
 		return nil, fmt.Errorf("the policy takes %d MiB, above the limit of %d; train with --method auto", len(data)>>20, maxBytes>>20)
 	}

@@ -43,7 +43,7 @@ func TestBadFilesAreNamedForWhatTheyAre(t *testing.T) {
 		{"", "is not a policy file"},
 		{tiny, "is not a policy file"},
 		{`{"kind": "NodeList", "version": "v1"}`, "is not a policy file"},
-		{`{"format": "usher-policy", "version": 2, "kind": {}, "novelty": 1}`, "version 2, .* up to version 1; upgrade"},
+		{`{"format": "usher-policy", "version": 3, "kind": {}, "novelty": 1}`, "version 3, .* up to version 2; upgrade"},
 		{edit(`"version": 1,`, ""), "lacks its version"},
 		{edit(`"rule":`, `"rules":`), "lacks its version, kind or rule"},
 		{strings.Split(good, `"rule":`)[0] + `"rule": null}`, "damaged"},
