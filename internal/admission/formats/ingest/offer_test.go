@@ -68,6 +68,8 @@ func TestTheMapThatIsOfferedIsRight(t *testing.T) {
 		"vmId,starttime,endtime,core\n1,-12,3,1\n2,-12,-3,1\n3,1,,1\n":                                                                                        "1 at 0 for 3: 1 x 1 cpu; 3 at 1 for 315360000: 1 x 1 cpu",
 		"job,requested_time,start,runtime_s,cpu_time,ncpus\na,7200,1700000000,60,240,4\n":                                                                     "a at 0 for 60: 1 x 4 cpu",
 		"job,submit,end_time,duration,gpu_type,gpu_mem,gpus\na,1700000000,1700000100,60,A100,80,2\n":                                                          "a at 0 for 60: 1 x 2 gpu",
+		"job,submit_time,exec_time,end_time,cores\na,1700000000,1700000500,1700000900,1\n":                                                                    "a at 0 for 400 after 500: 1 x 1 cpu",
+		"job,submit,duration,cpu_req,mem_req\na,0,60,1,512\n":                                                                                                 "a at 0 for 60: 1 x 1 cpu",
 		"job,submit,wait_time,end_time,cpus\na,1700000000,40,1700000100,2\n":                                                                                  "a at 0 for 60 after 40: 1 x 2 cpu",
 		"job,submit,duration,cpus,mem_per_cpu_mb,nodes\na,1700000000,60,8,1024,2\n":                                                                           "a at 0 for 60: 2 x 4 cpu, 4 memory",
 		"job,submit,duration,cpus_per_node,gpus,nodes\na,1700000000,60,8,1,4\n":                                                                               "a at 0 for 60: 4 x 8 cpu, 1 gpu",
@@ -80,6 +82,19 @@ func TestTheMapThatIsOfferedIsRight(t *testing.T) {
 			t.Errorf("%sgave %s\nwant %s", text, got, want)
 		}
 	}
+}
+
+func TestWhatTheValuesLeaveOpenIsAskedAndNotGuessed(t *testing.T) {
+	tell(t, []story{
+		{
+			name: "amounts of a node or of a job", text: "job,submit,duration,nodes,gpus\na,0,60,1,8\nb,0,60,4,8\nc,0,60,2,8\n",
+			fault: []string{"spread=node,id=job", "add gpu=gpus for each, or gpu=gpus/nodes for all"},
+		},
+		{
+			name: "a time between arrival and end", text: "job,submit,ready_at,finish,cores\na,1700000000,1700000500,1700000900,1\n",
+			fault: []string{`if "ready_at" is when a request started`},
+		},
+	})
 }
 
 func TestImpossibleRowsAreNeverReplayedSilently(t *testing.T) {

@@ -79,8 +79,8 @@ func TestTheFlagsChooseThePeriod(t *testing.T) {
 	tell(t, []story{
 		{
 			name: "both", text: text, opts: ingest.Options{FromTime: "100", ToTime: "4m"},
-			want: "id,arrival,lifetime,type,cpu,declared_lifetime,recorded_wait,already_running\n" +
-				"running,100,30,1cpu,1,130,,true\nqueued,100,20,1cpu,1,,10,false\ninside,150,10,1cpu,1,,0,false\n",
+			want: "id,arrival,lifetime,type,cpu,declared_lifetime,recorded_wait,already_running,history_start,history_end\n" +
+				"running,100,30,1cpu,1,130,,true,100,240\nqueued,100,20,1cpu,1,,10,false,100,240\ninside,150,10,1cpu,1,,0,false,100,240\n",
 			says: []string{"covers 100 s to 240 s (1 row already running at its start; 1 row already waiting at its start; 1 row ended before it"},
 		},
 		{name: "backwards", text: text, opts: ingest.Options{FromTime: "100", ToTime: "50"}, fault: []string{"--to-time is not after"}},
@@ -90,6 +90,23 @@ func TestTheFlagsChooseThePeriod(t *testing.T) {
 	trace, _ := mustRead(t, header+"a,2026-02-02 00:00,1,1,1\n", "", ingest.Options{FromTime: "2026-02-01", ToTime: "1 March 2026"})
 	if from, to := trace.Period(); from != february*cluster.Second || to-from != 28*cluster.Day {
 		t.Errorf("the period is %d to %d", from, to)
+	}
+}
+
+func TestAConvertedHistoryKeepsTheChosenPeriod(t *testing.T) {
+	// Left to itself, usher would take the first row for a stray.
+	rows := header + fmt.Sprintf("early,%d,60,1,2\n", february-20*day) + orders(1, february, february+7*day, day, 0)
+	direct, summary := mustRead(t, rows, "", ingest.Options{FromTime: "2026-01-01", ToTime: "2026-03-01", KeepStrays: true})
+	converted := written(direct, summary)
+	if again, _ := mustRead(t, converted, "", ingest.Options{}); !reflect.DeepEqual(again, direct) {
+		t.Errorf("read %d rows with %d ms before them; want %d and %d", len(again.Rows), again.LeadIn, len(direct.Rows), direct.LeadIn)
+	}
+	march := written(mustRead(t, header+"m,2026-03-05,60,1,2\n", "", ingest.Options{FromTime: "2026-03-01", ToTime: "2026-04-01"}))
+	for flag, wantDays := range map[string]cluster.Millis{"": 90, "2026-02-01": 59} {
+		joined, _ := mustRead(t, converted+march, "", ingest.Options{FromTime: flag})
+		if from, to := joined.Period(); to-from != wantDays*cluster.Day {
+			t.Errorf("with --from-time %q, two joined files cover %v hours", flag, (to - from).Hours())
+		}
 	}
 }
 

@@ -25,7 +25,7 @@ type asRead struct {
 // An output is one column of usher's CSV.
 type output struct {
 	heading  string
-	cell     func(row asRead) string
+	cell     func(row *asRead) string
 	needless []string // a column of these cells alone is left out
 }
 
@@ -41,23 +41,31 @@ func Write(w io.Writer, trace *workload.Trace, summary reading.Summary) error {
 		columns = append(columns, output{"recorded_wait", waitCell, nil})
 	}
 	columns = append(columns,
-		output{"already_running", func(row asRead) string { return strconv.FormatBool(row.AlreadyRunning) }, []string{"false"}},
-		output{"set", func(row asRead) string { return row.set }, empty},
+		output{"already_running", func(row *asRead) string { return strconv.FormatBool(row.AlreadyRunning) }, []string{"false"}},
+		output{"set", func(row *asRead) string { return row.set }, empty},
 	)
 	columns = append(columns, placementOutputs...)
-	columns = append(columns, output{"resizes", func(row asRead) string { return csvcell.Escape(row.resizes) }, empty})
-	for row := range rows {
-		if row.Ran && (row.Constraints != "" || row.Request.Spread != "") {
-			columns = append(columns, output{"recorded_constraints", func(row asRead) string { return csvcell.Escape(row.Constraints) }, nil})
-			break
+	columns = append(columns, output{"resizes", func(row *asRead) string { return csvcell.Escape(row.resizes) }, empty})
+	recordsConstraints := false
+	for row := range rows { // a column that is found to be needed is not looked at again
+		recordsConstraints = recordsConstraints || row.Ran && (row.Constraints != "" || row.Request.Spread != "")
+		for j := range columns {
+			if c := &columns[j]; c.needless != nil && !slices.Contains(c.needless, c.cell(row)) {
+				c.needless = nil
+			}
 		}
 	}
-	writer := newWriter(w, slices.DeleteFunc(columns, func(column output) bool {
-		if column.heading == "count" && summary.OverridesCount {
-			return false
-		}
-		return column.needless != nil && !column.isNeeded(rows)
-	}))
+	columns = slices.DeleteFunc(columns, func(c output) bool { return c.needless != nil && (c.heading != "count" || !summary.OverridesCount) })
+	if recordsConstraints {
+		columns = append(columns, output{"recorded_constraints", func(row *asRead) string { return csvcell.Escape(row.Constraints) }, nil})
+	}
+	if summary.Stated.From != "" {
+		columns = append(columns, output{"history_start", func(*asRead) string { return summary.Stated.From }, nil})
+	}
+	if summary.Stated.To != "" {
+		columns = append(columns, output{"history_end", func(*asRead) string { return summary.Stated.To }, nil})
+	}
+	writer := newWriter(w, columns)
 	for row := range rows {
 		if err := writer.write(row); err != nil {
 			return err
@@ -66,14 +74,15 @@ func Write(w io.Writer, trace *workload.Trace, summary reading.Summary) error {
 	return writer.Flush()
 }
 
-// lines yields each set of each row, and then the row's resizes. The shapes may be nil.
-func lines(trace *workload.Trace, shapes []*reading.Shape) iter.Seq[asRead] {
-	return func(yield func(asRead) bool) {
+// lines yields each set of each row, and then the row's resizes. A line holds until the next. The shapes may be nil.
+func lines(trace *workload.Trace, shapes []*reading.Shape) iter.Seq[*asRead] {
+	return func(yield func(*asRead) bool) {
 		var part workload.Row
+		var line asRead
 		for i := range trace.Rows {
 			row := &trace.Rows[i]
 			for k := range row.Request.SetCount() {
-				line := asRead{Row: row}
+				line = asRead{Row: row}
 				if row.Request.Sets != nil {
 					part = *row
 					part.Request = *row.Request.Set(k)
@@ -82,7 +91,7 @@ func lines(trace *workload.Trace, shapes []*reading.Shape) iter.Seq[asRead] {
 				if shapes != nil {
 					line.Unresolved = shapes[i].Unresolved(k)
 				}
-				if !yield(line) {
+				if !yield(&line) {
 					return
 				}
 			}
@@ -90,7 +99,7 @@ func lines(trace *workload.Trace, shapes []*reading.Shape) iter.Seq[asRead] {
 				part = workload.Row{ID: row.ID + "#resize" + strconv.Itoa(n+1), RecordedWait: -1}
 				part.Arrival = row.Arrival + max(row.RecordedWait, 0) + resize.After
 				part.Request = cluster.Request{Demand: resize.Demand, PricePerHour: resize.PricePerHour, Count: row.Request.Count}
-				if !yield(asRead{Row: &part, resizes: row.ID}) {
+				if !yield(&asRead{Row: &part, resizes: row.ID}) {
 					return
 				}
 			}
@@ -98,20 +107,11 @@ func lines(trace *workload.Trace, shapes []*reading.Shape) iter.Seq[asRead] {
 	}
 }
 
-func placementCell(row asRead) string {
+func placementCell(row *asRead) string {
 	if row.Request.Fastest {
 		return csvtrace.Fastest
 	}
 	return ""
-}
-
-func (o output) isNeeded(rows iter.Seq[asRead]) bool {
-	for row := range rows {
-		if !slices.Contains(o.needless, o.cell(row)) {
-			return true
-		}
-	}
-	return false
 }
 
 // Writer writes usher's CSV a row at a time.
@@ -131,7 +131,7 @@ func NewWriter(w io.Writer, resources []string, ownPlacements bool) *Writer {
 }
 
 var placementOutputs = []output{
-	{"spread", func(row asRead) string { return csvcell.Escape(row.Request.Spread) }, []string{""}},
+	{"spread", func(row *asRead) string { return csvcell.Escape(row.Request.Spread) }, []string{""}},
 	{"placement", placementCell, []string{""}},
 }
 
@@ -144,9 +144,9 @@ func newWriter(w io.Writer, columns []output) *Writer {
 	return writer
 }
 
-func (w *Writer) Write(row *workload.Row) error { return w.write(asRead{Row: row}) }
+func (w *Writer) Write(row *workload.Row) error { return w.write(&asRead{Row: row}) }
 
-func (w *Writer) write(row asRead) error {
+func (w *Writer) write(row *asRead) error {
 	for j, column := range w.columns {
 		w.cells[j] = column.cell(row)
 	}
@@ -162,39 +162,39 @@ func (w *Writer) Flush() error {
 func outputs(resources []string) []output {
 	empty := []string{""}
 	columns := []output{
-		{"id", func(row asRead) string { return csvcell.Escape(row.ID) }, nil},
-		{"arrival", func(row asRead) string { return reading.Seconds(row.Arrival) }, nil},
-		{"lifetime", func(row asRead) string { return reading.Seconds(row.Lifetime) }, nil},
-		{"type", func(row asRead) string { return nameCell(row.Request.Type) }, nil},
+		{"id", func(row *asRead) string { return csvcell.Escape(row.ID) }, nil},
+		{"arrival", func(row *asRead) string { return reading.Seconds(row.Arrival) }, nil},
+		{"lifetime", func(row *asRead) string { return reading.Seconds(row.Lifetime) }, nil},
+		{"type", func(row *asRead) string { return nameCell(row.Request.Type) }, nil},
 		{"price_per_hour", priceCell, empty},
 	}
 	for j, resource := range resources {
-		columns = append(columns, output{resource, func(row asRead) string { return amountCell(row, j) }, nil})
+		columns = append(columns, output{resource, func(row *asRead) string { return amountCell(row, j) }, nil})
 	}
 	return append(columns,
-		output{"customer", func(row asRead) string { return nameCell(row.Request.Customer) }, empty},
+		output{"customer", func(row *asRead) string { return nameCell(row.Request.Customer) }, empty},
 		output{"count", countCell, []string{"", "1"}},
-		output{"declared_lifetime", func(row asRead) string { return secondsOrEmpty(row.Request.DeclaredLifetime) }, empty},
-		output{"patience", func(row asRead) string { return secondsOrEmpty(row.Request.Patience) }, empty},
-		output{"selector", func(row asRead) string { return csvcell.Escape(row.Request.Selector.String()) }, empty},
+		output{"declared_lifetime", func(row *asRead) string { return secondsOrEmpty(row.Request.DeclaredLifetime) }, empty},
+		output{"patience", func(row *asRead) string { return secondsOrEmpty(row.Request.Patience) }, empty},
+		output{"selector", func(row *asRead) string { return csvcell.Escape(row.Request.Selector.String()) }, empty},
 	)
 }
 
-func amountCell(row asRead, resource int) string {
+func amountCell(row *asRead, resource int) string {
 	if row.Amounts&(1<<resource) != 0 {
 		return ""
 	}
 	return row.Request.Demand[resource].String()
 }
 
-func countCell(row asRead) string {
+func countCell(row *asRead) string {
 	if row.Count {
 		return ""
 	}
 	return strconv.Itoa(row.Request.Count)
 }
 
-func waitCell(row asRead) string {
+func waitCell(row *asRead) string {
 	if row.RecordedWait < 0 {
 		return ""
 	}
@@ -208,7 +208,7 @@ func nameCell(name *cluster.Name) string {
 	return csvcell.Escape(name.Text)
 }
 
-func priceCell(row asRead) string {
+func priceCell(row *asRead) string {
 	if !units.IsPrice(row.Request.PricePerHour) {
 		return ""
 	}

@@ -21,7 +21,7 @@ import (
 var Fields = []string{
 	"id", "arrival", "lifetime", "start", "end", "type", "price_per_hour", "total_price",
 	"customer", "count", "declared_lifetime", "patience", "selector", "recorded_wait", "already_running",
-	"set", "spread", "placement", "resizes", "recorded_constraints",
+	"set", "spread", "placement", "resizes", "recorded_constraints", "history_start", "history_end",
 }
 
 // Fastest is the placement of a request that asks for the nodes with the lowest load index.
@@ -163,6 +163,7 @@ func (r *reader) bindColumns(b *binder) error {
 	r.typeName, r.price, r.customer, r.count = b.bind("type"), b.bind("price_per_hour"), b.bind("customer"), b.bind("count")
 	r.declared, r.patience, r.selector, r.wait = b.bind("declared_lifetime"), b.bind("patience"), b.bind("selector"), b.bind("recorded_wait")
 	r.running, r.set, r.resizes, r.constraints = b.bind("already_running"), b.bind("set"), b.bind("resizes"), b.bind("recorded_constraints")
+	r.historyStart, r.historyEnd = b.bind("history_start"), b.bind("history_end")
 	r.spread, r.placement = b.bindSpread(), b.bindPlacement()
 	if mapsTotal := b.In.Mapping.Source("total_price") != ""; mapsTotal && b.In.Mapping.Source("price_per_hour") != "" {
 		return fault.Usage("--map gives both price_per_hour and total_price", "keep one of the two")

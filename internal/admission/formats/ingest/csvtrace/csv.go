@@ -29,6 +29,7 @@ type reader struct {
 	typeName, price, customer, count, patience, selector       *reading.Column
 	amounts                                                    []*reading.Column // by resource
 	set, spread, placement, resizes, constraints               *reading.Column
+	historyStart, historyEnd                                   *reading.Column
 	setNumbers                                                 map[string]int32
 	shapeColumns                                               []int
 
@@ -57,7 +58,7 @@ func read(in *reading.Input, trace *reading.Builder) error {
 			return err
 		}
 	}
-	r, sample := &reader{trace: trace, table: t, setNumbers: map[string]int32{"": 0}}, t.Sample()
+	r, sample := &reader{trace: trace, table: t, setNumbers: map[string]int32{}}, t.Sample()
 	if err := r.bindColumns(&binder{Table: t, sample: sample, used: make([]bool, len(t.Header))}); err != nil {
 		return err
 	}
@@ -96,6 +97,9 @@ func (r *reader) row(cells []string, line int) error {
 		return fault.Usage(fmt.Sprintf("the row has %s but the header has %d", spelling.Counted(len(cells), "cell"), width),
 			"complete or remove the row, and put quotes around a cell that holds a "+strconv.QuoteRune(r.table.Delimiter))
 	}
+	if err := r.notePeriod(cells); err != nil {
+		return err
+	}
 	switch {
 	case r.resizes.Text(cells) != "":
 		return r.resize(cells, line)
@@ -126,8 +130,11 @@ func (r *reader) row(cells []string, line int) error {
 }
 
 func (r *reader) setNumber(name string) int32 {
+	if name == "" {
+		return 0
+	}
 	if _, found := r.setNumbers[name]; !found {
-		r.setNumbers[strings.Clone(name)] = int32(len(r.setNumbers))
+		r.setNumbers[strings.Clone(name)] = int32(len(r.setNumbers) + 1)
 	}
 	return r.setNumbers[name]
 }

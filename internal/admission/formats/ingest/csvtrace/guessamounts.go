@@ -62,6 +62,11 @@ func (g *guesser) guessAmounts(r *reader, resources []string) {
 			g.cpus = column
 		}
 		if column >= 0 && nodes >= 0 && g.In.Mapping.Source(resource) == "" && g.isTotal(resource, column, nodes) {
+			if heading := g.Header[column]; per(heading) == "" && g.staysWithinANode(resource, column, nodes) && g.staysWithinANode("cpu", g.cpus, nodes) {
+				g.doubts = append(g.doubts, spelling.Quote(heading)+" may be for each node or for all: add "+resource+"="+heading+
+					" for each, or "+resource+"="+heading+"/"+g.Header[nodes]+" for all")
+				continue
+			}
 			factor, unit, _ := strings.Cut(suffix, ":")
 			suffix, known = strings.TrimSuffix(factor+"/"+g.Header[nodes]+":"+unit, ":"), false
 		}
@@ -122,12 +127,14 @@ func (g *guesser) doubtUnit(resource string, column int) string {
 	if _, unit := delimited.CutBracket(heading); unit != "" || sizeWords.in(heading) != "" || cpuWords.in(heading) != "" {
 		return ""
 	}
+	const mostGiBPerCPU = 100
 	typical := median(amounts)
 	inSteps := func(step float64) bool {
 		return share(amounts, amounts, func(x, _ float64) bool { return math.Mod(x, step) == 0 }) > 0.9
 	}
 	switch {
-	case resource == "memory" && typical > 1000 || resource == "disk" && typical > 20_000:
+	case resource == "memory" && (typical > 1000 || g.cpus >= 0 && typical >= mostGiBPerCPU*max(median(g.amounts("cpu", g.cpus)), 1)),
+		resource == "disk" && typical > 20_000:
 		return "seems not to be in GiB: give its unit after its column, as in :Mi"
 	case resource == "cpu" && typical >= 100 && inSteps(50), resource == "gpu" && typical >= 20 && inSteps(5):
 		return "seems not to count whole ones: give its unit after its column, :percent or :m"
@@ -143,4 +150,22 @@ func (g *guesser) isTotal(resource string, column, nodes int) bool {
 	}
 	return units.IsSize(resource) ||
 		share(g.amounts(resource, column), g.counts(nodes), func(amount, nodes float64) bool { return amount == 0 || amount >= nodes || nodes < 2 }) > 0.98
+}
+
+// staysWithinANode reports whether jobs of several nodes never have more than some job of one node has.
+// Then nothing shows that the amounts are totals. With no column, nothing does either.
+func (g *guesser) staysWithinANode(resource string, column, nodes int) bool {
+	if column < 0 {
+		return true
+	}
+	var mostOnOne, mostOnSeveral float64
+	counts := g.counts(nodes)
+	for row, amount := range g.amounts(resource, column) {
+		if counts[row] == 1 && amount > mostOnOne {
+			mostOnOne = amount
+		} else if counts[row] > 1 && amount > mostOnSeveral {
+			mostOnSeveral = amount
+		}
+	}
+	return mostOnSeveral > 0 && mostOnSeveral <= mostOnOne
 }

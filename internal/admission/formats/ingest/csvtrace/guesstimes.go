@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/ingest/reading"
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/notation"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // instants reads a column of dates, in seconds, or one of numbers as they stand. It is nil if the column is neither.
@@ -62,6 +63,9 @@ func (g *guesser) guessTimes(r *reader) {
 		arrival = start
 	}
 	end := find(r.end, "end", cmp.Or(start+1, arrival+1)-1)
+	if submitted && start < 0 {
+		start = g.startBetween(arrival, end)
+	}
 	lifetime := g.first("lifetime", func(column int) bool { return g.isDuration(column, usualHeadings["recorded_wait"]) })
 	wait := g.first("recorded_wait", func(column int) bool { return g.isDuration(column, nil) && g.values(column, number) != nil })
 	if !r.arrival.Present() {
@@ -84,9 +88,35 @@ func (g *guesser) guessTimes(r *reader) {
 	g.doubtSeconds(arrival)
 }
 
+// startBetween looks for a start under an unusual heading: a column of dates between the arrivals and the ends.
+// Without it, the lifetime would include the wait. If the heading does not speak of running, it only raises a doubt.
+func (g *guesser) startBetween(arrival, end int) int {
+	arrivals, ends := g.instants(arrival), g.instants(end)
+	if median(arrivals) < earliestDate || ends == nil {
+		return -1
+	}
+	for _, column := range g.free {
+		if column == arrival || column == end {
+			continue
+		}
+		times := g.instants(column)
+		if median(times) < earliestDate || !follows(times, arrivals) || !follows(ends, times) ||
+			follows(arrivals, times) || follows(times, ends) { // a copy of either says nothing new
+			continue
+		}
+		if hasAnyWord(g.Header[column], []string{"run", "running", "exec", "execution", "executed", "began", "allocated", "provisioned"}) {
+			return column
+		}
+		g.doubts = append(g.doubts, "if "+spelling.Quote(g.Header[column])+" is when a request started, add it as start, or the lifetime includes the wait")
+	}
+	return -1
+}
+
+// earliestDate is in seconds.
+const earliestDate = float64(reading.EarliestDate / cluster.Second)
+
 // isTooSmallFor reports whether a column's numbers cannot be on the clock of another's dates.
 func (g *guesser) isTooSmallFor(column, dates int) bool {
-	const earliestDate = float64(reading.EarliestDate / cluster.Second)
 	return column >= 0 && median(g.instants(dates)) >= earliestDate && median(g.instants(column)) < earliestDate
 }
 

@@ -24,6 +24,9 @@ func mostly(rows [][]string, column int, isKind func(text string) bool) bool {
 		default:
 			no++
 		}
+		if no > len(rows)/20 {
+			return false
+		}
 	}
 	return yes > 0 && no <= yes/20
 }

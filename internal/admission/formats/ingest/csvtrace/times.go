@@ -42,6 +42,21 @@ func (r *reader) neverRan(cells []string) bool {
 	return arrival != "" && (r.isUnset(r.start, cells) || isZeroTime(start) && !isZeroTime(arrival) && arrival[0] != '-')
 }
 
+// notePeriod reads the period that a row says its history covers.
+func (r *reader) notePeriod(cells []string) (err error) {
+	if !r.historyStart.Present() && !r.historyEnd.Present() {
+		return nil
+	}
+	ends := [2]cluster.Millis{-1, -1}
+	for i, c := range []*reading.Column{r.historyStart, r.historyEnd} {
+		if c.OptionalTime(cells) != "" && err == nil {
+			ends[i], err = r.instant(c, cells, 0)
+		}
+	}
+	r.trace.Summary.Stated.Widen(ends[0], ends[1])
+	return err
+}
+
 func (r *reader) times(cells []string) (e reading.Entry, err error) {
 	if e.Running, err = r.running.Flag(cells); err != nil {
 		return e, err
@@ -111,6 +126,9 @@ func (r *reader) instant(c *reading.Column, cells []string, earliest cluster.Mil
 	text := c.Cell(cells)
 	if c.Second >= 0 {
 		text = strings.TrimSpace(text + " " + cells[c.Second])
+	}
+	if seconds, ok := c.PlainSeconds(text); ok && r.sawSeconds && !r.dayNumbers {
+		return seconds, nil
 	}
 	if after, negative := strings.CutPrefix(text, "-"); negative && !reading.HasDateMarks(after) {
 		return r.beforeTheTrace(c, text)

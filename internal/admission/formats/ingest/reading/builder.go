@@ -69,10 +69,13 @@ func (b *Builder) Step(line int, err error) error {
 		b.firstImpossible, err = cmp.Or(b.firstImpossible, textfile.Locate(err, b.Summary.File, line, "")), nil
 	}
 	b.steps++
-	if err == nil && b.steps%blockRows == 1 {
+	switch {
+	case err != nil:
+		return textfile.Locate(err, b.Summary.File, line, "")
+	case b.steps%blockRows == 1:
 		return b.Interrupted()
 	}
-	return textfile.Locate(err, b.Summary.File, line, "")
+	return nil
 }
 
 // About says which field an error is in.
@@ -162,7 +165,8 @@ func (b *Builder) assemble(rows []*Entry) *workload.Trace {
 	for i, e := range rows {
 		// Names are numbered in replay order, so that a prefix of the trace numbers them alike.
 		row := &trace.Rows[i]
-		*row = workload.Row{ID: e.ID, Arrival: e.Arrival, Lifetime: e.Lifetime, Request: *b.requestOf(e.Shape, trace), AlreadyRunning: e.Running}
+		row.ID, row.Arrival, row.Lifetime, row.AlreadyRunning = e.ID, e.Arrival, e.Lifetime, e.Running
+		row.Request = *b.requestOf(e.Shape, trace)
 		row.Request.DeclaredLifetime, row.RecordedWait = e.Declared, e.Wait
 		if b.recordsWaits && !e.HasWait {
 			row.RecordedWait = -1

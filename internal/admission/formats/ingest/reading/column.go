@@ -69,6 +69,9 @@ func (c *Column) OptionalTime(cells []string) string {
 
 // Flag reads true or false, which an empty cell is too.
 func (c *Column) Flag(cells []string) (bool, error) {
+	if !c.Present() {
+		return false, nil
+	}
 	switch text := c.Optional(cells); strings.ToLower(text) {
 	case "", "false", "no", "0":
 		return false, nil
@@ -93,8 +96,17 @@ func (c *Column) measured(text string) (string, error) {
 	return text, err
 }
 
+// PlainSeconds reads the usual cell of a large trace quickly: seconds, with no unit, sign or grouping.
+func (c *Column) PlainSeconds(text string) (cluster.Millis, bool) {
+	millis, ok := notation.Thousandths(text)
+	return cluster.Millis(millis), ok && c.Unit == "" && (c.Mark == notation.Point || !strings.Contains(text, "."))
+}
+
 // Duration reads a duration, or a number in the column's unit.
 func (c *Column) Duration(text string) (cluster.Millis, error) {
+	if span, ok := c.PlainSeconds(text); ok {
+		return span, nil
+	}
 	if c.Unit != "" && strings.Count(text, ":") == 1 { // the unit says whether 1:30 starts with hours or minutes
 		switch unit, _ := units.Duration("1" + c.Unit); unit {
 		case cluster.Hour:

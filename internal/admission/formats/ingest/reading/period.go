@@ -1,6 +1,7 @@
 package reading
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -28,13 +29,33 @@ type Bounds struct {
 	Zone             *time.Location
 }
 
+// StatedPeriod is the ends of the period that a flag or the file gave, in seconds. One found from the rows is empty.
+type StatedPeriod struct{ From, To string }
+
+// Widen takes in the ends that a row gives, where they are not below 0. So joined files cover the periods of them all.
+func (p *StatedPeriod) Widen(from, to cluster.Millis) {
+	if known, err := units.Duration(p.From); from >= 0 && (err != nil || from < known) {
+		p.From = Seconds(from)
+	}
+	if known, err := units.Duration(p.To); to >= 0 && (err != nil || to > known) {
+		p.To = Seconds(to)
+	}
+}
+
 // cutToPeriod returns the rows, which are in order of arrival, as they stand in the period to replay.
 func (b *Builder) cutToPeriod(rows []*Entry, bounds Bounds) ([]*Entry, period, error) {
 	first := max(slices.IndexFunc(rows, func(e *Entry) bool { return e.Arrival > 0 }), 0)
 	b.Dated = b.Dated || rows[(first+len(rows))/2].Arrival >= EarliestDate
+	bounds.FromTime, bounds.ToTime = cmp.Or(bounds.FromTime, b.Summary.Stated.From), cmp.Or(bounds.ToTime, b.Summary.Stated.To)
 	covered, err := b.choosePeriod(rows, bounds)
 	if err != nil {
 		return nil, covered, err
+	}
+	if bounds.FromTime != "" {
+		b.Summary.Stated.From = Seconds(covered.from)
+	}
+	if bounds.ToTime != "" {
+		b.Summary.Stated.To = Seconds(covered.to)
 	}
 	rows, count := covered.cut(rows, bounds.KeepStrays && bounds.FromTime == "", bounds.KeepStrays && bounds.ToTime == "")
 	if len(rows) == 0 {
@@ -83,13 +104,14 @@ func (b *Builder) flagTime(flag, text string, bounds Bounds) (cluster.Millis, er
 // coveredPeriod finds the time in which the history records every arrival. Rows outside it are
 // strays, or older requests that are listed only because they still ran.
 func coveredPeriod(rows []*Entry, dated bool) period {
-	times := make([]cluster.Millis, 0, len(rows))
+	zeroIsUnknown := dated && rows[len(rows)-1].Arrival > 0
+	var times []cluster.Millis // each once
 	for _, e := range rows {
-		if e.Arrival > 0 || !dated || rows[len(rows)-1].Arrival <= 0 { // among dates, 0 stands for an unknown time
-			times = append(times, max(e.Arrival, 0))
+		if at := max(e.Arrival, 0); (at > 0 || !zeroIsUnknown) && (times == nil || at > times[len(times)-1]) {
+			times = append(times, at)
 		}
 	}
-	times = withoutStrays(slices.Compact(times), dated)
+	times = withoutStrays(times, dated)
 	covered := period{times[0], times[len(times)-1]}
 	if dated { // a clock that counts from 0 says by itself when the history begins
 		covered.from = afterSurvivors(rows, times)

@@ -30,6 +30,9 @@ func (b *Builder) AddResize(r Resize) {
 
 // resizeTargets returns the request that each resize names.
 func (b *Builder) resizeTargets(rows []*Entry) (map[string]*Entry, error) {
+	if len(b.resizes) == 0 {
+		return nil, nil
+	}
 	targets := map[string]*Entry{}
 	for _, r := range b.resizes {
 		targets[r.Target] = nil

@@ -113,6 +113,9 @@ func (b *Builder) joinSets(rows []*Entry) ([]*Entry, error) {
 			byID[e.ID] = &request{}
 		}
 	}
+	if len(byID) == 0 {
+		return rows, nil
+	}
 	kept := rows[:0]
 	for _, e := range rows {
 		r := byID[e.ID]

@@ -21,6 +21,7 @@ type Summary struct {
 
 	// These keep, for writing, what the trace itself cannot hold.
 	OverridesCount bool
+	Stated         StatedPeriod
 	Shapes         []*Shape // by row; nil unless some leave things to a cluster file
 }
 
