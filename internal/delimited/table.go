@@ -85,10 +85,14 @@ func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
 
 func trimmed(cells []string) []string {
 	for i, cell := range cells {
-		cells[i] = strings.TrimSpace(cell)
+		if cell != "" && !(isVisibleASCII(cell[0]) && isVisibleASCII(cell[len(cell)-1])) { // nearly no cell of a large trace
+			cells[i] = strings.TrimSpace(cell)
+		}
 	}
 	return cells
 }
+
+func isVisibleASCII(c byte) bool { return '!' <= c && c <= '~' }
 
 // CutBracket splits "Memory (MiB)" into its name and its unit.
 func CutBracket(heading string) (name, unit string) {

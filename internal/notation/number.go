@@ -50,12 +50,13 @@ func CutNumber(text, fix string) (value *big.Rat, rest string, err error) {
 // Thousandths reads the commonest numbers, such as 12 and 0.125, without allocating.
 func Thousandths(text string) (value int64, ok bool) {
 	const mostWholeDigits = 11
-	whole, part, _ := strings.Cut(text, ".")
-	if whole == "" || len(whole) > mostWholeDigits || len(part) > 3 || !allDigits(whole) || !allDigits(part) {
-		return 0, false
+	digits := 0
+	for ; digits < min(len(text), mostWholeDigits) && isDigit(text[digits]); digits++ {
+		value = value*10 + int64(text[digits]-'0')
 	}
-	for i := range len(whole) {
-		value = value*10 + int64(whole[i]-'0')
+	part, hasPoint := strings.CutPrefix(text[digits:], ".")
+	if digits == 0 || part != "" && (!hasPoint || len(part) > 3 || !allDigits(part)) {
+		return 0, false
 	}
 	for i := range 3 {
 		value *= 10

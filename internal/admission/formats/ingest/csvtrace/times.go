@@ -32,6 +32,9 @@ func (r *reader) neverRan(cells []string) bool {
 	if r.count.IsRenamed() && r.count.Cell(cells) == "0" {
 		return true
 	}
+	if !r.start.Present() && !r.end.Present() {
+		return false
+	}
 	arrival, start := r.arrival.OptionalTime(cells), r.start.OptionalTime(cells)
 	switch {
 	case !r.start.Present():
@@ -80,7 +83,7 @@ func (r *reader) times(cells []string) (e reading.Entry, err error) {
 
 // arrivalAndStart fills in e's arrival and recorded wait, and returns when it started.
 func (r *reader) arrivalAndStart(cells []string, e *reading.Entry) (start cluster.Millis, err error) {
-	hasStart := !r.isUnset(r.start, cells) && r.start.Index != r.arrival.Index
+	hasStart := r.start.Present() && !r.isUnset(r.start, cells) && r.start.Index != r.arrival.Index
 	switch unknown := r.isUnset(r.arrival, cells); {
 	case unknown && hasStart:
 		e.Arrival, err = r.instant(r.start, cells, 0)

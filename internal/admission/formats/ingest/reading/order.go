@@ -12,17 +12,19 @@ import (
 )
 
 // checkIDs finds a repeat with a table of row numbers, a tenth the size of a map of ids.
+// The bits that a row's number does not need hold part of its id's hash, so that few other ids are looked at.
 func (b *Builder) checkIDs(rows []*Entry) error {
-	slots := make([]int32, 1<<bits.Len(uint(len(rows)+len(rows)/2)))
-	seed, mask := maphash.MakeSeed(), uint64(len(slots)-1)
+	slots := make([]uint32, 1<<bits.Len(uint(len(rows)+len(rows)/2)))
+	seed, mask := maphash.MakeSeed(), uint32(len(slots)-1)
 	for i, e := range rows {
-		slot := maphash.String(seed, e.ID) & mask
+		hash := uint32(maphash.String(seed, e.ID))
+		slot, tag := hash&mask, hash&^mask
 		for ; slots[slot] != 0; slot = (slot + 1) & mask {
-			if first := rows[slots[slot]-1]; first.ID == e.ID {
-				return b.repeatedID(first, e, "")
+			if other := slots[slot]&mask - 1; slots[slot]&^mask == tag && rows[other].ID == e.ID {
+				return b.repeatedID(rows[other], e, "")
 			}
 		}
-		slots[slot] = int32(i + 1)
+		slots[slot] = tag | uint32(i+1)
 	}
 	return nil
 }
