@@ -63,6 +63,10 @@ func (k *Keeper) MarkedUp(r *cluster.Request) *cluster.Request {
 	}
 	marked := *r
 	marked.PricePerHour += more
+	marked.Sets = slices.Clone(r.Sets) // each runs, and earns, at its own price
+	for i := range marked.Sets {
+		marked.Sets[i].PricePerHour += more
+	}
 	return &marked
 }
 
