@@ -77,7 +77,13 @@ func (s *Scheduler) decide(now, arrival cluster.Millis, r *cluster.Request) {
 		d.verdict = cluster.Refused
 	case d.keptOut:
 		d.verdict, d.cause = cluster.NoRoom, reservation
-		s.queue.NoteKeptOut(r)
+	}
+}
+
+// noteKeptOut follows a decision that counts, unlike a dry run or an explanation.
+func (s *Scheduler) noteKeptOut() {
+	if d := &s.decision; d.cause == reservation {
+		s.queue.NoteKeptOut(d.request)
 	}
 }
 

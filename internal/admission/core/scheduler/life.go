@@ -8,7 +8,9 @@ import (
 
 // Submit decides a new request. Its events carry the ticket, which is the driver's own name for it.
 func (s *Scheduler) Submit(now cluster.Millis, r *cluster.Request, ticket int64) {
-	if s.decideArrival(now, r) {
+	waits := s.decideArrival(now, r)
+	s.noteKeptOut()
+	if waits {
 		s.enqueue(now, s.queue.Join(now, r, ticket))
 	} else {
 		s.conclude(now, now, ticket, true)

@@ -55,6 +55,7 @@ type judge struct{ *Scheduler }
 
 func (j judge) Judge(now cluster.Millis, e *queue.Entry) (cluster.Verdict, bool) {
 	j.decide(now, e.Arrival, e.Request)
+	j.noteKeptOut()
 	return j.decision.verdict, j.decision.ruling == terms.ForPromise && !j.decision.keptOut
 }
 

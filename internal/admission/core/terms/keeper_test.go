@@ -120,3 +120,28 @@ func TestAPenaltyCountsAsPrice(t *testing.T) {
 		t.Errorf("once it is seen to run for eight hours: %s", why)
 	}
 }
+
+func TestAPenaltyRaisesThePriceOfEverySet(t *testing.T) {
+	s := scenario(t, fourNodes+"types: [{name: gang, demand: {cpu: 1}, price_per_hour: 1, arrivals_per_hour: 1, mean_lifetime: 2h, rejection_penalty: 8}]")
+	gang := s.Types[0].Request
+	gang.Divide([]cluster.Set{{Demand: gang.Demand, Count: 1, PricePerHour: 5}, {Demand: gang.Demand, Count: 3, PricePerHour: 1}})
+	marked := terms.New(s, terms.Dated).MarkedUp(&gang)
+	if got := marked.Set(0).RevenuePerHour() + marked.Set(1).RevenuePerHour(); got != 12 || gang.Sets[0].PricePerHour != 5 {
+		t.Errorf("8 an hour and 8 over two hours count as %v an hour, and the request's own sets are %v", got, gang.Sets)
+	}
+}
+
+func TestADryRunLeavesTheReservationAsItWas(t *testing.T) {
+	s := scenario(t, fourNodes+`types:
+  - {name: promised, demand: {cpu: 1}, max_rejected_share: 10%}
+  - {name: wide, demand: {cpu: 8}, count: 4, patience: forever}`)
+	d, promised := schedulertest.New(s.Cluster, policy.AdmitAll{}, terms.New(s, terms.Dated)), &s.Types[0].Request
+	d.Ask(0, promised)
+	d.Ask(0, &s.Types[1].Request)
+	if d.Try(0, promised).Verdict != cluster.NoRoom || d.Queue().Save().KeptOutPromised {
+		t.Error("a dry run should be kept out, and should not count against the holder")
+	}
+	if d.Ask(0, promised); !d.Queue().Save().KeptOutPromised {
+		t.Error("a real request that is kept out should count")
+	}
+}
