@@ -54,6 +54,7 @@ func (k *Keeper) mostKept(r *cluster.Request) float64 {
 
 func (k *Keeper) guardFor(a *account, r *cluster.Request) {
 	const mostShapeAge = 256 // each new shape costs a scan of the nodes
+	r = k.largestSet(r)
 	copyNodes := r.Demand.LargestShare(k.largestNode)
 	if copyNodes == 0 || a.shape == nil && !k.enlist(a) {
 		return
@@ -68,6 +69,17 @@ func (k *Keeper) guardFor(a *account, r *cluster.Request) {
 		}
 		a.copyNodes, a.ShapeAge = copyNodes, 0
 	}
+}
+
+// largestSet returns the set whose copies are the hardest to find room for. The mean copy may be a shape that no node has.
+func (k *Keeper) largestSet(r *cluster.Request) *cluster.Request {
+	largest := 0
+	for i, set := range r.Sets {
+		if set.Demand.LargestShare(k.largestNode) > r.Sets[largest].Demand.LargestShare(k.largestNode) {
+			largest = i
+		}
+	}
+	return r.Set(largest)
 }
 
 func (g *guard) isFor(r *cluster.Request) bool {

@@ -60,7 +60,7 @@ func (k *Keeper) WhyNot(p policy.Policy, s *policy.State, r *cluster.Request, se
 	if j := k.intoHeadroom(s.Fleet, r); j >= 0 {
 		kept := k.keptFree(s.Fleet, j)
 		return fmt.Sprintf("refused to keep headroom for the loss of %s: %s %s must stay free, and this would leave %s",
-			nodesInWords(k.HeadroomKept()), kept, s.Fleet.Spec().Resources[j], kept+k.spare(s.Fleet, r, j))
+			nodesInWords(k.HeadroomKept()), kept, s.Fleet.Spec().Resources[j], (kept + k.spare(s.Fleet, r, j)).RoundedDown())
 	}
 	if k.enforcement != Enforced {
 		return p.WhyNot(s, r, seats)

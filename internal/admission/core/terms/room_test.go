@@ -62,3 +62,21 @@ func TestANearMissKeepsRoomForAStrictPromiseAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestRoomIsKeptForAGangsLargestSet(t *testing.T) {
+	s := scenario(t, `nodes: [{name: x, count: 1, capacity: {cpu: 8}, labels: {zone: x}}, {name: y, count: 1, capacity: {cpu: 8}, labels: {zone: y}}]
+types: [{name: gang, demand: {cpu: 8}, selector: zone=x, max_rejected_share: 1%}, {name: x, demand: {cpu: 1}, selector: zone=x}, {name: y, demand: {cpu: 1}, selector: zone=y}]`)
+	d := schedulertest.New(s.Cluster, policy.AdmitAll{}, terms.New(s, terms.Dated))
+	gang, inX, inY := s.Types[0].Request, &s.Types[1].Request, &s.Types[2].Request
+	gang.Divide([]cluster.Set{{Demand: inY.Demand, Count: 1}, {Demand: gang.Demand, Count: 1, Selector: gang.Selector}})
+	decide(d, 0, inX)
+	for range 5 {
+		decide(d, 0, &gang)
+	}
+	if id, _ := decide(d, 0, inX); id != place.NoAllocation {
+		t.Error("the only node for the large set is filled further")
+	}
+	if id, why := decide(d, 0, inY); id == place.NoAllocation {
+		t.Errorf("on a node that the large set cannot use: %s", why)
+	}
+}
