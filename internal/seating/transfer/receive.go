@@ -99,7 +99,7 @@ func (r *Receiver) place(root *os.Root, temporary, name string, header *tar.Head
 }
 
 func haveSameContents(path, other string) bool {
-	a, aErr := contentsOf(path)
-	b, bErr := contentsOf(other)
+	a, aErr := ContentsOf(path)
+	b, bErr := ContentsOf(other)
 	return aErr == nil && bErr == nil && a == b
 }

@@ -26,7 +26,7 @@ func TakeSnapshot(files []File, wasSent func(name string) bool) Snapshot {
 	for _, file := range files {
 		f := fingerprint{Stamp: file.Stamp, wasSent: wasSent(file.Name)}
 		if f.wasSent {
-			f.contents, _ = contentsOf(file.Path)
+			f.contents, _ = ContentsOf(file.Path)
 		}
 		s[file.Name] = f
 	}
@@ -39,7 +39,7 @@ func (s Snapshot) Results(files []File, hasSucceeded bool) (results []File) {
 	for _, file := range files {
 		before := s[file.Name]
 		if before.wasSent && before.Mode == file.Mode && before.ModifiedNano == file.ModifiedNano {
-			if contents, err := contentsOf(file.Path); err == nil && contents == before.contents {
+			if contents, err := ContentsOf(file.Path); err == nil && contents == before.contents {
 				continue
 			}
 		} else if before.Stamp == file.Stamp {
@@ -52,8 +52,8 @@ func (s Snapshot) Results(files []File, hasSucceeded bool) (results []File) {
 	return results
 }
 
-// contentsOf returns a link's target, or a file's digest.
-func contentsOf(path string) (string, error) {
+// ContentsOf returns a link's target, or a file's digest.
+func ContentsOf(path string) (string, error) {
 	switch info, err := os.Lstat(path); {
 	case err != nil:
 		return "", err

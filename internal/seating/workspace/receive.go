@@ -29,7 +29,8 @@ type sentFile struct {
 	Key   uint64
 	Stamp transfer.Stamp // here, as it arrived
 
-	isIntact bool // by this job's scan
+	isIntact     bool   // by this job's scan
+	contentsLeft string // by the last job, of one that is not intact
 }
 
 // Receive is the host's side of Update. Afterwards the workspace holds the files that the client has,
@@ -49,7 +50,7 @@ func (w *Workspace) Receive(control io.ReadWriter, archive io.Reader) error {
 	if err := w.tidy(control); err != nil {
 		return err
 	}
-	if err := w.unpack(archive); err != nil {
+	if err := w.unpack(archive, sent); err != nil {
 		return err
 	}
 	w.saving.Go(func() {
@@ -137,6 +138,9 @@ func (w *Workspace) scan(folder string, folders map[string]bool) (strays []strin
 		case file != nil && stamp == file.Stamp:
 			file.isIntact = true
 		case file != nil:
+			if !isInHistory(name) {
+				file.contentsLeft, _ = transfer.ContentsOf(filepath.Join(w.Directory, name))
+			}
 			w.remove(name)
 		case stamp.IsFolder() && folders[name]:
 			strays = append(strays, w.scan(name, folders)...)
@@ -159,7 +163,7 @@ func (w *Workspace) remove(name string) {
 
 // unpack gives each file that arrives in a warm workspace a time after all that earlier jobs have built.
 // Its own could be older, as after "mv old.c main.c", or where this host's clock is ahead.
-func (w *Workspace) unpack(archive io.Reader) error {
+func (w *Workspace) unpack(archive io.Reader, before []*sentFile) error {
 	var now, last time.Time
 	cleared := map[string]bool{".": true}
 	prepare := func(name string) { w.clearWay(name, cleared) }
@@ -171,7 +175,7 @@ func (w *Workspace) unpack(archive io.Reader) error {
 				now = time.Unix(0, stamp.ChangedNano) // by the file system's clock, which may be a server's
 			}
 			if !header.ModTime.Equal(last) {
-				now, last = now.Add(100*time.Nanosecond), header.ModTime
+				now, last = now.Add(timeStep), header.ModTime
 			}
 			if err := root.Chtimes(temporary, now, now); err != nil {
 				return err
@@ -188,10 +192,12 @@ func (w *Workspace) unpack(archive io.Reader) error {
 		w.sent[name] = file
 		return err
 	})
-	if !now.IsZero() {
-		awaitNextTick(now.UnixNano())
+	if now.IsZero() {
+		return err
 	}
-	return err
+	now, orderErr := w.keepOrder(before, now)
+	awaitNextTick(now.UnixNano())
+	return errors.Join(err, orderErr)
 }
 
 // clearWay removes an ignored file or link that stands where a folder must be.

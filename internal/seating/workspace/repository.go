@@ -178,7 +178,7 @@ func (r *Repository) ignored(names []string) ([]string, error) {
 	linked := map[string]bool{".": false}
 	for _, name := range names {
 		// git refuses a path through a link. Without ./ it would take a colon for the start of a pattern.
-		if !r.leadsThroughLink(filepath.Dir(name), linked) && !strings.Contains("/"+name, "/.git/") {
+		if !r.leadsThroughLink(filepath.Dir(name), linked) && !isInHistory(name) {
 			asked.WriteString("./" + name + "\x00")
 		}
 	}
