@@ -169,11 +169,11 @@ func (w *Workspace) unpack(archive io.Reader, before []*sentFile) error {
 	prepare := func(name string) { w.clearWay(name, cleared) }
 	err := transfer.UnpackWith(archive, w.Directory, prepare, func(root *os.Root, temporary, name string, header *tar.Header) error {
 		path := filepath.Join(w.Directory, name)
+		if w.IsWarm && now.IsZero() {
+			stamp, _ := transfer.StampOf(filepath.Join(w.Directory, temporary))
+			now = time.Unix(0, stamp.ChangedNano) // by the file system's clock, which may be a server's
+		}
 		if w.IsWarm && header.Typeflag == tar.TypeReg {
-			if now.IsZero() {
-				stamp, _ := transfer.StampOf(filepath.Join(w.Directory, temporary))
-				now = time.Unix(0, stamp.ChangedNano) // by the file system's clock, which may be a server's
-			}
 			if !header.ModTime.Equal(last) {
 				now, last = now.Add(timeStep), header.ModTime
 			}

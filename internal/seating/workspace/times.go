@@ -23,11 +23,12 @@ func isRegular(stamp transfer.Stamp) bool { return stamp.Mode&unix.S_IFMT == uni
 
 // keepOrder renews the times of the files that were newer than one whose contents have been put back. Otherwise
 // a tracked file that make generates would pass for newer than its edited source, and never be generated again.
+// It does the same from the files that a new link leads to, since make goes by their times and not the link's.
 // before is the workspace's files as the last job got them. It returns the last time that it gave.
 func (w *Workspace) keepOrder(before []*sentFile, now time.Time) (time.Time, error) {
-	since := int64(math.MaxInt64)
+	since, targets := int64(math.MaxInt64), w.newLinkTargets()
 	for _, old := range before {
-		if !old.isIntact && w.isPutBack(old) {
+		if !old.isIntact && w.isPutBack(old) || isWithinAny(old.Name, targets) && !isInHistory(old.Name) {
 			since = min(since, old.Stamp.ModifiedNano)
 		}
 	}
@@ -62,6 +63,21 @@ func (w *Workspace) keepOrder(before []*sentFile, now time.Time) (time.Time, err
 		file.Stamp, _ = transfer.StampOf(path)
 	}
 	return now, nil
+}
+
+// newLinkTargets returns the files and folders to which the links that have just arrived lead.
+func (w *Workspace) newLinkTargets() (names []string) {
+	top, _ := filepath.EvalSymlinks(w.Directory)
+	for _, file := range w.sent {
+		if file.isIntact || file.Stamp.Mode&unix.S_IFMT != unix.S_IFLNK {
+			continue
+		}
+		target, _ := filepath.EvalSymlinks(filepath.Join(top, file.Name)) // it may lead nowhere
+		if name, err := filepath.Rel(top, target); err == nil && filepath.IsLocal(name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // isPutBack reports whether a file has just been sent again in place of other contents, or of none.

@@ -29,3 +29,20 @@ func TestATrackedFileThatMakeGeneratesIsNeverStale(t *testing.T) {
 		}
 	}
 }
+
+func TestALinkThatLeadsToAnOlderFileIsBuiltAgain(t *testing.T) {
+	needMake(t)
+	top := checkout(t, `printf 'app: config board/name\n\tcat config board/name >app\n' >Makefile; echo app >.gitignore
+		mkdir x y; echo a >a; echo b >b; echo x >x/name; echo y >y/name; touch -t 200101010000 y/name`)
+	for _, step := range []struct{ edit, want string }{
+		{"ln -s a config; ln -s x board", "a\nx\n"},
+		{"ln -sf b config", "b\nx\n"},
+		{"ln -sfn y board", "b\ny\n"},
+	} {
+		shell(t, top, step.edit)
+		directory, _ := update(t, top)
+		if got := shell(t, directory, "make -rs; cat app"); got != step.want {
+			t.Errorf("after %s: got %q", step.edit, got)
+		}
+	}
+}
