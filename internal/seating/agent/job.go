@@ -120,6 +120,9 @@ func (j *job) run(spec wire.Spec, site *site, failure error, report func(wire.Us
 		usage = j.attend(p, spec)
 		if site.workspace != nil {
 			p.ending.Wait() // or what is left of an interrupted build would write among the next job's files
+			if p.leavesProcesses(j.released) {
+				site.workspace.Discard()
+			}
 		}
 		failure = site.sendBack(j.outputs[wire.Files], spec.Fetch, usage.Code == 0)
 		usage.Seconds += site.fillSec

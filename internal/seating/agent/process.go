@@ -214,6 +214,20 @@ func (p *process) endGroup() {
 	}
 }
 
+// leavesProcesses reports whether some of the group run on after a job that finished by itself.
+// It gives a moment to those that are just ending.
+func (p *process) leavesProcesses(released <-chan struct{}) bool {
+	if wire.IsClosed(released) || wire.IsClosed(p.interrupted) || wire.IsClosed(p.mustEnd) {
+		return false // guard has ended them
+	}
+	for deadline := time.Now().Add(drainAfter); p.signal(0) == nil; time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return true
+		}
+	}
+	return false
+}
+
 // An exit is how a process ended.
 type exit struct {
 	Code   int

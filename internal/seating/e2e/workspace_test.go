@@ -102,3 +102,13 @@ func TestTheLearnerKnowsWhichHostIsWarm(t *testing.T) {
 		t.Errorf("after a build on %s: %#v", first.stdout, got)
 	}
 }
+
+func TestWhatAJobLeavesRunningCannotWriteAmongTheNextJobsFiles(t *testing.T) {
+	r := newRig(t, 1)
+	r.project()
+	gate := filepath.Join(t.TempDir(), "gate")
+	const leave = `mkfifo "$0"; (read line <"$0"; echo late >a.c; echo >"$0.done") >/dev/null 2>&1 &`
+	r.want(r.run("--send-repo", "sh", "-c", leave, gate), result{})
+	const next = `echo >"$0"; until test -e "$0.done"; do sleep 0.01; done; cat a.c`
+	r.want(r.run("--send-repo", "sh", "-c", next, gate), result{stdout: "a\n"})
+}

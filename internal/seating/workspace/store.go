@@ -94,6 +94,12 @@ func Take(key string) (*Workspace, error) {
 
 func (w *Workspace) manifestPath() string { return filepath.Join(w.entry.Path, "manifest") }
 
+// Discard has Release remove the workspace, so that no later job runs in it.
+func (w *Workspace) Discard() {
+	w.saving.Wait()
+	_ = os.Remove(w.manifestPath())
+}
+
 // Release frees the workspace for the next job. One that was never filled is removed.
 func (w *Workspace) Release() {
 	w.saving.Wait()
