@@ -101,11 +101,15 @@ func (s *site) sendBack(w io.Writer, patterns []string, hasSucceeded bool) error
 	}
 	names, missing := transfer.Find(s.directory, patterns)
 	files, err := transfer.Gather(s.directory, names)
-	if err := errors.Join(err, transfer.Pack(w, s.before.Results(files, hasSucceeded))); err != nil {
+	results, withheld := s.before.Results(files, hasSucceeded)
+	if err := errors.Join(err, transfer.Pack(w, results)); err != nil {
 		return fmt.Errorf("fetching files: %w", err)
 	}
 	if len(missing) > 0 {
 		return fmt.Errorf("the job left nothing to fetch at %q", missing)
+	}
+	if len(withheld) > 0 {
+		return fmt.Errorf("the job failed, so files that an earlier job left were not fetched, such as %q", withheld[0])
 	}
 	return nil
 }

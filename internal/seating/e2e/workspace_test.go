@@ -56,7 +56,7 @@ func TestWarmBuilds(t *testing.T) {
 
 	// What an earlier job left is not the result of one that failed, nor of a job of a batch.
 	r.shell("rm app")
-	r.want(r.run("--send-repo", "--fetch", "app", "false"), result{code: 1})
+	r.wantNotice(r.run("--send-repo", "--fetch", "app", "sh", "-c", "exit 3"), 3, `were not fetched, such as "app"`)
 	r.run("--send-repo", "sh", "-c", "mkdir out; echo stale >out/old")
 	if got := r.batch("--send-repo --fetch out", "echo $1 >out/$1", "x y"); got.code != 0 || r.contents("out/*")+r.contents("app") != "x y" {
 		t.Errorf("got %#v, and %q", got, r.contents("out/*")+r.contents("app"))

@@ -35,7 +35,7 @@ func TakeSnapshot(files []File, wasSent func(name string) bool) Snapshot {
 
 // Results picks the files that go back. One that was sent, and that the job left alone, would undo an edit made since.
 // One that an earlier job left is this one's result only if it succeeded, as when make finds its target up to date.
-func (s Snapshot) Results(files []File, hasSucceeded bool) (results []File) {
+func (s Snapshot) Results(files []File, hasSucceeded bool) (results []File, withheld []string) {
 	for _, file := range files {
 		before := s[file.Name]
 		if before.wasSent && before.Mode == file.Mode && before.ModifiedNano == file.ModifiedNano {
@@ -44,12 +44,13 @@ func (s Snapshot) Results(files []File, hasSucceeded bool) (results []File) {
 			}
 		} else if before.Stamp == file.Stamp {
 			if file.Tag = leftoverTag; !hasSucceeded {
+				withheld = append(withheld, file.Name)
 				continue
 			}
 		}
 		results = append(results, file)
 	}
-	return results
+	return results, withheld
 }
 
 // ContentsOf returns a link's target, or a file's digest.
