@@ -41,14 +41,15 @@ func (q *Departures) Push(d Departure) {
 func (q *Departures) Pop() Departure {
 	last := len(q.heap) - 1
 	first, moved, heap := q.heap[0], q.heap[last], q.heap
+	// The gap sinks to a leaf, and the last entry rises from there, which is seldom far.
 	at := 0
 	for child := 1; child < last; child = 2*at + 1 {
 		// Which child comes first is a toss-up, so it is worked out without a branch to mispredict.
 		child += int(uint64(heap[child+1].At-heap[child].At) >> 63)
-		if heap[child].At >= moved.At {
-			break
-		}
 		heap[at], at = heap[child], child
+	}
+	for at > 0 && heap[(at-1)>>1].At >= moved.At {
+		heap[at], at = heap[(at-1)>>1], (at-1)>>1
 	}
 	heap[at], q.heap = moved, heap[:last]
 	return first

@@ -12,7 +12,8 @@ func (f *Fleet) Candidates(found []NodeID, demand cluster.Vector, selector *clus
 	if !demand.Covers(f.smallest) {
 		f.unparkFor(demand)
 	}
-	s, parts := search{demand: demand}, f.selectionOf(selector).parts
+	s, parts := search{}, f.selectionOf(selector).parts
+	s.begin(demand)
 	for i := range parts {
 		if p := &parts[i]; p.nodes > 0 {
 			f.aim(&s, p)

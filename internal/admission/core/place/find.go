@@ -36,6 +36,8 @@ const noSlot = math.MaxInt32
 // A search looks for the highest score, and then the lowest slot, with room for demand.
 type search struct {
 	demand   cluster.Vector
+	need     head           // the demand, laid out as a row
+	rest     cluster.Vector // of the demand, beyond the head
 	fromSlot int32
 	score    cluster.Amount
 	slot     int32
@@ -43,8 +45,18 @@ type search struct {
 	among    *slotSet // nil for all of the group
 }
 
+func (s *search) begin(demand cluster.Vector) {
+	s.demand, s.score = demand, math.MinInt64
+	n := min(len(demand), headLength-1)
+	for j, amount := range demand[:n] {
+		s.need[1+j] = amount
+	}
+	s.rest = demand[n:]
+}
+
 func (f *Fleet) findFrom(demand cluster.Vector, selector *cluster.Selector, from NodeID) NodeID {
-	best, s := None, search{demand: demand, score: math.MinInt64}
+	best, s := None, search{}
+	s.begin(demand)
 	parts := f.selectionOf(selector).parts
 	for i := range parts {
 		p := &parts[i]
@@ -100,9 +112,10 @@ func (g *group) searchUpwards(s *search) {
 
 // mayImprove reports whether a row, or the bounds of slots from first on, could beat the best.
 func (s *search) mayImprove(row cluster.Vector, first int32) bool {
-	var spare cluster.Amount // negative once any resource is short; one branch costs less than several
-	for j, amount := range s.demand {
-		spare |= row[j+1] - amount
+	h := (*head)(row)
+	spare := (h[1] - s.need[1]) | (h[2] - s.need[2]) | (h[3] - s.need[3]) // negative once any is short; one branch costs less than several
+	for j, amount := range s.rest {
+		spare |= row[headLength+j] - amount
 	}
 	return spare >= 0 && (row[0] > s.score || row[0] == s.score && first < s.slot)
 }

@@ -2,6 +2,7 @@
 package place
 
 import (
+	"math"
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -204,10 +205,13 @@ func (f *Fleet) Used(id NodeID) cluster.Vector { return f.table.used(id) }
 // Room returns, for each resource, the most that one copy could get on a node: what is
 // free, or for devices the empty ones or else the largest share left on any one.
 // The caller must not change it.
-func (f *Fleet) Room(id NodeID) cluster.Vector { return f.table.row(id)[1:] }
+func (f *Fleet) Room(id NodeID) cluster.Vector { return f.table.room(id) }
 
 // Usage returns a node's utilisation: the largest share in use of any of its resources.
 func (f *Fleet) Usage(id NodeID) float64 {
+	if f.rule == MostUtilised && f.nodes[id].level >= 0 {
+		return math.Float64frombits(uint64(f.table.row(id)[0])) // its score
+	}
 	usage, _ := f.pools[f.nodes[id].pool].usage(f.table.used(id))
 	return usage
 }

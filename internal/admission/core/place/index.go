@@ -43,7 +43,7 @@ type bucket struct {
 func newIndex(slots, resources int) index {
 	// More levels keep the buckets of a large group small, but each takes a bit for every node.
 	levels := min(max(slots/64&^63, 256), 2048)
-	x := index{slots: max((slots+63)&^63, 64), stride: resources + 1, steps: float64(levels - 2), lanes: make([]lane, resources)}
+	x := index{slots: max((slots+63)&^63, 64), stride: rowLength(resources), steps: float64(levels - 2), lanes: make([]lane, resources)}
 	for j := range x.lanes {
 		x.lanes[j] = lane{occupied: make(levelSet, levels/64), buckets: make([]*bucket, levels)}
 	}
@@ -74,13 +74,14 @@ func (x *index) blockBound(b *bucket, block int) cluster.Vector {
 
 // widen makes bound cover row, or equal it if it is the first.
 func widen(bound, row cluster.Vector, first bool) {
-	bound = bound[:len(row)]
-	for j, amount := range row {
-		widened := max(bound[j], amount)
-		if first {
-			widened = amount
-		}
-		bound[j] = widened
+	b, r := (*head)(bound), (*head)(row)
+	kept := cluster.Amount(math.MaxInt64)
+	if first {
+		kept = math.MinInt64
+	}
+	b[0], b[1], b[2], b[3] = max(min(b[0], kept), r[0]), max(min(b[1], kept), r[1]), max(min(b[2], kept), r[2]), max(min(b[3], kept), r[3])
+	for j := headLength; j < len(row); j++ {
+		bound[j] = max(min(bound[j], kept), row[j])
 	}
 }
 

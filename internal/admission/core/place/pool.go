@@ -9,16 +9,23 @@ import (
 // A table holds the amounts of all nodes. Those of one node lie together and are found from its
 // id alone, because in a large cluster each further step would be a miss of the cache.
 type table struct {
-	width  int // number of resources
-	stride int
-	// amounts has, for each node, the rule's score, the room of each resource and the use of each,
+	width, rowLength, stride int // width is the number of resources
+	// amounts has, for each node, its row and the use of each resource,
 	// padded to an even length, which for three resources is one cache line.
 	amounts []cluster.Amount
 }
 
+// A head is the start of a row: the rule's score and the room of the first three resources, or 0 for those that a
+// cluster lacks. Few clusters have more, and the index handles a head without a loop.
+type head = [headLength]cluster.Amount
+
+const headLength = 4
+
+func rowLength(width int) int { return max(1+width, headLength) }
+
 func newTable(nodes, width int) table {
-	stride := 2*width + 2
-	return table{width, stride, make([]cluster.Amount, 0, nodes*stride)}
+	stride := (rowLength(width) + width + 1) &^ 1
+	return table{width, rowLength(width), stride, make([]cluster.Amount, 0, nodes*stride)}
 }
 
 func (t *table) add() { t.amounts = append(t.amounts, make([]cluster.Amount, t.stride)...) }
@@ -26,11 +33,16 @@ func (t *table) add() { t.amounts = append(t.amounts, make([]cluster.Amount, t.s
 // row returns a node's score and then its room.
 func (t *table) row(id NodeID) cluster.Vector {
 	first := int(id) * t.stride
-	return t.amounts[first : first+t.width+1 : first+t.width+1]
+	return t.amounts[first : first+t.rowLength : first+t.rowLength]
+}
+
+func (t *table) room(id NodeID) cluster.Vector {
+	first := int(id)*t.stride + 1
+	return t.amounts[first : first+t.width : first+t.width]
 }
 
 func (t *table) used(id NodeID) cluster.Vector {
-	first := int(id)*t.stride + t.width + 1
+	first := int(id)*t.stride + t.rowLength
 	return t.amounts[first : first+t.width : first+t.width]
 }
 
@@ -62,7 +74,7 @@ func divisorOf(capacity cluster.Amount) float64 {
 func (p *pool) add(id NodeID) (slot int32) {
 	p.ids, p.members = append(p.ids, id), append(p.members, id)
 	p.table.add()
-	copy(p.table.row(id)[1:], p.capacity)
+	copy(p.table.room(id), p.capacity)
 	p.devices.addNode()
 	return int32(len(p.ids) - 1)
 }

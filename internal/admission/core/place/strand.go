@@ -93,7 +93,8 @@ func (f *Fleet) appendExtremes(found []NodeID, p *part, demand cluster.Vector) [
 	if p.nodes == 0 {
 		return found
 	}
-	s, first := search{demand: demand}, len(found)
+	s, first := search{}, len(found)
+	s.begin(demand)
 	f.aim(&s, p)
 	found = p.appendFullest(found, &s, levels, 1)
 	// Fewer than were asked for means that every level with room is there already.

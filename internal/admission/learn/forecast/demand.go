@@ -15,6 +15,7 @@ type Rates interface {
 
 // A kind is the window's arrivals of one type.
 type kind struct {
+	number int
 	name   *cluster.Name
 	events []workload.Event // that apply to it
 	places []int32          // in the window
@@ -33,18 +34,18 @@ func (o *Outlook) index() {
 			eventsOf[event.Type] = append(eventsOf[event.Type], event)
 		}
 	}
-	o.kindOf = map[*cluster.Name]*kind{}
+	o.kindOf, o.kindAt = map[*cluster.Name]*kind{}, make([]*kind, len(o.window))
 	for i, a := range o.window {
 		k := o.kindOf[a.request.Type]
 		if k == nil {
-			k = &kind{name: a.request.Type, events: eventsOf[""], usualBefore: []float64{0}}
+			k = &kind{number: len(o.kindOf), name: a.request.Type, events: eventsOf[""], usualBefore: []float64{0}}
 			if own := eventsOf[k.name.Text]; own != nil && k.name.Text != "" {
 				k.events = slices.Concat(k.events, own)
 			}
 			o.kindOf[k.name], o.kinds = k, append(o.kinds, k)
 		}
 		k.usualBefore = append(k.usualBefore, k.usualBefore[len(k.places)]+k.usualShare(a.at))
-		k.places = append(k.places, int32(i))
+		k.places, o.kindAt[i] = append(k.places, int32(i)), k
 	}
 	commonest := slices.Clone(o.kinds)
 	slices.SortStableFunc(commonest, func(a, b *kind) int { return len(b.places) - len(a.places) })

@@ -37,6 +37,9 @@ type peers struct {
 func (p *peers) add(t traits) {
 	p.count++
 	for i, value := range t {
+		if value <= p.highest[i][rankInType-1] {
+			continue
+		}
 		for rank, held := range p.highest[i] {
 			if value > held {
 				p.highest[i][rank], value = value, held
@@ -61,12 +64,13 @@ func (o *Outlook) dropOutliers(capacity cluster.Vector) {
 	}
 	all, byType := &peers{}, map[*cluster.Name]*peers{}
 	for _, a := range o.window {
-		t := traitsOf(a.request, capacity)
-		if byType[a.request.Type] == nil {
-			byType[a.request.Type] = &peers{}
+		t, like := traitsOf(a.request, capacity), byType[a.request.Type]
+		if like == nil {
+			like = &peers{}
+			byType[a.request.Type] = like
 		}
 		all.add(t)
-		byType[a.request.Type].add(t)
+		like.add(t)
 	}
 	o.window = slices.DeleteFunc(o.window, func(a seen) bool {
 		t, like := traitsOf(a.request, capacity), byType[a.request.Type]

@@ -17,6 +17,7 @@ type Outlook struct {
 	window []seen
 	kinds  []*kind // those that are followed or have events, in order of first sight
 	kindOf map[*cluster.Name]*kind
+	kindAt []*kind // of each arrival in the window, which spares a look at its request
 	usual  Rates   // without the events to come
 	trust  float64 // in usual, against the window's mean: 0 to 1
 	smooth bool    // the window has the shapes, but not the timing: all arrivals are Poisson

@@ -16,7 +16,7 @@ import (
 // its forecast and the events. Lifetimes that have ended are used as they were; the others are drawn.
 func (o *Outlook) Resample(horizon cluster.Millis, share float64, random *rand.Rand) []workload.Arrival {
 	const stretches = 8
-	s := sampler{Outlook: o, share: share, random: random, dropped: make(map[*kind]float64, len(o.kinds))}
+	s := sampler{Outlook: o, share: share, random: random, dropped: make([]float64, len(o.kindOf))}
 	length := max(min(horizon/stretches, o.Span()/4), horizon/1024, 1)
 	length = min(length, o.Span())
 	for at := o.Now; at < o.Now+horizon; at += length {
@@ -41,7 +41,7 @@ type sampler struct {
 	*Outlook
 	share    float64
 	random   *rand.Rand
-	dropped  map[*kind]float64 // the share of each that the present stretch has too many
+	dropped  []float64 // the share of each kind that the present stretch has too many
 	arrivals []workload.Arrival
 }
 
@@ -49,7 +49,7 @@ type sampler struct {
 func (s *sampler) stretch(at, source, length cluster.Millis) {
 	for _, k := range s.kinds {
 		kept, lacking := s.match(k, at, source, length)
-		s.dropped[k] = 1 - kept
+		s.dropped[k.number] = 1 - kept
 		k.pieces(at, at+length, func(from, to cluster.Millis, factor float64) {
 			s.topUp(k, from, to, lacking*min(factor, 1)+max(factor-1, 0))
 		})
@@ -62,8 +62,8 @@ func (s *sampler) stretch(at, source, length cluster.Millis) {
 			return
 		}
 		past := &s.window[i]
-		k, then := s.kindOf[past.request.Type], past.at-source+at
-		if s.random.Float64() < (1-s.dropped[k])*k.usualShare(past.at)*min(k.factor(then), 1) {
+		k, then := s.kindAt[i], past.at-source+at
+		if s.random.Float64() < (1-s.dropped[k.number])*k.usualShare(past.at)*min(k.factor(then), 1) {
 			s.add(then, past)
 		}
 	}
