@@ -85,7 +85,7 @@ func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
 
 func trimmed(cells []string) []string {
 	for i, cell := range cells {
-		if cell != "" && !(isVisibleASCII(cell[0]) && isVisibleASCII(cell[len(cell)-1])) { // nearly no cell of a large trace
+		if cell != "" && (!isVisibleASCII(cell[0]) || !isVisibleASCII(cell[len(cell)-1])) { // nearly no cell of a large trace
 			cells[i] = strings.TrimSpace(cell)
 		}
 	}

@@ -1,13 +1,15 @@
 package replay_test
 
 import (
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/testrun"
-	"pgregory.net/rapid"
-	"slices"
-	"testing"
 )
 
 func TestDeparturesComeInOrder(t *testing.T) {

@@ -2,12 +2,13 @@ package place_test
 
 import (
 	"fmt"
-	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
-	"github.com/usher/usher/internal/admission/core/terms"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
+	"github.com/usher/usher/internal/admission/core/terms"
 
 	"pgregory.net/rapid"
 

@@ -2,10 +2,11 @@ package policy_test
 
 import (
 	"encoding/json"
-	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 
 	"pgregory.net/rapid"
 

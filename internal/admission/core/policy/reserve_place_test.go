@@ -1,12 +1,12 @@
 package policy_test
 
 import (
-	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 )
 
 func TestSeating(t *testing.T) {

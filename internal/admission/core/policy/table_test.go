@@ -2,13 +2,13 @@ package policy_test
 
 import (
 	"encoding/json"
-	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"strings"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 )
 
 // twoNodes has 4 cpu on each node, and the types small and large, of 1 and 2.

@@ -1,11 +1,12 @@
 package queue_test
 
 import (
+	"strings"
+	"testing"
+
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"strings"
-	"testing"
 )
 
 func TestARequestThatIsNotLetWaitIsToldWhy(t *testing.T) {

@@ -152,7 +152,7 @@ func (q *Queue) candidateOf(now cluster.Millis, g *group) *Entry {
 	if !q.hasRoom(g.shape) {
 		return nil
 	}
-	if res.binds() && !(res.sparesInAll(g.shape) && q.Fleet.HasRoom(g.shape, res)) {
+	if res.binds() && (!res.sparesInAll(g.shape) || !q.Fleet.HasRoom(g.shape, res)) {
 		q.NoteKeptOut(g.shape)
 		longest = trust.Stretched(res.startAt-now, 1/q.stretch(now, g.shape, nearlyAll))
 	}

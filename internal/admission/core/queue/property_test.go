@@ -2,11 +2,12 @@ package queue_test
 
 import (
 	"cmp"
+	"slices"
+	"testing"
+
 	"github.com/usher/usher/internal/admission/core/lp"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"slices"
-	"testing"
 
 	"pgregory.net/rapid"
 

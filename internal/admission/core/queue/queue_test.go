@@ -1,13 +1,13 @@
 package queue_test
 
 import (
-	"github.com/usher/usher/internal/admission/core/queue"
-	"github.com/usher/usher/internal/admission/core/workload"
 	"strings"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/workload"
 )
 
 func forEach(t *testing.T, some []queue.Discipline, test func(*testing.T, queue.Discipline)) {

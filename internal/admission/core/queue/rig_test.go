@@ -1,15 +1,15 @@
 package queue_test
 
 import (
-	"github.com/usher/usher/internal/admission/core/queue"
-	"github.com/usher/usher/internal/admission/core/scheduler"
-	"github.com/usher/usher/internal/admission/core/terms"
-	"github.com/usher/usher/internal/admission/core/workload"
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/terms"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/replay"
 )
 

@@ -2,12 +2,13 @@ package scheduler_test
 
 import (
 	"fmt"
-	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
-	"github.com/usher/usher/internal/admission/core/terms"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
+	"github.com/usher/usher/internal/admission/core/terms"
 
 	"pgregory.net/rapid"
 

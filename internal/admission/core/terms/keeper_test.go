@@ -1,10 +1,11 @@
 package terms_test
 
 import (
-	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 
 	"pgregory.net/rapid"
 

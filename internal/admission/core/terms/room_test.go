@@ -1,13 +1,13 @@
 package terms_test
 
 import (
-	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"strings"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"github.com/usher/usher/internal/admission/core/terms"
 )
 

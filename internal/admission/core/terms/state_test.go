@@ -2,12 +2,12 @@ package terms_test
 
 import (
 	"encoding/json"
-	"github.com/usher/usher/internal/admission/core/place"
 	"os"
 	"reflect"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 )

@@ -1,7 +1,6 @@
 package policyfile
 
 import (
-	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -12,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/scheduler/schedulertest"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -90,7 +90,7 @@ func TestEveryFixtureDecidesAsItDid(t *testing.T) {
 func TestEveryFieldIsInAFixture(t *testing.T) {
 	var all string
 	rules := map[string]string{}
-	eachFixture(t, func(t *testing.T, _ string, text []byte, f *File) {
+	eachFixture(t, func(_ *testing.T, _ string, text []byte, f *File) {
 		head, rule, _ := strings.Cut(string(text), `"rule":`)
 		all, rules[f.Kind()] = all+head+`"rule":`, rules[f.Kind()]+rule
 	})

@@ -47,7 +47,7 @@ func TestALeapOfTheClockExpiresAndPrunesNothing(t *testing.T) {
 	r := startFixed(t, twoNodes, &policy.AdmitAll{})
 	r.expect("ended", catalog.Order{Demand: cpu(9)}, ledger.Rejected)
 	r.expect("runs", catalog.Order{Type: "cheap", ExpiresAfter: cluster.Day}, ledger.Admitted)
-	must(0, tell(r.ctx, r.Service, func(l *leader) error {
+	must(0, tell(r.ctx, r.Service, func(*leader) error {
 		r.Service.clock.wall = func() cluster.Millis { return monday + year }
 		return nil
 	}))

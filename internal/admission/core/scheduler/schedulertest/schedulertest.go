@@ -2,12 +2,13 @@
 package schedulertest
 
 import (
+	"slices"
+
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/terms"
-	"slices"
 )
 
 // Driver is a scheduler that remembers its latest answer.
