@@ -62,7 +62,7 @@ func TestAGroupOfSeveralShapesNeedsRoomForEachAndNoMore(t *testing.T) {
 	u := w.start("--pin")
 	group := inGroup("training", "3")
 	pods := []*corev1.Pod{w.pod("launcher", "cpu=3", group, owned), w.pod("one", "cpu=4 "+gpu+"=8", group, owned), w.pod("two", "cpu=4 "+gpu+"=8", group, owned)}
-	w.awaitHeld(pods[2], "Waiting", "other shapes")
+	w.awaitHeld(pods[2], "Waiting", "other sets")
 	u.stop()
 	u = w.start("--pin")
 	u.awaitUse("cpu", "a:4 b:4")
