@@ -39,18 +39,24 @@ func (q *Departures) Push(d Departure) {
 
 // Pop removes and returns the earliest departure.
 func (q *Departures) Pop() Departure {
-	last := len(q.heap) - 1
-	first, moved, heap := q.heap[0], q.heap[last], q.heap
-	// The gap sinks to a leaf, and the last entry rises from there, which is seldom far.
-	at := 0
-	for child := 1; child < last; child = 2*at + 1 {
+	first := q.heap[0]
+	q.dropFirst()
+	return first
+}
+
+// dropFirst sinks the gap to a leaf. The last entry rises from there, which is seldom far.
+func (q *Departures) dropFirst() {
+	heap, at := q.heap, 0
+	for child := 1; child+2 <= len(heap); child = 2*at + 1 {
 		// Which child comes first is a toss-up, so it is worked out without a branch to mispredict.
-		child += int(uint64(heap[child+1].At-heap[child].At) >> 63)
-		heap[at], at = heap[child], child
+		children := (*[2]Departure)(heap[child : child+2])
+		which := uint64(children[1].At-children[0].At) >> 63
+		heap[at], at = children[which], child+int(which)
 	}
+	last := len(heap) - 1
+	moved := heap[last]
 	for at > 0 && heap[(at-1)>>1].At >= moved.At {
 		heap[at], at = heap[(at-1)>>1], (at-1)>>1
 	}
 	heap[at], q.heap = moved, heap[:last]
-	return first
 }

@@ -77,6 +77,10 @@ func (r *Request) Set(k int) *Request {
 	if r.Sets == nil {
 		return r
 	}
+	return r.alone(k)
+}
+
+func (r *Request) alone(k int) *Request {
 	alone := *r
 	alone.Divide(r.Sets[k : k+1])
 	return &alone

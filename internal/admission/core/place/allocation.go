@@ -24,7 +24,7 @@ type allocations struct {
 	byID       []allocation
 	gangs      [][]Seat // by id, the seats of several copies; grown as needed
 	unused     []AllocationID
-	prefetched cluster.Millis // never read: it keeps the compiler from dropping the load
+	prefetched int // never read: it keeps the compiler from dropping the load
 }
 
 // An allocation is kept small, since a cluster runs many and each departure reads one at random.
@@ -67,9 +67,11 @@ func (f *Fleet) Release(id AllocationID) {
 	f.allocations.unused = append(f.allocations.unused, id)
 }
 
-// Prefetch starts to bring an allocation into the processor's cache, so that a Release
+// Prefetch starts to bring an allocation and its request into the processor's cache, so that a Release
 // after some other work need not wait for it.
-func (f *Fleet) Prefetch(id AllocationID) { f.allocations.prefetched = f.allocations.byID[id].start }
+func (f *Fleet) Prefetch(id AllocationID) {
+	f.allocations.prefetched = f.allocations.byID[id].request.Count
+}
 
 // Lookup returns an allocation. The caller must not change its seats.
 func (f *Fleet) Lookup(id AllocationID) Allocation {

@@ -2,6 +2,7 @@ package place
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
@@ -30,9 +31,12 @@ func (g *group) appendFullest(found []NodeID, s *search, levels, perLevel int) [
 			continue
 		}
 		for level := l.occupied.atMost(g.fullestLevel(lane, s.demand[lane])); level >= 0 && left > 0; level = l.occupied.atMost(level - 1) {
+			b := l.buckets[level]
+			if !s.hasRoom(b.bounds) {
+				continue
+			}
 			before := len(found)
-			found = g.appendFitting(found, s, l.buckets[level], perLevel)
-			if len(found) > before {
+			if found = g.appendFitting(found, s, b, perLevel); len(found) > before {
 				left--
 			}
 		}
@@ -41,9 +45,16 @@ func (g *group) appendFullest(found []NodeID, s *search, levels, perLevel int) [
 }
 
 func (g *group) appendFitting(found []NodeID, s *search, b *bucket, most int) []NodeID {
+	if b.nodes == 1 && len(b.blocks) == 1 { // as most are in the small clusters that training runs on
+		word := bits.TrailingZeros32(b.blocks[0])
+		slot := int32(word*64 + bits.TrailingZeros64(b.words[word]))
+		if s.among == nil && s.hasRoom(g.row(slot)) {
+			return append(found, g.ids[slot])
+		}
+	}
 	for from := int32(0); most > 0; most-- {
 		s.restart(from)
-		if !s.mayImprove(b.bounds, 0) || !g.searchBucket(s, b) {
+		if !s.hasRoom(b.bounds) || !g.searchBucket(s, b) {
 			break
 		}
 		found, from = append(found, g.ids[s.slot]), s.slot+1

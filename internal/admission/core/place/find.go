@@ -89,7 +89,7 @@ func (g *group) searchDownwards(s *search) {
 			continue
 		}
 		for level := l.occupied.atMost(g.fullestLevel(lane, s.demand[lane])); level >= lowest; level = l.occupied.atMost(level - 1) {
-			if b := l.buckets[level]; s.mayImprove(b.bounds, 0) && g.searchBucket(s, b) {
+			if b := l.buckets[level]; s.hasRoom(b.bounds) && s.mayBeat(b.bounds, 0) && g.searchBucket(s, b) {
 				lowest = level
 				break
 			}
@@ -102,7 +102,7 @@ func (g *group) searchUpwards(s *search) {
 	for lane := range s.lanes {
 		l, fullest := &s.lanes[lane], g.fullestLevel(lane, s.demand[lane])
 		for level := l.occupied.atLeast(0); level <= min(highest, fullest); level = l.occupied.atLeast(level + 1) {
-			if b := l.buckets[level]; s.mayImprove(b.bounds, 0) && g.searchBucket(s, b) {
+			if b := l.buckets[level]; s.hasRoom(b.bounds) && s.mayBeat(b.bounds, 0) && g.searchBucket(s, b) {
 				highest = level
 				break
 			}
@@ -110,14 +110,18 @@ func (g *group) searchUpwards(s *search) {
 	}
 }
 
-// mayImprove reports whether a row, or the bounds of slots from first on, could beat the best.
-func (s *search) mayImprove(row cluster.Vector, first int32) bool {
+// mayBeat reports whether the score of a row, or of the bounds of slots from first on, could beat the best.
+func (s *search) mayBeat(row cluster.Vector, first int32) bool {
+	return row[0] > s.score || row[0] == s.score && first < s.slot
+}
+
+func (s *search) hasRoom(row cluster.Vector) bool {
 	h := (*head)(row)
 	spare := (h[1] - s.need[1]) | (h[2] - s.need[2]) | (h[3] - s.need[3]) // negative once any is short; one branch costs less than several
 	for j, amount := range s.rest {
 		spare |= row[headLength+j] - amount
 	}
-	return spare >= 0 && (row[0] > s.score || row[0] == s.score && first < s.slot)
+	return spare >= 0
 }
 
 // searchBucket reports whether it found a better node.
@@ -134,7 +138,7 @@ func (g *group) searchBlocks(s *search, b *bucket) (found bool) {
 		if b.blocks[block] == 0 {
 			continue
 		}
-		if bound := x.blockBound(b, block); s.mayImprove(bound, int32(block*slotsPerBlock)) && g.searchBlock(s, b, block, bound) {
+		if bound := x.blockBound(b, block); s.hasRoom(bound) && s.mayBeat(bound, int32(block*slotsPerBlock)) && g.searchBlock(s, b, block, bound) {
 			if found = true; s.score == b.bounds[0] {
 				return true
 			}
@@ -156,7 +160,7 @@ func (g *group) searchBlock(s *search, b *bucket, block int, bound cluster.Vecto
 		if slot < s.fromSlot {
 			continue
 		}
-		if row := g.row(slot); s.mayImprove(row, slot) {
+		if row := g.row(slot); s.hasRoom(row) && s.mayBeat(row, slot) {
 			if s.score, s.slot, found = row[0], slot, true; s.score == bound[0] {
 				return true
 			}

@@ -92,12 +92,7 @@ func (p *reserving) mixLost(room, demand cluster.Vector) float64 {
 		if perMix == 0 {
 			continue
 		}
-		if mixes := float64(room[j]) * perMix; mixes < before {
-			before = mixes
-		}
-		if mixes := float64(room[j]-demand[j]) * perMix; mixes < after {
-			after = mixes
-		}
+		before, after = min(before, float64(room[j])*perMix), min(after, float64(room[j]-demand[j])*perMix)
 	}
 	return before - after
 }

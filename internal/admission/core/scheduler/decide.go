@@ -80,13 +80,6 @@ func (s *Scheduler) decide(now, arrival cluster.Millis, r *cluster.Request) {
 	}
 }
 
-// noteKeptOut follows a decision that counts, unlike a dry run or an explanation.
-func (s *Scheduler) noteKeptOut() {
-	if d := &s.decision; d.cause == reservation {
-		s.queue.NoteKeptOut(d.request)
-	}
-}
-
 // keepClear moves the decision's seats out of the way of the reservation, and reports whether they are.
 // Where that cannot be done they stay, so that the policy can still say whether it would have refused the request.
 func (s *Scheduler) keepClear() bool {

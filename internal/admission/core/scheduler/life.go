@@ -9,7 +9,9 @@ import (
 // Submit decides a new request. Its events carry the ticket, which is the driver's own name for it.
 func (s *Scheduler) Submit(now cluster.Millis, r *cluster.Request, ticket int64) {
 	waits := s.decideArrival(now, r)
-	s.noteKeptOut()
+	if s.decision.cause == reservation {
+		s.queue.NoteKeptOut(r) // here, since a dry run must not count
+	}
 	if waits {
 		s.enqueue(now, s.queue.Join(now, r, ticket))
 	} else {

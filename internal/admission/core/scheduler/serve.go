@@ -55,7 +55,9 @@ type judge struct{ *Scheduler }
 
 func (j judge) Judge(now cluster.Millis, e *queue.Entry) (cluster.Verdict, bool) {
 	j.decide(now, e.Arrival, e.Request)
-	j.noteKeptOut()
+	if j.decision.cause == reservation {
+		j.queue.NoteKeptOut(e.Request)
+	}
 	return j.decision.verdict, j.decision.ruling == terms.ForPromise && !j.decision.keptOut
 }
 
