@@ -95,7 +95,7 @@ func unzip(contents io.Reader, sheet string) (text io.Reader, isSheet bool, err 
 	}
 	switch {
 	case slices.Contains(names, "xl/workbook.xml"):
-		text, err = sheetAsCSV(data, sheet)
+		text, err = sheetAsCSV(archive, sheet)
 		return text, true, err
 	case slices.Contains(names, "content.xml"), slices.Contains(names, "xl/workbook.bin"):
 		return nil, false, fault.Usage("is a workbook, but not .xlsx", "save it as .xlsx")

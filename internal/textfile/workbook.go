@@ -1,55 +1,75 @@
 package textfile
 
 import (
+	"archive/zip"
 	"bytes"
 	"cmp"
 	"encoding/csv"
+	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/xuri/excelize/v2"
+	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
 )
 
-// maxWorkbookBytes bounds a workbook once unpacked, and its sheet as CSV.
-const maxWorkbookBytes = 1 << 30
+const (
+	// maxWorkbookBytes bounds a workbook once unpacked, and its sheet as CSV.
+	maxWorkbookBytes = 1 << 30
+	// maxRows and maxColumns are Excel's own limits.
+	maxRows    = 1 << 20
+	maxColumns = 1 << 14
+)
+
+var errWorkbookSize = errors.New("it is over 1 GiB once unpacked")
+
+// A workbook is an .xlsx file (ECMA-376). It is read here because excelize costs every usher process 3 MB
+// at start, and xlsxreader misreads durations and 1904 dates, and takes a damaged sheet for a short one.
+type workbook struct {
+	parts         map[string]*zip.File // by name in lower case
+	bytesRead     uint64
+	sheets        []worksheet
+	sharedStrings []string
+	styles        []numberKind
+	dayZero       time.Time
+}
+
+type worksheet struct {
+	name, part string
+	visible    bool
+}
 
 // sheetAsCSV returns the sheet with that name, or else the only one with data, with a line for each row.
-func sheetAsCSV(data []byte, sheet string) (text io.Reader, err error) {
-	defer func() {
-		if cause := recover(); cause != nil { // excelize trusts some of a workbook's indexes
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: maxWorkbookBytes})
+func sheetAsCSV(archive *zip.Reader, name string) (io.Reader, error) {
+	book, err := openWorkbook(archive)
 	if err != nil {
-		return nil, fault.Usage("the workbook cannot be read ("+err.Error()+")", `save its sheet as "CSV UTF-8"`)
+		return nil, unreadable(err)
 	}
-	defer book.Close()
-	if err := showWholeValues(book); err != nil {
-		return nil, err
+	var names []string
+	for _, sheet := range book.sheets {
+		names = append(names, sheet.name)
 	}
-	names := book.GetSheetList()
-	if sheet != "" {
-		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, sheet) })
+	if name != "" {
+		i := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 		if i < 0 {
-			return nil, fault.Usage("has no sheet called "+spelling.Quote(sheet), spelling.Hint(names, sheet))
+			return nil, fault.Usage("has no sheet called "+spelling.Quote(name), spelling.Hint(names, name))
 		}
-		return readSheet(book, names[i])
+		return book.readSheet(book.sheets[i])
 	}
 	filled := &bytes.Buffer{}
-	for _, name := range names {
-		if visible, _ := book.GetSheetVisible(name); !visible {
+	for _, sheet := range book.sheets {
+		if !sheet.visible {
 			continue
 		}
-		rows, err := readSheet(book, name)
+		rows, err := book.readSheet(sheet)
 		switch {
 		case err != nil:
 			return nil, err
@@ -62,112 +82,238 @@ func sheetAsCSV(data []byte, sheet string) (text io.Reader, err error) {
 	return filled, nil
 }
 
-// spellDate writes a day number that dateCode marked as a date, and returns any other cell as it is.
-func spellDate(cell string, from1904 bool) string {
-	number, marked := strings.CutPrefix(cell, dateMark)
-	if !marked {
-		return cell
+func unreadable(err error) error {
+	if fault.IsInput(err) {
+		return err
 	}
-	day, _ := strconv.ParseFloat(number, 64) // dateCode wrote it
-	date, err := excelize.ExcelDateToTime(day, from1904)
-	if err != nil {
-		return number
-	}
-	// A date alone may have its time in another column.
-	return strings.TrimSuffix(date.Round(time.Second).Format(time.DateTime), " 00:00:00")
+	return fault.Usage("the workbook cannot be read ("+err.Error()+")", `save its sheet as "CSV UTF-8"`)
 }
 
-// readSheet pads the rows to one width, as a spreadsheet does when it saves CSV.
-func readSheet(book *excelize.File, name string) (*bytes.Buffer, error) {
-	tooLarge := fault.Usage("the sheet is over 1 GiB as text", "delete the cells outside the table")
-	rows, err := book.Rows(name)
-	if err != nil {
-		return nil, err
+// An element is the start of an XML element, whose contents may be decoded or left to the walk.
+type element struct {
+	xml.StartElement
+	decoder *xml.Decoder
+}
+
+func (e element) attribute(name string) string {
+	for _, attribute := range e.Attr {
+		if attribute.Name.Local == name {
+			return attribute.Value
+		}
 	}
-	defer rows.Close()
-	properties, err := book.GetWorkbookProps()
-	if err != nil {
-		return nil, err
+	return ""
+}
+
+// walk streams the elements of a part to visit.
+func (b *workbook) walk(part string, visit func(element) error) error {
+	file := b.parts[strings.ToLower(part)]
+	if file == nil {
+		return fmt.Errorf("its part %s is missing", spelling.Quote(part))
 	}
-	from1904 := properties.Date1904 != nil && *properties.Date1904
-	var text bytes.Buffer
-	out, width := csv.NewWriter(&text), 0
-	for rows.Next() {
-		cells, err := rows.Columns()
+	b.bytesRead += file.UncompressedSize64 // many sheets may name one part
+	if b.bytesRead > maxWorkbookBytes {
+		return errWorkbookSize
+	}
+	contents, err := file.Open()
+	if err != nil {
+		return err
+	}
+	defer contents.Close()
+	decoder := xml.NewDecoder(contents)
+	decoder.CharsetReader = func(name string, raw io.Reader) (io.Reader, error) {
+		encoding, err := htmlindex.Get(name)
 		if err != nil {
 			return nil, err
 		}
-		for i, cell := range cells {
-			cells[i] = strings.ReplaceAll(spellDate(cell, from1904), "\n", " ")
-		}
-		width = max(width, len(cells))
-		if len(cells) > 0 {
-			cells = append(cells, make([]string, width-len(cells))...)
-		}
-		_ = out.Write(cells) // a buffer takes all
-		if text.Len() > maxWorkbookBytes {
-			return nil, tooLarge
-		}
+		return encoding.NewDecoder().Reader(raw), nil
 	}
-	if width > 0 {
-		out.Flush()
-		return &text, rows.Error()
-	}
-	return &bytes.Buffer{}, rows.Error()
-}
-
-// showWholeValues replaces the workbook's number formats, which round sums and hide seconds or years.
-// A date is marked as one, a time becomes 9:30:00, and any other number stays as it is stored.
-func showWholeValues(book *excelize.File) error {
-	if book.Styles == nil || book.Styles.CellXfs == nil {
-		return nil
-	}
-	styles := len(book.Styles.CellXfs.Xf)
-	const noSuchFormat = 1 << 20
-	ids := map[string]*int{"": new(noSuchFormat)}
-	for _, code := range []string{dateCode, timeCode} {
-		style, err := book.NewStyle(&excelize.Style{CustomNumFmt: &code})
+	for {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if start, ok := token.(xml.StartElement); ok {
+			err = visit(element{start, decoder})
+		}
 		if err != nil {
 			return err
 		}
-		ids[code] = book.Styles.CellXfs.Xf[style].NumFmtID
 	}
-	custom := map[int]string{}
-	for _, format := range book.Styles.NumFmts.NumFmt {
-		custom[format.NumFmtID] = format.FormatCode
+}
+
+func openWorkbook(archive *zip.Reader) (*workbook, error) {
+	b := &workbook{parts: map[string]*zip.File{}, dayZero: time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC)}
+	room := uint64(maxWorkbookBytes)
+	for _, file := range archive.File {
+		if file.UncompressedSize64 > room { // archive/zip refuses to read beyond the stated size
+			return nil, errWorkbookSize
+		}
+		room -= file.UncompressedSize64
+		b.parts[strings.ToLower(file.Name)] = file
 	}
-	for i := range styles {
-		style := &book.Styles.CellXfs.Xf[i]
-		id := *cmp.Or(style.NumFmtID, new(0))
-		style.NumFmtID = ids[wholeFormat(id, custom[id])]
+	partByID, partByType := map[string]string{}, map[string]string{}
+	err := b.walk("xl/_rels/workbook.xml.rels", func(e element) error {
+		part, absolute := strings.CutPrefix(e.attribute("Target"), "/")
+		if !absolute {
+			part = path.Join("xl", part)
+		}
+		partByID[e.attribute("Id")], partByType[path.Base(e.attribute("Type"))] = part, part
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = b.walk("xl/workbook.xml", func(e element) error {
+		switch e.Name.Local {
+		case "workbookPr":
+			if from1904, _ := strconv.ParseBool(e.attribute("date1904")); from1904 {
+				b.dayZero = time.Date(1904, 1, 1, 0, 0, 0, 0, time.UTC)
+			}
+		case "sheet":
+			visible := cmp.Or(e.attribute("state"), "visible") == "visible"
+			b.sheets = append(b.sheets, worksheet{e.attribute("name"), partByID[e.attribute("id")], visible})
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	// Either part may be absent, and a cell that needs it is then refused.
+	for kind, visit := range map[string]func(element) error{"styles": b.readStyles, "sharedStrings": b.readString} {
+		part := cmp.Or(partByType[kind], "xl/"+kind+".xml")
+		if b.parts[strings.ToLower(part)] == nil {
+			continue
+		}
+		if err := b.walk(part, visit); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+func (b *workbook) readString(e element) error {
+	if e.Name.Local != "si" {
+		return nil
+	}
+	var text richText
+	err := e.decoder.DecodeElement(&text, &e.StartElement)
+	b.sharedStrings = append(b.sharedStrings, text.String())
+	return err
+}
+
+func (b *workbook) readStyles(e element) error {
+	type format struct {
+		ID   int    `xml:"numFmtId,attr"`
+		Code string `xml:"formatCode,attr"`
+	}
+	var sheet struct {
+		Custom []format `xml:"numFmts>numFmt"`
+		Styles []format `xml:"cellXfs>xf"`
+	}
+	if err := e.decoder.DecodeElement(&sheet, &e.StartElement); err != nil {
+		return err
+	}
+	custom := map[int]numberKind{}
+	for _, format := range sheet.Custom {
+		custom[format.ID] = kindOfFormat(format.ID, format.Code)
+	}
+	for _, style := range sheet.Styles {
+		kind, ok := custom[style.ID]
+		if !ok {
+			kind = kindOfFormat(style.ID, "")
+		}
+		b.styles = append(b.styles, kind)
 	}
 	return nil
 }
 
-const (
-	// dateCode only marks a day number, since excelize takes ten times as long to spell a date as to read its row.
-	dateCode = `"` + dateMark + `"0.00000000`
-	dateMark = "\ue000"
-	timeCode = "[h]:mm:ss"
-)
-
-// literals are the parts of a format code that do not show the value: text, colours and locales.
-var literals = regexp.MustCompile(`"[^"]*"|[\\_*].|\[[^hms\]][^\]]*\]|\[magenta\]|general`)
-
-// wholeFormat returns dateCode, timeCode or "" for a number format. The built-in ids are those of ECMA-376, 18.8.30.
-func wholeFormat(id int, code string) string {
-	letters := literals.ReplaceAllString(strings.ToLower(code), "")
-	switch {
-	case strings.ContainsAny(letters, "yd"):
-		return dateCode
-	case strings.ContainsAny(letters, "hs"):
-		return timeCode
-	case code != "":
-		return ""
-	case 18 <= id && id <= 21, 32 <= id && id <= 35, 45 <= id && id <= 47:
-		return timeCode
-	case 14 <= id && id <= 22, 27 <= id && id <= 36, 50 <= id && id <= 58:
-		return dateCode
+// readSheet returns a sheet as CSV, or nothing if it has no data.
+func (b *workbook) readSheet(sheet worksheet) (*bytes.Buffer, error) {
+	var table sheetText
+	table.out = csv.NewWriter(&table.text)
+	err := b.walk(sheet.part, func(e element) error {
+		switch e.Name.Local {
+		case "row":
+			return table.startRow(e.attribute("r"))
+		case "c":
+			var c cell
+			if err := e.decoder.DecodeElement(&c, &e.StartElement); err != nil {
+				return err
+			}
+			value, err := b.spell(c)
+			if err != nil {
+				return err
+			}
+			return table.add(c.Reference, value)
+		case "extLst", "AlternateContent", "controls", "oleObjects": // their anchors have row elements too
+			return e.decoder.Skip()
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, unreadable(err)
 	}
-	return ""
+	table.endRow()
+	if table.width == 0 {
+		return &bytes.Buffer{}, nil
+	}
+	table.out.Flush()
+	return &table.text, nil
+}
+
+// sheetText writes rows as CSV. It fills in the rows and cells that a sheet leaves out, and pads each row to the
+// widest so far.
+type sheetText struct {
+	text                         bytes.Buffer
+	out                          *csv.Writer
+	cells                        []string
+	row, column, width, rowBytes int // row and column count from 1
+}
+
+func (s *sheetText) endRow() {
+	if s.row == 0 {
+		return
+	}
+	s.width = max(s.width, len(s.cells))
+	if len(s.cells) > 0 {
+		s.cells = append(s.cells, make([]string, s.width-len(s.cells))...)
+	}
+	_ = s.out.Write(s.cells) // a buffer takes all
+	s.cells, s.column, s.rowBytes = s.cells[:0], 0, 0
+}
+
+// startRow moves to the row with that number, or to the next if it has none.
+func (s *sheetText) startRow(number string) error {
+	row, err := strconv.Atoi(cmp.Or(number, strconv.Itoa(s.row+1)))
+	if err != nil || row <= s.row || row > maxRows {
+		return fmt.Errorf("row %.10s is out of order, or beyond row %d", number, maxRows)
+	}
+	for ; s.row < row; s.row++ {
+		s.endRow()
+	}
+	return nil
+}
+
+// add puts a value in the column of a reference such as AB12, or in the next if there is none.
+func (s *sheetText) add(reference, value string) error {
+	column := 0
+	for _, letter := range strings.ToUpper(reference) {
+		if 'A' <= letter && letter <= 'Z' && column <= maxColumns {
+			column = column*26 + int(letter-'A') + 1
+		}
+	}
+	s.column = cmp.Or(column, s.column+1)
+	if s.row == 0 || s.column > maxColumns {
+		return fmt.Errorf("cell %.10s is outside the sheet", reference)
+	}
+	if value == "" {
+		return nil
+	}
+	s.rowBytes += len(value)
+	if s.text.Len()+s.rowBytes > maxWorkbookBytes {
+		return fault.Usage("the sheet is over 1 GiB as text", "delete the cells outside the table")
+	}
+	s.cells = append(s.cells, make([]string, max(0, s.column-len(s.cells)))...)
+	s.cells[s.column-1] = strings.ReplaceAll(value, "\n", " ")
+	return nil
 }
