@@ -54,6 +54,7 @@ func TestBatchesThatFinish(t *testing.T) {
 		if r.wantNotice(got, 7, "halting after job 1"); got.stdout != "" || r.contents("ran*") != "bad slow" || strings.Count(r.contents("log"), "\n") != 1 {
 			t.Errorf("got %#v; ran %q; logged %q", got, r.contents("ran*"), r.contents("log"))
 		}
+		r.dir = t.TempDir() // or the first job would find the old ranslow, and fail before the second starts
 		got = r.batch("--halt soon,fail=1 --joblog log", fmt.Sprintf(script, "until grep -q '\t7\t' log; do sleep 0.02; done"), "bad slow never")
 		if got.code != 7 || got.stdout != "ended\n" || r.contents("ran*") != "bad slow" {
 			t.Errorf("got %#v; ran %q", got, r.contents("ran*"))
