@@ -2,7 +2,6 @@ package place
 
 import (
 	"math"
-	"math/bits"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
@@ -46,10 +45,10 @@ func (g *group) appendFullest(found []NodeID, s *search, levels, perLevel int) [
 
 func (g *group) appendFitting(found []NodeID, s *search, b *bucket, most int) []NodeID {
 	if b.nodes == 1 && len(b.blocks) == 1 { // as most are in the small clusters that training runs on
-		word := bits.TrailingZeros32(b.blocks[0])
-		slot := int32(word*64 + bits.TrailingZeros64(b.words[word]))
-		if s.among == nil && s.hasRoom(g.row(slot)) {
-			return append(found, g.ids[slot])
+		for slot := range b.slotsOf(0, s.among) {
+			if s.hasRoom(g.row(slot)) {
+				return append(found, g.ids[slot])
+			}
 		}
 	}
 	for from := int32(0); most > 0; most-- {
