@@ -36,6 +36,8 @@ type histogram struct {
 
 const quantileBits = 11
 
+func (t *histogram) requests() int64 { return t.started + t.dropped }
+
 // start counts a request that waited so long, perhaps not at all, and then ran so long.
 func (t *histogram) start(wait, lifetime cluster.Millis) {
 	t.started++

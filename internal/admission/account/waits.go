@@ -58,11 +58,11 @@ func (ts histograms[K]) add(other histograms[K]) {
 func (ts histograms[K]) forgetQuietHalf() {
 	requests := make([]int64, 0, len(ts))
 	for _, t := range ts {
-		requests = append(requests, t.started+t.dropped)
+		requests = append(requests, t.requests())
 	}
 	slices.Sort(requests)
 	median := requests[len(requests)/2]
-	maps.DeleteFunc(ts, func(_ K, t *histogram) bool { return t.started+t.dropped <= median })
+	maps.DeleteFunc(ts, func(_ K, t *histogram) bool { return t.requests() <= median })
 }
 
 // NewWaits returns none yet, for a cluster of that capacity. With nil it keeps no widths, gives no Breakdown,
@@ -116,7 +116,7 @@ func (w *Waits) Breakdown() *Breakdown {
 	for _, width := range widths {
 		all.add(w.widths[width])
 	}
-	for i := len(widths) - 1; 10*(widest.started+widest.dropped) < all.started+all.dropped; i-- {
+	for i := len(widths) - 1; 10*widest.requests() < all.requests(); i-- {
 		widest.add(w.widths[widths[i]])
 	}
 	types, customers := w.Busiest(maxListed)
@@ -136,7 +136,7 @@ func mostActive(byName histograms[string], most int) []NamedWaits {
 	order := func(a, b active) int { return cmp.Or(cmp.Compare(b.requests, a.requests), cmp.Compare(a.name, b.name)) }
 	var top []active
 	for name, t := range byName {
-		candidate := active{name, t.started + t.dropped}
+		candidate := active{name, t.requests()}
 		if i, _ := slices.BinarySearchFunc(top, candidate, order); i < most {
 			top = slices.Insert(top[:min(len(top), most-1)], i, candidate)
 		}
