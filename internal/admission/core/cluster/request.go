@@ -20,6 +20,8 @@ const (
 type Request struct {
 	Type     *Name // never nil
 	Customer *Name // nil when unknown
+	// User is who in the customer asked, and JobName what they call the work. They help to predict its lifetime.
+	User, JobName *Name // nil when unknown
 
 	Demand       Vector  // of each copy
 	PricePerHour float64 // of each copy
@@ -31,8 +33,14 @@ type Request struct {
 	Patience         Millis // how long it would wait for room
 	// Spread is ByNode or a label, of which no two copies may share a value. It is empty where they may.
 	Spread string
+	// SpreadGroup extends Spread to all the requests that name the same group. It is nil where there is none.
+	SpreadGroup *Name
 	// Fastest asks for the nodes with the lowest load index, in place of the policy's placement.
 	Fastest bool
+	// Evictable lets it be ended early, to make room for a request that is not evictable.
+	Evictable bool
+	// PriorityTier puts it before all that wait in a lower tier, whatever is learned or paid.
+	PriorityTier int32
 }
 
 // Set is the copies of a request that have one shape.
