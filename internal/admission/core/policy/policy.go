@@ -3,6 +3,7 @@ package policy
 
 import (
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/place"
 )
 
@@ -15,6 +16,8 @@ type State struct {
 	LastNode place.NodeID
 	// Headroom, if set, is the part of each resource that is free but not to be given out.
 	Headroom cluster.Vector
+	// Predictor says how long requests will run. A nil one takes declarations at their word.
+	Predictor *lifetime.Predictor
 }
 
 // Policy decides for one scheduler at a time, so it may keep scratch space.

@@ -2,7 +2,7 @@ package queue
 
 import (
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/trust"
+	"github.com/usher/usher/internal/admission/core/lifetime"
 )
 
 // A declaration is stretched until so large a share of those like it have held: nearly all to plan
@@ -15,19 +15,19 @@ func (q *Queue) stretch(now cluster.Millis, r *cluster.Request, share float64) f
 	if q.rules.Baseline {
 		return 1
 	}
-	return q.Trust.Stretch(now, r, share)
+	return q.Predictor.Stretch(now, r, share)
 }
 
 // believedLifetime returns the time within which r can be relied on to end, or 0 if it declares none.
 func (q *Queue) believedLifetime(now cluster.Millis, r *cluster.Request) cluster.Millis {
-	return trust.Stretched(r.DeclaredLifetime, q.stretch(now, r, nearlyAll))
+	return lifetime.Stretched(r.DeclaredLifetime, q.stretch(now, r, nearlyAll))
 }
 
 // endsBeforeReservation reports whether r, if it starts now, will be gone when the holder starts.
 func (q *Queue) endsBeforeReservation(now cluster.Millis, r *cluster.Request) bool {
-	lifetime := undeclared
+	longest := undeclared
 	if r.DeclaredLifetime > 0 {
-		lifetime = min(q.believedLifetime(now, r), undeclared)
+		longest = min(q.believedLifetime(now, r), undeclared)
 	}
-	return lifetime <= q.reservation.startAt-now
+	return longest <= q.reservation.startAt-now
 }

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/place"
-	"github.com/usher/usher/internal/admission/core/trust"
 )
 
 // Next returns a request whose outcome is final at now, or nil. If it is admitted, the Judge has just found its seats.
@@ -154,7 +154,7 @@ func (q *Queue) candidateOf(now cluster.Millis, g *group) *Entry {
 	}
 	if res.binds() && (!res.sparesInAll(g.shape) || !q.Fleet.HasRoom(g.shape, res)) {
 		q.NoteKeptOut(g.shape)
-		longest = trust.Stretched(res.startAt-now, 1/q.stretch(now, g.shape, nearlyAll))
+		longest = lifetime.Stretched(res.startAt-now, 1/q.stretch(now, g.shape, nearlyAll))
 	}
 	return g.firstWithin(longest)
 }

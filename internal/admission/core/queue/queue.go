@@ -8,8 +8,8 @@ import (
 	"cmp"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/place"
-	"github.com/usher/usher/internal/admission/core/trust"
 )
 
 // MaxWaiting is the length of a full queue.
@@ -20,8 +20,8 @@ type Config struct {
 	Fleet      *place.Fleet
 	Discipline Discipline
 	Judge      Judge
-	// Trust corrects declared lifetimes. It may be nil.
-	Trust *trust.Tracker
+	// Predictor predicts lifetimes, and corrects the declared ones. It may be nil.
+	Predictor *lifetime.Predictor
 	// Follows is true where another scheduler runs what is started here. SeatsIgnored adds that it picks its own nodes.
 	Follows, SeatsIgnored bool
 }

@@ -64,8 +64,8 @@ func (s *Scheduler) decide(now, arrival cluster.Millis, r *cluster.Request) {
 	d := &s.decision
 	d.set(r, cluster.Admitted, roomAndPolicy)
 	s.state.Now = now
-	if s.config.Trust != nil {
-		d.believed = s.config.Trust.Correct(now, arrival, r)
+	if s.config.Predictor != nil {
+		d.believed = s.config.Predictor.Correct(now, arrival, r)
 	}
 	if !s.findRoom() {
 		return

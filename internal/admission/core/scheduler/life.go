@@ -134,7 +134,7 @@ func (s *Scheduler) start(r *cluster.Request, seats []place.Seat, start cluster.
 	id := s.allocate(r, seats, start)
 	s.state.LastNode = seats[len(seats)-1].Node
 	if s.config.RealLifetimes {
-		s.config.Trust.Started(int(id), r, start)
+		s.config.Predictor.Started(int(id), r, start)
 	}
 	if s.queue != nil {
 		s.queue.Started(id, r, seats, start)
@@ -151,7 +151,7 @@ func (s *Scheduler) End(now cluster.Millis, id place.AllocationID) {
 	}
 	s.emit(e)
 	if s.config.RealLifetimes {
-		s.config.Trust.Ended(int(id), now)
+		s.config.Predictor.Ended(int(id), now)
 	}
 	if s.terms != nil {
 		s.terms.Ended(e.Request, now-e.Start)

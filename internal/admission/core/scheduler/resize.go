@@ -38,7 +38,7 @@ func (s *Scheduler) seatsAfterResize(before place.Allocation, r *cluster.Request
 		full := before.Seats[r.Count-short.Missing].Node
 		return nil, fmt.Sprintf("%s has no room for %s where it runs", fleet.Name(full), r.Demand.DescribeBriefly(fleet.Spec().Resources))
 	}
-	if believed := s.config.Trust.Correct(s.state.Now, s.state.Now, r); grows && s.judge(believed, seats) != terms.Admit {
+	if believed := s.config.Predictor.Correct(s.state.Now, s.state.Now, r); grows && s.judge(believed, seats) != terms.Admit {
 		return nil, s.whyRefused(believed, seats)
 	}
 	return seats, ""

@@ -12,11 +12,11 @@ import (
 	"cmp"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/terms"
-	"github.com/usher/usher/internal/admission/core/trust"
 )
 
 // Config says what a Scheduler starts with.
@@ -29,9 +29,9 @@ type Config struct {
 	// Discipline serves those who wait. If it is nil, a queue for queue.Revenue opens when the first must wait;
 	// until then nothing is spent on one.
 	Discipline queue.Discipline
-	// Trust, if set, corrects declared lifetimes. It learns from what runs here only if the lifetimes are real:
-	// a simulation merges some, and the counterfactual guesses some.
-	Trust         *trust.Tracker
+	// Predictor, if set, predicts lifetimes and corrects the declared ones. It learns from what runs here only if the
+	// lifetimes are real: a simulation merges some, and the counterfactual guesses some.
+	Predictor     *lifetime.Predictor
 	RealLifetimes bool
 	// Follows is true where another scheduler runs what is started here. SeatsIgnored adds that it picks its own nodes.
 	Follows, SeatsIgnored bool
@@ -64,7 +64,7 @@ type Scheduler struct {
 // New returns a scheduler for an empty cluster.
 func New(c Config) *Scheduler {
 	s := &Scheduler{config: c, wakeAt: cluster.Forever}
-	s.state = policy.State{Fleet: place.New(c.Cluster, c.Policy.Needs().Placement), LastNode: place.None}
+	s.state = policy.State{Fleet: place.New(c.Cluster, c.Policy.Needs().Placement), LastNode: place.None, Predictor: c.Predictor}
 	s.event.scheduler = s
 	if c.Terms != nil && c.Terms.Terms().Bind() {
 		s.terms = c.Terms
@@ -79,7 +79,7 @@ func New(c Config) *Scheduler {
 func (s *Scheduler) openQueue() {
 	c := &s.config
 	s.queue = queue.New(queue.Config{
-		Fleet: s.state.Fleet, Discipline: cmp.Or(c.Discipline, queue.Revenue), Judge: judge{s}, Trust: c.Trust,
+		Fleet: s.state.Fleet, Discipline: cmp.Or(c.Discipline, queue.Revenue), Judge: judge{s}, Predictor: c.Predictor,
 		Follows: c.Follows, SeatsIgnored: c.SeatsIgnored,
 	})
 	s.queue.Headroom = s.state.Headroom
@@ -90,6 +90,9 @@ func (s *Scheduler) Fleet() *place.Fleet { return s.state.Fleet }
 
 // Queue returns those who wait: to read, and after a restart to Restore and to teach. It is nil until it is needed.
 func (s *Scheduler) Queue() *queue.Queue { return s.queue }
+
+// Predictor returns what predicts lifetimes here, which may be nil.
+func (s *Scheduler) Predictor() *lifetime.Predictor { return s.config.Predictor }
 
 // Waiting returns the length of the queue.
 func (s *Scheduler) Waiting() int {

@@ -2,7 +2,7 @@ package forecast
 
 import (
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/trust"
+	"github.com/usher/usher/internal/admission/core/lifetime"
 )
 
 // Past is demand from before the History began, as a ledger or an imported trace has it.
@@ -39,19 +39,18 @@ const (
 )
 
 // CorrectDeclarations replaces the arrivals' declared lifetimes by what would have been believed
-// of them, and returns what the arrivals show of each customer.
-func (p *Past) CorrectDeclarations() *trust.Tracker {
-	tracker := &trust.Tracker{}
+// of them, and returns a predictor that has learned from them.
+func (p *Past) CorrectDeclarations() *lifetime.Predictor {
+	predictor := &lifetime.Predictor{}
 	for i := range p.Arrivals {
 		a := &p.Arrivals[i]
 		asDeclared := a.Request
-		a.Request = tracker.Correct(a.At, a.At, asDeclared)
+		a.Request = predictor.Correct(a.At, a.At, asDeclared)
 		if a.Fate == Ended {
-			tracker.Started(0, asDeclared, a.At)
-			tracker.Ended(0, a.At+a.Lifetime)
+			predictor.Learn(asDeclared, a.Lifetime)
 		}
 	}
-	return tracker
+	return predictor
 }
 
 // Recall sets what came before the first arrival, in place of any earlier Past.

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/trust"
+	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/learn/forecast"
 )
 
@@ -18,7 +18,7 @@ func TestARestartDoesNotClearALiarsRecord(t *testing.T) {
 			At: cluster.Millis(i) * cluster.Minute, Lifetime: cluster.Hour, Fate: forecast.Ended, Request: []*cluster.Request{liar, honest}[i%2],
 		})
 	}
-	var live trust.Tracker
+	var live lifetime.Predictor
 	live.Started(0, liar, cluster.Day) // before the past has been read
 	live.Adopt(past.CorrectDeclarations())
 	within(t, "the recalled declaration", past.Arrivals[98].Request.DeclaredLifetime.Hours(), 1, 0.1)

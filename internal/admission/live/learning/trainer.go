@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/scheduler"
-	"github.com/usher/usher/internal/admission/core/trust"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/learn/forecast"
 	"github.com/usher/usher/internal/admission/live/catalog"
@@ -25,12 +25,12 @@ import (
 
 // Config is what a Trainer works with.
 type Config struct {
-	Store    *ledger.Store
-	Catalog  *catalog.Catalog
-	Journal  *journal.Journal
-	Learner  *auto.Learner
-	Trust    *trust.Tracker
-	Versions *versions.Versions
+	Store     *ledger.Store
+	Catalog   *catalog.Catalog
+	Journal   *journal.Journal
+	Learner   *auto.Learner
+	Predictor *lifetime.Predictor
+	Versions  *versions.Versions
 	// Real is the scheduler whose present the trainings start from.
 	Real *scheduler.Scheduler
 	Log  *slog.Logger
@@ -116,7 +116,7 @@ func (t *Trainer) Recall(began history.Watershed, done func(*history.Past)) {
 				return // an import came meanwhile
 			}
 			t.Learner.Recall(t.Journal.Now, past.Demand)
-			t.Trust.Adopt(trusted)
+			t.Predictor.Adopt(trusted)
 			t.recalled, t.outdated = true, true
 			t.observed += len(past.Demand.Arrivals)
 			done(past)

@@ -5,8 +5,8 @@ import (
 
 	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/scheduler"
-	"github.com/usher/usher/internal/admission/core/trust"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/live/counterfactual"
 	"github.com/usher/usher/internal/admission/live/history"
@@ -37,7 +37,7 @@ type leader struct {
 	counterfactual *counterfactual.Counterfactual
 	versions       *versions.Versions
 	accounts       accounts
-	trust          trust.Tracker
+	lifetimes      lifetime.Predictor
 	learner        *auto.Learner
 	trainer        *learning.Trainer
 	calendar       *learning.Calendar

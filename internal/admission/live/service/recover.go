@@ -131,7 +131,7 @@ func (s *Service) assemble(l *leader) {
 	if o.Shadow {
 		actual, imagined, l.accounts.scope = imagined, actual, ledger.ShadowTerms
 	}
-	actual.Listener, actual.RealLifetimes, actual.Trust, imagined.Trust = l, true, &l.trust, &l.trust
+	actual.Listener, actual.RealLifetimes, actual.Predictor, imagined.Predictor = l, true, &l.lifetimes, &l.lifetimes
 	if s.Mirrored() {
 		// Only the real nodes are out of usher's hands, and in shadow mode no wait is enforced.
 		actual.Follows, imagined.Follows = true, true
@@ -228,7 +228,7 @@ func (s *Service) restoreLearning(l *leader, snapshot *ledger.Snapshot) (err err
 		return err
 	}
 	l.trainer = learning.NewTrainer(l.ctx, learning.Config{
-		Store: o.Store, Catalog: s.catalog, Journal: l.journal, Learner: l.learner, Trust: &l.trust, Versions: l.versions,
+		Store: o.Store, Catalog: s.catalog, Journal: l.journal, Learner: l.learner, Predictor: &l.lifetimes, Versions: l.versions,
 		Real: l.book.Scheduler, Log: s.log,
 	})
 	l.calendar, l.hours.Prospect = learning.NewCalendar(l.trainer, snapshot.Events), l.trainer.Prospect

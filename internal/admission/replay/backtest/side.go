@@ -6,10 +6,10 @@ import (
 
 	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/terms"
-	"github.com/usher/usher/internal/admission/core/trust"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/fault"
@@ -69,7 +69,7 @@ func (h *history) newSide(learner Learner, enforcement terms.Enforcement, discip
 		learner.Heed(s.keeper)
 	}
 	config := scheduler.Config{
-		Cluster: spec, Policy: learner.Policy(), Terms: s.keeper, Enforcement: enforcement, Trust: &trust.Tracker{}, RealLifetimes: true,
+		Cluster: spec, Policy: learner.Policy(), Terms: s.keeper, Enforcement: enforcement, Predictor: &lifetime.Predictor{}, RealLifetimes: true,
 	}
 	if h.patient {
 		config.Discipline, s.waits, s.starts = discipline, account.NewWaits(spec.Capacity()), make([]cluster.Millis, len(h.trace.Rows))

@@ -1,4 +1,4 @@
-package trust
+package lifetime
 
 import (
 	"strconv"
@@ -15,7 +15,7 @@ func request(customer string, declared cluster.Millis) *cluster.Request {
 
 // A history runs one request after another.
 type history struct {
-	Tracker
+	Predictor
 	now cluster.Millis
 }
 
@@ -77,7 +77,7 @@ func TestFreshNamesEscapeNothingAndFillNoMemory(t *testing.T) {
 	}
 	h.wantStretch(t, request("another", second), 3, 3.6)
 	h.wantStretch(t, request("another", hour), 1, 1)
-	if records := len(h.recent) + len(h.older); records > 2*generationSize || len(h.due) > 0 {
+	if records := len(h.overruns.records.recent) + len(h.overruns.records.older); records > 2*generationSize || len(h.due) > 0 {
 		t.Errorf("it keeps %d records and %d runs", records, len(h.due))
 	}
 }

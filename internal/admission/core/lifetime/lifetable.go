@@ -1,4 +1,4 @@
-package trust
+package lifetime
 
 import (
 	"math"
@@ -75,49 +75,13 @@ func (rec *record) quantile(share float64) int {
 	return min(len(rec.bins), bins-1)
 }
 
-// A run is a running request that declared a lifetime.
-type run struct {
-	start, declared cluster.Millis
-	records         [scopes]*record // nil where it does not count
-	bin             int
-	binEnd          cluster.Millis // when it will have outlived the bin
-	place           int            // in the heap
-}
+// heldUntil returns how long a request may run with its declaration still counting as held.
+func heldUntil(declared cluster.Millis) cluster.Millis { return overrunBinEnd(declared, 0) }
 
-func (r *run) enter(b int) {
-	r.bin, r.binEnd = b, math.MaxInt64
-	if b < bins-1 {
-		r.binEnd = r.start + max(Stretched(r.declared, binEnds[b]), r.declared+min(r.declared, timeToStop))
+// overrunBinEnd returns the longest lifetime that falls in bin b.
+func overrunBinEnd(declared cluster.Millis, b int) cluster.Millis {
+	if b == bins-1 {
+		return never
 	}
-}
-
-func (r *run) observe(ended bool) {
-	for _, rec := range r.records {
-		if rec != nil {
-			rec.observe(r.bin, ended)
-		}
-	}
-}
-
-// runs is a heap, with the first to outlive its bin on top.
-type runs []*run
-
-func (h runs) Len() int           { return len(h) }
-func (h runs) Less(i, j int) bool { return h[i].binEnd < h[j].binEnd }
-
-func (h runs) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].place, h[j].place = i, j
-}
-
-func (h *runs) Push(x any) {
-	r := x.(*run)
-	r.place, *h = len(*h), append(*h, r)
-}
-
-func (h *runs) Pop() any {
-	last := len(*h) - 1
-	r := (*h)[last]
-	(*h)[last], *h = nil, (*h)[:last]
-	return r
+	return max(Stretched(declared, binEnds[b]), declared+min(declared, timeToStop))
 }
