@@ -157,3 +157,18 @@ func (d *Distribution) ShareOfDoubling(lifetime cluster.Millis) float64 {
 	}
 	return float64(d.shares[doublingOf(lifetime)])
 }
+
+// MeanBeyond returns by how many milliseconds a lifetime is expected to exceed that span.
+func (d *Distribution) MeanBeyond(span cluster.Millis) (millis float64) {
+	for b := doublingOf(span); b < doublings; b++ {
+		if share := float64(d.shares[b]); share > 0 {
+			from, to := d.span(b)
+			if over := to - float64(span); from >= float64(span) {
+				millis += share * (over - (to-from)/2)
+			} else if over > 0 {
+				millis += share * over * over / (2 * (to - from))
+			}
+		}
+	}
+	return millis
+}

@@ -100,7 +100,7 @@ const (
 )
 
 // rates are the steps of the rows. The narrower follow a change sooner.
-var rates = [rowsEach]float32{0.02, 0.05, 0.07, 0.15}
+var rates = [rowsEach]float32{0.03, 0.1, 0.15, 0.35}
 
 // clues counts the latest lifetimes that have an effect: the last two of byAll, and the last of byUser and of byCustomer.
 const clues = 4
