@@ -20,6 +20,8 @@ type Row struct {
 	Arrivals int64
 	Verdicts [cluster.Verdicts]int64
 	Running  int
+	// Evicted counts requests, each of which is also among the admitted. AdmittedEvictable counts those that could have been.
+	Evicted, AdmittedEvictable int64
 
 	// A sum over time is the present rate times the time since From, less what the changes of the rate have made that too much.
 	// So an event needs no look at the one before, and reading changes nothing.
@@ -69,6 +71,12 @@ func (t *Tally) count(row *Row, e *scheduler.Event) {
 	case scheduler.Ended:
 		row.run(t.elapsedMillis(e.At), e.Request, -1)
 		return
+	case scheduler.Evicted:
+		row.run(t.elapsedMillis(e.At), e.Request, -1)
+		if e.At >= t.From && e.Set == 0 {
+			row.Evicted++
+		}
+		return
 	case scheduler.Started, scheduler.Adopted, scheduler.Resized, scheduler.Moved:
 		row.run(t.elapsedMillis(e.At), e.Request, 1)
 	default:
@@ -81,6 +89,9 @@ func (t *Tally) count(row *Row, e *scheduler.Event) {
 	}
 	if e.Kind == scheduler.Started || e.Kind == scheduler.Rejected {
 		row.Verdicts[e.Verdict]++
+	}
+	if e.Kind == scheduler.Started && e.Request.Evictable {
+		row.AdmittedEvictable++
 	}
 }
 
@@ -117,6 +128,14 @@ func (t *Tally) Revenue(now cluster.Millis) float64 {
 		revenue += t.RevenueOf(&t.ByType[i], now)
 	}
 	return revenue
+}
+
+// Evicted returns how many requests have been evicted.
+func (t *Tally) Evicted() (evicted int64) {
+	for i := range t.ByType {
+		evicted += t.ByType[i].Evicted
+	}
+	return evicted
 }
 
 // RevenuePerHour returns what the requests that run pay.

@@ -16,6 +16,7 @@ type Departure struct {
 	At         cluster.Millis
 	Allocation place.AllocationID
 	Resizes    bool // it goes on running, at its next size
+	Evictable  bool // so the departure may have been called off
 }
 
 // Due reports whether a departure comes at or before now.

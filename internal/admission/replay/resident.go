@@ -18,7 +18,7 @@ type Resident struct {
 func (r *Run) Restore(now cluster.Millis, residents []Resident, waiting []workload.Arrival) {
 	r.Pause()
 	for _, resident := range residents {
-		r.departures.Push(Departure{At: resident.End, Allocation: r.Adopt(now, resident.Allocation, 0)})
+		r.awaitEnd(r.Adopt(now, resident.Allocation, 0), resident.Request, resident.End, 0)
 	}
 	for _, a := range waiting {
 		r.Requeue(a.At, a.Request, r.freeTicket(), false)
@@ -30,8 +30,12 @@ func (r *Run) Restore(now cluster.Millis, residents []Resident, waiting []worklo
 // Residents returns what is running, for other runs to start from.
 func (r *Run) Residents() []Resident {
 	var residents []Resident
+	listed := map[place.AllocationID]bool{} // of the evictable, which may have two departures at one time
 	for _, departure := range r.departures.All() {
-		if !departure.Resizes {
+		if !departure.Resizes && !r.isOff(departure) && !listed[departure.Allocation] {
+			if departure.Evictable {
+				listed[departure.Allocation] = true
+			}
 			a := r.Fleet().Lookup(departure.Allocation)
 			a.Seats = slices.Clone(a.Seats)
 			residents = append(residents, Resident{a, departure.At})

@@ -26,7 +26,7 @@ type Run struct {
 	// Tally counts from the first event on, so its span must be set before that. Waits may be nil.
 	Tally account.Tally
 	Waits *account.Waits
-	// Observer, if set, is told of each event, and up to the verdict of the job that it is about.
+	// Observer, if set, is told of each event, and up to the verdict or at an eviction of the job that it is about.
 	Observer func(e *scheduler.Event, job *Job)
 	// Events counts the arrivals and departures so far.
 	Events int64
@@ -37,6 +37,9 @@ type Run struct {
 	next       workload.Arrival
 	departures Departures
 	resizes    map[place.AllocationID][]workload.Resize // those still to come
+	resizeRows map[place.AllocationID]int               // the Row of each of those
+	evictables []evictableRun                           // by allocation
+	victim     Job
 	arriving   Job
 	waiting    []Job // by ticket
 	unused     []int64
@@ -44,7 +47,7 @@ type Run struct {
 
 // New returns a run on an empty cluster. The stream is for Until, and may otherwise be nil.
 func New(c scheduler.Config, stream workload.Stream) *Run {
-	r := &Run{stream: stream, resizes: map[place.AllocationID][]workload.Resize{}}
+	r := &Run{stream: stream, resizes: map[place.AllocationID][]workload.Resize{}, resizeRows: map[place.AllocationID]int{}}
 	c.Listener = r
 	r.Scheduler = scheduler.New(c)
 	if stream != nil {
@@ -97,13 +100,21 @@ func (r *Run) Step() {
 		r.Advance(wakeAt)
 		return
 	}
-	r.Fleet().Prefetch(r.departures.First().Allocation)
-	if due := r.departures.Pop(); due.Resizes {
-		r.resize(due.At, due.Allocation)
-	} else {
-		r.End(due.At, due.Allocation)
-		r.Events++
+	if first := r.departures.First(); first.Evictable && r.isOff(first) {
+		r.departures.Pop()
+		return
 	}
+	r.Fleet().Prefetch(r.departures.First().Allocation)
+	due := r.departures.Pop()
+	if due.Resizes {
+		r.resize(due.At, due.Allocation)
+		return
+	}
+	if due.Evictable {
+		r.evictables[due.Allocation].running = false
+	}
+	r.End(due.At, due.Allocation)
+	r.Events++
 }
 
 // freeTicket returns the ticket that the arriving job will keep if it waits.
@@ -128,6 +139,8 @@ func (r *Run) Notify(e *scheduler.Event) {
 	var job *Job
 	if e.Kind <= scheduler.Cancelled {
 		job = r.answered(e)
+	} else if e.Kind == scheduler.Evicted {
+		job = r.evicted(e.Allocation)
 	}
 	if r.Observer != nil {
 		r.Observer(e, job)
@@ -147,8 +160,9 @@ func (r *Run) answered(e *scheduler.Event) *Job {
 		}
 	}
 	if e.Kind == scheduler.Started {
-		r.departures.Push(Departure{At: e.At + job.Lifetime, Allocation: e.Allocation})
+		r.awaitEnd(e.Allocation, e.Request, e.At+job.Lifetime, job.Row)
 		if job.Resizes != nil {
+			r.resizeRows[e.Allocation] = job.Row
 			r.awaitResize(e.Allocation, slices.DeleteFunc(slices.Clone(job.Resizes), func(to workload.Resize) bool { return to.After >= job.Lifetime }))
 		}
 	}
@@ -164,7 +178,8 @@ func (r *Run) awaitResize(id place.AllocationID, toCome []workload.Resize) {
 		return
 	}
 	r.resizes[id] = toCome
-	r.departures.Push(Departure{At: r.Fleet().Lookup(id).Start + toCome[0].After, Allocation: id, Resizes: true})
+	a := r.Fleet().Lookup(id)
+	r.departures.Push(Departure{At: a.Start + toCome[0].After, Allocation: id, Resizes: true, Evictable: a.Request.Evictable})
 }
 
 // resize asks for an allocation's next size. One that cannot grow goes on as it is.

@@ -3,6 +3,7 @@ package policy
 
 import (
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/evict"
 	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/place"
 )
@@ -18,6 +19,10 @@ type State struct {
 	Headroom cluster.Vector
 	// Predictor says how long requests will run. A nil one takes declarations at their word.
 	Predictor *lifetime.Predictor
+	// Evictables are the evictable requests that run. It may be nil where none does.
+	Evictables *evict.Index
+	// Victims would be evicted for the request that is being judged. They are off their seats, but Fleet.Lookup finds them.
+	Victims []place.AllocationID
 }
 
 // Policy decides for one scheduler at a time, so it may keep scratch space.

@@ -25,7 +25,8 @@ type group struct {
 }
 
 type groupKey struct {
-	shape string
+	shape     string
+	evictable bool
 	// The baselines look at nothing below.
 	habitKey
 	pricePerHour float64
@@ -109,7 +110,7 @@ type groups struct {
 }
 
 func (q *Queue) groupFor(r *cluster.Request) *group {
-	key := groupKey{shape: string(r.AppendShape(make([]byte, 0, 64)))}
+	key := groupKey{shape: string(r.AppendShape(make([]byte, 0, 64))), evictable: r.Evictable}
 	if !q.rules.Baseline {
 		key.habitKey, key.pricePerHour, key.waitsForever = habitKeyOf(r), r.PricePerHour, r.Patience >= cluster.Forever
 	}

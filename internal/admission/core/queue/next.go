@@ -50,7 +50,7 @@ func (q *Queue) expired(now cluster.Millis) *Entry {
 func (q *Queue) serveHolder(now cluster.Millis) *Entry {
 	res := &q.reservation
 	if q.rules.Strict {
-		if q.fits(q.oldest.Request) && q.admits(now, q.oldest) {
+		if q.fits(now, q.oldest.Request) && q.admits(now, q.oldest) {
 			return q.oldest
 		}
 		return nil
@@ -72,7 +72,7 @@ func (q *Queue) serveHolder(now cluster.Millis) *Entry {
 			q.following.heldSince = now
 		}
 		e := res.holder
-		if q.fits(e.Request) {
+		if q.fits(now, e.Request) {
 			q.calm = false
 			res.cancel()
 			if q.admits(now, e) {
@@ -149,27 +149,32 @@ func (q *Queue) fillGap(now cluster.Millis) *Entry {
 // candidateOf returns the member of g that should be next to start, if any can.
 func (q *Queue) candidateOf(now cluster.Millis, g *group) *Entry {
 	res, longest := &q.reservation, undeclared
-	if !q.hasRoom(g.shape) {
+	if !q.hasRoom(now, g.shape) {
 		return nil
 	}
-	if res.binds() && (!res.sparesInAll(g.shape) || !q.Fleet.HasRoom(g.shape, res)) {
+	if res.binds() && (!res.sparesInAll(g.shape) || !q.Fleet.HasRoom(g.shape, res) && !q.Judge.FitsByEvicting(now, g.shape, res)) {
 		q.NoteKeptOut(g.shape)
 		longest = lifetime.Stretched(res.startAt-now, 1/q.stretch(now, g.shape, nearlyAll))
 	}
 	return g.firstWithin(longest)
 }
 
-func (q *Queue) fits(r *cluster.Request) bool { return q.fitsInSum(r) && q.Fleet.HasRoom(r, nil) }
+func (q *Queue) fits(now cluster.Millis, r *cluster.Request) bool {
+	return q.fitsInSum(r) && q.Fleet.HasRoom(r, nil) || q.Judge.FitsByEvicting(now, r, nil)
+}
 
 // hasRoom is fits, but spares the search where this look has found no room for less.
-func (q *Queue) hasRoom(r *cluster.Request) bool {
+func (q *Queue) hasRoom(now cluster.Millis, r *cluster.Request) bool {
 	const mostMisfits = 8
 	for _, m := range q.misfits {
+		if m.Evictable && !r.Evictable {
+			continue // r may evict, which m could not
+		}
 		if r.Count >= m.Count && (m.Selector == nil || m.Selector == r.Selector) && r.Sets == nil && r.Demand.Covers(m.Demand) {
 			return false
 		}
 	}
-	fits := q.fits(r)
+	fits := q.fits(now, r)
 	if !fits && len(q.misfits) < mostMisfits && place.IsPlain(r) {
 		q.misfits = append(q.misfits, r)
 	}

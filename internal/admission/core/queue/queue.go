@@ -30,6 +30,8 @@ type Config struct {
 type Judge interface {
 	// Judge decides for a waiting request that has room, and says whether a refusal is to keep a promise.
 	Judge(now cluster.Millis, e *Entry) (verdict cluster.Verdict, forAPromise bool)
+	// FitsByEvicting reports whether evictions would make room for r under a filter, which may be nil.
+	FitsByEvicting(now cluster.Millis, r *cluster.Request, filter place.Filter) bool
 	// IsPromised reports whether r's type or customer has a promise.
 	IsPromised(r *cluster.Request) bool
 }
@@ -164,9 +166,14 @@ func (q *Queue) Started(id place.AllocationID, r *cluster.Request, seats []place
 
 // Ended notes an allocation that is about to be released.
 func (q *Queue) Ended(id place.AllocationID, r *cluster.Request, seats []place.Seat, lifetime cluster.Millis) {
+	q.Learn(r, lifetime)
+	q.Left(id, r, seats)
+}
+
+// Left is Ended for an allocation that tells nothing of lifetimes, since it was evicted.
+func (q *Queue) Left(id place.AllocationID, r *cluster.Request, seats []place.Seat) {
 	q.calm, q.following.roomMoved = false, true
 	q.ends.remove(id)
-	q.Learn(r, lifetime)
 	if r.DeclaredLifetime >= cluster.Forever {
 		q.epoch++
 	}

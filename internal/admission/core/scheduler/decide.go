@@ -17,6 +17,9 @@ type decision struct {
 	short    place.Shortfall
 	ruling   terms.Ruling
 	keptOut  bool // by the reservation
+	// victims must go for it to have those seats. They are the sets of so many requests as it evicts.
+	victims []place.AllocationID
+	evicts  int
 
 	otherSeats []place.Seat // scratch
 }
@@ -37,6 +40,7 @@ const (
 
 func (d *decision) set(r *cluster.Request, verdict cluster.Verdict, why cause) {
 	d.request, d.believed, d.verdict, d.cause, d.seats, d.ruling = r, r, verdict, why, d.seats[:0], terms.Admit
+	d.victims = d.victims[:0]
 }
 
 // decideArrival decides a new request, and reports whether it waits. If so, the decision says why it cannot start now.
@@ -67,13 +71,24 @@ func (s *Scheduler) decide(now, arrival cluster.Millis, r *cluster.Request) {
 	if s.config.Predictor != nil {
 		d.believed = s.config.Predictor.Correct(now, arrival, r)
 	}
-	if !s.findRoom() {
-		return
+	found := s.findRoom()
+	d.keptOut = found && s.queue != nil && !s.keepClear()
+	switch {
+	case s.mayEvictFor(r) && s.lacksRoom() && s.findVictims():
+		s.supposeEvicted()
+		s.judgeSeats(now - arrival)
+		s.restoreVictims()
+	case found:
+		s.judgeSeats(now - arrival)
 	}
-	d.keptOut = s.queue != nil && !s.keepClear()
+}
+
+// judgeSeats gives its verdict to a decision that has seats.
+func (s *Scheduler) judgeSeats(waited cluster.Millis) {
+	d := &s.decision
 	d.ruling = s.judge(d.believed, d.seats)
 	switch {
-	case d.ruling != terms.Admit && (s.queue == nil || !s.queue.Overrules(r, now-arrival, d.ruling == terms.ForPromise)):
+	case d.ruling != terms.Admit && (s.queue == nil || !s.queue.Overrules(d.request, waited, d.ruling == terms.ForPromise)):
 		d.verdict = cluster.Refused
 	case d.keptOut:
 		d.verdict, d.cause = cluster.NoRoom, reservation

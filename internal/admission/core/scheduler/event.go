@@ -22,8 +22,9 @@ const (
 	Cancelled             // it was called off while it waited
 	Adopted               // it was running already, so nothing was decided
 	Resized
-	Moved // by another scheduler, which may also have changed its size
-	Ended // its seats are about to be freed
+	Moved   // by another scheduler, which may also have changed its size
+	Ended   // its seats are about to be freed
+	Evicted // likewise, for a request that is about to start or grow; there is one for each of its sets
 )
 
 // Event is a step in a request's life. It and its seats hold until Notify returns.
@@ -48,6 +49,7 @@ type Event struct {
 	Seats      []place.Seat
 	Start      cluster.Millis
 	Before     place.Allocation // for Resized and Moved
+	By         Evictor          // for Evicted, which also has Set
 
 	scheduler *Scheduler
 	reason    string // once it has been asked for
@@ -55,6 +57,14 @@ type Event struct {
 
 // IsLastSet reports whether no event follows for other sets of the request.
 func (e *Event) IsLastSet() bool { return e.Kind != Started || e.Set == e.Whole.SetCount()-1 }
+
+// Evicts returns the allocations that would be evicted for the Started event of a Try, the sets of each request side by side.
+func (e *Event) Evicts() []place.AllocationID {
+	if e.Kind != Started || e.Allocation != place.NoAllocation {
+		return nil
+	}
+	return e.scheduler.decision.victims
+}
 
 // Believed returns the whole request as the policy saw it, with its declared lifetime corrected.
 func (e *Event) Believed() *cluster.Request { return e.scheduler.decision.believed }

@@ -10,7 +10,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/queue"
 )
 
-// Explain says why a request was queued, started, rejected or cancelled.
+// Explain says why a request was queued, started, rejected, cancelled or evicted.
 // It may scan the nodes; that is why events carry no reasons unasked.
 func (e *Event) Explain() string { return e.scheduler.explain(e, math.MaxInt) }
 
@@ -28,6 +28,8 @@ const quickScan = 512 // nodes
 func (s *Scheduler) explain(e *Event, mostToScan int) string {
 	d := &s.decision
 	switch {
+	case e.Kind == Evicted:
+		return s.whyEvicted(e)
 	case d.cause == unasked:
 		return "it was bound without waiting for usher"
 	case e.Kind == Started:
@@ -53,12 +55,17 @@ func (s *Scheduler) whyAdmitted(e *Event) string {
 		return fmt.Sprintf("admitted to %s, which will run it fastest, with a load index of %.3g", fleet.Name(first), fleet.LoadIndex(e.At, first))
 	case e.Whole.Count > 1:
 		why = fmt.Sprintf("admitted with all its %d copies, the first on %s", e.Whole.Count, fleet.Name(first))
+	case len(s.decision.victims) > 0:
+		why = "admitted to " + fleet.Name(first)
 	default:
 		used := slices.Clone(fleet.Used(first))
 		for j := 0; j < len(used) && e.Allocation != place.NoAllocation; j++ {
 			used[j] -= e.Request.Demand[j]
 		}
 		why = fmt.Sprintf("admitted to %s, which was %.0f%% full", fleet.Name(first), 100*used.LargestShare(fleet.Pool(first).Capacity))
+	}
+	if len(s.decision.victims) > 0 {
+		return why + inPlaceOf(s.decision.evicts)
 	}
 	if e.Whole.Fastest {
 		why += "; no node with room has a fresh report of its load"
@@ -95,6 +102,8 @@ func (s *Scheduler) whyNot(mostToScan int) string {
 }
 
 func (s *Scheduler) whyRefused(r *cluster.Request, seats []place.Seat) string {
+	s.supposeEvicted()
+	defer s.restoreVictims()
 	if s.terms != nil {
 		return s.terms.WhyNot(s.policy, &s.state, r, seats)
 	}

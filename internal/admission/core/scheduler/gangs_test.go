@@ -15,7 +15,7 @@ import (
 	"github.com/usher/usher/internal/numeric"
 )
 
-// Requests with several sets and spread never overfill a node or share a domain, and those that the
+// Requests with several sets and spread, some evictable, never overfill a node or share a domain, and those that the
 // cluster could hold and that wait for ever all start, under every order and placement rule.
 func TestGangsKeepTheirConstraintsAndAllStart(t *testing.T) {
 	for seed := range numeric.Seed(320) {
@@ -48,10 +48,15 @@ type gangs struct {
 	used    map[place.NodeID][2]cluster.Amount
 	domains map[string]bool          // of the request that is starting
 	owed    map[int]*cluster.Request // by row, those that must yet start
+
+	rowOf       map[place.AllocationID]int
+	setsRunning map[int]int // by row
+	victims     []int
 }
 
 func newGangs(t *testing.T, seed numeric.Seed, discipline queue.Discipline) *gangs {
 	g := &gangs{random: seed.Random(), used: map[place.NodeID][2]cluster.Amount{}, owed: map[int]*cluster.Request{}}
+	g.rowOf, g.setsRunning = map[place.AllocationID]int{}, map[int]int{}
 	spec, rule := &cluster.Spec{Resources: []string{"cpu", "gpu"}}, place.Rule(g.random.IntN(4))
 	for i := range 1 + g.random.IntN(4) {
 		pool := cluster.Pool{Name: fmt.Sprint("pool", i), Count: 1 + g.random.IntN(3), Capacity: cluster.Vector{g.units(4, 8), g.units(0, 2)}}
@@ -83,6 +88,7 @@ func (g *gangs) request() *cluster.Request {
 		Type: gangType, Spread: []string{"", "", cluster.ByNode, "rack"}[g.random.IntN(4)],
 		Patience: []cluster.Millis{0, 20 * cluster.Minute, cluster.Forever, cluster.Forever}[g.random.IntN(4)],
 	}
+	r.Evictable = g.random.IntN(3) == 0
 	sets := make([]cluster.Set, 1+g.random.IntN(3))
 	for k := range sets {
 		sets[k] = cluster.Set{Demand: cluster.Vector{g.units(1, 5), g.units(0, 1) * cluster.Amount(g.random.IntN(2))}, Count: 1 + g.random.IntN(2), PricePerHour: 1}
@@ -93,13 +99,27 @@ func (g *gangs) request() *cluster.Request {
 }
 
 func (g *gangs) observe(e *scheduler.Event, job *replay.Job) {
-	if e.Kind == scheduler.Ended {
+	if e.Kind == scheduler.Ended || e.Kind == scheduler.Evicted {
 		g.count(e, -1)
+		g.setsRunning[g.rowOf[e.Allocation]]--
+	}
+	if e.Kind == scheduler.Evicted {
+		g.victims = append(g.victims, job.Row)
+		if !e.Request.Evictable || e.By.Request.Evictable {
+			g.fail("%+v evicts %+v", *e.By.Request, *e.Request)
+		}
 	}
 	if e.Kind != scheduler.Started {
 		return
 	}
 	g.count(e, 1)
+	for _, row := range g.victims {
+		if g.setsRunning[row] > 0 {
+			g.fail("only a part of request %d was evicted", row)
+		}
+	}
+	g.rowOf[e.Allocation] = job.Row
+	g.setsRunning[job.Row]++
 	if e.Set == 0 {
 		g.domains = map[string]bool{}
 	}

@@ -25,7 +25,9 @@ func (s *Scheduler) Submit(now cluster.Millis, r *cluster.Request, ticket int64)
 func (s *Scheduler) Inherit(now cluster.Millis, r *cluster.Request, ticket int64) {
 	s.decision.set(r, cluster.Admitted, inherited)
 	s.state.Now = now
-	s.findRoom()
+	if !s.findRoom() && s.mayEvictFor(r) && s.lacksRoom() {
+		s.findVictims()
+	}
 	s.conclude(now, now, ticket, true)
 	s.settle(now)
 }
@@ -111,11 +113,19 @@ func (s *Scheduler) conclude(now, arrival cluster.Millis, ticket int64, atArriva
 	if d.verdict != cluster.Admitted {
 		return
 	}
+	if len(d.victims) > 0 {
+		s.evictVictims(now, Evictor{d.request, place.NoAllocation, ticket, atArrival})
+	}
+	previous := place.NoAllocation
 	for k, seats := 0, d.seats; len(seats) > 0; k++ {
 		set := d.request.Set(k)
 		e := s.answer(Started, now, arrival, ticket, atArrival)
 		e.Request, e.Set, e.Seats, e.Start = set, k, seats[:set.Count], now
 		e.Allocation, seats = s.start(set, e.Seats, now), seats[set.Count:]
+		if k > 0 {
+			s.JoinSets(previous, e.Allocation)
+		}
+		previous = e.Allocation
 		s.emit(e)
 	}
 }
@@ -131,7 +141,12 @@ func (s *Scheduler) Adopt(now cluster.Millis, a place.Allocation, ticket int64) 
 }
 
 func (s *Scheduler) start(r *cluster.Request, seats []place.Seat, start cluster.Millis) place.AllocationID {
-	id := s.allocate(r, seats, start)
+	id := s.state.Fleet.Allocate(r, seats, start)
+	if s.canBeEvicted(r) {
+		s.state.Evictables.Admit(id)
+		s.state.Evictables.Add(id)
+	}
+	s.noteTaken(r, seats, start)
 	s.state.LastNode = seats[len(seats)-1].Node
 	if s.config.RealLifetimes {
 		s.config.Predictor.Started(int(id), r, start)
@@ -156,24 +171,42 @@ func (s *Scheduler) End(now cluster.Millis, id place.AllocationID) {
 	if s.terms != nil {
 		s.terms.Ended(e.Request, now-e.Start)
 	}
+	if s.canBeEvicted(e.Request) {
+		s.state.Evictables.Forget(id)
+	}
 	s.release(id, e.Request, e.Seats, e.Start)
 	s.settle(now)
 }
 
-// allocate and release tell all who keep their own count of the room.
+// allocate puts back an allocation that has just been released.
 func (s *Scheduler) allocate(r *cluster.Request, seats []place.Seat, start cluster.Millis) place.AllocationID {
 	id := s.state.Fleet.Allocate(r, seats, start)
+	if s.canBeEvicted(r) {
+		s.state.Evictables.Add(id)
+	}
+	s.noteTaken(r, seats, start)
+	return id
+}
+
+func (s *Scheduler) release(id place.AllocationID, r *cluster.Request, seats []place.Seat, start cluster.Millis) {
+	if s.canBeEvicted(r) {
+		s.state.Evictables.Remove(id)
+	}
+	s.state.Fleet.Release(id)
+	s.noteFreed(r, seats, start)
+}
+
+// noteTaken and noteFreed tell all who keep their own count of the room.
+func (s *Scheduler) noteTaken(r *cluster.Request, seats []place.Seat, start cluster.Millis) {
 	if s.terms != nil {
 		s.terms.SeatsChanged(s.state.Fleet, seats)
 	}
 	if s.watcher != nil {
 		s.watcher.Started(&s.state, r, seats, start)
 	}
-	return id
 }
 
-func (s *Scheduler) release(id place.AllocationID, r *cluster.Request, seats []place.Seat, start cluster.Millis) {
-	s.state.Fleet.Release(id)
+func (s *Scheduler) noteFreed(r *cluster.Request, seats []place.Seat, start cluster.Millis) {
 	if s.terms != nil {
 		s.terms.SeatsChanged(s.state.Fleet, seats)
 	}

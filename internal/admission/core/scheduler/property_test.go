@@ -24,6 +24,7 @@ func TestSchedulerAgreesWithAScanOfTheNodes(t *testing.T) {
 		counts := rapid.SliceOfN(rapid.SampledFrom([]int{1, 2, 3, 5, 63, 64, 70}), 1, 3).Draw(t, "nodes by pool")
 		h := newHistory(t, numeric.Seed(rapid.Uint64().Draw(t, "seed")), counts, rapid.IntRange(1, 4).Draw(t, "resources"))
 		h.setPolicy(place.Rule(rapid.IntRange(0, 3).Draw(t, "rule")))
+		h.evictableCopies = rapid.SampledFrom([]int{0, 1, 7}).Draw(t, "most copies of an evictable request")
 		h.scatter(rapid.IntRange(0, 6).Draw(t, "requests a node"))
 		for range rapid.IntRange(1, 300).Draw(t, "steps") {
 			h.step()
@@ -78,6 +79,8 @@ type history struct {
 	// usages, the fleet keeps full nodes out of its index.
 	least         cluster.Amount
 	lowestWatched int
+	// Half of the requests of up to evictableCopies are evictable.
+	evictableCopies int
 }
 
 // A fickle policy refuses when told to, and counts what it sees running.
@@ -171,6 +174,7 @@ func (h *history) setPolicy(rule place.Rule) {
 func (h *history) scatter(perNode int) {
 	for range perNode * len(h.model.nodes) {
 		id, r := h.random.IntN(len(h.model.nodes)), &cluster.Request{Demand: h.demand(), Count: 1}
+		r.Evictable = h.evictableCopies > 0 && h.random.IntN(2) == 0
 		devices, fits := h.model.nodes[id].seat(r.Demand)
 		got := h.scheduler.Fleet().Fits(place.NodeID(id), r)
 		h.check(got == (fits && !h.model.nodes[id].closed), "Fits", got, !got)
@@ -237,6 +241,11 @@ func (h *history) arrive() {
 		w.selects("rack", "!=", some["rack"])
 	}
 	h.policy.refuse = h.random.IntN(10) == 0
+	w.Evictable = w.Count <= h.evictableCopies && h.random.IntN(2) == 0
+	if h.evictableCopies > 0 && !w.Evictable && !h.fitsWithout(w, nil) && h.fitsWithout(w, h.evictables()) {
+		h.arriveEvicting(w)
+		return
+	}
 	tried := h.scheduler.Try(0, &w.Request)
 	found, missing := h.scheduler.Found()
 

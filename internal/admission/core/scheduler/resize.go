@@ -11,16 +11,23 @@ import (
 
 // Resize puts r, which has as many copies, in the place of an allocation, on the same nodes and under the same id.
 // Shrinking always succeeds. The policy judges growth as it would a new request of that size.
-// Where it cannot grow, nothing changes, and Resize says why.
+// One that is not evictable evicts on its own nodes where it must. Where it cannot grow, nothing changes, and Resize says why.
 func (s *Scheduler) Resize(now cluster.Millis, id place.AllocationID, r *cluster.Request) (whyNot string) {
 	if s.queue != nil && s.queue.BarsGrowth(id, r.Demand) {
 		return "the room is kept for a request that waits"
 	}
 	before := s.vacate(now, id)
+	s.decision.victims = s.decision.victims[:0]
 	seats, whyNot := s.seatsAfterResize(before, r)
 	if whyNot != "" {
 		s.allocate(before.Request, before.Seats, before.Start)
 		return whyNot
+	}
+	if len(s.decision.victims) > 0 {
+		// Its id must be the last to be released, and a listener must find it running.
+		s.allocate(before.Request, before.Seats, before.Start)
+		s.evictVictims(now, Evictor{Request: r, Allocation: id})
+		s.vacate(now, id)
 	}
 	s.replace(Resized, now, before, r, seats)
 	return ""
@@ -33,12 +40,19 @@ func (s *Scheduler) seatsAfterResize(before place.Allocation, r *cluster.Request
 			return nil, fleet.Name(seat.Node) + " is closed to new demand"
 		}
 	}
+	if grows && s.mayEvictFor(r) {
+		s.decision.victims = s.state.Evictables.MakeRoomInPlace(s.decision.victims, r, before.Seats, s.evictionRules())
+	}
+	believed := s.config.Predictor.Correct(s.state.Now, s.state.Now, r)
+	s.supposeEvicted()
 	seats, short := fleet.Seats(nil, r, new(place.InPlace(before.Seats)))
+	refused := short.Missing == 0 && grows && s.judge(believed, seats) != terms.Admit
+	s.restoreVictims()
 	if short.Missing > 0 {
 		full := before.Seats[r.Count-short.Missing].Node
 		return nil, fmt.Sprintf("%s has no room for %s where it runs", fleet.Name(full), r.Demand.DescribeBriefly(fleet.Spec().Resources))
 	}
-	if believed := s.config.Predictor.Correct(s.state.Now, s.state.Now, r); grows && s.judge(believed, seats) != terms.Admit {
+	if refused {
 		return nil, s.whyRefused(believed, seats)
 	}
 	return seats, ""
@@ -59,6 +73,10 @@ func (s *Scheduler) vacate(now cluster.Millis, id place.AllocationID) place.Allo
 }
 
 func (s *Scheduler) replace(kind Kind, now cluster.Millis, before place.Allocation, r *cluster.Request, seats []place.Seat) {
+	if r.Evictable != before.Request.Evictable {
+		r = new(*r)
+		r.Evictable = before.Request.Evictable // it was admitted on those terms
+	}
 	e := s.running(kind, now, s.allocate(r, seats, before.Start))
 	e.Before = before
 	if s.queue != nil {

@@ -1,4 +1,4 @@
-// Package scheduler is a request's life, written once: it arrives, waits, starts or is rejected, changes and ends.
+// Package scheduler is a request's life, written once: it arrives, waits, starts or is rejected, changes, and ends or is evicted.
 //
 // A Scheduler takes commands and gives out events. Every driver uses it: the simulator, the backtest, training, plan,
 // the service and its counterfactual. Tallies, the learner, the decision log and the ledger only consume its events.
@@ -12,6 +12,7 @@ import (
 	"cmp"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/evict"
 	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
@@ -65,7 +66,7 @@ type Scheduler struct {
 func New(c Config) *Scheduler {
 	s := &Scheduler{config: c, wakeAt: cluster.Forever}
 	s.state = policy.State{Fleet: place.New(c.Cluster, c.Policy.Needs().Placement), LastNode: place.None, Predictor: c.Predictor}
-	s.event.scheduler = s
+	s.state.Evictables, s.event.scheduler = evict.NewIndex(s.state.Fleet), s
 	if c.Terms != nil && c.Terms.Terms().Bind() {
 		s.terms = c.Terms
 	}

@@ -32,6 +32,11 @@ func (k *Keeper) spare(fleet *place.Fleet, r *cluster.Request, j int) cluster.Am
 	return fleet.TotalCapacity()[j] - fleet.TotalUsed()[j] - k.keptFree(fleet, j) - r.Demand[j]*cluster.Amount(r.Count)
 }
 
+// UsesHeadroom reports whether r would, were it to start now.
+func (k *Keeper) UsesHeadroom(fleet *place.Fleet, r *cluster.Request) bool {
+	return k.intoHeadroom(fleet, r) >= 0
+}
+
 // intoHeadroom returns a resource whose headroom r would use, or -1.
 func (k *Keeper) intoHeadroom(fleet *place.Fleet, r *cluster.Request) int {
 	if k.HeadroomKept() > 0 {

@@ -91,6 +91,9 @@ func (l *Learner) Notify(e *scheduler.Event) {
 	switch {
 	case e.Kind == scheduler.Ended:
 		l.watch.count(l.history.Departed(e.At, e.Allocation).Type, 0, 0, 1)
+	case e.Kind == scheduler.Evicted:
+		l.watch.count(l.history.Evicted(e.At, e.Allocation).Type, 0, -1, 0)
+		l.scarce = true
 	case e.Kind == scheduler.Resized || e.Kind == scheduler.Moved:
 	case e.Kind == scheduler.Adopted || e.Set > 0:
 		l.running(e)

@@ -41,7 +41,7 @@ type History struct {
 
 type seen struct {
 	at       cluster.Millis
-	lifetime cluster.Millis // or stillRunning, or neverRan
+	lifetime cluster.Millis // or stillRunning, neverRan or cutShort
 	request  *cluster.Request
 	waited   cluster.Millis
 }
@@ -50,6 +50,9 @@ const (
 	stillRunning = -1
 	neverRan     = -2
 )
+
+// cutShort stands for the lifetime of a request that was evicted after running so long. It is its own inverse.
+func cutShort(ran cluster.Millis) cluster.Millis { return neverRan - 1 - ran }
 
 type running struct {
 	request *cluster.Request // nil while the allocation is unused
@@ -129,10 +132,23 @@ func (h *History) hold(allocation place.AllocationID, r running) {
 
 // Departed records the end of an allocation, and returns what held it.
 func (h *History) Departed(now cluster.Millis, allocation place.AllocationID) *cluster.Request {
+	return h.leave(now, allocation, true)
+}
+
+// Evicted is Departed for a run that is censored: its lifetime is known only to be longer.
+func (h *History) Evicted(now cluster.Millis, allocation place.AllocationID) *cluster.Request {
+	return h.leave(now, allocation, false)
+}
+
+func (h *History) leave(now cluster.Millis, allocation place.AllocationID, ended bool) *cluster.Request {
 	r := h.running.get(int(allocation))
-	h.tables.observe(r.request, max(now-r.start, 0), true, 1)
+	lifetime := max(now-r.start, 0)
+	h.tables.observe(r.request, lifetime, ended, 1)
+	if !ended {
+		lifetime = cutShort(lifetime)
+	}
 	if r.number >= h.window.first {
-		h.window.edit(r.number).lifetime = max(now-r.start, 0)
+		h.window.edit(r.number).lifetime = lifetime
 	}
 	*h.running.edit(int(allocation)) = running{}
 	return r.request

@@ -61,7 +61,9 @@ func (a *PastArrival) seen() seen {
 	switch a.Fate {
 	case Ended:
 		return seen{a.At, max(a.Lifetime, 0), a.Request, 0}
-	case StillRunning, Outlasted:
+	case Outlasted:
+		return seen{a.At, cutShort(max(a.Lifetime, 0)), a.Request, 0}
+	case StillRunning:
 		return seen{a.At, stillRunning, a.Request, 0}
 	default:
 		return seen{a.At, neverRan, a.Request, 0}

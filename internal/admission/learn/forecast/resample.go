@@ -111,6 +111,8 @@ func (s *sampler) add(at cluster.Millis, like *seen) {
 	switch {
 	case lifetime == neverRan:
 		lifetime = s.Lifetimes.Draw(like.request, 0, s.random)
+	case lifetime < neverRan:
+		lifetime = s.Lifetimes.Draw(like.request, cutShort(lifetime), s.random)
 	case lifetime == stillRunning && like.at < s.recalledBefore:
 		lifetime = s.Lifetimes.Draw(like.request, max(s.recalledAt-like.at, 0), s.random)
 	case lifetime == stillRunning:

@@ -73,7 +73,7 @@ func Run(ctx context.Context, trace *workload.Trace, spec *cluster.Spec, options
 	chosen := h.newSide(learner, enforcement, options.Discipline)
 	chosen.progress, chosen.reasons = options.Progress, newReasons(trace, asked)
 	if options.Decisions != nil {
-		chosen.log = newDecisionLog(options.Decisions, spec, h.patient)
+		chosen.log = newDecisionLog(options.Decisions, spec, h.patient, h.evictable)
 	}
 	sides := []*side{chosen}
 	if learner != (frozen{baseline}) || options.Terms.Bind() && !options.Plain || h.patient && options.Discipline != queue.EASY {

@@ -15,23 +15,28 @@ import (
 )
 
 // A decisionLog writes the decisions CSV in replay order: id, node, start where requests wait,
-// devices where the cluster has any, and verdict.
+// devices where the cluster has any, verdict, and evicted_by where requests are evictable.
 type decisionLog struct {
-	out                  *csv.Writer
-	hasStart, hasDevices bool
-	record               []string
-	seats                []place.Seat
-	written              int              // rows
-	early                map[int][]string // the records of rows that were decided before an earlier one
-	err                  error
+	out                                *csv.Writer
+	hasStart, hasDevices, hasEvictedBy bool
+	record                             []string
+	seats                              []place.Seat
+	written                            int // rows
+	// early has the records of the rows that wait for an earlier one, or are open themselves.
+	early map[int][]string
+	// An evictable request's row is open while it runs. rowOf finds it by the allocation of its last set.
+	open  map[int]bool
+	rowOf map[place.AllocationID]int
+	err   error
 }
 
-func newDecisionLog(w io.Writer, spec *cluster.Spec, hasStart bool) *decisionLog {
+func newDecisionLog(w io.Writer, spec *cluster.Spec, hasStart, hasEvictedBy bool) *decisionLog {
 	log := &decisionLog{
-		out: csv.NewWriter(w), hasStart: hasStart, early: map[int][]string{},
+		out: csv.NewWriter(w), hasStart: hasStart, hasEvictedBy: hasEvictedBy,
+		early: map[int][]string{}, open: map[int]bool{}, rowOf: map[place.AllocationID]int{},
 		hasDevices: slices.ContainsFunc(spec.Pools, func(p cluster.Pool) bool { return len(p.Devices) > 0 }),
 	}
-	log.err = log.out.Write(log.recordOf("id", "node", "start", "devices", "verdict"))
+	log.err = log.out.Write(log.recordOf("id", "node", "start", "devices", "verdict", "evicted_by"))
 	return log
 }
 
@@ -54,19 +59,42 @@ func (l *decisionLog) write(row int, id string, fleet *place.Fleet, e *scheduler
 			start = strconv.FormatFloat(float64(e.At)/float64(cluster.Second), 'f', -1, 64)
 		}
 	}
-	record := l.recordOf(csvcell.Escape(id), csvcell.Escape(nodes), start, devices, e.Verdict.String())
-	if row > l.written {
+	record := l.recordOf(csvcell.Escape(id), csvcell.Escape(nodes), start, devices, e.Verdict.String(), "")
+	if e.Kind == scheduler.Started && e.Request.Evictable {
+		l.open[row], l.rowOf[e.Allocation] = true, row
+	}
+	if row > l.written || l.open[row] {
 		l.early[row] = slices.Clone(record)
 		return
 	}
-	for ; record != nil && l.err == nil; record = l.early[l.written] {
+	l.writeFrom(record)
+}
+
+// ended closes the row of an allocation, if that is open. evictedBy is empty where it ran to its end.
+func (l *decisionLog) ended(id place.AllocationID, evictedBy string) {
+	row, open := l.rowOf[id]
+	if !open {
+		return
+	}
+	delete(l.rowOf, id)
+	delete(l.open, row)
+	record := l.early[row]
+	record[len(record)-1] = csvcell.Escape(evictedBy)
+	if row == l.written {
+		l.writeFrom(record)
+	}
+}
+
+// writeFrom writes the record of the next row, and those after it that are ready.
+func (l *decisionLog) writeFrom(record []string) {
+	for ; record != nil && !l.open[l.written] && l.err == nil; record = l.early[l.written] {
 		l.err = l.out.Write(record)
 		delete(l.early, l.written)
 		l.written++
 	}
 }
 
-func (l *decisionLog) recordOf(id, nodes, start, devices, verdict string) []string {
+func (l *decisionLog) recordOf(id, nodes, start, devices, verdict, evictedBy string) []string {
 	l.record = append(l.record[:0], id, nodes)
 	if l.hasStart {
 		l.record = append(l.record, start)
@@ -75,12 +103,17 @@ func (l *decisionLog) recordOf(id, nodes, start, devices, verdict string) []stri
 		l.record = append(l.record, devices)
 	}
 	l.record = append(l.record, verdict)
+	if l.hasEvictedBy {
+		l.record = append(l.record, evictedBy)
+	}
 	return l.record
 }
 
 func (l *decisionLog) flush() error {
+	clear(l.open)
+	l.writeFrom(l.early[l.written])
 	l.out.Flush()
-	return l.out.Error()
+	return cmp.Or(l.err, l.out.Error())
 }
 
 func perSeat(seats []place.Seat, describe func(place.Seat) string) string {

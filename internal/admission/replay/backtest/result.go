@@ -93,6 +93,9 @@ type Tally struct {
 	Refused  int     `json:"refused"`
 	NoRoom   int     `json:"no_room"`
 	TooLarge int     `json:"too_large"`
+	// Evicted are among the Admitted, and Evictable counts those of them that could have been.
+	Evicted   int `json:"evicted"`
+	Evictable int `json:"admitted_evictable,omitempty"`
 }
 
 // Rejected returns how many were not admitted, for whatever reason.
@@ -110,11 +113,16 @@ func (t *Tally) Add(other Tally) {
 	t.Refused += other.Refused
 	t.NoRoom += other.NoRoom
 	t.TooLarge += other.TooLarge
+	t.Evicted += other.Evicted
+	t.Evictable += other.Evictable
 }
 
 func tallyOf(tally *account.Tally, row *account.Row) Tally {
 	count := func(v cluster.Verdict) int { return int(row.Verdicts[v]) }
-	return Tally{tally.RevenueOf(row, tally.To), count(cluster.Admitted), count(cluster.Refused), count(cluster.NoRoom), count(cluster.TooLarge)}
+	return Tally{
+		Revenue: tally.RevenueOf(row, tally.To), Admitted: count(cluster.Admitted), Refused: count(cluster.Refused),
+		NoRoom: count(cluster.NoRoom), TooLarge: count(cluster.TooLarge), Evicted: int(row.Evicted), Evictable: int(row.AdmittedEvictable),
+	}
 }
 
 // Group is the requests of one type or one customer.

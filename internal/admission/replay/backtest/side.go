@@ -21,10 +21,11 @@ const copiesPerCheck = 256
 
 // A history is what all sides of a comparison share.
 type history struct {
-	trace    *workload.Trace
-	scenario *workload.Scenario
-	window   window
-	patient  bool // whether any request would wait
+	trace     *workload.Trace
+	scenario  *workload.Scenario
+	window    window
+	patient   bool // whether any request would wait
+	evictable bool // whether any could be evicted
 	// types and customers start with those who ask for the most revenue.
 	types, customers []Group
 }
@@ -32,7 +33,7 @@ type history struct {
 func newHistory(trace *workload.Trace, spec *cluster.Spec, options *Options) *history {
 	h := &history{
 		trace: trace, scenario: &workload.Scenario{Cluster: spec, Types: options.Types, Terms: options.Terms},
-		window: windowOf(trace), patient: HasPatience(trace),
+		window: windowOf(trace), patient: HasPatience(trace), evictable: HasEvictable(trace),
 	}
 	h.types, h.customers = h.groupBy(typeOf, &trace.Types), h.groupBy(customerOf, &trace.Customers)
 	return h
@@ -151,7 +152,14 @@ func (s *side) observe(e *scheduler.Event, job *replay.Job) {
 	if e.Kind == scheduler.Started || e.Kind == scheduler.Resized {
 		s.peakFullness = max(s.peakFullness, s.run.Fleet().Fullness())
 	}
+	if e.Kind == scheduler.Ended && s.log != nil {
+		s.log.ended(e.Allocation, "")
+	}
 	if job == nil {
+		return
+	}
+	if e.Kind == scheduler.Evicted {
+		s.noteEviction(job.Row, e)
 		return
 	}
 	row := &s.trace.Rows[job.Row]

@@ -21,7 +21,7 @@ const ChartedGroups = 7
 
 // Flow is how some requests fared over time.
 type Flow struct {
-	RevenuePerHour, RejectedPerHour []float64
+	RevenuePerHour, RejectedPerHour, EvictedPerHour []float64
 }
 
 // A timeline gathers a Timeline from events.
@@ -35,8 +35,8 @@ type timeline struct {
 }
 
 type flow struct {
-	revenue  level
-	rejected [Periods]float64
+	revenue           level
+	rejected, evicted [Periods]float64
 }
 
 func newTimeline(h *history) *timeline {
@@ -57,6 +57,11 @@ func (t *timeline) count(e *scheduler.Event) {
 		t.run(e.At, e.Request, 1)
 	case scheduler.Ended:
 		t.run(e.At, e.Request, -1)
+	case scheduler.Evicted:
+		t.run(e.At, e.Request, -1)
+		if period, _ := t.window.locate(e.At); e.Set == 0 {
+			t.eachFlow(e.Request, func(f *flow) { f.evicted[period] += ratio(Periods, t.window.hours()) })
+		}
 	case scheduler.Resized:
 		t.run(e.At, e.Before.Request, -1)
 		t.run(e.At, e.Request, 1)
@@ -103,7 +108,7 @@ func (t *timeline) result() Timeline {
 	flows := func(gathered ...flow) []Flow {
 		done := make([]Flow, len(gathered))
 		for k := range gathered {
-			done[k] = Flow{gathered[k].revenue.means(), gathered[k].rejected[:]}
+			done[k] = Flow{gathered[k].revenue.means(), gathered[k].rejected[:], gathered[k].evicted[:]}
 		}
 		return done
 	}

@@ -14,7 +14,8 @@ import (
 // Driver is a scheduler that remembers its latest answer.
 type Driver struct {
 	*scheduler.Scheduler
-	latest Answer
+	latest  Answer
+	evicted []place.AllocationID
 }
 
 // Answer is what a request of one set was told at its arrival.
@@ -23,6 +24,7 @@ type Answer struct {
 	Allocation place.AllocationID // place.NoAllocation unless it started
 	Seats      []place.Seat
 	Why        string
+	Evicted    []place.AllocationID
 }
 
 // New returns a driver of an empty cluster. The keeper, whose terms are enforced, may be nil.
@@ -34,6 +36,7 @@ func New(spec *cluster.Spec, p policy.Policy, keeper *terms.Keeper) *Driver {
 
 // Ask submits r and returns the answer.
 func (d *Driver) Ask(now cluster.Millis, r *cluster.Request) Answer {
+	d.evicted = nil
 	d.Submit(now, r, 0)
 	return d.latest
 }
@@ -45,7 +48,10 @@ func (d *Driver) Occupy(node place.NodeID, r *cluster.Request) place.AllocationI
 
 // Notify implements scheduler.Listener.
 func (d *Driver) Notify(e *scheduler.Event) {
+	if e.Kind == scheduler.Evicted {
+		d.evicted = append(d.evicted, e.Allocation)
+	}
 	if e.AtArrival {
-		d.latest = Answer{e.Verdict, e.Allocation, slices.Clone(e.Seats), e.Explain()}
+		d.latest = Answer{e.Verdict, e.Allocation, slices.Clone(e.Seats), e.Explain(), d.evicted}
 	}
 }

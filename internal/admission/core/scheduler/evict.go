@@ -1,0 +1,138 @@
+package scheduler
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/evict"
+	"github.com/usher/usher/internal/admission/core/place"
+)
+
+// Evictor is the request that takes an evicted one's place.
+type Evictor struct {
+	Request *cluster.Request // with all its sets
+	// Allocation is its own where it runs already, and grows. Otherwise it is place.NoAllocation,
+	// and Ticket and AtArrival are those of the Started event that follows.
+	Allocation place.AllocationID
+	Ticket     int64
+	AtArrival  bool
+}
+
+// Evictables returns the evictable requests that run, to read.
+func (s *Scheduler) Evictables() *evict.Index { return s.state.Evictables }
+
+// JoinSets says that an allocation which has just been adopted is the next set of the same request as previous.
+// The sets of a request are evicted together.
+func (s *Scheduler) JoinSets(previous, id place.AllocationID) {
+	if s.canBeEvicted(s.state.Fleet.Lookup(id).Request) {
+		s.state.Evictables.Join(previous, id)
+	}
+}
+
+// canBeEvicted is false under another scheduler, since only that one could stop the request.
+func (s *Scheduler) canBeEvicted(r *cluster.Request) bool { return r.Evictable && !s.config.Follows }
+
+func (s *Scheduler) mayEvictFor(r *cluster.Request) bool {
+	return s.state.Evictables.Len() > 0 && !r.Evictable
+}
+
+// lacksRoom reports whether the latest decision found no room, or only room that is reserved or is headroom.
+func (s *Scheduler) lacksRoom() bool {
+	d := &s.decision
+	if d.verdict != cluster.Admitted {
+		return d.verdict == cluster.NoRoom
+	}
+	return d.keptOut || s.state.Headroom != nil && s.terms.UsesHeadroom(s.state.Fleet, d.request)
+}
+
+func (s *Scheduler) evictionRules() evict.Rules { return evict.Rules{Headroom: s.state.Headroom} }
+
+// findVictims gives the latest decision seats that evictions would free, and reports whether there are any.
+func (s *Scheduler) findVictims() bool {
+	d := &s.decision
+	var filter place.Filter
+	if s.queue != nil {
+		var barred bool
+		filter, barred = s.queue.KeepClear(s.state.Now, d.request)
+		if barred {
+			return false
+		}
+	}
+	d.otherSeats, d.victims = s.state.Evictables.MakeRoom(d.otherSeats[:0], d.victims[:0], d.request, filter, s.evictionRules())
+	if len(d.victims) == 0 {
+		return false
+	}
+	d.seats, d.otherSeats = d.otherSeats, d.seats
+	d.verdict, d.keptOut, d.short = cluster.Admitted, false, place.Shortfall{}
+	d.evicts = s.state.Evictables.Requests(d.victims)
+	return true
+}
+
+// FitsByEvicting implements queue.Judge.
+func (j judge) FitsByEvicting(now cluster.Millis, r *cluster.Request, filter place.Filter) bool {
+	if !j.mayEvictFor(r) {
+		return false
+	}
+	j.state.Now = now
+	_, victims := j.state.Evictables.MakeRoom(nil, nil, r, filter, j.evictionRules())
+	return len(victims) > 0
+}
+
+// supposeEvicted takes the latest decision's victims off their seats until restoreVictims,
+// so that a request is judged in the state that it would start in.
+func (s *Scheduler) supposeEvicted() {
+	s.state.Victims = s.decision.victims
+	for _, id := range s.decision.victims {
+		r, seats, start := s.state.Fleet.Parts(id)
+		s.state.Evictables.Remove(id)
+		s.state.Fleet.Vacate(r, seats)
+		s.noteFreed(r, seats, start)
+	}
+}
+
+func (s *Scheduler) restoreVictims() {
+	for _, id := range s.state.Victims {
+		r, seats, start := s.state.Fleet.Parts(id)
+		s.state.Fleet.Occupy(r, seats)
+		s.state.Evictables.Add(id)
+		s.noteTaken(r, seats, start)
+	}
+	s.state.Victims = nil
+}
+
+// evictVictims ends the latest decision's victims. Their lifetimes stay unknown, so nothing learns one from them.
+func (s *Scheduler) evictVictims(now cluster.Millis, by Evictor) {
+	victims, set := s.decision.victims, 0
+	for i, id := range victims {
+		e := s.running(Evicted, now, id)
+		e.Set, e.By, e.reason = set, by, ""
+		set++
+		if i+1 == len(victims) || !s.state.Evictables.SameRequest(id, victims[i+1]) {
+			set = 0
+		}
+		if s.queue != nil {
+			s.queue.Left(id, e.Request, e.Seats)
+		}
+		s.emit(e)
+		if s.config.RealLifetimes {
+			s.config.Predictor.Interrupted(int(id), now)
+		}
+		s.state.Evictables.Forget(id)
+		s.release(id, e.Request, e.Seats, e.Start)
+	}
+}
+
+func (s *Scheduler) whyEvicted(e *Event) string {
+	const longest = 100 * 365 * cluster.Day // that a time.Duration is sure to hold
+	ran := (time.Duration(min(e.At-e.Start, longest)) * time.Millisecond).Round(time.Second)
+	return fmt.Sprintf("evicted from %s after %v, to make room for a request of type %s",
+		s.state.Fleet.Name(e.Seats[0].Node), ran, e.By.Request.Type.Text)
+}
+
+func inPlaceOf(requests int) string {
+	if requests == 1 {
+		return ", in place of 1 evictable request"
+	}
+	return fmt.Sprintf(", in place of %d evictable requests", requests)
+}
