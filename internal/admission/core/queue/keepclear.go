@@ -11,10 +11,20 @@ import (
 // unless that is nil. If it is barred, it may not start at all.
 func (q *Queue) KeepClear(now cluster.Millis, r *cluster.Request) (filter place.Filter, barred bool) {
 	res := &q.reservation
-	if !res.binds() || q.endsBeforeReservation(now, r) {
+	if !q.reservationBinds(r) || q.endsBeforeReservation(now, r) {
 		return nil, false
 	}
 	return res, q.couldSpoil(now, r) || !res.sparesInAll(r)
+}
+
+// reservationBinds reports whether r must heed the reservation. Room is not kept for an evictable
+// request against one that could evict it as soon as it had started.
+func (q *Queue) reservationBinds(r *cluster.Request) bool {
+	if !q.reservation.binds() {
+		return false
+	}
+	holder := q.reservation.holder.Request
+	return !holder.Evictable || r.Evictable || q.Follows || holder.PriorityTier > r.PriorityTier
 }
 
 // Spares reports whether r on those seats would take nothing that is reserved.
@@ -25,7 +35,7 @@ func (q *Queue) Spares(r *cluster.Request, seats []place.Seat) bool {
 // BarsGrowth reports whether an allocation, were it to need demand instead, would take room that is reserved.
 func (q *Queue) BarsGrowth(id place.AllocationID, demand cluster.Vector) bool {
 	res := &q.reservation
-	if !res.binds() || res.isLeaver(id) {
+	if !q.reservationBinds(q.Fleet.Lookup(id).Request) || res.isLeaver(id) {
 		return false // the holder starts only once a leaver has gone
 	}
 	a := q.Fleet.Lookup(id)

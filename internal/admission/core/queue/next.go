@@ -152,7 +152,7 @@ func (q *Queue) candidateOf(now cluster.Millis, g *group) *Entry {
 	if !q.hasRoom(now, g.shape) {
 		return nil
 	}
-	if res.binds() && (!res.sparesInAll(g.shape) || !q.Fleet.HasRoom(g.shape, res) && !q.Judge.FitsByEvicting(now, g.shape, res)) {
+	if q.reservationBinds(g.shape) && (!res.sparesInAll(g.shape) || !q.Fleet.HasRoom(g.shape, res) && !q.Judge.FitsByEvicting(now, g.shape, res)) {
 		q.NoteKeptOut(g.shape)
 		longest = lifetime.Stretched(res.startAt-now, 1/q.stretch(now, g.shape, nearlyAll))
 	}
