@@ -22,6 +22,14 @@ type Order struct {
 	Selector string
 	// Spread is "node", or a label: no two copies share a value of it.
 	Spread string
+	// SpreadGroup extends Spread to all the requests that name the same group.
+	SpreadGroup string
+	// Evictable lets it be ended early, to make room for a request that is not evictable.
+	// A higher PriorityTier starts before a lower one. Where either is nil, the type's holds.
+	Evictable    *bool
+	PriorityTier *int32
+	// User and JobName help to predict its lifetime.
+	User, JobName string
 
 	DeclaredLifetime time.Duration // how long it says that it will run
 	Patience         time.Duration // how long it would wait for room
@@ -42,12 +50,18 @@ type sentOrder struct {
 	PatienceSec         float64  `json:"patience,omitempty"`
 	ExpiresAfterSec     float64  `json:"expires_after,omitempty"`
 	Placement           string   `json:"placement,omitempty"`
+	SpreadGroup         string   `json:"spread_group,omitempty"`
+	Evictable           *bool    `json:"evictable,omitempty"`
+	PriorityTier        *int32   `json:"priority_tier,omitempty"`
+	User                string   `json:"user,omitempty"`
+	JobName             string   `json:"job_name,omitempty"`
 }
 
 func (o Order) call(id string) httpcall.Call {
 	body := sentOrder{
 		Type: o.Type, Demand: o.Demand, PricePerHour: o.PricePerHour, Count: o.Count, Customer: o.Customer, Selector: o.Selector, Spread: o.Spread,
 		DeclaredLifetimeSec: o.DeclaredLifetime.Seconds(), PatienceSec: o.Patience.Seconds(), ExpiresAfterSec: o.ExpiresAfter.Seconds(),
+		SpreadGroup: o.SpreadGroup, Evictable: o.Evictable, PriorityTier: o.PriorityTier, User: o.User, JobName: o.JobName,
 	}
 	if o.Fastest {
 		body.Placement = "fastest"
@@ -80,6 +94,11 @@ type Request struct {
 	Demand       Amounts `json:"demand"`
 	PricePerHour float64 `json:"price_per_hour"`
 	Count        int     `json:"count"`
+	SpreadGroup  string  `json:"spread_group,omitempty"`
+	Evictable    bool    `json:"evictable,omitempty"`
+	PriorityTier int32   `json:"priority_tier,omitempty"`
+	User         string  `json:"user,omitempty"`
+	JobName      string  `json:"job_name,omitempty"`
 
 	ArrivedAt time.Time `json:"arrived_at"`
 	StartedAt time.Time `json:"started_at,omitzero"`

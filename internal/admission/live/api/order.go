@@ -31,12 +31,18 @@ type order struct {
 	Patience         quantity            `json:"patience,omitempty" doc:"How long it would wait for room, or forever."`
 	ExpiresAfter     quantity            `json:"expires_after,omitempty" doc:"It releases itself once it has run this long. It may not be 0."`
 	Placement        string              `json:"placement,omitempty" enum:"fastest" doc:"Seat it on the node that reports the lowest load index."`
+	SpreadGroup      string              `json:"spread_group,omitempty" doc:"Extends spread to all the requests that name the same group."`
+	Evictable        *bool               `json:"evictable,omitempty" doc:"It may be ended early, to make room for a request that is not evictable."`
+	PriorityTier     *int32              `json:"priority_tier,omitempty" doc:"A higher tier starts before a lower one. 0 by default."`
+	User             string              `json:"user,omitempty" doc:"Who asked. It helps to predict the lifetime."`
+	JobName          string              `json:"job_name,omitempty" doc:"What the user calls the work. It helps to predict the lifetime."`
 }
 
 func (o order) parse() (catalog.Order, error) {
 	parsed := catalog.Order{
 		Type: o.Type, Customer: o.Customer, Selector: string(o.Selector), Spread: o.Spread,
 		PricePerHour: o.PricePerHour, Fastest: o.Placement == fastestPlacement,
+		SpreadGroup: o.SpreadGroup, Evictable: o.Evictable, PriorityTier: o.PriorityTier, User: o.User, JobName: o.JobName,
 	}
 	if o.Placement != "" && !parsed.Fastest {
 		return parsed, fault.Usage("placement "+spelling.Quote(o.Placement)+" is unknown", `write "fastest", or leave it out`)

@@ -53,6 +53,7 @@ type Catalog struct {
 
 	mutex     sync.Mutex
 	customers map[string]*cluster.Name // with no numbers, since the service keeps nothing by a customer's
+	names     map[string]*cluster.Name // of users, jobs and spread groups; apart, since they can be far more
 	demands   map[string]*demand
 	selectors map[string]*cluster.Selector
 	requests  map[requestKey]*cluster.Request
@@ -72,7 +73,10 @@ type requestKey struct {
 	count              int
 	declared, patience cluster.Millis
 	spread             string
-	fastest            bool
+	fastest, evictable bool
+	priorityTier       int32
+
+	spreadGroup, user, jobName *cluster.Name
 }
 
 // New returns a catalog that knows the cluster file's names.
@@ -83,6 +87,7 @@ func New(options Options) *Catalog {
 		terms: &s.Terms, accepts: options.Accepts, patience: options.Patience,
 		demands: map[string]*demand{}, selectors: map[string]*cluster.Selector{}, requests: map[requestKey]*cluster.Request{},
 		customers: map[string]*cluster.Name{}, hasTerms: map[string]bool{}, spellings: map[spelt]string{}, Types: newTypes(options),
+		names: map[string]*cluster.Name{},
 	}
 	if c.accepts == nil { // another scheduler mentions all that a request takes
 		c.unasked = workload.Unasked(c.Resources)
@@ -153,11 +158,22 @@ func remember[K comparable, V any](cache map[K]V, key K, value V) {
 	cache[key] = value
 }
 
+// shareName returns nil for no text. A cache forgets, so equal names may yet be two pointers.
+func shareName(cache map[string]*cluster.Name, text string) *cluster.Name {
+	name := cache[text]
+	if name == nil && text != "" {
+		name = &cluster.Name{Text: text}
+		remember(cache, text, name)
+	}
+	return name
+}
+
 // Request returns a row as the scheduler sees it, and makes the row share its demand.
 func (c *Catalog) Request(row *ledger.Request, vector cluster.Vector) (*cluster.Request, error) {
 	key := requestKey{
 		typeName: c.Types.use(MaxTypes, row.Type, row.Arrival), pricePerHour: row.PricePerHour, count: row.Count,
 		declared: row.DeclaredLifetime, patience: row.Patience, spread: row.Spread, fastest: row.Fastest,
+		evictable: row.Evictable, priorityTier: row.PriorityTier,
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
@@ -168,11 +184,8 @@ func (c *Catalog) Request(row *ledger.Request, vector cluster.Vector) (*cluster.
 		}
 		remember(c.selectors, row.Selector, key.selector)
 	}
-	key.customer = c.customers[row.Customer]
-	if key.customer == nil && row.Customer != "" {
-		key.customer = &cluster.Name{Text: row.Customer}
-		remember(c.customers, row.Customer, key.customer)
-	}
+	key.customer, key.spreadGroup = shareName(c.customers, row.Customer), shareName(c.names, row.SpreadGroup)
+	key.user, key.jobName = shareName(c.names, row.User), shareName(c.names, row.JobName)
 	key.demand = c.share(vector)
 	row.Demand = key.demand.byName
 	r := c.requests[key]
@@ -180,6 +193,7 @@ func (c *Catalog) Request(row *ledger.Request, vector cluster.Vector) (*cluster.
 		r = &cluster.Request{
 			Type: key.typeName, Customer: key.customer, Demand: key.demand.vector, PricePerHour: key.pricePerHour, Count: key.count,
 			DeclaredLifetime: key.declared, Patience: key.patience, Selector: key.selector, Spread: key.spread, Fastest: key.fastest,
+			Evictable: key.evictable, PriorityTier: key.priorityTier, SpreadGroup: key.spreadGroup, User: key.user, JobName: key.jobName,
 		}
 		remember(c.requests, key, r)
 	}

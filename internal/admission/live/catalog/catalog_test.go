@@ -59,3 +59,43 @@ func TestANewCustomerKeepsItsNameHoweverManyCameBefore(t *testing.T) {
 		t.Errorf("%d names are kept", len(c.customers))
 	}
 }
+
+func TestTheNamesOfUsersAndJobsTakeBoundedMemory(t *testing.T) {
+	c := twoNodes(t)
+	for i := range maxShared + 2 {
+		o := Order{Type: "vm", User: fmt.Sprint("u", i), JobName: fmt.Sprint("j", i), SpreadGroup: fmt.Sprint("g", i), Demand: oneCore}
+		r := must(c.Prepare("a", &o)).Asked
+		if r.User.Text != o.User || r.JobName.Text != o.JobName || r.SpreadGroup.Text != o.SpreadGroup {
+			t.Fatalf("%+v is known as %+v", o, r)
+		}
+	}
+	if len(c.names) > maxShared || len(c.requests) > maxShared {
+		t.Errorf("%d names and %d requests are kept", len(c.names), len(c.requests))
+	}
+}
+
+func TestAnOrderOverrulesItsTypeEvenWithFalseOrZero(t *testing.T) {
+	s := must(config.Parse("cluster.yaml", []byte("{nodes: [{name: n, count: 2, capacity: {cpu: 8}}], types: [{name: spot, demand: {cpu: 1}}]}")))
+	s.Types[0].Request.Evictable, s.Types[0].Request.PriorityTier, s.Types[0].Request.SpreadGroup = true, -1, NameOf("all")
+	c := New(Options{Scenario: s})
+	if r := must(c.Prepare("a", &Order{Type: "spot"})).Asked; !r.Evictable || r.PriorityTier != -1 || TextOf(r.SpreadGroup) != "all" {
+		t.Errorf("the type supplied %+v", r)
+	}
+	own := Order{Type: "spot", Evictable: new(false), PriorityTier: new(int32(0)), SpreadGroup: "own"}
+	if r := must(c.Prepare("a", &own)).Asked; r.Evictable || r.PriorityTier != 0 || TextOf(r.SpreadGroup) != "own" {
+		t.Errorf("the order became %+v", r)
+	}
+}
+
+func TestEachFieldOfAnOrderChangesItsDigest(t *testing.T) {
+	seen := map[int64]bool{}
+	for i, o := range []Order{
+		{}, {Spread: "a"}, {SpreadGroup: "a"}, {User: "a"}, {JobName: "a"}, {Customer: "a"},
+		{Evictable: new(true)}, {Evictable: new(false)}, {PriorityTier: new(int32(0))}, {PriorityTier: new(int32(1))},
+	} {
+		if seen[o.Digest()] {
+			t.Errorf("order %d passes for an earlier one", i)
+		}
+		seen[o.Digest()] = true
+	}
+}

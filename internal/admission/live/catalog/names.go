@@ -86,6 +86,7 @@ func (c *Catalog) ExampleTypes() []workload.Type {
 	for _, slot := range c.Types.taken() {
 		if r := slot.example; r != nil && len(types) < most && (r.Type.Text != otherType || c.known[otherType] != nil) {
 			example := *r
+			example.User, example.JobName = nil, nil
 			if example.DeclaredLifetime = 0; c.accepts != nil {
 				example.Selector = nil // a policy file could not hold it
 			}
@@ -93,4 +94,20 @@ func (c *Catalog) ExampleTypes() []workload.Type {
 		}
 	}
 	return types
+}
+
+// TextOf returns a name as the ledger keeps it, which is "" for none.
+func TextOf(name *cluster.Name) string {
+	if name == nil {
+		return ""
+	}
+	return name.Text
+}
+
+// NameOf undoes TextOf. The name has no number.
+func NameOf(text string) *cluster.Name {
+	if text == "" {
+		return nil
+	}
+	return &cluster.Name{Text: text}
 }

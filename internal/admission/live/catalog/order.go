@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -28,6 +29,10 @@ type Order struct {
 	Count                                    int // 0 where left out
 	DeclaredLifetime, Patience, ExpiresAfter cluster.Millis
 	Fastest                                  bool
+	SpreadGroup, User, JobName               string
+	// These are nil where left out, since false and 0 overrule a type.
+	Evictable    *bool
+	PriorityTier *int32
 }
 
 // CheckText refuses what a database, a log or a terminal would not keep as it is.
@@ -65,7 +70,9 @@ func (o *Order) check() error {
 		return failure.New(failure.Invalid, "declared_lifetime, patience and expires_after must be from 0 to %d seconds", units.MaxTime/cluster.Second)
 	}
 	return cmp.Or(CheckText("type", o.Type, MaxNameBytes), CheckText("customer", o.Customer, MaxNameBytes),
-		CheckText("selector", o.Selector, MaxTextBytes), CheckText("spread", o.Spread, MaxTextBytes), CheckPrice(o.PricePerHour))
+		CheckText("selector", o.Selector, MaxTextBytes), CheckText("spread", o.Spread, MaxTextBytes), CheckPrice(o.PricePerHour),
+		CheckText("spread_group", o.SpreadGroup, MaxNameBytes), CheckText("user", o.User, MaxNameBytes),
+		CheckText("job_name", o.JobName, MaxNameBytes))
 }
 
 // Digest identifies the order as it was sent, whatever the cluster file then supplied.
@@ -88,9 +95,21 @@ func (o *Order) Digest() int64 {
 	if o.Fastest {
 		text("fastest")
 	}
-	if o.Spread != "" {
-		text("spread")
-		text(o.Spread)
+	named := func(field, value string) {
+		if value != "" {
+			text(field)
+			text(value)
+		}
+	}
+	named("spread", o.Spread)
+	named("spread_group", o.SpreadGroup)
+	named("user", o.User)
+	named("job_name", o.JobName)
+	if o.Evictable != nil {
+		named("evictable", strconv.FormatBool(*o.Evictable))
+	}
+	if o.PriorityTier != nil {
+		named("priority_tier", strconv.Itoa(int(*o.PriorityTier)))
 	}
 	if o.PricePerHour != nil {
 		text("price")
@@ -143,7 +162,8 @@ func (c *Catalog) complete(id string, o *Order) (row ledger.Request, demand clus
 		r.PricePerHour = *o.PricePerHour
 	}
 	if known := c.known[o.Type]; known != nil {
-		r.Demand = known.Request.Demand
+		r.Demand, r.Evictable, r.PriorityTier = known.Request.Demand, known.Request.Evictable, known.Request.PriorityTier
+		r.SpreadGroup = known.Request.SpreadGroup
 		r.PricePerHour, priced = known.Supply(&r, r.PricePerHour, priced)
 		if c.accepts != nil { // another scheduler states both in full, so the type supplies neither
 			r.Demand, r.Patience = nil, min(o.Patience, cluster.Forever)
@@ -168,7 +188,8 @@ func (c *Catalog) complete(id string, o *Order) (row ledger.Request, demand clus
 	return ledger.Request{
 		ID: id, Type: typeName, Customer: o.Customer, Selector: r.Selector.String(), PricePerHour: r.PricePerHour, Count: max(r.Count, 1),
 		DeclaredLifetime: o.DeclaredLifetime, Patience: cmp.Or(r.Patience, c.patience), ExpiresAfter: o.ExpiresAfter,
-		Spread: r.Spread, Fastest: o.Fastest,
+		Spread: r.Spread, Fastest: o.Fastest, Evictable: *cmp.Or(o.Evictable, &r.Evictable), PriorityTier: *cmp.Or(o.PriorityTier, &r.PriorityTier),
+		SpreadGroup: cmp.Or(o.SpreadGroup, TextOf(r.SpreadGroup)), User: o.User, JobName: o.JobName,
 	}, r.Demand, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/ingest"
 	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/admission/learn/forecast"
+	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/numeric"
 )
@@ -136,12 +137,11 @@ func (s *survey) request(row *ledger.Request) cluster.Request {
 	r := cluster.Request{
 		Type: s.types.Intern(row.Type), PricePerHour: row.PricePerHour, Count: row.Count,
 		DeclaredLifetime: row.DeclaredLifetime, Patience: row.Patience, Spread: row.Spread, Fastest: row.Fastest,
-		Demand: make(cluster.Vector, len(s.resources)),
+		Demand: make(cluster.Vector, len(s.resources)), Evictable: row.Evictable, PriorityTier: row.PriorityTier,
+		Customer: catalog.NameOf(row.Customer), User: catalog.NameOf(row.User), JobName: catalog.NameOf(row.JobName),
+		SpreadGroup: catalog.NameOf(row.SpreadGroup),
 	}
 	r.Selector, _ = cluster.ParseSelector(row.Selector) // it was checked on arrival
-	if row.Customer != "" {
-		r.Customer = &cluster.Name{Text: row.Customer}
-	}
 	for j, name := range s.resources {
 		r.Demand[j] = row.Demand[name]
 	}

@@ -82,15 +82,16 @@ func (m Importer) ledgerRows(rows []workload.Row, shift cluster.Millis) ([]*ledg
 			Position: int64(i - len(rows)), ID: from.ID, Type: r.Type.Text, Selector: r.Selector.String(), Demand: m.Catalog.Named(r.Demand),
 			Spread: r.Spread, PricePerHour: r.PricePerHour, Count: r.Count, DeclaredLifetime: r.DeclaredLifetime, Status: ledger.Released,
 			Arrival: from.Arrival + shift, Start: from.Arrival + shift, End: from.Arrival + shift + from.Lifetime, Verdict: ledger.VerdictOf(cluster.Admitted),
-		}
-		if r.Customer != nil {
-			row.Customer = r.Customer.Text
+			Customer: catalog.TextOf(r.Customer), User: catalog.TextOf(r.User), JobName: catalog.TextOf(r.JobName),
+			SpreadGroup: catalog.TextOf(r.SpreadGroup), Evictable: r.Evictable, PriorityTier: r.PriorityTier,
 		}
 		if row.End > end {
 			row.End, row.Verdict = end, ledger.StillRunning
 		}
 		if err := cmp.Or(catalog.CheckText("id", row.ID, catalog.MaxTextBytes), catalog.CheckText("type", row.Type, catalog.MaxTextBytes),
-			catalog.CheckText("customer", row.Customer, catalog.MaxTextBytes), catalog.CheckText("selector", row.Selector, catalog.MaxTextBytes)); err != nil {
+			catalog.CheckText("customer", row.Customer, catalog.MaxTextBytes), catalog.CheckText("selector", row.Selector, catalog.MaxTextBytes),
+			catalog.CheckText("user", row.User, catalog.MaxTextBytes), catalog.CheckText("job_name", row.JobName, catalog.MaxTextBytes),
+			catalog.CheckText("spread_group", row.SpreadGroup, catalog.MaxTextBytes)); err != nil {
 			return nil, err
 		}
 		row.Type = m.Catalog.Types.UseImported(r.Type.Text).Text

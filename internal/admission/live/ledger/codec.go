@@ -62,9 +62,16 @@ func undecodable(err error) error {
 	return damage("a row cannot be decoded (" + err.Error() + ")")
 }
 
-func toJSON[T *storedHead | *Shape | string](value T) string {
+func toJSON[T *storedHead | *Shape | string | []string](value T) string {
 	encoded, _ := json.Marshal(value) // these types hold nothing that can fail
 	return string(encoded)
+}
+
+func idsJSON(ids []string) string {
+	if ids == nil {
+		return "null"
+	}
+	return toJSON(ids)
 }
 
 // amountsJSON and seatsJSON write what encoding/json would, without reflection: they run for every request.

@@ -28,10 +28,22 @@ func opensFormat2(t *testing.T, fresh func() place) {
 	same(t, "held", s.Held, []*Request{{Position: 2, ID: "web", Digest: 7, Type: "small", Spread: "zone", Count: 1,
 		Demand: Amounts{"cpu": cluster.Unit}, PricePerHour: 0.1, Status: Admitted, Arrival: 2000, Start: 2000, Changed: 2,
 		Seats: []Seat{{Node: "gpu-1"}}, Verdict: VerdictOf(cluster.Admitted), Reason: "admitted", Policy: 1,
-		Shadow: true, Counterfactual: VerdictOf(cluster.Refused), CounterfactualReason: "keeping room", HeldUntil: cluster.Forever}})
+		Shadow: true, Counterfactual: VerdictOf(cluster.Refused), CounterfactualReason: "keeping room", HeldUntil: cluster.Forever,
+		PriorityTier: -3, SpreadGroup: "front", User: "ann", JobName: "nightly", Reported: true, Evicts: []string{"spot"}, NoticeUntil: 32000}})
+	evicted, err := store.Evictions(t.Context(), 0, 10)
+	check(t, err)
+	same(t, "evicted", evicted, []*Request{{Position: 1, ID: "spot", Digest: 6, Type: "small", Count: 1, Evictable: true,
+		Demand: Amounts{"cpu": cluster.Unit}, PricePerHour: 0.02, Status: Evicted, Arrival: 1000, Start: 1000, End: 2000, Changed: 2,
+		Seats: []Seat{{Node: "gpu-1"}}, Verdict: VerdictOf(cluster.Admitted), Reason: "admitted", Policy: 1,
+		Shadow: true, Counterfactual: WasEvicted, EvictedBy: "web", EvictionNumber: 1, NoticeUntil: 32000}})
+	same(t, "evictions", s.Head.Evictions, 1)
+	hours, err := store.Tallies(t.Context(), 0, cluster.Hour)
+	check(t, err)
+	same(t, "tallies", hours, []Tally{{Type: "small", Arrivals: 2, Refused: 1, Revenue: 1.5, AdmitAllRevenue: 1.25, Forecast: -1,
+		Evicted: 2, AdmitAllEvicted: 1, PlacementGain: 0.125, Reported: 1}})
 	state := []byte(`{"version":1}`)
 	same(t, "accounts", s.Accounts, []Account{{Queue, "a", state}, {ShadowTerms, "a", state}, {Terms, "a", state}})
-	same(t, "requests", positions(t, store, Filter{}), []int64{2})
+	same(t, "requests", positions(t, store, Filter{}), []int64{1, 2})
 	latest, err := leader.Latest(t.Context(), []string{"early"})
 	check(t, err)
 	same(t, "tombstone", latest["early"], &Request{Position: 3, ID: "early", Status: Tombstone, Arrival: 5000, End: 5000, Changed: 3})

@@ -12,12 +12,15 @@ const (
 
 	format1Requests = `SELECT position, id_hash, id, digest, type, customer, selector, copies, declared_lifetime, patience,
 		expires_after, fastest, arrived, demand, price_per_hour, status, started, ended, changed, seats, verdict, policy, held_until,
-		'' AS spread,
+		'' AS spread, false AS evictable, 0 AS priority_tier, '' AS spread_group, '' AS user_name, '' AS job_name,
+		false AS reported, 'null' AS evicts, '' AS evicted_by, 0 AS eviction_number, 0 AS notice_until,
 		` + format1Shadow + ` AS shadow,
 		CASE WHEN ` + format1Shadow + ` THEN substr(twin_verdict, 9) ELSE twin_verdict END AS counterfactual,
 		CASE WHEN ` + format1Splits + ` THEN substr(reason, 1, ` + format1Cut + ` - 1) ELSE reason END AS reason,
 		CASE WHEN ` + format1Splits + ` THEN substr(reason, ` + format1Cut + ` + 37) ELSE '' END AS counterfactual_reason
 		FROM usher_requests`
+
+	format1Tallies = `SELECT *, 0 AS evicted, 0 AS twin_evicted, CAST(0 AS DOUBLE PRECISION) AS placement_gain, 0 AS reported FROM usher_tallies`
 
 	format1Accounts = `SELECT 'terms' AS scope, name, state FROM usher_accounts WHERE name NOT LIKE 'shadow: %'
 		UNION ALL SELECT 'shadow terms', substr(name, 9), state FROM usher_accounts WHERE name LIKE 'shadow: %'`
@@ -26,6 +29,7 @@ const (
 var format1Tables = strings.NewReplacer(
 	"FROM usher_requests", "FROM ("+format1Requests+") AS usher_requests",
 	"FROM usher_accounts", "FROM ("+format1Accounts+") AS usher_accounts",
+	"FROM usher_tallies", "FROM ("+format1Tallies+") AS usher_tallies",
 )
 
 // inFormat returns a query for a ledger that is read without being migrated. The format of any other is 0.

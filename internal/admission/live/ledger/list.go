@@ -108,3 +108,12 @@ func (f Filter) page(window span, limit int) statement {
 	s.sql, s.args = s.sql+f.order()+" LIMIT ?", append(s.args, limit)
 	return s
 }
+
+// Evictions returns the evicted requests with a number above after, by number: at most limit, or a page of them.
+func (s *Store) Evictions(ctx context.Context, after int64, limit int) ([]*Request, error) {
+	var found []*Request
+	page := sqlWith(requests.selectAll+" WHERE eviction_number > 0 AND eviction_number > ? ORDER BY eviction_number LIMIT ?",
+		after, min(limit, pageRows))
+	err := s.query(ctx, page, requests.collect(&found))
+	return found, err
+}

@@ -37,6 +37,8 @@ func drawInt(t *rapid.T) int64 { return rapid.Int64().Draw(t, "number") }
 func drawRequest(t *rapid.T, position int64) *Request {
 	return drawChange(t, Request{Position: position, ID: anyName.Draw(t, "id"), Digest: drawInt(t), Type: anyName.Draw(t, "type"),
 		Customer: anyText.Draw(t, "customer"), Selector: anyText.Draw(t, "selector"), Spread: anyText.Draw(t, "spread"),
+		SpreadGroup: anyText.Draw(t, "group"), User: anyText.Draw(t, "user"), JobName: anyText.Draw(t, "job name"),
+		Evictable: rapid.Bool().Draw(t, "evictable"), PriorityTier: rapid.Int32().Draw(t, "tier"),
 		Count:            rapid.IntRange(1, 9).Draw(t, "count"),
 		DeclaredLifetime: drawTime(t), Patience: drawTime(t), ExpiresAfter: drawTime(t), Fastest: rapid.Bool().Draw(t, "fastest"), Arrival: drawTime(t)})
 }
@@ -46,6 +48,8 @@ func drawChange(t *rapid.T, r Request) *Request {
 	r.Status, r.Start, r.End, r.Changed, r.Policy = anyStatus.Draw(t, "status"), drawTime(t), drawTime(t), drawInt(t), drawInt(t)
 	r.Verdict, r.Reason, r.Shadow = Verdict(anyText.Draw(t, "verdict")), anyText.Draw(t, "reason"), rapid.Bool().Draw(t, "shadow")
 	r.Counterfactual, r.CounterfactualReason = Verdict(anyText.Draw(t, "counterfactual")), anyText.Draw(t, "its reason")
+	r.Reported, r.EvictedBy, r.EvictionNumber, r.NoticeUntil = rapid.Bool().Draw(t, "reported"), anyText.Draw(t, "by"), drawInt(t), drawTime(t)
+	r.Evicts = rapid.SampledFrom([][]string{nil, validNames}).Draw(t, "evicts")
 	r.HeldUntil = drawTime(t) - 1
 	if r.Status == Waiting || r.Status == Admitted {
 		r.HeldUntil = cluster.Forever
@@ -79,7 +83,7 @@ func (m *model) drawBatch(t *rapid.T) *Batch {
 	}
 	m.requests = append(m.requests, b.Arrived...)
 	m.head = Head{position, drawTime(t), validName.Draw(t, "last"), validName.Draw(t, "configured"), rapid.Bool().Draw(t, "shadow"), rapid.Bool().Draw(t, "mirrored"),
-		drawInt(t), drawTime(t)}
+		drawInt(t), drawInt(t), drawTime(t)}
 	b.Head = new(m.head)
 
 	for _, name := range rapid.SliceOfNDistinct(anyName, 0, 5, rapid.ID).Draw(t, "keys") {
@@ -95,7 +99,7 @@ func (m *model) drawBatch(t *rapid.T) *Batch {
 		}
 		event := Event{name, anyText.Draw(t, "type"), drawTime(t), drawTime(t), anyFloat.Draw(t, "factor"), anyText.Draw(t, "note")}
 		tally := Tally{drawTime(t) % 3, name, drawInt(t), drawInt(t), drawInt(t), drawInt(t), drawInt(t), drawInt(t),
-			anyFloat.Draw(t, "revenue"), anyFloat.Draw(t, "admit-all's revenue"), anyFloat.Draw(t, "forecast")}
+			anyFloat.Draw(t, "revenue"), anyFloat.Draw(t, "admit-all's revenue"), anyFloat.Draw(t, "forecast"), drawInt(t), drawInt(t), anyFloat.Draw(t, "gain"), drawInt(t)}
 		b.Nodes, b.Events, b.Tallies = append(b.Nodes, node), append(b.Events, event), append(b.Tallies, tally)
 		m.nodes[name], m.events[name], m.tallies[Tally{Hour: tally.Hour, Type: name}] = node, event, tally
 	}

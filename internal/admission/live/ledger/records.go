@@ -20,6 +20,7 @@ const (
 	Admitted Status = "admitted"
 	Rejected Status = "rejected"
 	Released Status = "released"
+	Evicted  Status = "evicted" // it was ended early, to make room
 	// Tombstone is no request, but the release of an id that was unknown: its order may still be on the way.
 	// Only Leader.Latest returns such a row.
 	Tombstone Status = "tombstone"
@@ -33,6 +34,8 @@ const (
 	Undecided Verdict = "waiting"
 	// StillRunning is the verdict of an imported row that was still running when its trace ended.
 	StillRunning Verdict = "still running"
+	// WasEvicted is the counterfactual's verdict on a request that it admitted and later evicted.
+	WasEvicted Verdict = "evicted"
 )
 
 // storedVerdicts are part of the format, whatever cluster.Verdict prints.
@@ -64,7 +67,9 @@ type Request struct {
 	PricePerHour                             float64 // per copy
 	Count                                    int
 	DeclaredLifetime, Patience, ExpiresAfter cluster.Millis // 0 where not given
-	Fastest                                  bool
+	Fastest, Evictable                       bool
+	PriorityTier                             int32
+	SpreadGroup, User, JobName               string
 
 	Status Status
 	// Start is 0 unless it was admitted. End is 0 while it is live; a rejection ends it too.
@@ -74,6 +79,18 @@ type Request struct {
 	Verdict             Verdict
 	Reason              string
 	Policy              int64 // the version that decided
+	// Reported is true once the caller has stated what really became of it: where it runs, or that it was refused.
+	Reported bool
+
+	// Evicts has the ids of the requests that were evicted for it.
+	Evicts []string
+	// EvictedBy is the id of the request that took its place, where that is known.
+	EvictedBy string
+	// EvictionNumber counts the ledger's evictions from 1, with no gaps. It is 0 unless the request was evicted.
+	EvictionNumber int64
+	// NoticeUntil is when an evicted request must have stopped, or when an admitted one's room will have been vacated.
+	// It is 0 where no notice runs.
+	NoticeUntil cluster.Millis
 
 	// Counterfactual is the verdict of the rule that it is compared with: the policy if Shadow, and else admit-all.
 	Shadow               bool
@@ -148,7 +165,7 @@ type Event struct {
 }
 
 // Tally sums up one type in one hour. It is written whole, replacing the one with its key.
-// The figures that are not admit-all's are the policy's, in shadow mode too.
+// The figures that are not admit-all's are the policy's, in shadow mode too. There, admit-all's are those of the real cluster.
 type Tally struct {
 	Hour cluster.Millis // the start of the hour; with Type, the key
 	Type string
@@ -158,6 +175,10 @@ type Tally struct {
 	Imported                            int64 // arrivals in an imported trace, which count for forecasts alone
 	Revenue, AdmitAllRevenue            float64
 	Forecast                            float64 // arrivals, as expected when the hour began; below 0 for none
+	Evicted, AdmitAllEvicted            int64
+	// PlacementGain is what admitting all that fits, with the policy's placement, earned over AdmitAllRevenue.
+	PlacementGain float64
+	Reported      int64 // arrivals in shadow mode whose real outcome is known
 }
 
 // Scope says what keeps an account.
@@ -187,6 +208,8 @@ type Head struct {
 	Shadow     bool   `json:"shadow,omitempty"`
 	// Mirrored is true if the requests are another scheduler's.
 	Mirrored bool `json:"mirrored,omitempty"`
+	// Evictions is the number of the latest eviction.
+	Evictions int64 `json:"evictions,omitempty"`
 	// The tallies cover the arrivals up to TalliedPosition, and the revenue up to TalliedAt.
 	TalliedPosition int64          `json:"tallied_position"`
 	TalliedAt       cluster.Millis `json:"tallied_at"`

@@ -73,10 +73,10 @@ func (t table[T]) collect(records *[]T) func(*sql.Rows) error {
 
 const (
 	fixedColumns = "position, id_hash, id, digest, type, customer, selector, spread, copies, declared_lifetime, patience, " +
-		"expires_after, fastest, arrived"
+		"expires_after, fastest, arrived, evictable, priority_tier, spread_group, user_name, job_name"
 	changingColumns = "demand, price_per_hour, status, started, ended, changed, seats, verdict, reason, policy, " +
-		"shadow, counterfactual, counterfactual_reason, held_until"
-	changingWidth = 14
+		"shadow, counterfactual, counterfactual_reason, held_until, reported, evicts, evicted_by, eviction_number, notice_until"
+	changingWidth = 19
 )
 
 var updateRequest = "UPDATE usher_requests SET (" + changingColumns + ") = (" + repeated("?", changingWidth) + ") WHERE position = ?"
@@ -84,7 +84,8 @@ var updateRequest = "UPDATE usher_requests SET (" + changingColumns + ") = (" + 
 func changingValues(args []any, r *Request) []any {
 	return append(args, amountsJSON(r.Demand), r.PricePerHour, string(r.Status), int64(r.Start), int64(r.End), r.Changed,
 		seatsJSON(r.Seats), escape(string(r.Verdict)), escape(r.Reason), r.Policy,
-		r.Shadow, escape(string(r.Counterfactual)), escape(r.CounterfactualReason), int64(r.HeldUntil))
+		r.Shadow, escape(string(r.Counterfactual)), escape(r.CounterfactualReason), int64(r.HeldUntil),
+		r.Reported, idsJSON(r.Evicts), escape(r.EvictedBy), r.EvictionNumber, int64(r.NoticeUntil))
 }
 
 var requests = table[*Request]{
@@ -96,16 +97,19 @@ var requests = table[*Request]{
 			hash = hashID(r.ID)
 		}
 		return changingValues(append(args, r.Position, hash, escape(r.ID), r.Digest, escape(r.Type), escape(r.Customer), escape(r.Selector),
-			escape(r.Spread), int64(r.Count), int64(r.DeclaredLifetime), int64(r.Patience), int64(r.ExpiresAfter), r.Fastest, int64(r.Arrival)), r)
+			escape(r.Spread), int64(r.Count), int64(r.DeclaredLifetime), int64(r.Patience), int64(r.ExpiresAfter), r.Fastest, int64(r.Arrival),
+			r.Evictable, int64(r.PriorityTier), escape(r.SpreadGroup), escape(r.User), escape(r.JobName)), r)
 	},
 	func(record **Request) []any {
 		r := new(Request)
 		*record = r
 		return []any{&r.Position, new(any), (*text)(&r.ID), &r.Digest, (*text)(&r.Type), (*text)(&r.Customer), (*text)(&r.Selector),
 			(*text)(&r.Spread), &r.Count, (*int64)(&r.DeclaredLifetime), (*int64)(&r.Patience), (*int64)(&r.ExpiresAfter), &r.Fastest, (*int64)(&r.Arrival),
+			&r.Evictable, &r.PriorityTier, (*text)(&r.SpreadGroup), (*text)(&r.User), (*text)(&r.JobName),
 			fromJSON(&r.Demand), &r.PricePerHour, (*string)(&r.Status), (*int64)(&r.Start), (*int64)(&r.End), &r.Changed,
 			fromJSON(&r.Seats), (*text)(&r.Verdict), (*text)(&r.Reason), &r.Policy,
-			&r.Shadow, (*text)(&r.Counterfactual), (*text)(&r.CounterfactualReason), (*int64)(&r.HeldUntil)}
+			&r.Shadow, (*text)(&r.Counterfactual), (*text)(&r.CounterfactualReason), (*int64)(&r.HeldUntil),
+			&r.Reported, fromJSON(&r.Evicts), (*text)(&r.EvictedBy), &r.EvictionNumber, (*int64)(&r.NoticeUntil)}
 	},
 }
 
@@ -155,13 +159,14 @@ var accounts = table[Account]{
 
 var tallies = table[Tally]{
 	newReplacingLayout("usher_tallies",
-		"hour, type, arrivals, refused, no_room, too_large, twin_rejected, imported, revenue, twin_revenue, forecast", "hour, type"),
+		"hour, type, arrivals, refused, no_room, too_large, twin_rejected, imported, revenue, twin_revenue, forecast, "+
+			"evicted, twin_evicted, placement_gain, reported", "hour, type"),
 	func(args []any, t *Tally) []any {
 		return append(args, int64(t.Hour), escape(t.Type), t.Arrivals, t.Refused, t.NoRoom, t.TooLarge, t.AdmitAllRejected, t.Imported,
-			t.Revenue, t.AdmitAllRevenue, t.Forecast)
+			t.Revenue, t.AdmitAllRevenue, t.Forecast, t.Evicted, t.AdmitAllEvicted, t.PlacementGain, t.Reported)
 	},
 	func(t *Tally) []any {
 		return []any{(*int64)(&t.Hour), (*text)(&t.Type), &t.Arrivals, &t.Refused, &t.NoRoom, &t.TooLarge, &t.AdmitAllRejected, &t.Imported,
-			&t.Revenue, &t.AdmitAllRevenue, &t.Forecast}
+			&t.Revenue, &t.AdmitAllRevenue, &t.Forecast, &t.Evicted, &t.AdmitAllEvicted, &t.PlacementGain, &t.Reported}
 	},
 }

@@ -23,6 +23,11 @@ type Request struct {
 	PricePerHour float64        `json:"price_per_hour"`
 	Count        int            `json:"count"`
 	Spread       string         `json:"spread,omitempty"`
+	SpreadGroup  string         `json:"spread_group,omitempty"`
+	Evictable    bool           `json:"evictable,omitempty"`
+	PriorityTier int32          `json:"priority_tier,omitempty"`
+	User         string         `json:"user,omitempty"`
+	JobName      string         `json:"job_name,omitempty"`
 
 	ArrivedAt time.Time `json:"arrived_at"`
 	StartedAt time.Time `json:"started_at,omitzero"`
@@ -53,6 +58,7 @@ func RequestOf(row *ledger.Request) Request {
 	r := Request{
 		ID: row.ID, Status: row.Status, Nodes: make([]string, len(row.Seats)), Reasons: []string{row.Reason},
 		Type: row.Type, Customer: row.Customer, Demand: row.Demand, PricePerHour: row.PricePerHour, Count: row.Count, Spread: row.Spread,
+		SpreadGroup: row.SpreadGroup, Evictable: row.Evictable, PriorityTier: row.PriorityTier, User: row.User, JobName: row.JobName,
 		ArrivedAt: Time(row.Arrival), StartedAt: Time(row.Start), EndedAt: Time(row.End),
 		Position: row.Position, PolicyVersion: row.Policy,
 	}

@@ -5,6 +5,23 @@ ALTER TABLE usher_requests ADD COLUMN spread TEXT NOT NULL DEFAULT '';
 ALTER TABLE usher_requests ADD COLUMN shadow BOOLEAN NOT NULL DEFAULT false;
 ALTER TABLE usher_requests ADD COLUMN counterfactual_reason TEXT NOT NULL DEFAULT '';
 
+-- It also adds what real clusters say of a request, and evictions: the status 'evicted', and the key "evictions" in the head.
+ALTER TABLE usher_requests ADD COLUMN evictable BOOLEAN NOT NULL DEFAULT false;
+ALTER TABLE usher_requests ADD COLUMN priority_tier BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE usher_requests ADD COLUMN spread_group TEXT NOT NULL DEFAULT '';
+ALTER TABLE usher_requests ADD COLUMN user_name TEXT NOT NULL DEFAULT '';
+ALTER TABLE usher_requests ADD COLUMN job_name TEXT NOT NULL DEFAULT '';
+ALTER TABLE usher_requests ADD COLUMN reported BOOLEAN NOT NULL DEFAULT false;
+ALTER TABLE usher_requests ADD COLUMN evicts TEXT NOT NULL DEFAULT 'null';
+ALTER TABLE usher_requests ADD COLUMN evicted_by TEXT NOT NULL DEFAULT '';
+ALTER TABLE usher_requests ADD COLUMN eviction_number BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE usher_requests ADD COLUMN notice_until BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX usher_requests_evicted ON usher_requests (eviction_number) WHERE eviction_number > 0;
+ALTER TABLE usher_tallies ADD COLUMN evicted BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE usher_tallies ADD COLUMN twin_evicted BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE usher_tallies ADD COLUMN placement_gain DOUBLE PRECISION NOT NULL DEFAULT 0;
+ALTER TABLE usher_tallies ADD COLUMN reported BIGINT NOT NULL DEFAULT 0;
+
 -- Text that starts with " is stored quoted, so it is not split. Neither is one whose second part would need quoting.
 UPDATE usher_requests SET shadow = true, counterfactual = substr(counterfactual, 9) WHERE counterfactual LIKE 'shadow: %';
 UPDATE usher_requests SET
