@@ -20,6 +20,8 @@ const (
 type Spec struct {
 	Resources []string
 	Pools     []Pool
+	// Site is nil where the operator has set no rules.
+	Site *Site
 }
 
 // Pool is a group of identical nodes.
@@ -97,7 +99,7 @@ func (s *Spec) LargestNode() Vector {
 
 // Scaled returns a copy with about factor times the nodes of each pool, and at least one.
 func (s *Spec) Scaled(factor float64) *Spec {
-	scaled := &Spec{Resources: s.Resources, Pools: slices.Clone(s.Pools)}
+	scaled := &Spec{Resources: s.Resources, Pools: slices.Clone(s.Pools), Site: s.Site}
 	for i := range scaled.Pools {
 		pool := &scaled.Pools[i]
 		if count := max(int(float64(pool.Count)*factor+0.5), 1); count != pool.Count {

@@ -18,15 +18,23 @@ func (q *Queue) stretch(now cluster.Millis, r *cluster.Request, share float64) f
 	return q.Predictor.Stretch(now, r, share)
 }
 
+// declaredLifetime returns what r declares, or else what the discipline assumes, which may be 0.
+func (q *Queue) declaredLifetime(r *cluster.Request) cluster.Millis {
+	if r.DeclaredLifetime == 0 && q.rules.RanksByDeclared {
+		return cluster.Hour
+	}
+	return r.DeclaredLifetime
+}
+
 // believedLifetime returns the time within which r can be relied on to end, or 0 if it declares none.
 func (q *Queue) believedLifetime(now cluster.Millis, r *cluster.Request) cluster.Millis {
-	return lifetime.Stretched(r.DeclaredLifetime, q.stretch(now, r, nearlyAll))
+	return lifetime.Stretched(q.declaredLifetime(r), q.stretch(now, r, nearlyAll))
 }
 
 // endsBeforeReservation reports whether r, if it starts now, will be gone when the holder starts.
 func (q *Queue) endsBeforeReservation(now cluster.Millis, r *cluster.Request) bool {
 	longest := undeclared
-	if r.DeclaredLifetime > 0 {
+	if q.declaredLifetime(r) > 0 {
 		longest = min(q.believedLifetime(now, r), undeclared)
 	}
 	return longest <= q.reservation.startAt-now

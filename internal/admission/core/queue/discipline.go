@@ -11,9 +11,10 @@ type Discipline interface {
 	// String is the name that users give.
 	String() string
 	Rules() Rules
-	// Rank says how strongly a request calls for the reservation or a gap. Of equals, the first to come goes first.
-	// It is asked only about the oldest of those that are alike.
+	// Rank says how strongly a request calls for a reservation, and GapRank for a gap. Of equals, the first to come
+	// goes first. They are asked only about the oldest of those that are alike, and decide only within a tier.
 	Rank(now cluster.Millis, e *Entry, q *Queue) float64
+	GapRank(now cluster.Millis, e *Entry, q *Queue) float64
 }
 
 // Disciplines lists them all. A new one takes a file of its own and a line here; see docs/extending.md.
@@ -22,6 +23,8 @@ var Disciplines = []Discipline{
 	Revenue,
 	Slowdown,
 	EASY,
+	EASYSJBF,
+	WFP3,
 	FCFS,
 }
 
@@ -41,7 +44,12 @@ type Rules struct {
 	// Strict lets nothing pass the first to come, so there is neither a reservation nor a gap to fill.
 	Strict bool
 	// OldestEvery gives every so many-th reservation to whoever has waited longest, which bounds every wait.
+	// With 0, none does.
 	OldestEvery int
+	// Reranks gives a reservation to whoever ranks highest at each event. One that was given by age stays put.
+	Reranks bool
+	// RanksByDeclared tells requests apart by their exact declared lifetimes, and assumes an hour where there is none.
+	RanksByDeclared bool
 	// Predicts has the queue learn lifetimes, for ExpectedMillis.
 	Predicts bool
 	// OverrulesPolicy starts a request that has patience even if the policy would refuse it. The terms still bind.

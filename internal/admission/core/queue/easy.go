@@ -13,3 +13,5 @@ func (easy) String() string { return "easy" }
 func (easy) Rules() Rules { return Rules{Baseline: true, OldestEvery: 1} }
 
 func (easy) Rank(cluster.Millis, *Entry, *Queue) float64 { return 0 }
+
+func (easy) GapRank(cluster.Millis, *Entry, *Queue) float64 { return 0 }

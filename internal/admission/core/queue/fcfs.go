@@ -12,3 +12,5 @@ func (fcfs) String() string { return "fcfs" }
 func (fcfs) Rules() Rules { return Rules{Baseline: true, Strict: true} }
 
 func (fcfs) Rank(cluster.Millis, *Entry, *Queue) float64 { return 0 }
+
+func (fcfs) GapRank(cluster.Millis, *Entry, *Queue) float64 { return 0 }

@@ -27,6 +27,7 @@ type group struct {
 type groupKey struct {
 	shape     string
 	evictable bool
+	declared  cluster.Millis // only where the discipline ranks by it
 	// The baselines look at nothing below.
 	habitKey
 	pricePerHour float64
@@ -39,13 +40,6 @@ const (
 	vacant     = undeclared + 1
 )
 
-func declaredOf(r *cluster.Request) cluster.Millis {
-	if r.DeclaredLifetime == 0 {
-		return undeclared
-	}
-	return min(r.DeclaredLifetime, undeclared)
-}
-
 func (g *group) add(e *Entry) {
 	if len(g.members) == len(g.least)/2 {
 		g.repack()
@@ -53,7 +47,7 @@ func (g *group) add(e *Entry) {
 	e.group, e.slot = g, len(g.members)
 	g.members = append(g.members, e)
 	g.size++
-	g.set(e.slot, declaredOf(e.Request))
+	g.set(e.slot, e.declared)
 }
 
 // repack closes the gaps, and leaves room for at least as many again.
@@ -111,6 +105,9 @@ type groups struct {
 
 func (q *Queue) groupFor(r *cluster.Request) *group {
 	key := groupKey{shape: string(r.AppendShape(make([]byte, 0, 64))), evictable: r.Evictable}
+	if q.rules.RanksByDeclared {
+		key.declared = r.DeclaredLifetime
+	}
 	if !q.rules.Baseline {
 		key.habitKey, key.pricePerHour, key.waitsForever = habitKeyOf(r), r.PricePerHour, r.Patience >= cluster.Forever
 	}

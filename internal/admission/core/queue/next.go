@@ -62,6 +62,12 @@ func (q *Queue) serveHolder(now cluster.Millis) *Entry {
 		q.nodeChanges, q.epoch = q.Fleet.NodeChanges(), q.epoch+1
 		res.outdated, q.calm = true, false
 	}
+	if q.rules.Reranks && res.holder != nil && !res.byAge {
+		if best := q.best(now, false); best != nil && best != res.holder {
+			res.cancel()
+			res.holder, q.calm = best, false
+		}
+	}
 	// Each try that fails rules a group out, so this ends.
 	for {
 		if res.holder == nil {
@@ -103,7 +109,16 @@ func (a ranked) precedes(b ranked) bool {
 
 // nextHolder picks by rank, but every few turns by age.
 func (q *Queue) nextHolder(now cluster.Millis) *Entry {
-	byAge := (q.turns+1)%q.rules.OldestEvery == 0
+	byAge := q.rules.OldestEvery > 0 && (q.turns+1)%q.rules.OldestEvery == 0
+	best := q.best(now, byAge)
+	if best != nil {
+		q.turns, q.reservation.byAge = q.turns+1, byAge
+	}
+	return best
+}
+
+// best returns the oldest or the highest in rank of those who may hold a reservation, or nil.
+func (q *Queue) best(now cluster.Millis, byAge bool) *Entry {
 	var best ranked
 	if byAge && q.mayHold(now, q.oldest) {
 		best.entry = q.oldest
@@ -118,9 +133,6 @@ func (q *Queue) nextHolder(now cluster.Millis) *Entry {
 			}
 		}
 	}
-	if best.entry != nil {
-		q.turns++
-	}
 	return best.entry
 }
 
@@ -129,7 +141,7 @@ func (q *Queue) fillGap(now cluster.Millis) *Entry {
 	q.candidates, q.misfits = q.candidates[:0], q.misfits[:0]
 	for _, g := range q.groups.inView() {
 		if e := q.candidateOf(now, g); e != nil {
-			q.candidates = append(q.candidates, ranked{e, q.Discipline.Rank(now, e, q)})
+			q.candidates = append(q.candidates, ranked{e, q.Discipline.GapRank(now, e, q)})
 		}
 	}
 	slices.SortFunc(q.candidates, func(a, b ranked) int {

@@ -62,7 +62,7 @@ func (q *Queue) plan(now, latest cluster.Millis, filter place.Filter) bool {
 		for b := range place.Batches(leaver.Request, leaver.Seats) {
 			if q.Headroom != nil || q.Fleet.Pool(b.Node).Accepts(r) {
 				placement.Without(b)
-				declared = declared && leaver.Request.DeclaredLifetime > 0
+				declared = declared && q.declaredLifetime(leaver.Request) > 0
 			}
 		}
 	}

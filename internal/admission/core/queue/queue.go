@@ -72,7 +72,8 @@ type Entry struct {
 	Ticket  int64
 	Arrival cluster.Millis
 
-	number       int64 // in order of joining
+	number       int64          // in order of joining
+	declared     cluster.Millis // its lifetime as its group sorts it
 	older, newer *Entry
 	group        *group // nil for one that waits outside the queue
 	slot         int    // in the group
@@ -117,6 +118,7 @@ func (q *Queue) Join(arrival cluster.Millis, r *cluster.Request, ticket int64) *
 		e = new(Entry)
 	}
 	*e = Entry{Request: r, Ticket: ticket, Arrival: arrival, number: q.joined, older: q.newest, timer: noTimer}
+	e.declared = min(cmp.Or(q.declaredLifetime(r), undeclared), undeclared)
 	if q.newest == nil {
 		q.oldest = e
 	} else {

@@ -13,6 +13,7 @@ import (
 type reservation struct {
 	fleet   *place.Fleet
 	holder  *Entry
+	byAge   bool // the holder has it for being the oldest
 	planned bool
 	startAt cluster.Millis
 	// declared is true where startAt rests on declared lifetimes alone.

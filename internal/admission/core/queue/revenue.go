@@ -15,3 +15,5 @@ func (revenue) Rules() Rules { return Rules{OldestEvery: 8} }
 func (revenue) Rank(_ cluster.Millis, e *Entry, _ *Queue) float64 {
 	return float64(float32(e.Request.RevenuePerHour() / e.ClusterShare()))
 }
+
+func (r revenue) GapRank(now cluster.Millis, e *Entry, q *Queue) float64 { return r.Rank(now, e, q) }

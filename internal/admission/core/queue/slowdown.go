@@ -36,3 +36,5 @@ func (slowdown) Rank(now cluster.Millis, e *Entry, q *Queue) float64 {
 	}
 	return float64(now-e.Arrival+1) * math.Sqrt(min(e.ClusterShare(), wideShare)) / lifetime
 }
+
+func (s slowdown) GapRank(now cluster.Millis, e *Entry, q *Queue) float64 { return s.Rank(now, e, q) }
