@@ -26,7 +26,14 @@ type Options struct {
 	NoScheduler   bool
 	MostAllocated bool     // kube-scheduler packs, by CPU, memory and disk, where by default it spreads
 	SchedulerQPS  int      // its calls a second to the API server; 0 for more than it can make
-	Controllers   []string // of kube-controller-manager, such as "replicaset-controller"; none if empty
+	Controllers   []string // of kube-controller-manager, such as WorkloadControllers; it does not run if there are none
+}
+
+// WorkloadControllers make, replace and clean up the pods of the built-in workloads, and see to their quotas and claims.
+var WorkloadControllers = []string{
+	"deployment-controller", "replicaset-controller", "statefulset-controller", "job-controller",
+	"garbage-collector-controller", "resourcequota-controller", "resourceclaim-controller",
+	"persistentvolume-binder-controller",
 }
 
 // Cluster is a running control plane, with RBAC on.
@@ -99,7 +106,7 @@ func (c *Cluster) startAPIServer() error {
 		"--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--cert-dir=.",
 		"--authorization-mode=RBAC", "--token-auth-file=tokens.csv", "--service-account-issuer=kubetest",
 		"--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
-		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
+		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection")
 }
 
 func (c *Cluster) makeCredentials(port int) error {

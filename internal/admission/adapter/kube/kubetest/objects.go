@@ -3,6 +3,7 @@ package kubetest
 import (
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,4 +52,14 @@ func GatedPod(namespace, name, requests string) *corev1.Pod {
 	pod := Pod(namespace, name, requests)
 	pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: names.Gate}}
 	return pod
+}
+
+// Job describes a Job that runs so many pods at once, each to completion and with the given Resources.
+func Job(namespace, name string, pods int32, requests string) *batchv1.Job {
+	spec := Pod(namespace, name, requests).Spec
+	spec.RestartPolicy = corev1.RestartPolicyNever
+	return &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{}, Annotations: map[string]string{}},
+		Spec:       batchv1.JobSpec{Parallelism: &pods, Completions: new(pods), Template: corev1.PodTemplateSpec{Spec: spec}},
+	}
 }

@@ -14,17 +14,25 @@ var ErrUnavailable = errors.New("no kube-apiserver in .tools/kube/bin or on the 
 
 // findPrograms returns the one folder from which all programs are taken, so that their versions agree.
 func findPrograms() (string, error) {
-	dir, err := os.Getwd()
-	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if path, err := exec.LookPath(filepath.Join(dir, ".tools", "kube", "bin", "kube-apiserver")); err == nil {
-			return filepath.Dir(path), nil
-		}
+	path, err := exec.LookPath(filepath.Join(Root(), ".tools", "kube", "bin", "kube-apiserver"))
+	if err != nil {
+		path, err = exec.LookPath("kube-apiserver")
 	}
-	path, err := exec.LookPath("kube-apiserver")
 	if err != nil {
 		return "", ErrUnavailable
 	}
 	return filepath.Dir(path), nil
+}
+
+// Root returns the project's top folder, which is the working folder or one above it.
+func Root() string {
+	dir, _ := os.Getwd() // without one, nothing is found
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
 }
 
 // Command prepares a program that dies with this one. A bare name, such as "kubectl" or "helm", is taken from beside

@@ -3,6 +3,7 @@ package kubetest
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -10,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // Shared is a control plane for all of a package's tests, which the first of them starts. TestMain should Stop it.
@@ -21,7 +24,7 @@ type Shared struct {
 	err     error
 }
 
-// Get returns the cluster, and removes its pods and nodes when the test ends.
+// Get returns the cluster, and clears it when the test ends.
 // It skips the test where the programs are not installed.
 func (s *Shared) Get(t testing.TB) *Cluster {
 	t.Helper()
@@ -49,17 +52,45 @@ func Start(t testing.TB, options Options) *Cluster {
 	return own.Get(t)
 }
 
-// Clear removes every pod, node and event at once.
+// Clear removes every pod, node and event at once, and first what would make more pods or limit them.
 func (c *Cluster) Clear(ctx context.Context) error {
 	core, all, now := c.client.CoreV1(), metav1.ListOptions{}, *metav1.NewDeleteOptions(0)
+	now.PropagationPolicy = new(metav1.DeletePropagationBackground)
 	namespaces, err := core.Namespaces().List(ctx, all)
 	if err != nil {
 		return err
 	}
 	for _, namespace := range namespaces.Items {
-		err = errors.Join(err, core.Pods(namespace.Name).DeleteCollection(ctx, now, all), core.Events(namespace.Name).DeleteCollection(ctx, now, all))
+		name, apps := namespace.Name, c.client.AppsV1()
+		if strings.HasPrefix(name, "kube-") && name != metav1.NamespaceSystem {
+			continue
+		}
+		if len(c.options.Controllers) > 0 {
+			err = errors.Join(err,
+				apps.Deployments(name).DeleteCollection(ctx, now, all), apps.ReplicaSets(name).DeleteCollection(ctx, now, all),
+				apps.StatefulSets(name).DeleteCollection(ctx, now, all), c.client.BatchV1().Jobs(name).DeleteCollection(ctx, now, all),
+				core.ResourceQuotas(name).DeleteCollection(ctx, now, all))
+		}
+		err = errors.Join(err, core.Pods(name).DeleteCollection(ctx, now, all), core.Events(name).DeleteCollection(ctx, now, all))
 	}
-	return errors.Join(err, core.Nodes().DeleteCollection(ctx, now, all))
+	return errors.Join(err, c.awaitNoPods(ctx), core.Nodes().DeleteCollection(ctx, now, all))
+}
+
+// awaitNoPods outlasts the finalizers of the Job controller, and pods that a controller made as its workload went.
+func (c *Cluster) awaitNoPods(ctx context.Context) error {
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		left, err := c.client.CoreV1().Pods("").List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return false, err
+		}
+		for _, pod := range left.Items {
+			pods := c.client.CoreV1().Pods(pod.Namespace)
+			// Either fails if the pod has gone meanwhile, and any other is met again in the next round.
+			_, _ = pods.Patch(ctx, pod.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+			_ = pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0))
+		}
+		return len(left.Items) == 0, nil
+	})
 }
 
 // AddNamespace creates a namespace, unless it exists.
