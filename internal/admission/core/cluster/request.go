@@ -22,6 +22,9 @@ type Request struct {
 	Customer *Name // nil when unknown
 	// User is who in the customer asked, and JobName what they call the work. They help to predict its lifetime.
 	User, JobName *Name // nil when unknown
+	// Partition and QOS are what a batch scheduler's site calls the queue that it was sent to, and its class of service.
+	// They may bear on its priority. Where it may run is up to Selector alone.
+	Partition, QOS *Name // nil when unknown
 
 	Demand       Vector  // of each copy
 	PricePerHour float64 // of each copy

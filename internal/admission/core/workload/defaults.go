@@ -8,7 +8,8 @@ import (
 	"github.com/usher/usher/internal/spelling"
 )
 
-// Supply gives r the type's count, selector, spread and patience where it has none, and returns the price to use.
+// Supply gives r the type's count, selector, spread and its group, patience, tier and evictability where it has none, and
+// returns the price to use. A request that states a tier of 0, or that it is not evictable, must set that afterwards.
 // A type with no price of its own has its share of a node, which does not carry over to r's demand.
 func (t *Type) Supply(r *cluster.Request, pricePerHour float64, priced bool) (float64, bool) {
 	if r.Count == 0 {
@@ -23,6 +24,13 @@ func (t *Type) Supply(r *cluster.Request, pricePerHour float64, priced bool) (fl
 	if r.Patience == 0 {
 		r.Patience = t.Request.Patience
 	}
+	if r.SpreadGroup == nil {
+		r.SpreadGroup = t.Request.SpreadGroup
+	}
+	if r.PriorityTier == 0 {
+		r.PriorityTier = t.Request.PriorityTier
+	}
+	r.Evictable = r.Evictable || t.Request.Evictable
 	if !priced && t.Priced {
 		return t.Request.PricePerHour, true
 	}

@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"slices"
 	"sort"
+	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
@@ -23,6 +25,8 @@ type Trace struct {
 	Priced bool
 	// RecordsWaits is true for the history of a queue, whose rows have a RecordedWait.
 	RecordsWaits bool
+	// RecordsNodes is true where the history says where its requests ran, so that some row has a RecordedNode.
+	RecordsNodes bool
 	// LeadIn and LeadOut are the time that the history covers before its first arrival and after its last.
 	LeadIn, LeadOut cluster.Millis
 }
@@ -45,9 +49,24 @@ type Row struct {
 	Request  cluster.Request
 	// RecordedWait is how long it waited in the history itself, where the trace RecordsWaits; below 0 if unknown.
 	RecordedWait cluster.Millis
+	// RecordedNode is where it ran in the history itself, or "": one name for each copy, with spaces between, or one for all.
+	RecordedNode string
 	// AlreadyRunning marks a request that started before the history. Such rows come first, with the
 	// history's start as their Arrival and what was left as their Lifetime. No policy decides them.
 	AlreadyRunning bool
+}
+
+// RecordedNodes returns the name of each copy's node in the history itself, or nil if that is not known for all.
+func (r *Row) RecordedNodes() []string {
+	nodes := strings.Fields(r.RecordedNode)
+	switch len(nodes) {
+	case r.Request.Count:
+		return nodes
+	case 1:
+		return slices.Repeat(nodes, r.Request.Count)
+	default:
+		return nil
+	}
 }
 
 // Resize asks for another size for a request of one set, on the nodes where it runs.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ var typeKeys = append([]string{
 	"name", "arrivals_per_hour", "mean_lifetime", "demand", "price_per_hour",
 	"count", "selector", "spread", "lifetime_distribution", "lifetime_variation", "lifetime_shape", "declared_lifetime_factor",
 	"customer", "patience", "mean_batch_size", "hourly_factors", "weekday_factors",
+	"evictable", "priority_tier", "spread_group",
 }, termKeys...)
 
 func readScenario(file string, data []byte) (*workload.Scenario, error) {
@@ -105,6 +107,7 @@ func (d *document) readType(item entry, s *workload.Scenario, largest cluster.Ve
 	if patience := fields["patience"]; patience.given() {
 		kind.Request.Patience = parsed(d, patience, units.Patience)
 	}
+	d.readClass(fields, &kind.Request)
 	if batch := fields["mean_batch_size"]; batch.given() {
 		if kind.MeanBatch = d.number(batch, 1); kind.MeanBatch < 1 || kind.MeanBatch > maxMeanBatch {
 			d.fail(batch.line, "mean_batch_size is not from 1 to 10,000", "write how many requests arrive together, on average")
@@ -124,6 +127,19 @@ func (d *document) readType(item entry, s *workload.Scenario, largest cluster.Ve
 		d.fail(item.line, fmt.Sprintf("type %q has arrivals but no mean_lifetime above 0", name), "add one, as in mean_lifetime: 2h")
 	}
 	return kind
+}
+
+// readClass reads how a type stands to other requests.
+func (d *document) readClass(fields map[string]entry, r *cluster.Request) {
+	if evictable := fields["evictable"]; evictable.given() {
+		r.Evictable = parsed(d, evictable, units.Evictable)
+	}
+	if tier := fields["priority_tier"]; tier.given() {
+		r.PriorityTier = parsed(d, tier, units.PriorityTier)
+	}
+	if group := d.text(fields["spread_group"]); group != "" {
+		r.SpreadGroup, r.Spread = &cluster.Name{Text: group}, cmp.Or(r.Spread, cluster.ByNode)
+	}
 }
 
 func (d *document) readDemand(e entry, resources []string) cluster.Vector {

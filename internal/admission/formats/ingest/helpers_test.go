@@ -21,6 +21,7 @@ type story struct {
 	opts                ingest.Options
 	want                string
 	says, fault         []string
+	labelled            bool // want has the user, job name, partition and QOS too
 }
 
 func scenarioOf(tb testing.TB, yaml string) *workload.Scenario {
@@ -68,6 +69,11 @@ func tell(t *testing.T, stories []story) {
 			}
 			if err != nil {
 				t.Fatal(err)
+			}
+			for i := range trace.Rows {
+				if r := &trace.Rows[i].Request; !s.labelled {
+					r.User, r.JobName, r.Partition, r.QOS = nil, nil, nil, nil
+				}
 			}
 			if got := written(trace, summary); got != s.want {
 				t.Errorf("got\n%swant\n%s", got, s.want)

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
@@ -44,7 +45,7 @@ func Write(w io.Writer, trace *workload.Trace, summary reading.Summary) error {
 		output{"already_running", func(row *asRead) string { return strconv.FormatBool(row.AlreadyRunning) }, []string{"false"}},
 		output{"set", func(row *asRead) string { return row.set }, empty},
 	)
-	columns = append(columns, placementOutputs...)
+	columns = slices.Concat(columns, placementOutputs, namedOutputs)
 	columns = append(columns, output{"resizes", func(row *asRead) string { return csvcell.Escape(row.resizes) }, empty})
 	recordsConstraints := false
 	for row := range rows { // a column that is found to be needed is not looked at again
@@ -55,7 +56,7 @@ func Write(w io.Writer, trace *workload.Trace, summary reading.Summary) error {
 			}
 		}
 	}
-	columns = slices.DeleteFunc(columns, func(c output) bool { return c.needless != nil && (c.heading != "count" || !summary.OverridesCount) })
+	columns = slices.DeleteFunc(columns, func(c output) bool { return c.needless != nil && !summary.Overrides[c.heading] })
 	if recordsConstraints {
 		columns = append(columns, output{"recorded_constraints", func(row *asRead) string { return csvcell.Escape(row.Constraints) }, nil})
 	}
@@ -81,11 +82,18 @@ func lines(trace *workload.Trace, shapes []*reading.Shape) iter.Seq[*asRead] {
 		var line asRead
 		for i := range trace.Rows {
 			row := &trace.Rows[i]
+			var nodes []string // of the sets that are still to come
+			if row.Request.Sets != nil {
+				nodes = row.RecordedNodes()
+			}
 			for k := range row.Request.SetCount() {
 				line = asRead{Row: row}
 				if row.Request.Sets != nil {
 					part = *row
 					part.Request = *row.Request.Set(k)
+					if nodes != nil {
+						part.RecordedNode, nodes = strings.Join(nodes[:part.Request.Count], " "), nodes[part.Request.Count:]
+					}
 					line = asRead{Row: &part, set: strconv.Itoa(k + 1)}
 				}
 				if shapes != nil {
@@ -122,12 +130,43 @@ type Writer struct {
 }
 
 // NewWriter returns a Writer for rows that are not known beforehand. It has the usual columns and,
-// if some row may be placed in a way of its own, those that say how.
-func NewWriter(w io.Writer, resources []string, ownPlacements bool) *Writer {
+// if some row may be placed in a way of its own, those that say how. Any of namedOutputs may be added by its heading.
+func NewWriter(w io.Writer, resources []string, ownPlacements bool, headings ...string) *Writer {
+	columns := outputs(resources)
 	if ownPlacements {
-		return newWriter(w, append(outputs(resources), placementOutputs...))
+		columns = append(columns, placementOutputs...)
 	}
-	return newWriter(w, outputs(resources))
+	for _, column := range namedOutputs {
+		if slices.Contains(headings, column.heading) {
+			columns = append(columns, column)
+		}
+	}
+	return newWriter(w, columns)
+}
+
+var namedOutputs = []output{
+	{"spread_group", func(row *asRead) string { return nameCell(row.Request.SpreadGroup) }, []string{""}},
+	{"evictable", evictableCell, []string{"", "false"}},
+	{"priority_tier", tierCell, []string{"", "0"}},
+	{"user", func(row *asRead) string { return nameCell(row.Request.User) }, []string{""}},
+	{"job_name", func(row *asRead) string { return nameCell(row.Request.JobName) }, []string{""}},
+	{"partition", func(row *asRead) string { return nameCell(row.Request.Partition) }, []string{""}},
+	{"qos", func(row *asRead) string { return nameCell(row.Request.QOS) }, []string{""}},
+	{"recorded_node", func(row *asRead) string { return csvcell.Escape(row.RecordedNode) }, []string{""}},
+}
+
+func evictableCell(row *asRead) string {
+	if row.Blanks.Evictable {
+		return ""
+	}
+	return strconv.FormatBool(row.Request.Evictable)
+}
+
+func tierCell(row *asRead) string {
+	if row.Blanks.PriorityTier {
+		return ""
+	}
+	return strconv.Itoa(int(row.Request.PriorityTier))
 }
 
 var placementOutputs = []output{

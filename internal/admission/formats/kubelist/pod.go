@@ -11,6 +11,7 @@ type Pod struct {
 	Metadata Metadata `json:"metadata"`
 	Spec     struct {
 		NodeName     string            `json:"nodeName"`
+		Priority     *int32            `json:"priority"`
 		NodeSelector map[string]string `json:"nodeSelector"`
 		Affinity     struct {
 			NodeAffinity struct {

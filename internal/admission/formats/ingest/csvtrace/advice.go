@@ -114,7 +114,7 @@ func (r *reader) noteUnused(b *binder) {
 	if len(unused) == 0 {
 		return
 	}
-	parts := append([]string{"ignored columns: " + spelling.List(unused)}, r.likelyFields(b, unused)...)
+	parts := append([]string{"ignored columns: " + spelling.List(unused)}, r.likelyFields(b, append(slices.Clone(unused), r.user.Heading))...)
 	if r.trace.Cluster != nil {
 		for _, resource := range usualResources {
 			if spelling.Index(unused, resource) >= 0 && spelling.Index(r.trace.Resources, resource) < 0 {
@@ -132,7 +132,7 @@ func (r *reader) likelyFields(b *binder, headings []string) []string {
 	if r.arrival.Present() && r.end.Present() && !r.start.Present() {
 		g.takeInstant("start", g.first("start", func(column int) bool { return follows(g.instants(column), g.instants(r.arrival.Index)) }))
 	}
-	g.guessOthers(r.absent(r.price, r.typeName, r.customer, r.count, r.declared, r.patience, r.selector))
+	g.guessOthers(r.absent(r.price, r.typeName, r.customer, r.count, r.declared, r.patience, r.selector, r.evictable, r.tier))
 	for _, pair := range g.pairs {
 		hints = append(hints, fmt.Sprintf("if %s is the %s, pass %s", spelling.Quote(pair.Source), pair.Field, reading.Mapping{pair}.Flag()))
 	}

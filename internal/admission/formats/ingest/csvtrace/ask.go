@@ -48,8 +48,30 @@ func (r *reader) ask(cells []string) (a reading.Ask, err error) {
 		}
 		a.Priced = true
 	}
-	err = r.demand(cells, &a)
+	err = cmp.Or(r.class(cells, &a), r.demand(cells, &a))
 	return a, err
+}
+
+// class reads whether a row is evictable, and its tier, where it says. A data frame writes NaN where it does not.
+func (r *reader) class(cells []string, a *reading.Ask) error {
+	if text := r.evictable.OptionalTime(cells); text != "" {
+		evictable, err := units.Evictable(text)
+		if err != nil {
+			return reading.About("evictable", err)
+		}
+		a.Evictable = &evictable
+	}
+	text := r.tier.OptionalTime(cells)
+	if text == "" {
+		return nil
+	}
+	text, err := r.tier.Plain(text)
+	if err != nil {
+		return reading.About("priority_tier", err)
+	}
+	tier, err := units.PriorityTier(text)
+	a.PriorityTier = &tier
+	return reading.About("priority_tier", err)
 }
 
 // demand takes each amount from the row, else from its type.

@@ -30,8 +30,10 @@ type reader struct {
 	amounts                                                    []*reading.Column // by resource
 	set, spread, placement, resizes, constraints               *reading.Column
 	historyStart, historyEnd                                   *reading.Column
-	setNumbers                                                 map[string]int32
-	shapeColumns                                               []int
+	evictable, tier                                            *reading.Column
+	labelColumns
+	setNumbers   map[string]int32
+	shapeColumns []int
 
 	calendar      notation.Calendar
 	dayNumbers    bool  // the times are a spreadsheet's days since 1900
@@ -66,11 +68,14 @@ func read(in *reading.Input, trace *reading.Builder) error {
 	if err := r.settleUnits(sample); err != nil {
 		return err
 	}
-	reading.SettleMarks(t, sample, append([]*reading.Column{r.arrival, r.lifetime, r.start, r.end, r.declared, r.wait, r.price, r.count, r.patience}, r.amounts...))
+	reading.SettleMarks(t, sample, append([]*reading.Column{r.arrival, r.lifetime, r.start, r.end, r.declared, r.wait, r.price, r.count, r.patience, r.tier}, r.amounts...))
 	if err := r.checkNumericDates(sample); err != nil {
 		return err
 	}
-	shaping := []*reading.Column{r.typeName, r.price, r.customer, r.count, r.patience, r.selector, r.spread, r.placement, r.constraints}
+	shaping := []*reading.Column{
+		r.typeName, r.price, r.customer, r.count, r.patience, r.selector, r.spread, r.placement, r.constraints,
+		r.evictable, r.tier,
+	}
 	for _, c := range append(shaping, r.amounts...) {
 		r.shapeColumns = append(r.shapeColumns, c.Index, c.Second)
 	}
@@ -124,6 +129,9 @@ func (r *reader) row(cells []string, line int) error {
 		}
 	}
 	if e.Shape, err = r.trace.ShapeOf(cells, r.shapeColumns, r.ask); err != nil {
+		return err
+	}
+	if err := r.label(cells, &e); err != nil {
 		return err
 	}
 	return r.trace.Add(e)

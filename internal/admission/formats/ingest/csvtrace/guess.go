@@ -32,6 +32,8 @@ var usualHeadings = map[string][]string{
 	"recorded_wait":  {"wait", "waited", "waiting", "queue time", "queue", "queuing", "queueing"},
 	"type":           {"plan", "flavor", "flavour", "sku", "product", "type", "size", "tier", "gabarit", "offre"},
 	"customer":       {"customer", "client", "tenant", "account", "team", "project", "organization", "organisation", "user"},
+	"evictable":      {"spot", "preemptible", "preemptable", "interruptible"},
+	"priority_tier":  {"priority"},
 	"count":          {"quantity", "qty", "replicas", "worker num", "num workers", "workers", "inst num", "instances"},
 	"nodes":          {"nodes", "nnodes", "node num", "num node", "node count", "hosts"},
 	"price_per_hour": {"hourly", "rate", "price"},

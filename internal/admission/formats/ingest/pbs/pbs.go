@@ -96,6 +96,9 @@ func (r *reader) record(text string, line int) error {
 	if err != nil {
 		return err
 	}
+	r.trace.Label(&e, reading.Labels{
+		User: fields["user"], JobName: fields["jobname"], Partition: fields["queue"], QOS: fields["Resource_List.qos"],
+	})
 	switch kind {
 	case "S":
 		e.ID = strings.Clone(id)

@@ -72,7 +72,9 @@ func (r *reader) job(j *job, line int) error {
 			}
 			continue
 		}
-		if err := r.trace.Step(line, r.attempt(reading.Entry{ID: j.JobID, Line: line}, a, since, run)); err != nil {
+		e := reading.Entry{ID: j.JobID, Line: line}
+		r.trace.Label(&e, reading.Labels{User: j.User})
+		if err := r.trace.Step(line, r.attempt(e, a, since, run)); err != nil {
 			return err
 		}
 		since = run.End

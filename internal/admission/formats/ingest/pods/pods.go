@@ -128,10 +128,14 @@ func (r *reader) times(pod *kubelist.Pod, e *reading.Entry) (err error) {
 func (r *reader) ask(pod *kubelist.Pod) (a reading.Ask, err error) {
 	meta := &pod.Metadata
 	a = reading.Ask{
-		TypeName: strings.TrimSpace(cmp.Or(meta.Labels[r.typeLabel], meta.Annotations["usher/type"])),
-		Customer: cmp.Or(meta.Labels[r.customerLabel], meta.Namespace),
-		Selector: r.selector(pod),
-		Count:    1,
+		TypeName:     strings.TrimSpace(cmp.Or(meta.Labels[r.typeLabel], meta.Annotations["usher/type"])),
+		Customer:     cmp.Or(meta.Labels[r.customerLabel], meta.Namespace),
+		Selector:     r.selector(pod),
+		Count:        1,
+		PriorityTier: pod.Spec.Priority,
+	}
+	if a.PriorityTier != nil && *a.PriorityTier == 0 { // the API server gives 0 to every pod with no priority class
+		a.PriorityTier = nil
 	}
 	if text := meta.Annotations["usher/price"]; text != "" {
 		if a.Price, err = units.Price(strings.TrimSpace(text)); err != nil {

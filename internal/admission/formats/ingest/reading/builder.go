@@ -29,6 +29,7 @@ type Entry struct {
 	Arrival, Lifetime, Declared cluster.Millis // an arrival before the trace's clock began is negative
 	Wait                        cluster.Millis // as the history records it
 	Shape                       *Shape
+	labels                      *labels
 	Line                        int
 	Set                         int32 // tells apart the rows that are sets of one request
 	row                         int32 // its place in the file
@@ -40,6 +41,7 @@ type Entry struct {
 // Builder collects the rows of any format, and makes the trace.
 type Builder struct {
 	shapes
+	labelCache
 	Interrupted         func() error
 	Summary             Summary
 	Dated, recordsWaits bool
@@ -152,7 +154,7 @@ func (b *Builder) Finish(bounds Bounds) (*workload.Trace, error) {
 
 // assemble makes a trace of rows that are in replay order.
 func (b *Builder) assemble(rows []*Entry) *workload.Trace {
-	b.Summary.Requests, b.Summary.OverridesCount = len(rows), b.overridesCount
+	b.Summary.Requests, b.Summary.Overrides = len(rows), b.overrides
 	if b.unresolved {
 		b.Summary.Shapes = make([]*Shape, len(rows))
 	}
@@ -168,6 +170,8 @@ func (b *Builder) assemble(rows []*Entry) *workload.Trace {
 		row.ID, row.Arrival, row.Lifetime, row.AlreadyRunning = e.ID, e.Arrival, e.Lifetime, e.Running
 		row.Request = *b.requestOf(e.Shape, trace)
 		row.Request.DeclaredLifetime, row.RecordedWait = e.Declared, e.Wait
+		e.labels.applyTo(row)
+		trace.RecordsNodes = trace.RecordsNodes || row.RecordedNode != ""
 		if b.recordsWaits && !e.HasWait {
 			row.RecordedWait = -1
 		}

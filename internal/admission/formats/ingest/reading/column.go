@@ -69,17 +69,12 @@ func (c *Column) OptionalTime(cells []string) string {
 
 // Flag reads true or false, which an empty cell is too.
 func (c *Column) Flag(cells []string) (bool, error) {
-	if !c.Present() {
+	text := c.Optional(cells)
+	if text == "" {
 		return false, nil
 	}
-	switch text := c.Optional(cells); strings.ToLower(text) {
-	case "", "false", "no", "0":
-		return false, nil
-	case "true", "yes", "1":
-		return true, nil
-	default:
-		return false, About(c.Field, notation.Fault(text, "is neither true nor false", "write one of the two"))
-	}
+	flag, err := units.Flag(text)
+	return flag, About(c.Field, err)
 }
 
 // Plain returns a number with a decimal point and no grouping.

@@ -135,7 +135,7 @@ func (b *Builder) joinSets(rows []*Entry) ([]*Entry, error) {
 			if err != nil {
 				return nil, textfile.Locate(err, b.Summary.File, e.Line, "")
 			}
-			r.first.Shape, r.first.gaps = joined, r.first.gaps|e.gaps
+			r.first.Shape, r.first.gaps, r.first.labels = joined, r.first.gaps|e.gaps, r.first.labels.with(e.labels)
 			r.first.Lifetime, r.first.Declared = max(r.first.Lifetime, e.Lifetime), max(r.first.Declared, e.Declared)
 		}
 		r.sets = append(r.sets, e.Set)

@@ -67,8 +67,8 @@ func (s *Shape) PricedAt(pricePerHour float64) *Shape {
 
 // Blanks are the cells that a row leaves to its type, while no cluster says what that is.
 type Blanks struct {
-	Amounts uint32 // a bit for each resource
-	Count   bool
+	Amounts                        uint32 // a bit for each resource
+	Count, Evictable, PriorityTier bool
 }
 
 // Unresolved is what a set says that only a cluster file can turn into a request.
@@ -119,6 +119,8 @@ type Ask struct {
 	Priced, Fastest                      bool
 	Count                                int
 	Patience                             cluster.Millis
+	Evictable                            *bool  // nil where the row does not say
+	PriorityTier                         *int32 // likewise
 	Blanks                               Blanks
 	// Ran says that a scheduler ran the job on this cluster, so that it must fit; Constrain says where.
 	Ran         bool
@@ -139,7 +141,7 @@ type shapes struct {
 
 	priced, pricedByShare bool // of any row
 	unresolved            bool
-	overridesCount        bool // a row has one copy, though its type has, or may have, more
+	overrides             map[string]bool // as in Summary
 
 	byCells   map[string]*Shape
 	joined    map[[2]*Shape]*Shape
@@ -151,8 +153,8 @@ type shapes struct {
 func newShapes(scenario *workload.Scenario) shapes {
 	s := shapes{
 		Known: map[string]*workload.Type{}, byCells: map[string]*Shape{}, joined: map[[2]*Shape]*Shape{},
-		MaxSelectorBytes: maxSelectorBytes,
-		demands:          map[string]cluster.Vector{}, selectors: map[string]*cluster.Selector{},
+		MaxSelectorBytes: maxSelectorBytes, overrides: map[string]bool{},
+		demands: map[string]cluster.Vector{}, selectors: map[string]*cluster.Selector{},
 	}
 	if scenario != nil {
 		s.Cluster, s.Types, s.terms = scenario.Cluster, scenario.Types, scenario.Terms
@@ -222,15 +224,18 @@ func (s *shapes) newSet(a Ask) (*Shape, error) {
 		Demand: s.shared(a.Demand), Count: a.Count, Patience: a.Patience, Selector: selector, Spread: strings.Clone(a.Spread), Fastest: a.Fastest,
 	}
 	known := s.Known[a.TypeName]
-	if a.Count == 1 && (known != nil && known.Request.Count > 1 || s.Cluster == nil && a.TypeName != "") {
-		s.overridesCount = true
-	}
-	a.Blanks.Count = s.Cluster == nil && a.TypeName != "" && a.Count == 0
+	s.noteDefaults(&a, known)
 	s.unresolved = s.unresolved || s.Cluster == nil && (a.Blanks != Blanks{} || a.Ran)
 	if shape.derived {
 		shape.TypeName = workload.DerivedName(s.Resources, request.Demand, a.Count)
 	} else if known != nil {
 		a.Price, a.Priced = known.Supply(request, a.Price, a.Priced)
+	}
+	if a.Evictable != nil {
+		request.Evictable = *a.Evictable
+	}
+	if a.PriorityTier != nil {
+		request.PriorityTier = *a.PriorityTier
 	}
 	only := set{constraints: strings.Clone(a.Constraints), blanks: a.Blanks}
 	only.Demand, only.Count, only.Selector = request.Demand, max(request.Count, 1), request.Selector
@@ -244,6 +249,24 @@ func (s *shapes) newSet(a Ask) (*Shape, error) {
 	}
 	shape.sets = []set{only}
 	return shape, nil
+}
+
+// noteDefaults keeps what a writer needs to say the same again: the cells that a row leaves to a type which is not
+// known yet, and the columns in which it states a value that its type differs from, or may.
+func (s *shapes) noteDefaults(a *Ask, known *workload.Type) {
+	unknown := s.Cluster == nil && a.TypeName != ""
+	a.Blanks.Count = unknown && a.Count == 0
+	a.Blanks.Evictable = unknown && a.Evictable == nil
+	a.Blanks.PriorityTier = unknown && a.PriorityTier == nil
+	if a.Count == 1 && (unknown || known != nil && known.Request.Count > 1) {
+		s.overrides["count"] = true
+	}
+	if a.Evictable != nil && (unknown || known != nil && known.Request.Evictable) {
+		s.overrides["evictable"] = true
+	}
+	if a.PriorityTier != nil && (unknown || known != nil && known.Request.PriorityTier != 0) {
+		s.overrides["priority_tier"] = true
+	}
 }
 
 func (s *shapes) priceOfUse(demand cluster.Vector, shape *Shape) float64 {

@@ -20,9 +20,9 @@ type Summary struct {
 	Skipped []Skip
 
 	// These keep, for writing, what the trace itself cannot hold.
-	OverridesCount bool
-	Stated         StatedPeriod
-	Shapes         []*Shape // by row; nil unless some leave things to a cluster file
+	Overrides map[string]bool // the columns in which a row states a value that its type differs from, or may
+	Stated    StatedPeriod
+	Shapes    []*Shape // by row; nil unless some leave things to a cluster file
 }
 
 // Skip counts the rows skipped for one reason.

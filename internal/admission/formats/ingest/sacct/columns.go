@@ -12,7 +12,7 @@ import (
 type columns struct {
 	id, state, submit, eligible, start, end, elapsed, limit, nodeList *reading.Column
 	nodes, cpus, memory, allocTRES, reqTRES, gres                     *reading.Column
-	customer, kind, partition, cluster                                *reading.Column
+	customer, kind, partition, cluster, user, name                    *reading.Column
 
 	constraints, reason, qos, licenses, reservation *reading.Column
 
@@ -36,6 +36,7 @@ func findColumns(t *reading.Table) (columns, error) {
 		nodes: first("NNodes", "AllocNodes", "ReqNodes"), cpus: first("AllocCPUS", "NCPUS", "ReqCPUS"), memory: first("ReqMem"),
 		allocTRES: first("AllocTRES"), reqTRES: first("ReqTRES"), gres: first("AllocGRES", "ReqGRES"),
 		customer: first("Account", "Group", "User"), kind: first(), cluster: first("Cluster"), eligible: first("Eligible"), partition: first("Partition"),
+		user: first("User", "UID"), name: first("JobName"),
 		constraints: first("Constraints"), reason: first("Reason"), qos: first("QOS"), licenses: first("Licenses"), reservation: first("Reservation"),
 	}
 	c.limit.Unit = "m" // of TimelimitRaw

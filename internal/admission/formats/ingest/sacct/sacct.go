@@ -26,7 +26,7 @@ const jobStep = "job step"
 const ExportCommand = "sacct -a -X -D -P --noconvert -S START --format=" + ExportFields
 
 // ExportFields are those that the manual tells users to export.
-const ExportFields = "JobID,User,Account,Partition,State,Reason,Submit,Eligible,Start,End,Elapsed,Timelimit,Constraints,ReqTRES,AllocTRES"
+const ExportFields = "JobID,User,Account,Partition,QOS,State,Reason,Submit,Eligible,Start,End,Elapsed,Timelimit,Constraints,ReqTRES,AllocTRES,JobName"
 
 var (
 	headings = []string{
@@ -169,6 +169,9 @@ func (r *reader) job(cells []string, line int) (err error) {
 	if e.Shape, err = r.trace.ShapeOf(cells, r.shapeColumns, r.ask); err != nil {
 		return err
 	}
+	r.trace.Label(&e, reading.Labels{
+		User: r.user.Cell(cells), JobName: r.name.Cell(cells), Partition: r.partition.Cell(cells), QOS: r.qos.Cell(cells),
+	})
 	r.noteGaps(cells, &e)
 	if name := r.cluster.Cell(cells); r.firstCluster == "" {
 		r.firstCluster = strings.Clone(name)

@@ -36,6 +36,7 @@ const (
 	swfStatus        = 10
 	swfUser          = 11
 	swfGroup         = 12
+	swfExecutable    = 13
 	swfQueue         = 14
 	swfPartition     = 15
 	swfFields        = 18
@@ -142,6 +143,10 @@ func (r *reader) job(cells []string, line int) (err error) {
 	if e.Shape, err = r.trace.ShapeOf(cells, r.shapeColumns, r.ask); err != nil {
 		return err
 	}
+	r.trace.Label(&e, reading.Labels{
+		User: swfName{"user", swfUser}.of(cells), JobName: swfName{"executable", swfExecutable}.of(cells),
+		Partition: swfName{"partition", swfPartition}.of(cells), QOS: swfName{"queue", swfQueue}.of(cells),
+	})
 	r.lastIsOfParts = isPart
 	return r.trace.Add(e)
 }
