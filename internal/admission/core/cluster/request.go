@@ -80,6 +80,11 @@ func (r *Request) Divide(sets []Set) {
 	}
 }
 
+// SharesSpreadGroup reports whether two requests must be kept apart.
+func (r *Request) SharesSpreadGroup(other *Request) bool {
+	return r.SpreadGroup != nil && other.SpreadGroup != nil && r.SpreadGroup.Text == other.SpreadGroup.Text
+}
+
 // SetCount returns how many sets r has.
 func (r *Request) SetCount() int { return max(len(r.Sets), 1) }
 
@@ -117,5 +122,8 @@ func (r *Request) AppendShape(key []byte) []byte {
 		appendText(set.Selector.String())
 	}
 	appendText(r.Spread)
+	if r.SpreadGroup != nil {
+		appendText(r.SpreadGroup.Text)
+	}
 	return key
 }

@@ -29,6 +29,8 @@ type Pool struct {
 	Name     string
 	Count    int
 	Capacity Vector
+	// Physical is what the host really has, where Capacity overcommits it, and otherwise nil. No one copy may need more.
+	Physical Vector
 	// Devices lists the resources, by index, that come as devices of one Unit each.
 	Devices []int
 	Labels  map[string]string
@@ -46,12 +48,20 @@ func (p *Pool) NodeName(i int) string {
 	return p.Name + "-" + strconv.Itoa(i)
 }
 
+// Largest returns the most of each resource that one copy could get on an empty node.
+func (p *Pool) Largest() Vector {
+	if p.Physical != nil {
+		return p.Physical
+	}
+	return p.Capacity
+}
+
 // Accepts reports whether an empty node of the pool can hold one copy of r, of any of its sets.
 func (p *Pool) Accepts(r *Request) bool {
 	if r.Sets != nil {
-		return slices.ContainsFunc(r.Sets, func(set Set) bool { return p.Capacity.Covers(set.Demand) && set.Selector.Matches(p.Labels) })
+		return slices.ContainsFunc(r.Sets, func(set Set) bool { return p.Largest().Covers(set.Demand) && set.Selector.Matches(p.Labels) })
 	}
-	return p.Capacity.Covers(r.Demand) && r.Selector.Matches(p.Labels)
+	return p.Largest().Covers(r.Demand) && r.Selector.Matches(p.Labels)
 }
 
 // AppendSizeClass appends the same bytes for pools of like size: they have the same devices,
@@ -112,7 +122,7 @@ func (s *Spec) Scaled(factor float64) *Spec {
 // Like reports whether the nodes of two pools are the same, however many each has.
 func (p *Pool) Like(other *Pool) bool {
 	return p.Name == other.Name && slices.Equal(p.Capacity, other.Capacity) && slices.Equal(p.Devices, other.Devices) &&
-		maps.Equal(p.Labels, other.Labels)
+		slices.Equal(p.Physical, other.Physical) && maps.Equal(p.Labels, other.Labels)
 }
 
 // IndexOf returns the place of the first pool that is Like that one, or -1.

@@ -55,6 +55,9 @@ func (f *Fleet) Allocate(r *cluster.Request, seats []Seat, start cluster.Millis)
 	}
 	f.changeAll(seats, r.Demand, 1)
 	f.noteMix(r, seats, 1)
+	if r.SpreadGroup != nil {
+		f.countAllInGroup(r, seats, 1)
+	}
 	return id
 }
 
@@ -63,6 +66,9 @@ func (f *Fleet) Release(id AllocationID) {
 	r, seats, _ := f.Parts(id)
 	f.changeAll(seats, r.Demand, -1)
 	f.noteMix(r, seats, -1)
+	if r.SpreadGroup != nil {
+		f.countAllInGroup(r, seats, -1)
+	}
 	f.allocations.byID[id].request = nil
 	f.allocations.unused = append(f.allocations.unused, id)
 }

@@ -11,6 +11,8 @@ type Batch struct {
 	Seat
 	Demand cluster.Vector // of each copy
 	Copies int
+	// member is the request whose copies they are, if they count towards its spread group.
+	member *cluster.Request
 }
 
 // Batches yields the seats of r's copies, set by set. It joins neighbours that are the same and use no devices.
@@ -20,12 +22,16 @@ func Batches(r *cluster.Request, seats []Seat) iter.Seq[Batch] {
 		if r.Sets != nil {
 			end = 0
 		}
+		var member *cluster.Request
+		if r.SpreadGroup != nil {
+			member = r
+		}
 		for first := 0; first < len(seats); {
 			if first == end {
 				demand, end, set = r.Sets[set].Demand, end+r.Sets[set].Count, set+1
 			}
 			copies := runLength(seats[first:end])
-			if !yield(Batch{seats[first], demand, copies}) {
+			if !yield(Batch{seats[first], demand, copies, member}) {
 				return
 			}
 			first += copies
@@ -63,7 +69,7 @@ func (f *Fleet) changeAll(seats []Seat, demand cluster.Vector, sign cluster.Amou
 	}
 	for len(seats) > 0 {
 		copies := runLength(seats)
-		f.changeBatch(Batch{seats[0], demand, copies}, sign)
+		f.changeBatch(Batch{Seat: seats[0], Demand: demand, Copies: copies}, sign)
 		seats = seats[copies:]
 	}
 }
@@ -71,4 +77,7 @@ func (f *Fleet) changeAll(seats []Seat, demand cluster.Vector, sign cluster.Amou
 // changeBatch adds or removes all the copies at once. Only a single copy can have devices.
 func (f *Fleet) changeBatch(b Batch, sign cluster.Amount) {
 	f.change(b.Seat, b.Demand, sign*cluster.Amount(b.Copies))
+	if b.member != nil {
+		f.countInGroup(b.member, b.Node, int(sign)*b.Copies)
+	}
 }

@@ -22,6 +22,9 @@ func (f *Fleet) change(seat Seat, demand cluster.Vector, copies cluster.Amount) 
 		total[j] += free - max(room[j], 0)
 		spare |= room[j] - smallest[j]
 	}
+	for j, most := range p.physical {
+		room[j] = min(room[j], most)
+	}
 	if p.devices.perNode > 0 {
 		p.changeDevices(n.slot, seat.Devices, demand, copies)
 		p.limitToDevices(n.slot, room)

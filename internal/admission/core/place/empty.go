@@ -48,7 +48,7 @@ func (f *Fleet) copiesWhenEmpty(r *cluster.Request) int {
 
 // copiesWhenEmpty returns how many times demand fits on one empty node.
 func (p *pool) copiesWhenEmpty(demand cluster.Vector) int {
-	if !p.capacity.Covers(demand) {
+	if !p.spec.Largest().Covers(demand) {
 		return 0
 	}
 	copies := cluster.Amount(cluster.MaxCount)

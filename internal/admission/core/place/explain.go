@@ -97,7 +97,7 @@ func (f *Fleet) WhyTooLarge(r *cluster.Request) string {
 	for _, pool := range f.spec.Pools {
 		if r.Selector.Matches(pool.Labels) {
 			matched = true
-			for j, amount := range pool.Capacity {
+			for j, amount := range pool.Largest() {
 				largest[j] = max(largest[j], amount)
 			}
 		}

@@ -25,6 +25,7 @@ type constraint struct {
 // constraints lists them all. A new one takes a file of its own and a line here; see docs/extending.md.
 var constraints = []constraint{
 	spreadConstraint,
+	spreadGroupConstraint,
 }
 
 func isConstrained(r *cluster.Request) bool {

@@ -39,15 +39,17 @@ type Fleet struct {
 	selections   selections
 	fewLanes     []lane // scratch space for narrow
 
-	allocations allocations
-	loads       map[NodeID]loadReport // of the nodes that have had a load index
-	nodeChanges int
-	largest     cluster.Vector // the most of each resource that any node has
-	undone      []*Placement   // to use again
-	empty       *Fleet         // the same nodes with nothing on them, once that is needed
+	allocations  allocations
+	loads        map[NodeID]loadReport   // of the nodes that have had a load index
+	spreadGroups map[string]*spreadGroup // of what runs, by name
+	dead         []NodeID
+	nodeChanges  int
+	largest      cluster.Vector // the most of each resource that any node has
+	undone       []*Placement   // to use again
+	empty        *Fleet         // the same nodes with nothing on them, once that is needed
 	// Sums over the open nodes.
 	capacity, used cluster.Vector
-	scratch        cluster.Vector
+	scratch, free  cluster.Vector
 	// smallest is the least of each resource that any search has asked for. A node with less
 	// room is parked outside the index, which in a full cluster spares most of its upkeep.
 	smallest   cluster.Vector
@@ -204,8 +206,24 @@ func (f *Fleet) Used(id NodeID) cluster.Vector { return f.table.used(id) }
 
 // Room returns, for each resource, the most that one copy could get on a node: what is
 // free, or for devices the empty ones or else the largest share left on any one.
-// The caller must not change it.
+// On an overcommitted node it is no more than the host really has. The caller must not change it.
 func (f *Fleet) Room(id NodeID) cluster.Vector { return f.table.room(id) }
+
+// Free is Room for several copies together, which on an overcommitted node may have more than the host really has.
+// It holds until the next call, and the caller must not change it.
+func (f *Fleet) Free(id NodeID) cluster.Vector {
+	p := &f.pools[f.nodes[id].pool]
+	if p.physical == nil {
+		return f.Room(id)
+	}
+	f.free = append(f.free[:0], f.Room(id)...)
+	for j, used := range f.Used(id) {
+		if p.physical[j] < p.capacity[j] {
+			f.free[j] = p.capacity[j] - used
+		}
+	}
+	return f.free
+}
 
 // Usage returns a node's utilisation: the largest share in use of any of its resources.
 func (f *Fleet) Usage(id NodeID) float64 {

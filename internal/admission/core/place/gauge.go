@@ -41,7 +41,7 @@ func (f *Fleet) SlotsLost(k int, r *cluster.Request, seats []Seat) int {
 		}
 		n := &f.nodes[id]
 		p := &f.pools[n.pool]
-		for j, room := range f.Room(id) {
+		for j, room := range f.Free(id) {
 			f.scratch[j] = room - r.Demand[j]
 		}
 		return int(g.byNode[id]) - p.copies(n.slot, f.scratch, g.demand)
@@ -59,7 +59,7 @@ func (f *Fleet) recount(id NodeID) {
 	for k := range f.gauges {
 		g, copies := &f.gauges[k], 0
 		if n.level != closed && room.Covers(g.demand) {
-			copies = p.copies(n.slot, room, g.demand)
+			copies = p.copies(n.slot, f.Free(id), g.demand)
 		}
 		g.total += copies - int(g.byNode[id])
 		g.byNode[id] = int32(copies)

@@ -16,6 +16,8 @@ type Method struct {
 	Previous NodeID
 	// Filter, if set, must hold beside the request's own constraints.
 	Filter Filter
+	// Beside has the seats of other copies of the same request, which stay there. Its constraints count them.
+	Beside []Seat
 
 	fill bool   // each node that is picked takes all the copies that it can
 	keep []Seat // each copy stays on its node and its devices
@@ -56,6 +58,11 @@ func (f *Fleet) Place(r *cluster.Request, m Method) *Placement {
 	p.request, p.method, p.filters, p.order = r, m, p.filters[:0], append(p.order[:0], 0)
 	if m.keep == nil {
 		p.filters = appendFilters(p.filters, f, r)
+	}
+	for _, filter := range p.filters {
+		for _, seat := range m.Beside {
+			filter.Took(Batch{Seat: seat, Demand: r.Demand, Copies: 1})
+		}
 	}
 	if m.Filter != nil {
 		p.filters = append(p.filters, m.Filter)
@@ -152,8 +159,9 @@ func (p *Placement) Without(b Batch) {
 	p.vacated = append(p.vacated, b)
 	switch {
 	case p.Missing == 0:
-	case r.Sets != nil:
-		p.clear() // the sets placed so far may be in the way of the rest
+	case r.Sets != nil || b.member != nil && r.SharesSpreadGroup(b.member):
+		// The sets placed so far may be in the way of the rest, and one of its group frees a whole domain.
+		p.clear()
 		p.placeSets()
 	case f.Fits(b.Node, r):
 		p.fillNode(b.Node, r, p.Missing)
@@ -200,7 +208,7 @@ func (p *Placement) placeSet(k int) bool {
 			if !fits {
 				break
 			}
-			p.take(Batch{seat, set.Demand, 1})
+			p.take(Batch{Seat: seat, Demand: set.Demand, Copies: 1})
 			continue
 		}
 		id := f.pick(set, m, previous)
@@ -236,10 +244,10 @@ func (p *Placement) fillNode(id NodeID, set *cluster.Request, most int) (copies 
 		}
 	}
 	for copies < most && f.Room(id).Covers(set.Demand) {
-		b := Batch{f.SeatOn(id, set.Demand), set.Demand, 1}
+		b := Batch{Seat: f.SeatOn(id, set.Demand), Demand: set.Demand, Copies: 1}
 		if b.Devices == 0 && most-copies > 1 {
 			n := &f.nodes[id]
-			b.Copies = min(most-copies, f.pools[n.pool].copies(n.slot, f.Room(id), set.Demand))
+			b.Copies = min(most-copies, f.pools[n.pool].copies(n.slot, f.Free(id), set.Demand))
 		}
 		p.take(b)
 		copies += b.Copies

@@ -51,12 +51,14 @@ type pool struct {
 	*group
 	spec     *cluster.Pool
 	capacity cluster.Vector // the spec's, one step nearer
+	physical cluster.Vector // likewise; nil unless it is overcommitted
 	divisors []float64
 	members  []NodeID
 }
 
 func (f *Fleet) newPool(spec *cluster.Pool) pool {
-	p := pool{group: f.groupFor(spec), spec: spec, capacity: spec.Capacity, divisors: make([]float64, len(spec.Capacity))}
+	p := pool{group: f.groupFor(spec), spec: spec, capacity: spec.Capacity, physical: spec.Physical}
+	p.divisors = make([]float64, len(spec.Capacity))
 	for j, capacity := range spec.Capacity {
 		p.divisors[j] = divisorOf(capacity)
 	}
@@ -74,7 +76,7 @@ func divisorOf(capacity cluster.Amount) float64 {
 func (p *pool) add(id NodeID) (slot int32) {
 	p.ids, p.members = append(p.ids, id), append(p.members, id)
 	p.table.add()
-	copy(p.table.room(id), p.capacity)
+	copy(p.table.room(id), p.spec.Largest())
 	p.devices.addNode()
 	return int32(len(p.ids) - 1)
 }

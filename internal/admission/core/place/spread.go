@@ -6,9 +6,9 @@ import "github.com/usher/usher/internal/admission/core/cluster"
 const Spread Reason = "its copies must be spread"
 
 var spreadConstraint = constraint{
-	asked: func(r *cluster.Request) bool { return r.Spread != "" },
+	asked: func(r *cluster.Request) bool { return spreadOf(r) != "" },
 	newFilter: func(f *Fleet, r *cluster.Request) Filter {
-		return &spreadFilter{fleet: f, by: r.Spread, taken: map[domain]bool{}}
+		return &spreadFilter{fleet: f, by: spreadOf(r), taken: map[domain]bool{}}
 	},
 }
 
@@ -25,23 +25,31 @@ type domain struct {
 	value string
 }
 
-func (s *spreadFilter) domainOf(id NodeID) (d domain, known bool) {
-	if s.by == cluster.ByNode {
+// spreadOf returns what r's copies may not share. A group that does not say is spread over nodes.
+func spreadOf(r *cluster.Request) string {
+	if r.Spread == "" && r.SpreadGroup != nil {
+		return cluster.ByNode
+	}
+	return r.Spread
+}
+
+func (f *Fleet) domainOf(id NodeID, by string) (d domain, known bool) {
+	if by == cluster.ByNode {
 		return domain{node: id}, true
 	}
-	d.value, known = s.fleet.Pool(id).Labels[s.by]
+	d.value, known = f.Pool(id).Labels[by]
 	return d, known
 }
 
 func (s *spreadFilter) Allows(id NodeID, _ *cluster.Request, most int) int {
-	if d, known := s.domainOf(id); !known || s.taken[d] {
+	if d, known := s.fleet.domainOf(id, s.by); !known || s.taken[d] {
 		return 0
 	}
 	return min(most, 1)
 }
 
 func (s *spreadFilter) Took(b Batch) {
-	d, _ := s.domainOf(b.Node)
+	d, _ := s.fleet.domainOf(b.Node, s.by)
 	s.taken[d] = true
 }
 

@@ -158,7 +158,7 @@ type prospect struct {
 
 // prospectsOn lists the classes that fit a node before demand is seated there.
 func (f *Fleet) prospectsOn(id NodeID, resource int, demand cluster.Vector, devices *deviceState) []prospect {
-	pool, room, prospects := int(f.nodes[id].pool), f.Room(id), f.prospects[:0]
+	pool, room, prospects := int(f.nodes[id].pool), f.Free(id), f.prospects[:0]
 	for _, c := range f.mix.commonest() {
 		needs := c.mean[resource]
 		if needs == 0 || !f.upToDate(c.selection).accepts[pool] || !room.Covers(c.mean) {

@@ -71,7 +71,7 @@ func (p *reserving) bestCandidate(s *State, r *cluster.Request, aligns bool) pla
 			continue
 		}
 		if p.Seating.Balance > 0 {
-			score -= p.Seating.Balance * p.mixLost(s.Fleet.Room(id), r.Demand)
+			score -= p.Seating.Balance * p.mixLost(s.Fleet.Free(id), r.Demand)
 		}
 		if aligns {
 			score -= p.Seating.Alignment * p.overhang(s.Now, r, id)

@@ -60,7 +60,7 @@ func (q *Queue) plan(now, latest cluster.Millis, filter place.Filter) bool {
 		}
 		res.leavers, startAt = append(res.leavers, id), max(startAt, at)
 		for b := range place.Batches(leaver.Request, leaver.Seats) {
-			if q.Headroom != nil || q.Fleet.Pool(b.Node).Accepts(r) {
+			if q.Headroom != nil || q.Fleet.Pool(b.Node).Accepts(r) || r.SharesSpreadGroup(leaver.Request) {
 				placement.Without(b)
 				declared = declared && q.declaredLifetime(leaver.Request) > 0
 			}

@@ -56,7 +56,7 @@ func (res *reservation) keepRoom(seats []place.Batch) {
 		if res.places[b.Node] != 0 {
 			continue
 		}
-		res.nodes, res.spare = append(res.nodes, b.Node), append(res.spare, res.fleet.Room(b.Node)...)
+		res.nodes, res.spare = append(res.nodes, b.Node), append(res.spare, res.fleet.Free(b.Node)...)
 		res.places[b.Node] = int32(len(res.nodes))
 		spare := res.spareOn(b.Node, len(b.Demand))
 		for _, j := range res.fleet.Pool(b.Node).Devices {
@@ -80,6 +80,12 @@ func (*reservation) Reason() place.Reason { return Reserved }
 
 // Allows returns how many copies of set, up to most, the holder can spare on a node.
 func (res *reservation) Allows(id place.NodeID, set *cluster.Request, most int) int {
+	if set.SpreadGroup != nil && res.holder != nil && set.SharesSpreadGroup(res.holder.Request) {
+		clashes := func(reserved place.NodeID) bool { return res.fleet.Clash(set, id, res.holder.Request, reserved) }
+		if slices.ContainsFunc(res.nodes, clashes) {
+			return 0
+		}
+	}
 	for j, spare := range res.spareOn(id, len(set.Demand)) {
 		if set.Demand[j] > 0 {
 			most = min(most, int(max(spare, 0)/footprint(res.fleet.Pool(id), set.Demand, j)))
@@ -104,7 +110,8 @@ func (res *reservation) Reset() {
 func (res *reservation) spares(r *cluster.Request, seats []place.Seat) bool {
 	defer res.Reset()
 	for b := range place.Batches(r, seats) {
-		if res.Allows(b.Node, &cluster.Request{Demand: b.Demand}, b.Copies) < b.Copies {
+		set := cluster.Request{Demand: b.Demand, Spread: r.Spread, SpreadGroup: r.SpreadGroup}
+		if res.Allows(b.Node, &set, b.Copies) < b.Copies {
 			return false
 		}
 		res.Took(b)

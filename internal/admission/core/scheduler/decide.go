@@ -34,7 +34,8 @@ const (
 	outOfPatience
 	calledOff
 	watched
-	unasked // this and the next ask no policy
+	unasked // this and those below ask no policy
+	recorded
 	inherited
 )
 

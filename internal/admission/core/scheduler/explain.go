@@ -30,8 +30,10 @@ func (s *Scheduler) explain(e *Event, mostToScan int) string {
 	switch {
 	case e.Kind == Evicted:
 		return s.whyEvicted(e)
-	case d.cause == unasked:
+	case d.cause == unasked && s.config.Follows:
 		return "it was bound without waiting for usher"
+	case d.cause == unasked || d.cause == recorded:
+		return "recorded as running on " + s.state.Fleet.Name(e.Seats[0].Node)
 	case e.Kind == Started:
 		return s.whyAdmitted(e)
 	}

@@ -193,6 +193,9 @@ func (s *Scheduler) release(id place.AllocationID, r *cluster.Request, seats []p
 		s.state.Evictables.Remove(id)
 	}
 	s.state.Fleet.Release(id)
+	if s.state.Fleet.HasDead() {
+		s.updateHeadroom()
+	}
 	s.noteFreed(r, seats, start)
 }
 

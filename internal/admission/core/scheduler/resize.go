@@ -48,6 +48,9 @@ func (s *Scheduler) seatsAfterResize(before place.Allocation, r *cluster.Request
 	seats, short := fleet.Seats(nil, r, new(place.InPlace(before.Seats)))
 	refused := short.Missing == 0 && grows && s.judge(believed, seats) != terms.Admit
 	s.restoreVictims()
+	if short.Missing > 0 && !grows { // it runs on an overfull node
+		return fleet.SeatsOn(r, place.NodesOf(before.Seats)), ""
+	}
 	if short.Missing > 0 {
 		full := before.Seats[r.Count-short.Missing].Node
 		return nil, fmt.Sprintf("%s has no room for %s where it runs", fleet.Name(full), r.Demand.DescribeBriefly(fleet.Spec().Resources))

@@ -22,9 +22,9 @@ func (k *Keeper) Headroom(fleet *place.Fleet) cluster.Vector {
 }
 
 // keptFree returns the headroom of a resource. What the cluster has lost since it was described
-// comes out of it, since that loss is what it was kept for.
+// comes out of it, since that loss is what it was kept for, but not while what ran on a dead node still needs it.
 func (k *Keeper) keptFree(fleet *place.Fleet, j int) cluster.Amount {
-	return max(k.headroom[j]-max(k.capacity[j]-fleet.TotalCapacity()[j], 0), 0)
+	return max(k.headroom[j]-max(k.capacity[j]-fleet.TotalCapacity()[j]-fleet.Stranded(j), 0), 0)
 }
 
 // spare returns what is free of a resource beyond the headroom, once r has taken its part.

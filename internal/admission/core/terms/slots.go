@@ -35,7 +35,7 @@ func (c *slotCount) covers(id place.NodeID) bool {
 
 func (c *slotCount) recount(fleet *place.Fleet, id place.NodeID) {
 	if c.covers(id) {
-		slots := int32(c.fitting(fleet.Room(id), nil, 0))
+		slots := int32(c.fitting(fleet.Free(id), nil, 0))
 		c.total += int(slots - c.byNode[id])
 		c.byNode[id] = slots
 	}
@@ -66,7 +66,7 @@ func (c *slotCount) harm(fleet *place.Fleet, r *cluster.Request, seats []place.S
 				continue
 			}
 			if c.covers(id) {
-				room := fleet.Room(id)
+				room := fleet.Free(id)
 				if before, after := c.fitting(room, nil, 0), c.fitting(room, set.Demand, copies); after < before {
 					lost, nearest = lost+int(before)-int(after), max(nearest, before-math.Floor(before))
 				}

@@ -97,7 +97,7 @@ func (l *Learner) Notify(e *scheduler.Event) {
 	case e.Kind == scheduler.Resized || e.Kind == scheduler.Moved:
 	case e.Kind == scheduler.Adopted || e.Set > 0:
 		l.running(e)
-	case e.AtArrival && !e.Unasked:
+	case e.AtArrival && (!e.Unasked || e.Recorded()):
 		l.arrived(e)
 	default:
 		l.answered(e)
