@@ -1,4 +1,4 @@
-// Package config reads scenario and cluster files: usher's YAML, or Kubernetes' or Slurm's list of nodes.
+// Package config reads scenario and cluster files: usher's YAML, a table of hosts, or Kubernetes' or Slurm's list of nodes.
 package config
 
 import (
@@ -11,6 +11,7 @@ import (
 	"regexp"
 
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/fleetlist"
 	"github.com/usher/usher/internal/admission/formats/kubelist"
 	"github.com/usher/usher/internal/admission/formats/scontrol"
 	"github.com/usher/usher/internal/fault"
@@ -72,6 +73,9 @@ func read(file *textfile.File) (*workload.Scenario, []string, error) {
 	}
 	if kubelist.Detect(head) {
 		return readNodeList(file.Name, text)
+	}
+	if fleetlist.ListsHosts(head) {
+		return readHostTable(textfile.Plain(file.Name, text))
 	}
 	if sinfoHeader.Match(head) {
 		return nil, nil, fault.At(file.Name, 1, "this is sinfo's output, which lacks the nodes' sizes or names", "give the output of scontrol show nodes")

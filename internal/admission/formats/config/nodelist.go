@@ -64,7 +64,7 @@ func readNodeList(file string, text io.Reader) (*workload.Scenario, []string, er
 	if len(list.open) == 0 {
 		return nil, nil, fault.At(file, 0, "lists no schedulable node", nodeListFix)
 	}
-	for _, pool := range pooled(list.open) {
+	for _, pool := range pooled(withoutOwnLabels(list.open)) {
 		if err := list.spec.addPool(pool); err != nil {
 			return nil, nil, textfile.Locate(err, file, list.lines[pool.NodeNames[0]], "")
 		}
@@ -129,20 +129,29 @@ func (l *nodeList) capacity(allocatable kubelist.Quantities) (cluster.Vector, er
 	return capacity, nil
 }
 
-// pooled joins the nodes that differ only in their name and their own labels.
-func pooled(nodes []cluster.Pool) []cluster.Pool {
+// withoutOwnLabels drops the labels that only tell one node from another.
+func withoutOwnLabels(nodes []cluster.Pool) []cluster.Pool {
 	unique := uniqueLabels(nodes)
-	var pools []cluster.Pool
-	places := map[string]int{}
 	for _, node := range nodes {
 		maps.DeleteFunc(node.Labels, func(label, value string) bool {
 			return unique[label] || value == node.Name || strings.HasSuffix(label, "/hostname") || strings.HasSuffix(label, "/instance-id")
 		})
-		key := fmt.Sprintf("%d %q", node.Capacity, node.Labels) // maps print in key order
+	}
+	return nodes
+}
+
+// pooled joins the nodes, each a pool of one, that differ only in their name.
+func pooled(nodes []cluster.Pool) []cluster.Pool {
+	var pools []cluster.Pool
+	places := map[string]int{}
+	for _, node := range nodes {
+		key := fmt.Sprintf("%d %d %q", node.Capacity, node.Physical, node.Labels) // maps print in key order
 		i, found := places[key]
 		if !found {
 			i, places[key] = len(pools), len(pools)
-			pools = append(pools, cluster.Pool{Name: "pool" + strconv.Itoa(i), Capacity: node.Capacity, Labels: node.Labels})
+			pools = append(pools, cluster.Pool{
+				Name: "pool" + strconv.Itoa(i), Capacity: node.Capacity, Physical: node.Physical, Labels: node.Labels,
+			})
 		}
 		pools[i].Count++
 		pools[i].NodeNames = append(pools[i].NodeNames, node.Name)

@@ -43,15 +43,15 @@ func (d *document) readOffers(nodes, offered entry, spec *cluster.Spec) []worklo
 		if slices.ContainsFunc(builder.Pools, func(p cluster.Pool) bool { return p.Name == pool.Name }) {
 			d.fail(item.line, fmt.Sprintf("a pool or another offer is called %q too", pool.Name), "give each offer its own name; a pool takes its cost under nodes")
 		}
-		pool.Count = 0
+		pool.Count, pool.NodeNames = 0, nil
 		builder.Pools, offers = append(builder.Pools, pool), append(offers, d.readOffer(pool, fields))
 	}
 	spec.Resources = builder.Resources
 	for i := range spec.Pools {
-		spec.Pools[i].Capacity = padded(spec.Pools[i].Capacity, len(spec.Resources))
+		padPool(&spec.Pools[i], len(spec.Resources))
 	}
 	for i := range offers {
-		offers[i].Pool.Capacity = padded(offers[i].Pool.Capacity, len(spec.Resources))
+		padPool(&offers[i].Pool, len(spec.Resources))
 	}
 	return offers
 }

@@ -18,6 +18,8 @@ const (
 	amountExample = "{cpu: 2, memory: 4}"
 )
 
+var poolKeys = []string{"name", "count", "names", "capacity", "overcommit", "devices", "labels", "load_index"}
+
 func (d *document) readPools(nodes entry) *cluster.Spec {
 	spec := &specBuilder{}
 	lines := map[string]int{}
@@ -35,12 +37,16 @@ func (d *document) readPools(nodes entry) *cluster.Spec {
 	if len(spec.Pools) == 0 {
 		d.fail(max(nodes.line, 1), "the file lists no nodes", "add a pool, as in "+poolExample)
 	}
+	d.checkNodeNames(spec.Pools, lines)
 	return spec.finish()
 }
 
 func (d *document) readPool(item entry, spec *specBuilder) cluster.Pool {
-	fields := d.fields(item, poolExample, append([]string{"name", "count", "capacity", "devices", "labels", "load_index"}, offerKeys...)...)
+	fields := d.fields(item, poolExample, slices.Concat(poolKeys, offerKeys)...)
 	pool := cluster.Pool{Name: "node", Count: d.count(fields["count"], cluster.MaxNodes)}
+	if names := fields["names"]; names.given() {
+		d.nameNodes(&pool, names, fields["count"], cluster.MaxNodes-spec.nodes)
+	}
 	if name := fields["name"]; name.given() {
 		pool.Name = d.text(name)
 		d.check(name, checkNodeName(pool.Name))
@@ -50,6 +56,7 @@ func (d *document) readPool(item entry, spec *specBuilder) cluster.Pool {
 		d.fail(item.line, fmt.Sprintf("pool %q has no capacity", pool.Name), "add one, as in capacity: "+amountExample)
 	}
 	pool.Devices = d.readDevices(fields["devices"], spec.Resources, pool.Capacity)
+	d.readOvercommit(&pool, fields["overcommit"], spec.Resources)
 	if index := fields["load_index"]; index.given() {
 		if pool.LoadIndex = d.number(index, 0); pool.LoadIndex <= 0 {
 			d.fail(index.line, "load_index is not above 0", "write how long a job takes here, over its time on a reference host")
@@ -113,6 +120,10 @@ func (d *document) readDevices(e entry, resources []string, capacity cluster.Vec
 
 // checkNodeName refuses what would break a decisions file, where spaces separate nodes.
 func checkNodeName(name string) error {
+	const longest = 256
+	if len(name) > longest {
+		return fault.Usage(spelling.Quote(name)+" is too long to name nodes", "use 256 bytes at most")
+	}
 	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }) {
 		return fault.Usage(spelling.Quote(name)+" cannot name nodes", "use a name with no spaces, such as gpu-host")
 	}
@@ -161,11 +172,18 @@ func (b *specBuilder) addPool(pool cluster.Pool) error {
 
 func (b *specBuilder) finish() *cluster.Spec {
 	for i := range b.Pools {
-		b.Pools[i].Capacity = padded(b.Pools[i].Capacity, len(b.Resources))
+		padPool(&b.Pools[i], len(b.Resources))
 	}
 	return &b.Spec
 }
 
 func padded(vector cluster.Vector, length int) cluster.Vector {
 	return append(vector, make(cluster.Vector, max(length-len(vector), 0))...)
+}
+
+func padPool(pool *cluster.Pool, resources int) {
+	pool.Capacity = padded(pool.Capacity, resources)
+	if pool.Physical != nil {
+		pool.Physical = padded(pool.Physical, resources)
+	}
 }

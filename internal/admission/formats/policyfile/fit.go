@@ -100,6 +100,7 @@ func (f *File) fitNodes(spec *cluster.Spec) error {
 
 func (f *File) samePool(a, b cluster.Pool) bool {
 	return a.Count == b.Count && slices.Equal(a.Capacity, b.Capacity) && slices.Equal(a.Devices, b.Devices) &&
+		slices.Equal(a.Physical, b.Physical) &&
 		!slices.ContainsFunc(f.Scenario.Types, func(t workload.Type) bool {
 			return t.Request.Selector.Matches(a.Labels) != t.Request.Selector.Matches(b.Labels)
 		})
@@ -110,6 +111,9 @@ func nodesByShape(spec *cluster.Spec, resources []string) map[string]int {
 	for i := range spec.Pools {
 		pool := &spec.Pools[i]
 		shape := pool.Capacity.Describe(resources)
+		if pool.Physical != nil {
+			shape += " on hosts of " + pool.Physical.Describe(resources)
+		}
 		if len(pool.Devices) > 0 {
 			shape += " with devices " + strings.Join(deviceNames(pool, resources), ", ")
 		}
@@ -162,6 +166,9 @@ func reordered(s *workload.Scenario, order []int) *workload.Scenario {
 		pool := &out.Cluster.Pools[i]
 		devices := pool.Devices
 		pool.Capacity, pool.Devices = picked(pool.Capacity, order), nil
+		if pool.Physical != nil {
+			pool.Physical = picked(pool.Physical, order)
+		}
 		for j, was := range order {
 			if slices.Contains(devices, was) {
 				pool.Devices = append(pool.Devices, j)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
@@ -89,6 +90,9 @@ func (f *File) Kind() string { return policy.KindOf(f.Rule).Name }
 // oldestVersion returns the first version that can hold f, so that older releases open all that they can run.
 func (f *File) oldestVersion() int {
 	if slices.ContainsFunc(f.Scenario.Types, func(t workload.Type) bool { return t.Request.Spread != "" }) {
+		return 2
+	}
+	if slices.ContainsFunc(f.Scenario.Cluster.Pools, func(p cluster.Pool) bool { return p.Physical != nil }) {
 		return 2
 	}
 	return 1

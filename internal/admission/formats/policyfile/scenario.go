@@ -27,6 +27,7 @@ type storedPool struct {
 	Capacity cluster.Vector    `json:"capacity"`
 	Devices  []string          `json:"devices,omitempty"`
 	Labels   map[string]string `json:"labels,omitempty"`
+	Physical cluster.Vector    `json:"physical,omitempty"`
 }
 
 type storedType struct {
@@ -51,7 +52,7 @@ func store(s *workload.Scenario) storedScenario {
 	out := storedScenario{Resources: s.Cluster.Resources, Types: []storedType{}}
 	for i := range s.Cluster.Pools {
 		pool := &s.Cluster.Pools[i]
-		out.Pools = append(out.Pools, storedPool{pool.Name, pool.Count, pool.Capacity, deviceNames(pool, out.Resources), pool.Labels})
+		out.Pools = append(out.Pools, storedPool{pool.Name, pool.Count, pool.Capacity, deviceNames(pool, out.Resources), pool.Labels, pool.Physical})
 	}
 	for i := range s.Types {
 		t, r := &s.Types[i], &s.Types[i].Request
@@ -141,12 +142,15 @@ func (s *storedScenario) restoreCluster() (*cluster.Spec, error) {
 }
 
 func (s *storedScenario) restorePool(p *storedPool) (cluster.Pool, error) {
-	pool := cluster.Pool{Name: p.Name, Count: p.Count, Capacity: p.Capacity, Labels: p.Labels}
+	pool := cluster.Pool{Name: p.Name, Count: p.Count, Capacity: p.Capacity, Physical: p.Physical, Labels: p.Labels}
 	if err := s.checkAmounts(p.Capacity); err != nil {
 		return pool, err
 	}
 	if p.Count < 1 || p.Count > cluster.MaxNodes || slices.Max(p.Capacity) == 0 {
 		return pool, errors.New("its count or capacity is out of range")
+	}
+	if p.Physical != nil && (len(p.Physical) != len(p.Capacity) || !p.Capacity.Covers(p.Physical)) {
+		return pool, errors.New("its physical size does not match its capacity")
 	}
 	var devices cluster.Amount
 	for j, name := range s.Resources {

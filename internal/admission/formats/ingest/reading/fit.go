@@ -53,7 +53,7 @@ func (b *Builder) bound(sets []set, clauses map[string][]clause) []set {
 }
 
 func (s *set) fits(pool *cluster.Pool) bool {
-	return pool.Capacity.Covers(s.Demand) && s.Selector.Matches(pool.Labels)
+	return pool.Largest().Covers(s.Demand) && s.Selector.Matches(pool.Labels)
 }
 
 // holds reports whether the empty cluster has a node for each copy, when each takes the first that it fits.
