@@ -36,6 +36,8 @@ type Order struct {
 	ExpiresAfter     time.Duration // it releases itself once it has run this long; 0 is never
 	// Fastest seats it on the node with room that reports the lowest load index.
 	Fastest bool
+	// Nodes, if set, has the node of each copy. It is recorded there whatever the policy would say, even if it does not fit.
+	Nodes []string
 }
 
 type sentOrder struct {
@@ -49,6 +51,7 @@ type sentOrder struct {
 	DeclaredLifetimeSec float64  `json:"declared_lifetime,omitempty"`
 	PatienceSec         float64  `json:"patience,omitempty"`
 	ExpiresAfterSec     float64  `json:"expires_after,omitempty"`
+	Nodes               []string `json:"nodes,omitempty"`
 	Placement           string   `json:"placement,omitempty"`
 	SpreadGroup         string   `json:"spread_group,omitempty"`
 	Evictable           *bool    `json:"evictable,omitempty"`
@@ -58,6 +61,10 @@ type sentOrder struct {
 }
 
 func (o Order) call(id string) httpcall.Call {
+	return httpcall.WithJSON(httpcall.To(http.MethodPut, "requests", id), o.sent())
+}
+
+func (o Order) sent() sentOrder {
 	body := sentOrder{
 		Type: o.Type, Demand: o.Demand, PricePerHour: o.PricePerHour, Count: o.Count, Customer: o.Customer, Selector: o.Selector, Spread: o.Spread,
 		DeclaredLifetimeSec: o.DeclaredLifetime.Seconds(), PatienceSec: o.Patience.Seconds(), ExpiresAfterSec: o.ExpiresAfter.Seconds(),
@@ -66,7 +73,8 @@ func (o Order) call(id string) httpcall.Call {
 	if o.Fastest {
 		body.Placement = "fastest"
 	}
-	return httpcall.WithJSON(httpcall.To(http.MethodPut, "requests", id), body)
+	body.Nodes = o.Nodes
+	return body
 }
 
 // RequestStatus is where a request stands.
@@ -133,6 +141,7 @@ const (
 	Open     NodeState = "open"
 	Cordoned NodeState = "cordoned" // it takes nothing new
 	Draining NodeState = "draining" // likewise, and it is removed once it is empty
+	Dead     NodeState = "dead"     // it has failed
 )
 
 // Node is a machine of the cluster.
@@ -142,6 +151,8 @@ type Node struct {
 	State     NodeState         `json:"state"`
 	Capacity  Amounts           `json:"capacity"`
 	Used      Amounts           `json:"used"`
+	Physical  Amounts           `json:"physical,omitempty"` // what the host really has, where Capacity is overcommitted
+	Overfull  bool              `json:"overfull"`           // more is recorded on it than it holds
 	Labels    map[string]string `json:"labels,omitempty"`
 	Copies    int               `json:"copies"`               // of requests, that run on it
 	LoadIndex float64           `json:"load_index,omitempty"` // 0 without a fresh report
@@ -166,12 +177,15 @@ type Status struct {
 	ObservedAt time.Time `json:"observed_at"`
 	Shadow     bool      `json:"shadow"`
 
-	Nodes     int     `json:"nodes"`
-	OpenNodes int     `json:"open_nodes"`
-	Capacity  Amounts `json:"capacity"` // of the open nodes
-	Used      Amounts `json:"used"`     // on the open nodes
-	Running   int     `json:"running"`
-	Waiting   int     `json:"waiting"`
+	Nodes         int     `json:"nodes"`
+	OpenNodes     int     `json:"open_nodes"`
+	OverfullNodes int     `json:"overfull_nodes"`
+	DeadNodes     int     `json:"dead_nodes"`
+	Stranded      int     `json:"stranded"` // copies that are still booked on dead nodes
+	Capacity      Amounts `json:"capacity"` // of the open nodes
+	Used          Amounts `json:"used"`     // on the open nodes
+	Running       int     `json:"running"`
+	Waiting       int     `json:"waiting"`
 
 	RevenuePerHour float64 `json:"revenue_per_hour"`
 	BrokenPromises int     `json:"broken_promises"` // over their share in the present window

@@ -28,7 +28,7 @@ with usher convert --cluster. Decisions wait while it is stored, so import befor
 }
 
 func importTrace(o *operator, flags *traceFlags, path string) error {
-	nodes, err := o.allNodes("", "")
+	nodes, err := o.allNodes(nil)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
@@ -17,15 +18,17 @@ import (
 
 func newNodesCommand(o *operator) *cobra.Command {
 	var pool, state string
+	var overfull bool
 	cmd := o.command("nodes", "List, add, cordon, drain or remove a running service's nodes", cobra.NoArgs, func([]string) error {
-		nodes, err := o.allNodes(pool, strings.ToLower(state))
+		nodes, err := o.allNodes(map[string]string{"pool": pool, "state": strings.ToLower(state), "overfull": strconv.FormatBool(overfull)})
 		if err != nil {
 			return err
 		}
 		return show(o, view.NodePage{Nodes: nodes}, console.Nodes)
 	})
 	cmd.Flags().StringVar(&pool, "pool", "", "only those of the pool with this `NAME`")
-	cmd.Flags().StringVar(&state, "state", "", "only those in this `STATE`: open, cordoned, draining or removed")
+	cmd.Flags().StringVar(&state, "state", "", "only those in this `STATE`: open, cordoned, draining or dead")
+	cmd.Flags().BoolVar(&overfull, "overfull", false, "only those on which more is recorded than they hold")
 	setState := func(use, short string, state ledger.NodeState) *cobra.Command {
 		return o.command(use, short, cobra.ExactArgs(1), func(args []string) error {
 			call := httpcall.To(http.MethodPatch, "nodes", args[0])
@@ -33,9 +36,9 @@ func newNodesCommand(o *operator) *cobra.Command {
 		})
 	}
 	cmd.AddCommand(
-		newAddNodeCommand(o),
+		newAddNodeCommand(o), newDeadNodeCommand(o),
 		setState("cordon NAME", "Seat nothing new on a node", ledger.Cordoned),
-		setState("uncordon NAME", "Open a cordoned or draining node again", ledger.Open),
+		setState("uncordon NAME", "Open a cordoned, draining or dead node again", ledger.Open),
 		setState("drain NAME", "Seat nothing new on a node, and remove it once it is empty", ledger.Draining),
 		o.command("remove NAME", "Remove a node on which nothing runs", cobra.ExactArgs(1), func(args []string) error {
 			node, err := ask[view.Node](o, httpcall.To(http.MethodDelete, "nodes", args[0]))
@@ -55,10 +58,11 @@ func nodeText(node view.Node) string {
 	return console.Nodes(view.NodePage{Nodes: []view.Node{node}})
 }
 
-// allNodes reads every page. An empty pool or state selects all.
-func (o *operator) allNodes(pool, state string) ([]view.Node, error) {
+// allNodes reads every page. With no filters it reads all the nodes.
+func (o *operator) allNodes(filters map[string]string) ([]view.Node, error) {
 	nodes, call := []view.Node{}, httpcall.To(http.MethodGet, "nodes")
-	call.Query = map[string]string{"pool": pool, "state": state, "limit": strconv.Itoa(service.MaxPage)}
+	call.Query = map[string]string{"limit": strconv.Itoa(service.MaxPage)}
+	maps.Copy(call.Query, filters)
 	for {
 		page, err := ask[view.NodePage](o, call)
 		nodes = append(nodes, page.Nodes...)

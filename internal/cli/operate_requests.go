@@ -30,6 +30,7 @@ type typedOrder struct {
 	DeclaredLifetime string            `json:"declared_lifetime,omitempty"`
 	Patience         string            `json:"patience,omitempty"`
 	ExpiresAfter     string            `json:"expires_after,omitempty"`
+	Nodes            []string          `json:"nodes,omitempty"`
 	Placement        string            `json:"placement,omitempty"`
 }
 
@@ -51,6 +52,16 @@ It exits with 0 only if the request is admitted, so "usher submit ... && start" 
 	cmd.Example = `  usher submit vm-1 --type B2
   usher submit job-7 --demand cpu=4,memory=16Gi --price-per-hour 0.4 --expires-after 2h`
 	flags := cmd.Flags()
+	f.registerOrder(cmd)
+	flags.StringSliceVar(&f.order.Nodes, "nodes", nil, "record it as running on these `NODES`, one for each copy, whatever the policy would say")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "decide, but book and record nothing")
+	durationFlag(flags, &f.wait, "wait", 0, "if it has to wait, wait this long for its answer")
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait")
+	return cmd
+}
+
+func (f *submitFlags) registerOrder(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.StringVar(&f.order.Type, "type", "", "its type's `NAME`; a known one supplies what is left out")
 	flags.StringSliceVar(&f.demand, "demand", nil, "what each copy needs, as `RESOURCE=AMOUNT,...`")
 	flags.Float64Var(&f.price, "price-per-hour", 0, "the `PRICE` that each copy pays an hour")
@@ -62,13 +73,10 @@ It exits with 0 only if the request is admitted, so "usher submit ... && start" 
 	flags.StringVar(&f.order.Patience, "patience", "", "the `DURATION` that it would wait for room")
 	flags.StringVar(&f.order.ExpiresAfter, "expires-after", "", "release it once it has run for this `DURATION`")
 	flags.StringVar(&f.order.Placement, "placement", "", "the `RULE` fastest seats it on the node that reports the lowest load index")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "decide, but book and record nothing")
-	durationFlag(flags, &f.wait, "wait", 0, "if it has to wait, wait this long for its answer")
-	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait")
-	return cmd
 }
 
-func (f *submitFlags) run(o *operator, id string) (err error) {
+// completeOrder adds to the order the flags that could not be read straight into it.
+func (f *submitFlags) completeOrder(o *operator) (err error) {
 	if f.order.Demand, err = pairsFlag("demand", f.demand); err != nil {
 		return err
 	}
@@ -79,6 +87,16 @@ func (f *submitFlags) run(o *operator, id string) (err error) {
 	}
 	if o.cmd.Flags().Changed("count") {
 		f.order.Count = &f.count
+	}
+	return nil
+}
+
+func (f *submitFlags) run(o *operator, id string) error {
+	if o.cmd.Flags().Changed("nodes") && len(f.order.Nodes) == 0 {
+		return fault.Usage("--nodes is empty", "name a node for each copy, or leave it out")
+	}
+	if err := f.completeOrder(o); err != nil {
+		return err
 	}
 	call := httpcall.WithJSON(httpcall.To(http.MethodPut, "requests", id), f.order)
 	if f.dryRun {

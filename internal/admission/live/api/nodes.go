@@ -40,14 +40,16 @@ func (rt *router) routeNodes() {
 }
 
 type nodesInput struct {
-	Pool  string `query:"pool"`
-	State string `query:"state" enum:"open,cordoned,draining"`
-	Limit int    `query:"limit" default:"1000" minimum:"1" maximum:"10000"`
-	After string `query:"after" doc:"The next of the page before."`
+	Pool     string `query:"pool"`
+	State    string `query:"state" enum:"open,cordoned,draining,dead"`
+	Overfull bool   `query:"overfull" doc:"Only those on which more is recorded than they hold."`
+	Limit    int    `query:"limit" default:"1000" minimum:"1" maximum:"10000"`
+	After    string `query:"after" doc:"The next of the page before."`
 }
 
 func (rt *router) nodes(ctx context.Context, in *nodesInput) (*reply[view.NodePage], error) {
-	return answer(rt.service.Nodes(ctx, inventory.Query{Pool: in.Pool, State: ledger.NodeState(in.State), After: in.After, Limit: in.Limit}))
+	query := inventory.Query{Pool: in.Pool, State: ledger.NodeState(in.State), Overfull: in.Overfull, After: in.After, Limit: in.Limit}
+	return answer(rt.service.Nodes(ctx, query))
 }
 
 type nodeInput struct {
@@ -85,7 +87,7 @@ type stateChange struct {
 
 func (c stateChange) parse() (ledger.NodeState, error) {
 	if c.State != ledger.Open && c.State != ledger.Cordoned && c.State != ledger.Draining {
-		return "", fault.Usage("state "+spelling.Quote(string(c.State))+" cannot be set", "use open, cordoned or draining; DELETE removes a node")
+		return "", fault.Usage("state "+spelling.Quote(string(c.State))+" cannot be set", "use open, cordoned or draining; DELETE removes a node, and PUT /v1/nodes/{name}/dead declares it dead")
 	}
 	return c.State, nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/admission/live/catalog"
-	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/requests"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
 )
@@ -36,13 +36,19 @@ type order struct {
 	PriorityTier     *int32              `json:"priority_tier,omitempty" doc:"A higher tier starts before a lower one. 0 by default."`
 	User             string              `json:"user,omitempty" doc:"Who asked. It helps to predict the lifetime."`
 	JobName          string              `json:"job_name,omitempty" doc:"What the user calls the work. It helps to predict the lifetime."`
+	Nodes            []string            `json:"nodes,omitempty" doc:"Where it runs, one for each copy. It is recorded there whatever the policy would say, even if it does not fit."`
 }
+
+var errNoNodes = fault.Usage("nodes is empty", `name a node for each copy; to report a refusal, send "refused": true`)
 
 func (o order) parse() (catalog.Order, error) {
 	parsed := catalog.Order{
 		Type: o.Type, Customer: o.Customer, Selector: string(o.Selector), Spread: o.Spread,
 		PricePerHour: o.PricePerHour, Fastest: o.Placement == fastestPlacement,
 		SpreadGroup: o.SpreadGroup, Evictable: o.Evictable, PriorityTier: o.PriorityTier, User: o.User, JobName: o.JobName,
+	}
+	if parsed.Nodes = o.Nodes; o.Nodes != nil && len(o.Nodes) == 0 {
+		return parsed, errNoNodes
 	}
 	if o.Placement != "" && !parsed.Fastest {
 		return parsed, fault.Usage("placement "+spelling.Quote(o.Placement)+" is unknown", `write "fastest", or leave it out`)
@@ -66,21 +72,20 @@ func (o order) parse() (catalog.Order, error) {
 }
 
 type resize struct {
-	Demand       map[string]quantity `json:"demand" doc:"The new demand of each copy."`
+	Demand       map[string]quantity `json:"demand,omitempty" doc:"The new demand of each copy."`
 	PricePerHour *float64            `json:"price_per_hour,omitempty" minimum:"0"`
+	Nodes        []string            `json:"nodes,omitempty" doc:"Where it runs now, one for each copy. With these, it is a fact and is never refused for want of room."`
 }
 
-type newSize struct {
-	demand       ledger.Amounts
-	pricePerHour *float64
-}
-
-func (r resize) parse() (newSize, error) {
-	if r.Demand == nil {
-		return newSize{}, missing("demand", `{"demand": {"cpu": 4}}`)
+func (r resize) parse() (requests.Fact, error) {
+	switch {
+	case r.Demand == nil && r.Nodes == nil:
+		return requests.Fact{}, missing("demand", `{"demand": {"cpu": 4}}, or {"nodes": ["node-3"]} to move it`)
+	case r.Nodes != nil && len(r.Nodes) == 0:
+		return requests.Fact{}, fault.Usage("nodes is empty", "name a node for each copy; DELETE releases it")
 	}
 	demand, err := parseAmounts("demand", r.Demand, units.Up)
-	return newSize{demand, r.PricePerHour}, err
+	return requests.Fact{Nodes: r.Nodes, Demand: demand, PricePerHour: r.PricePerHour}, err
 }
 
 // A selector is sent as text or as an object, and held as the text that cluster.ParseSelector reads.

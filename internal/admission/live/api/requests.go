@@ -19,6 +19,12 @@ import (
 
 var errMirrored = &failure.Error{Kind: failure.Conflict, Message: "the requests are the cluster's pods; create, resize and delete them there"}
 
+var errVagueDryRun = fault.Usage("the query does not say whether this is a dry run", "write dry_run=true, or leave the query out")
+
+func (e *exchange) isVagueOnDryRun() bool {
+	return e.r.URL.RawQuery != "" && e.r.URL.Query().Get("dry_run") == ""
+}
+
 func (rt *router) routeRequests() {
 	register(rt, route{
 		pattern: "PUT /v1/requests/{id}", name: "submit", role: submitRole, body: reflect.TypeFor[order](),
@@ -30,7 +36,7 @@ func (rt *router) routeRequests() {
 	}, rt.request)
 	register(rt, route{
 		pattern: "PATCH /v1/requests/{id}", name: "resize", role: submitRole, body: reflect.TypeFor[resize](),
-		summary: "Resize a request; a refused growth is 409 and changes nothing",
+		summary: "Move or resize a request; a refused growth is 409 and changes nothing",
 	}, rt.resize)
 	documentDeletion(register(rt, route{
 		pattern: "DELETE /v1/requests/{id}", name: "release", role: submitRole,
@@ -62,8 +68,8 @@ func (rt *router) submit(ctx context.Context, in *submitInput) (*reply[view.Requ
 		return answer(rt.service.Try(ctx, in.ID, sent))
 	case rt.service.Mirrored():
 		return nil, errMirrored
-	case in.r.URL.RawQuery != "" && in.r.URL.Query().Get("dry_run") == "":
-		return nil, fault.Usage("the query does not say whether this is a dry run", "write dry_run=true, or leave the query out")
+	case in.isVagueOnDryRun():
+		return nil, errVagueDryRun
 	}
 	return answer(rt.service.Submit(ctx, in.ID, sent))
 }
@@ -100,7 +106,10 @@ func (rt *router) resize(ctx context.Context, in *idInput) (*reply[view.Request]
 	if err != nil {
 		return nil, err
 	}
-	return answer(rt.service.Resize(ctx, in.ID, size.demand, size.pricePerHour))
+	if size.Nodes != nil {
+		return answer(rt.service.Move(ctx, in.ID, size))
+	}
+	return answer(rt.service.Resize(ctx, in.ID, size.Demand, size.PricePerHour))
 }
 
 func (rt *router) release(ctx context.Context, in *idInput) (*deletion[view.Request], error) {

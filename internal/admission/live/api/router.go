@@ -60,6 +60,7 @@ func (rt *router) routeV1() {
 	rt.api = huma.NewAPI(humaConfig(), rt)
 	rt.routeRequests()
 	rt.routeNodes()
+	rt.routeFleet()
 	rt.routePolicy()
 	rt.routeEvents()
 	rt.routeHistory()

@@ -111,3 +111,6 @@ func NameOf(text string) *cluster.Name {
 	}
 	return &cluster.Name{Text: text}
 }
+
+// Type returns the cluster file's type of that name, or nil.
+func (c *Catalog) Type(name string) *workload.Type { return c.known[name] }

@@ -30,6 +30,8 @@ type Order struct {
 	DeclaredLifetime, Patience, ExpiresAfter cluster.Millis
 	Fastest                                  bool
 	SpreadGroup, User, JobName               string
+	// Nodes, if given, are where its copies run: a fact, and not a wish.
+	Nodes []string
 	// These are nil where left out, since false and 0 overrule a type.
 	Evictable    *bool
 	PriorityTier *int32
@@ -66,6 +68,10 @@ func (o *Order) check() error {
 	switch {
 	case o.Count < 0 || o.Count > MaxCopies:
 		return failure.New(failure.Invalid, "count must be from 1 to %d", MaxCopies)
+	case len(o.Nodes) > MaxCopies:
+		return failure.New(failure.Invalid, "nodes may list %d at most", MaxCopies)
+	case o.Nodes != nil && o.Count > 0 && len(o.Nodes) != o.Count:
+		return failure.New(failure.Invalid, "count is %d, but nodes lists %d; name one for each copy", o.Count, len(o.Nodes))
 	case min(o.DeclaredLifetime, o.Patience, o.ExpiresAfter) < 0 || max(o.DeclaredLifetime, o.ExpiresAfter) > units.MaxTime:
 		return failure.New(failure.Invalid, "declared_lifetime, patience and expires_after must be from 0 to %d seconds", units.MaxTime/cluster.Second)
 	}
@@ -105,6 +111,9 @@ func (o *Order) Digest() int64 {
 	named("spread_group", o.SpreadGroup)
 	named("user", o.User)
 	named("job_name", o.JobName)
+	for _, node := range o.Nodes {
+		named("node", node)
+	}
 	if o.Evictable != nil {
 		named("evictable", strconv.FormatBool(*o.Evictable))
 	}
@@ -158,6 +167,7 @@ func (c *Catalog) complete(id string, o *Order) (row ledger.Request, demand clus
 		return row, nil, failure.New(failure.Invalid, "%v", err)
 	}
 	r, priced := cluster.Request{Count: o.Count, Selector: selector, Spread: o.Spread, Patience: min(o.Patience, cluster.Forever)}, o.PricePerHour != nil
+	r.Count = cmp.Or(r.Count, len(o.Nodes))
 	if priced {
 		r.PricePerHour = *o.PricePerHour
 	}

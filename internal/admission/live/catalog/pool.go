@@ -23,6 +23,11 @@ func (c *Catalog) Pool(shape *ledger.Shape) (cluster.Pool, error) {
 	case len(shape.Labels) > maxLabels:
 		return pool, failure.New(failure.Invalid, "a node may have %d labels at most", maxLabels)
 	}
+	if shape.Physical != nil {
+		if pool.Physical, err = c.Overlay(capacity, shape.Physical); err != nil {
+			return pool, err
+		}
+	}
 	for label, value := range shape.Labels {
 		err = cmp.Or(err, CheckText("label", label, MaxTextBytes), CheckText("label's value", value, MaxTextBytes))
 	}

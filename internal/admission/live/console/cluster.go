@@ -28,7 +28,11 @@ func Nodes(p view.NodePage) string {
 	}
 	table.Columns = append(table.Columns, page.Column{Title: "Load index"})
 	for _, node := range p.Nodes {
-		row := []string{node.Name, node.Pool, string(node.State), strconv.Itoa(node.Copies)}
+		state := string(node.State)
+		if node.Overfull {
+			state += ", overfull"
+		}
+		row := []string{node.Name, node.Pool, state, strconv.Itoa(node.Copies)}
 		for _, resource := range resources {
 			row = append(row, number(node.Used[resource].Float())+"/"+number(node.Capacity[resource].Float()))
 		}

@@ -23,6 +23,7 @@ func Status(o view.Overview) string {
 	lines := []string{
 		fmt.Sprintf("%d running and %d waiting, paying %s an hour. %d of %d nodes are open.", s.Running, s.Waiting, number(s.RevenuePerHour), s.OpenNodes, s.Nodes),
 	}
+	lines = append(lines, troubledNodes(&s)...)
 	mode := "fixed"
 	switch {
 	case s.Pinned:

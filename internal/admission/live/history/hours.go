@@ -127,6 +127,9 @@ func (h *Hours) Count(under Side, e *scheduler.Event) {
 
 // CountRow counts an arrival that no scheduler has told of.
 func (h *Hours) CountRow(row *ledger.Request) {
+	if row.Verdict == ledger.Found {
+		return
+	}
 	t := h.of(h.types.Use(row.Type, row.Arrival))
 	policy, reason, admitAll := row.Verdict, row.Reason, row.Counterfactual
 	if row.Shadow {

@@ -72,6 +72,9 @@ func Recall(ctx context.Context, store *ledger.Store, names *catalog.Catalog, be
 
 	before := began.position + 1
 	err = eachRow(ctx, store, ledger.Filter{Before: &before, NewestFirst: true}, func(row *ledger.Request) bool {
+		if row.Verdict == ledger.Found {
+			return true
+		}
 		// What could never run, or names a resource that is gone, tells nothing of the load.
 		if r, err := names.Stored(row); err == nil && row.Verdict != ledger.VerdictOf(cluster.TooLarge) {
 			a := pastArrival(row, r, began.at)

@@ -71,6 +71,9 @@ func (v *Inventory) completed(shape ledger.Shape) (ledger.Shape, error) {
 	like := &pools[i]
 	if shape.Pool = like.Name; shape.Capacity == nil {
 		shape.Capacity = v.catalog.Named(like.Capacity)
+		if like.Physical != nil {
+			shape.Physical = v.catalog.Named(like.Physical)
+		}
 	}
 	if shape.Labels == nil {
 		shape.Labels = like.Labels

@@ -31,8 +31,9 @@ type Inventory struct {
 
 type node struct {
 	ledger.Node
-	inFile bool // the cluster file has a node of this name
-	copies int
+	inFile  bool // the cluster file has a node of this name
+	drained bool // it was removed because it had become empty
+	copies  int
 }
 
 // New returns the inventory of the nodes that the schedulers start with. The first scheduler is the real one.
@@ -108,14 +109,18 @@ func (v *Inventory) count(seats []place.Seat, change int) {
 	for _, seat := range seats {
 		n := &v.all[seat.Node]
 		n.copies += change
-		if n.copies == 0 && n.State == ledger.Draining {
-			n.State = ledger.Removed // it is closed already
+		switch { // either way it is closed already
+		case n.copies == 0 && n.State == ledger.Draining:
+			n.State, n.drained = ledger.Removed, true
+			v.write(seat.Node)
+		case n.copies > 0 && n.drained: // one list of facts has emptied it, and filled it again
+			n.State, n.drained = ledger.Draining, false
 			v.write(seat.Node)
 		}
 	}
 }
 
-// SetState opens, cordons, drains or removes a node. Nothing that runs is ever stopped.
+// SetState opens, cordons, drains or removes a node, or marks it dead. Nothing that runs is ever stopped.
 func (v *Inventory) SetState(name string, state ledger.NodeState) (place.NodeID, error) {
 	id, err := v.Find(name)
 	if err != nil {
@@ -136,8 +141,12 @@ func (v *Inventory) SetState(name string, state ledger.NodeState) (place.NodeID,
 }
 
 func (v *Inventory) apply(id place.NodeID, state ledger.NodeState) {
-	v.all[id].State = state
+	wasDead := v.all[id].State == ledger.Dead
+	v.all[id].State, v.all[id].drained = state, false
 	for _, s := range v.schedulers {
+		if wasDead || state == ledger.Dead {
+			s.SetDead(id, state == ledger.Dead)
+		}
 		s.SetOpen(v.journal.Now, id, state == ledger.Open)
 	}
 }
@@ -164,6 +173,9 @@ func (v *Inventory) join(record ledger.Node, pool cluster.Pool) place.NodeID {
 	v.all, v.ids[record.Name] = append(v.all, joined), id
 	for _, s := range v.schedulers {
 		s.AddNode(v.journal.Now, record.Name, &pool, record.State == ledger.Open)
+		if record.State == ledger.Dead {
+			s.SetDead(id, true)
+		}
 	}
 	return id
 }

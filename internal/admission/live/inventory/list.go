@@ -15,10 +15,11 @@ import (
 
 // Query selects a page of nodes. A field that is zero selects all.
 type Query struct {
-	Pool  string
-	State ledger.NodeState
-	After string // the Next of the page before
-	Limit int
+	Pool     string
+	State    ledger.NodeState
+	Overfull bool
+	After    string // the Next of the page before
+	Limit    int
 }
 
 // Copy is a node as it was at one instant. The loop makes those, and leaves the costlier views to the caller.
@@ -39,6 +40,10 @@ func (v *Inventory) Copy(id place.NodeID) Copy {
 func (c Copy) View(names *catalog.Catalog) view.Node {
 	n := c.node
 	n.Pool, n.Labels, n.Capacity, n.Used = c.pool.Name, c.pool.Labels, names.Named(c.pool.Capacity), names.Named(c.used)
+	n.Overfull = !c.pool.Capacity.Covers(c.used)
+	if c.pool.Physical != nil {
+		n.Physical = names.Named(c.pool.Physical)
+	}
 	return n
 }
 
@@ -51,6 +56,7 @@ func (v *Inventory) Page(q Query) (nodes []Copy, next string, err error) {
 	for id := place.NodeID(first); int(id) < len(v.all); id++ {
 		switch state := v.all[id].State; {
 		case state == ledger.Removed || q.State != "" && state != q.State || q.Pool != "" && v.fleet.Pool(id).Name != q.Pool:
+		case q.Overfull && !v.fleet.Overfull(id):
 		case len(nodes) == q.Limit:
 			return nodes, strconv.Itoa(int(id)), nil
 		default:

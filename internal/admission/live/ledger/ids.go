@@ -143,9 +143,10 @@ func (l *Leader) Latest(ctx context.Context, ids []string) (map[string]*Request,
 	if err != nil {
 		return nil, err
 	}
-	latest := map[string]*Request{}
+	latest, asked := map[string]*Request{}, slices.Sorted(slices.Values(ids))
 	for _, r := range found {
-		if other := latest[r.ID]; (other == nil || other.Position < r.Position) && slices.Contains(ids, r.ID) {
+		_, isAsked := slices.BinarySearch(asked, r.ID)
+		if other := latest[r.ID]; isAsked && (other == nil || other.Position < r.Position) {
 			latest[r.ID] = r
 		}
 	}

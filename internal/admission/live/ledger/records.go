@@ -34,6 +34,8 @@ const (
 	Undecided Verdict = "waiting"
 	// StillRunning is the verdict of an imported row that was still running when its trace ended.
 	StillRunning Verdict = "still running"
+	// Found is the verdict of a request that was found running. It is no arrival, since nobody knows when it came.
+	Found Verdict = "found"
 	// WasEvicted is the counterfactual's verdict on a request that it admitted and later evicted.
 	WasEvicted Verdict = "evicted"
 )
@@ -81,6 +83,11 @@ type Request struct {
 	Policy              int64 // the version that decided
 	// Reported is true once the caller has stated what really became of it: where it runs, or that it was refused.
 	Reported bool
+	// AsOf is when it was last moved, resized or released or, where reconciling did that, just before the list's time.
+	// It is 0 where none of that has happened.
+	AsOf cluster.Millis
+	// DisplacedFrom is the dead node from which it was moved, while that stays dead.
+	DisplacedFrom string
 
 	// Evicts has the ids of the requests that were evicted for it.
 	Evicts []string
@@ -115,6 +122,7 @@ const (
 	Open     NodeState = "open"
 	Cordoned NodeState = "cordoned" // takes nothing new
 	Draining NodeState = "draining" // likewise, and is removed once it is empty
+	Dead     NodeState = "dead"     // has failed; what is still booked there is stranded
 	Removed  NodeState = "removed"
 )
 
@@ -132,6 +140,7 @@ type Node struct {
 type Shape struct {
 	Pool     string            `json:"pool"`
 	Capacity Amounts           `json:"capacity"`
+	Physical Amounts           `json:"physical,omitempty"` // where Capacity overcommits the host
 	Devices  []string          `json:"devices,omitempty"`
 	Labels   map[string]string `json:"labels,omitempty"`
 }
@@ -210,6 +219,8 @@ type Head struct {
 	Mirrored bool `json:"mirrored,omitempty"`
 	// Evictions is the number of the latest eviction.
 	Evictions int64 `json:"evictions,omitempty"`
+	// ReconciledAsOf is the time of the latest list of VMs that has been applied.
+	ReconciledAsOf cluster.Millis `json:"reconciled_as_of,omitempty"`
 	// The tallies cover the arrivals up to TalliedPosition, and the revenue up to TalliedAt.
 	TalliedPosition int64          `json:"tallied_position"`
 	TalliedAt       cluster.Millis `json:"tallied_at"`

@@ -7,6 +7,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/requests"
 )
 
 // unmanagedType is the type of what runs without having been admitted.
@@ -47,12 +48,20 @@ func (m *Mirror) hold(h Holding) error {
 		was := m.book.Scheduler.Fleet().Lookup(e.Allocation())
 		seats = append(seats, unclaimed(was.Seats, seats, h.Unbound)...)
 		if !slices.Equal(demand, was.Request.Demand) || !sameSeats(seats, was.Seats) {
-			return m.book.Follow(e, demand, seats)
+			return m.follow(e, demand, seats)
 		}
 	case len(seats) > 0:
-		return m.book.Follow(e, demand, seats)
+		return m.follow(e, demand, seats)
 	}
 	return nil
+}
+
+func (m *Mirror) follow(e *requests.Entry, demand cluster.Vector, seats []place.Seat) error {
+	r, err := m.book.Catalog.Resized(e.Request, e.Asked.Demand, demand, len(seats), nil)
+	if err == nil {
+		m.book.Follow(e, r, place.NodesOf(seats))
+	}
+	return err
 }
 
 // unclaimed returns up to count of the planned seats. Each taken seat cancels one planned seat on its node.

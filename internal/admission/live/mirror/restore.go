@@ -10,12 +10,8 @@ import (
 	"github.com/usher/usher/internal/admission/live/requests"
 )
 
-// Fit allows for what the Source may have done to a stored request: ended some of its
-// copies, or lost the last node with one of its resources.
+// Fit allows for a Source that has lost the last node with one of a stored request's resources.
 func (m *Mirror) Fit(row *ledger.Request) {
-	if row.Status == ledger.Admitted {
-		row.Count = len(row.Seats)
-	}
 	maps.DeleteFunc(row.Demand, func(name string, _ cluster.Amount) bool { return !slices.Contains(m.book.Catalog.Resources, name) })
 }
 

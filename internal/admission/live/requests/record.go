@@ -76,7 +76,7 @@ func (b *Book) fillIn(e *Entry, event *scheduler.Event, reason string) {
 // resize gives the row the size and price with which it runs.
 func (b *Book) resize(e *Entry, r *cluster.Request) {
 	if r != e.Asked {
-		e.Asked, e.Demand, e.PricePerHour = r, b.Catalog.Amounts(r.Demand), r.PricePerHour
+		e.Asked, e.Demand, e.PricePerHour, e.Count = r, b.Catalog.Amounts(r.Demand), r.PricePerHour, r.Count
 	}
 }
 
@@ -97,6 +97,7 @@ func (b *Book) run(e *Entry, id place.AllocationID) {
 }
 
 func (b *Book) recordChange(e *Entry, event *scheduler.Event) {
+	e.AsOf = event.At
 	if event.Kind == scheduler.Ended {
 		e.Status, e.End, e.HeldUntil = ledger.Released, event.At, 0
 		b.byAllocation[e.allocation], e.allocation = nil, place.NoAllocation

@@ -3,8 +3,6 @@ package requests
 import (
 	"slices"
 
-	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
 )
@@ -28,20 +26,6 @@ func (b *Book) Resize(e *Entry, amounts ledger.Amounts, pricePerHour *float64, r
 	}
 	if whyNot := b.Scheduler.Resize(b.Journal.Now, e.allocation, r); whyNot != "" {
 		return failure.New(failure.Conflict, "it cannot grow, and stays as it was: %s", whyNot)
-	}
-	return nil
-}
-
-// Follow takes another scheduler's word that a request runs on those seats with that demand, even one that was waiting.
-func (b *Book) Follow(e *Entry, demand cluster.Vector, seats []place.Seat) error {
-	r, err := b.Catalog.Resized(e.Request, e.Asked.Demand, demand, len(seats), nil)
-	switch {
-	case err != nil:
-		return err
-	case e.Status == ledger.Waiting:
-		b.Scheduler.Start(b.Journal.Now, e.waiting, r, seats)
-	default:
-		b.Scheduler.Move(b.Journal.Now, e.allocation, r, seats)
 	}
 	return nil
 }

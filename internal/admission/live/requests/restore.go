@@ -2,8 +2,10 @@ package requests
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/spelling"
 )
 
@@ -19,8 +21,20 @@ func (b *Book) Requeue(e *Entry) {
 	e.waiting = b.Scheduler.Requeue(e.Arrival, e.Whole(), e.Position, b.onlyWatches(e))
 }
 
-// StoredSeats returns the seats of a stored request, having checked that it still fits there.
-func (b *Book) StoredSeats(e *Entry) ([]place.Seat, error) {
+// NodesWithFacts returns the nodes on which some of the rows were put by a caller, and not by a decision.
+func NodesWithFacts(rows []*ledger.Request) map[string]bool {
+	nodes := map[string]bool{}
+	for _, row := range rows {
+		for i := 0; i < len(row.Seats) && row.Reported; i++ {
+			nodes[row.Seats[i].Node] = true
+		}
+	}
+	return nodes
+}
+
+// StoredSeats returns the seats of a stored request. It checks that the request still fits there, unless facts
+// may have overfilled one of its nodes.
+func (b *Book) StoredSeats(e *Entry, withFacts map[string]bool) ([]place.Seat, error) {
 	seats := make([]place.Seat, len(e.Seats))
 	for i, stored := range e.Seats {
 		id, err := b.Nodes.Find(stored.Node)
@@ -28,6 +42,9 @@ func (b *Book) StoredSeats(e *Entry) ([]place.Seat, error) {
 			return nil, fmt.Errorf("the request %s runs on %s, which the file lacks", spelling.Quote(e.ID), spelling.Quote(stored.Node))
 		}
 		seats[i] = place.Seat{Node: id, Devices: stored.Devices}
+	}
+	if slices.ContainsFunc(e.Seats, func(seat ledger.Seat) bool { return withFacts[seat.Node] }) {
+		return seats, nil
 	}
 	found, short := b.Scheduler.Fleet().Seats(nil, e.Asked, new(place.InPlace(seats)))
 	for i := range seats {

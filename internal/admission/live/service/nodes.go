@@ -62,7 +62,14 @@ func (s *Service) SetNodeState(ctx context.Context, name string, state ledger.No
 	if !slices.Contains([]ledger.NodeState{ledger.Open, ledger.Cordoned, ledger.Draining, ledger.Removed}, state) {
 		return view.Node{}, failure.New(failure.Invalid, "the state must be open, cordoned or draining")
 	}
-	return s.changeNode(ctx, func(l *leader) (place.NodeID, error) { return l.nodes.SetState(name, state) })
+	return s.changeNode(ctx, func(l *leader) (place.NodeID, error) {
+		hadDead := l.book.Scheduler.Fleet().HasDead()
+		id, err := l.nodes.SetState(name, state)
+		if err == nil && hadDead {
+			l.book.ForgetDisplaced(name)
+		}
+		return id, err
+	})
 }
 
 // AddNode adds an open node. A repeat changes nothing.

@@ -25,6 +25,8 @@ func (s *Service) status(l *leader) view.Status {
 	}
 	status.Running, status.Waiting = l.book.Count()
 	status.Nodes, status.OpenNodes = l.nodes.Count()
+	status.OverfullNodes = len(l.nodes.Overfull())
+	status.DeadNodes, status.Stranded = l.nodes.CountDead()
 	for _, standing := range l.accounts.keeper.Standings(j.Now) {
 		if !standing.Kept {
 			status.BrokenPromises++

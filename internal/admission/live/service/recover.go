@@ -8,6 +8,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/scheduler"
@@ -181,8 +182,12 @@ func (s *Service) restoreNodes(l *leader, snapshot *ledger.Snapshot) (truth mirr
 
 // restoreRunning seats the stored requests that run, and returns those that wait.
 func (s *Service) restoreRunning(l *leader, rows []*ledger.Request) (waiting []*requests.Entry, err error) {
-	entries, seatsOf := make([]*requests.Entry, 0, len(rows)), l.book.StoredSeats
+	entries, withFacts := make([]*requests.Entry, 0, len(rows)), requests.NodesWithFacts(rows)
+	seatsOf := func(e *requests.Entry) ([]place.Seat, error) { return l.book.StoredSeats(e, withFacts) }
 	for _, row := range rows {
+		if row.Status == ledger.Admitted {
+			row.Count = len(row.Seats) // the stored count is that of the order, and a fact may have changed it
+		}
 		if l.mirror != nil {
 			l.mirror.Fit(row)
 			seatsOf = l.mirror.StoredSeats

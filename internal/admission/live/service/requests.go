@@ -17,6 +17,9 @@ import (
 
 // Submit decides on an order. A repeat decides nothing, and returns the request as it now stands.
 func (s *Service) Submit(ctx context.Context, id string, o catalog.Order) (view.Request, error) {
+	if o.Nodes != nil {
+		return s.record(ctx, id, &o, false)
+	}
 	return s.unlessRepeated(ctx, id, &o, s.catalog.Prepare, func(l *leader, e *requests.Entry) {
 		if !l.book.HasTombstone(id) {
 			l.book.Submit(e)
@@ -29,6 +32,9 @@ func (s *Service) Submit(ctx context.Context, id string, o catalog.Order) (view.
 
 // Try returns what Submit would, and changes nothing.
 func (s *Service) Try(ctx context.Context, id string, o catalog.Order) (view.Request, error) {
+	if o.Nodes != nil {
+		return s.record(ctx, id, &o, true)
+	}
 	return s.unlessRepeated(ctx, id, &o, s.catalog.PrepareDryRun, func(l *leader, e *requests.Entry) {
 		if l.book.HasTombstone(id) {
 			l.book.Bury(e, true)
@@ -51,10 +57,10 @@ func (s *Service) unlessRepeated(ctx context.Context, id string, o *catalog.Orde
 	e := requests.NewEntry(prepared)
 	r, err := ask(ctx, s, func(l *leader) (view.Request, error) {
 		switch row := l.book.Find(id); {
-		case row != nil && row.Digest == e.Digest:
+		case row != nil && isRepeat(row, e.Digest):
 			return view.RequestOf(row), nil
 		case row != nil:
-			return view.Request{}, failure.New(failure.Conflict, "the id %s belongs to another request; repeat that one unchanged, or use a new id", spelling.Quote(id))
+			return view.Request{}, idTaken(id)
 		case invalid != nil:
 			return view.Request{}, invalid
 		}
@@ -62,6 +68,16 @@ func (s *Service) unlessRepeated(ctx context.Context, id string, o *catalog.Orde
 		return view.RequestOf(&e.Request), nil
 	}, id)
 	return s.catalog.WithNearMisses(r), err
+}
+
+// isRepeat reports whether an order is the one that a row stands for. A row that reconciling added had none,
+// so an order that comes late under its id is taken to be its own.
+func isRepeat(row *ledger.Request, digest int64) bool {
+	return row.Digest == digest || row.Verdict == ledger.Found && row.Digest == 0
+}
+
+func idTaken(id string) error {
+	return failure.New(failure.Conflict, "the id %s belongs to another request; repeat that one unchanged, or use a new id", spelling.Quote(id))
 }
 
 // withRequest lets change act on the request, which is nil unless that is live, and then returns the request.

@@ -6,9 +6,11 @@ import "github.com/usher/usher/internal/admission/live/ledger"
 type Node struct {
 	Name      string            `json:"name"`
 	Pool      string            `json:"pool"`
-	State     ledger.NodeState  `json:"state" enum:"open,cordoned,draining,removed"`
+	State     ledger.NodeState  `json:"state" enum:"open,cordoned,draining,dead,removed"`
 	Capacity  ledger.Amounts    `json:"capacity"`
 	Used      ledger.Amounts    `json:"used"`
+	Physical  ledger.Amounts    `json:"physical,omitempty" doc:"What the host really has, where its capacity is overcommitted."`
+	Overfull  bool              `json:"overfull" doc:"More is recorded on it than it holds, so it takes nothing new."`
 	Labels    map[string]string `json:"labels,omitempty"`
 	Copies    int               `json:"copies" doc:"How many copies of requests run on it."`
 	LoadIndex float64           `json:"load_index,omitempty" doc:"Its agent's latest report, unless that is stale."`

@@ -16,12 +16,15 @@ type Status struct {
 	Shadow   bool      `json:"shadow"`
 	Mirrored bool      `json:"mirrored" doc:"True under usher kube, where requests and nodes come from the cluster alone."`
 
-	Nodes     int            `json:"nodes"`
-	OpenNodes int            `json:"open_nodes"`
-	Capacity  ledger.Amounts `json:"capacity" doc:"Of the open nodes."`
-	Used      ledger.Amounts `json:"used" doc:"On the open nodes."`
-	Running   int            `json:"running"`
-	Waiting   int            `json:"waiting"`
+	Nodes         int            `json:"nodes"`
+	OpenNodes     int            `json:"open_nodes"`
+	OverfullNodes int            `json:"overfull_nodes" doc:"Those on which more is recorded than they hold."`
+	DeadNodes     int            `json:"dead_nodes"`
+	Stranded      int            `json:"stranded" doc:"Copies of requests that are still booked on dead nodes."`
+	Capacity      ledger.Amounts `json:"capacity" doc:"Of the open nodes."`
+	Used          ledger.Amounts `json:"used" doc:"On the open nodes."`
+	Running       int            `json:"running"`
+	Waiting       int            `json:"waiting"`
 
 	RevenuePerHour float64 `json:"revenue_per_hour" doc:"What the running requests pay."`
 

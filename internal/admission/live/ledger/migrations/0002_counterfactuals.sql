@@ -16,6 +16,9 @@ ALTER TABLE usher_requests ADD COLUMN evicts TEXT NOT NULL DEFAULT 'null';
 ALTER TABLE usher_requests ADD COLUMN evicted_by TEXT NOT NULL DEFAULT '';
 ALTER TABLE usher_requests ADD COLUMN eviction_number BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE usher_requests ADD COLUMN notice_until BIGINT NOT NULL DEFAULT 0;
+-- For facts: the verdict 'found', nodes in the state 'dead' or with a "physical" size, and "reconciled_as_of" in the head.
+ALTER TABLE usher_requests ADD COLUMN as_of BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE usher_requests ADD COLUMN displaced_from TEXT NOT NULL DEFAULT '';
 CREATE INDEX usher_requests_evicted ON usher_requests (eviction_number) WHERE eviction_number > 0;
 ALTER TABLE usher_tallies ADD COLUMN evicted BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE usher_tallies ADD COLUMN twin_evicted BIGINT NOT NULL DEFAULT 0;

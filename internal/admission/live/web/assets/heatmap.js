@@ -16,13 +16,13 @@ const cellSize = (nodes) => (nodes <= 16 ? "named" : nodes <= 72 ? "numbered" : 
 function describe(node) {
   const resources = sharesUsed(node).map(({resource}) => `${amount(node.used[resource] ?? 0)} of ${amount(node.capacity[resource])} ${resource}`);
   const load = node.load_index ? `; load index ${amount(node.load_index)}` : "";
-  return `${node.name} (pool ${node.pool}, ${node.state}): ${whole(node.copies)} running; ${resources.join(", ")}${load}`;
+  return `${node.name} (pool ${node.pool}, ${node.state}${node.overfull ? ", overfull" : ""}): ${whole(node.copies)} running; ${resources.join(", ")}${load}`;
 }
 
 /** @type {(cell: HTMLElement, node: ClusterNode, size: string) => void} */
 function paint(cell, node, size) {
   const share = fullness(node);
-  cell.className = `${node.state} level-${Math.ceil(5 * share)}`;
+  cell.className = `${node.state} level-${Math.min(Math.ceil(5 * share), 5)}${node.overfull ? " overfull" : ""}`;
   fill(cell, size === "named" && el("small", {}, node.name), (size === "named" || size === "numbered") && percent(share));
 }
 

@@ -3,7 +3,8 @@
  *
  * @typedef {Record<string, number>} Amounts
  * @typedef {{running: boolean, last_at?: string, last_outcome?: string}} Training
- * @typedef {{observed_at: string, shadow: boolean, mirrored: boolean, nodes: number, open_nodes: number, capacity: Amounts, used: Amounts,
+ * @typedef {{observed_at: string, shadow: boolean, mirrored: boolean, nodes: number, open_nodes: number,
+ *   overfull_nodes: number, dead_nodes: number, stranded: number, capacity: Amounts, used: Amounts,
  *   running: number, waiting: number, revenue_per_hour: number, learning: boolean, training: Training}} Status
  * @typedef {{name: string, arrivals: number[], forecast: number[], requests: number, refused: number, no_room: number,
  *   too_large: number, policy_rejected: number, admit_all_rejected: number, last_reason?: string,
@@ -17,7 +18,7 @@
  * @typedef {{type?: string, customer?: string, started: number, dropped: number, mean_seconds: number,
  *   median_seconds: number, p99_seconds: number}} Waits
  * @typedef {{name: string, pool: string, state: string, capacity: Amounts, used: Amounts, copies: number,
- *   load_index?: number}} ClusterNode
+ *   overfull: boolean, load_index?: number}} ClusterNode
  * @typedef {{nodes: ClusterNode[], next?: string}} NodePage
  * @typedef {{switched_at: string, version: number, pinned: boolean, why: string}} Switch
  * @typedef {{live: {version: number, origin: string, created_at: string, why: string, words: string},

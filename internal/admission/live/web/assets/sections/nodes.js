@@ -15,9 +15,11 @@ export function nodes(refresh) {
   const totals = el("div", "totals");
   const map = heatMap();
   const pager = el("p", "pager");
-  const legend = el("p", "legend", ...keys(["scale", "empty to full"], ["cordoned", "cordoned"], ["draining", "draining"]));
+  const legend = el("p", "legend", ...keys(["scale", "empty to full"], ["cordoned", "cordoned"], ["draining", "draining"],
+    ["dead", "dead"], ["overfull", "overfull"]));
+  const trouble = el("div");
   const state = el("select", {ariaLabel: "Which nodes", onchange: () => turnTo([""])},
-    ...["all", "open", "cordoned", "draining"].map((name) => el("option", {value: name === "all" ? "" : name}, `${name} nodes`)));
+    ...["all", "open", "cordoned", "draining", "dead"].map((name) => el("option", {value: name === "all" ? "" : name}, `${name} nodes`)));
   /** Where each page starts, up to the one that is shown. */
   let trail = [""];
   let next = "";
@@ -43,7 +45,7 @@ export function nodes(refresh) {
   }
 
   return {
-    element: card("nodes", "How full each node is", state, legend, pager, map.element, el("h3", {}, "All open nodes"), totals),
+    element: card("nodes", "How full each node is", state, trouble, legend, pager, map.element, el("h3", {}, "All open nodes"), totals),
     async update({status}) {
       const asked = trail;
       const query = Object.entries({limit: String(pageSize), state: state.value, after: asked[asked.length - 1]});
@@ -55,6 +57,9 @@ export function nodes(refresh) {
       next = page.next ?? "";
       map.show(page.nodes);
       state.hidden = status.open_nodes === status.nodes && !state.value;
+      fill(trouble,
+        status.overfull_nodes > 0 && el("p", "warning", `Overfull, and taking nothing new: ${counted(status.overfull_nodes, "node")}.`),
+        status.dead_nodes > 0 && el("p", "warning", `Dead: ${counted(status.dead_nodes, "node")}, with ${whole(status.stranded)} stranded there.`));
       fill(pager, ...paging(page.nodes.length, status.nodes));
       fill(totals, ...sharesUsed(status).map(({resource, share}) => el("p", "note", resource, meter(["blue", share]), percent(share))));
     },

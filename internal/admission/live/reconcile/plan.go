@@ -1,0 +1,208 @@
+package reconcile
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/live/catalog"
+	"github.com/usher/usher/internal/admission/live/failure"
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/requests"
+	"github.com/usher/usher/internal/admission/live/view"
+	"github.com/usher/usher/internal/spelling"
+)
+
+// A plan is the changes that would make a book agree with a list.
+type plan struct {
+	book  *requests.Book
+	asOf  cluster.Millis
+	drift view.Drift
+	steps []step
+	gone  []*requests.Entry
+}
+
+// A step has a VM run as request on those nodes. Its entry is nil unless it is live already.
+type step struct {
+	vm      *VM
+	entry   *requests.Entry
+	request *cluster.Request
+	nodes   []place.NodeID
+}
+
+func (p *plan) make(vms []VM) error {
+	listed := make(map[string]bool, len(vms))
+	for i := range vms {
+		vm := &vms[i]
+		listed[vm.ID] = true
+		if err := p.compare(vm); err != nil {
+			return failure.New(failure.Invalid, "for %s, %v", spelling.Quote(vm.ID), err)
+		}
+	}
+	for _, e := range p.book.All() {
+		change := view.Change{ID: e.ID, Kind: view.Released}
+		if listed[e.ID] || e.Status != ledger.Admitted {
+			continue
+		}
+		if change.From = requests.NodesOf(&e.Request); p.isNewer(&e.Request) {
+			change.Kind = view.Newer
+		} else {
+			p.gone = append(p.gone, e)
+		}
+		p.note(change)
+	}
+	return nil
+}
+
+// isNewer reports whether the latest word on a request may have come after the list was made.
+func (p *plan) isNewer(row *ledger.Request) bool {
+	if row.AsOf > 0 && (row.Status == ledger.Admitted || row.Status == ledger.Released) {
+		return row.AsOf >= p.asOf
+	}
+	return max(row.Arrival, row.Start, row.End, row.NoticeUntil) >= p.asOf && row.Status != ledger.Waiting
+}
+
+func (p *plan) compare(vm *VM) error {
+	if len(vm.Nodes) == 0 {
+		p.drift.Unplaced++
+		return nil
+	}
+	if e := p.book.Live(vm.ID); e != nil {
+		return p.compareLive(vm, e)
+	}
+	if ended := p.book.Journal.Ended(vm.ID); ended != nil && p.isNewer(ended) {
+		p.note(view.Change{ID: vm.ID, Kind: view.Newer, To: vm.Nodes})
+		return nil
+	} else if ended != nil && ended.Status != ledger.Tombstone {
+		vm.fillInFrom(ended)
+	}
+	prepared, err := p.book.Catalog.PrepareDryRun(vm.ID, &vm.Order)
+	if err != nil {
+		return err
+	}
+	return p.add(step{vm: vm, request: prepared.Asked}, view.Change{ID: vm.ID, Kind: view.Added, To: vm.Nodes})
+}
+
+// fillInFrom gives a VM that runs after all what its order said and the list does not, unless it is now of another type.
+func (vm *VM) fillInFrom(row *ledger.Request) {
+	if vm.Type != "" && vm.Type != row.Type {
+		return
+	}
+	demand := ledger.Amounts{}
+	maps.Copy(demand, row.Demand)
+	maps.Copy(demand, vm.Demand)
+	vm.Type, vm.Demand, vm.Customer = row.Type, demand, cmp.Or(vm.Customer, row.Customer)
+	vm.Selector, vm.Spread = cmp.Or(vm.Selector, row.Selector), cmp.Or(vm.Spread, row.Spread)
+	vm.SpreadGroup, vm.PricePerHour = cmp.Or(vm.SpreadGroup, row.SpreadGroup), cmp.Or(vm.PricePerHour, &row.PricePerHour)
+	vm.Evictable, vm.PriorityTier = cmp.Or(vm.Evictable, &row.Evictable), cmp.Or(vm.PriorityTier, &row.PriorityTier)
+}
+
+func (p *plan) compareLive(vm *VM, e *requests.Entry) error {
+	if len(vm.Nodes) > catalog.MaxCopies {
+		return failure.New(failure.Invalid, "nodes may list %d at most", catalog.MaxCopies)
+	}
+	r, err := p.book.Restated(&e.Request, p.factOf(vm, e))
+	if err != nil {
+		return err
+	}
+	change := view.Change{ID: vm.ID, Kind: view.Resized, From: requests.NodesOf(&e.Request), To: vm.Nodes}
+	if slices.Equal(r.Demand, e.Asked.Demand) {
+		change.Kind = ""
+	} else {
+		change.DemandWas, change.Demand = e.Demand, p.book.Catalog.Amounts(r.Demand)
+	}
+	switch {
+	case e.Status == ledger.Waiting:
+		change.Kind = view.Added
+	case !slices.Equal(slices.Sorted(slices.Values(change.From)), slices.Sorted(slices.Values(change.To))):
+		change.Kind = view.Moved
+	case change.Kind == "":
+		p.drift.Matched++
+		return nil
+	}
+	if p.isNewer(&e.Request) {
+		change.Kind = view.Newer
+		p.note(change)
+		return nil
+	}
+	return p.add(step{vm: vm, entry: e, request: r}, change)
+}
+
+// factOf takes a live request that is listed under another of the cluster file's types to have that type's size and price.
+func (p *plan) factOf(vm *VM, e *requests.Entry) requests.Fact {
+	fact := requests.Fact{Nodes: vm.Nodes, Demand: vm.Demand, PricePerHour: vm.PricePerHour}
+	kind := p.book.Catalog.Type(vm.Type)
+	if kind == nil || vm.Type == e.Type || slices.Max(kind.Request.Demand) == 0 {
+		return fact
+	}
+	if len(fact.Demand) == 0 {
+		fact.Demand = p.book.Catalog.Named(kind.Request.Demand)
+	}
+	if kind.Priced {
+		fact.PricePerHour = cmp.Or(fact.PricePerHour, &kind.Request.PricePerHour)
+	}
+	return fact
+}
+
+func (p *plan) add(s step, change view.Change) (err error) {
+	if s.nodes, err = p.book.Nodes.FindAll(s.vm.Nodes); err != nil {
+		return err
+	}
+	p.steps = append(p.steps, s)
+	p.note(change)
+	return nil
+}
+
+func (p *plan) note(change view.Change) {
+	d := &p.drift
+	d.Changes = append(d.Changes, change)
+	switch change.Kind {
+	case view.Added:
+		d.Added++
+	case view.Moved:
+		d.Moved++
+	case view.Resized:
+		d.Resized++
+	case view.Released:
+		d.Released++
+	case view.Newer:
+		d.Newer++
+	}
+}
+
+// overfull returns the nodes that will be so once the plan is applied.
+func (p *plan) overfull() []string {
+	fleet := p.book.Scheduler.Fleet()
+	used := make([]cluster.Vector, fleet.Len())
+	for id := range used {
+		used[id] = slices.Clone(fleet.Used(place.NodeID(id)))
+	}
+	count := func(r *cluster.Request, nodes []place.NodeID, sign cluster.Amount) {
+		for _, id := range nodes {
+			for j, amount := range r.Demand {
+				used[id][j] += sign * amount
+			}
+		}
+	}
+	vacate := func(e *requests.Entry) {
+		if e != nil && e.Status == ledger.Admitted {
+			count(e.Asked, place.NodesOf(fleet.Lookup(e.Allocation()).Seats), -1)
+		}
+	}
+	for _, e := range p.gone {
+		vacate(e)
+	}
+	for _, s := range p.steps {
+		vacate(s.entry)
+		count(s.request, s.nodes, 1)
+	}
+	names := []string{}
+	for id := range place.NodeID(len(used)) {
+		if !fleet.Pool(id).Capacity.Covers(used[id]) {
+			names = append(names, fleet.Name(id))
+		}
+	}
+	return names
+}
