@@ -26,7 +26,7 @@ type Config struct {
 	Scheduler *scheduler.Scheduler
 	// Remember is how long the id of a request that has ended is known.
 	Remember cluster.Millis
-	// OnlyWatches is true where another scheduler alone starts requests: in shadow mode under a mirror.
+	// OnlyWatches is true where another scheduler alone starts requests, as in shadow mode under a mirror.
 	OnlyWatches bool
 }
 

@@ -148,7 +148,7 @@ func (s *Service) assemble(l *leader) {
 	l.nodes = inventory.New(s.catalog, l.journal, inCharge, l.counterfactual.Scheduler)
 	l.book = requests.NewBook(requests.Config{
 		Catalog: s.catalog, Journal: l.journal, Timers: &l.timers, Nodes: l.nodes, Scheduler: inCharge,
-		Remember: o.Remember, OnlyWatches: s.Mirrored() && o.Shadow,
+		Remember: o.Remember, OnlyWatches: s.Mirrored() && (o.Shadow || o.OnlyWatches),
 	})
 	if s.Mirrored() {
 		l.mirror = mirror.New(l.book, s.log)

@@ -64,6 +64,8 @@ type Options struct {
 	Mirror mirror.Source
 	// SeatsHeeded says that the Mirror runs a request on the nodes that the service gives it.
 	SeatsHeeded bool
+	// OnlyWatches says that the Mirror alone starts requests, as it does in shadow mode. Its adapter orders them by Consult.
+	OnlyWatches bool
 
 	// Once a request has ended, its id is known for Remember and its row is kept for Retention.
 	Remember, Retention cluster.Millis
