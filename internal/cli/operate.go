@@ -36,7 +36,7 @@ func operatorCommands() []*cobra.Command {
 	var commands []*cobra.Command
 	for _, build := range []func(*operator) *cobra.Command{
 		newSubmitCommand, newReleaseCommand, newStatusCommand, newRequestsCommand,
-		newMoveCommand, newQuoteCommand, newReconcileCommand,
+		newMoveCommand, newQuoteCommand, newReconcileCommand, newReloadCommand,
 		newNodesCommand, newPolicyCommand, newEventsCommand, newLedgerCommand,
 	} {
 		o := &operator{}

@@ -36,6 +36,24 @@ func newQuoteCommand(o *operator) *cobra.Command {
 	return cmd
 }
 
+func newReloadCommand(o *operator) *cobra.Command {
+	type reloaded struct {
+		Cluster     bool `json:"cluster_changed"`
+		Certificate bool `json:"certificate_changed"`
+	}
+	return o.command("reload", "Have a running service read its cluster file and certificate again", cobra.NoArgs, func([]string) error {
+		call := httpcall.To(http.MethodPost, "reload")
+		call.Hold = time.Minute // for a large ledger to be read
+		return askAndShow(o, call, func(r reloaded) string {
+			outcome := map[bool]string{true: "reloaded", false: "as it was"}
+			if r.Certificate {
+				return "The cluster file is " + outcome[r.Cluster] + ", and the certificate is reloaded.\n"
+			}
+			return "The cluster file is " + outcome[r.Cluster] + ".\n"
+		})
+	})
+}
+
 func newDeadNodeCommand(o *operator) *cobra.Command {
 	cmd := o.command("dead NAME", "Declare a node dead, and show where its requests should go", cobra.ExactArgs(1), func(args []string) error {
 		evacuation, err := ask[view.Evacuation](o, httpcall.To(http.MethodPut, "nodes", args[0], "dead"))

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/live/api"
 	"github.com/usher/usher/internal/admission/live/demo"
 	"github.com/usher/usher/internal/admission/live/service"
@@ -27,7 +28,7 @@ func newServeCommand() *cobra.Command {
 		Use:   "serve --cluster FILE",
 		Short: "Decide admission and placement live, over HTTP",
 		Long: `Answer each order with a decision that is already on disk, forecast demand, and retrain ahead of it.
-The dashboard is at /, and the routes are listed at /openapi.json.
+The dashboard is at /, and the routes are listed at /openapi.json. SIGHUP, or usher reload, reads the files again.
 
 Set USHER_TOKEN to require a token; USHER_SUBMIT_TOKEN and USHER_READ_TOKEN allow less.
 Without one, the service listens on loopback only.`,
@@ -97,6 +98,27 @@ func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 		traffic := demo.New(chosen.Scenario, f.study.Seed)
 		options.Now = traffic.Now
 		config.Driver = func(ctx context.Context, s *service.Service) error { return traffic.Run(ctx, s) }
+	} else if isRereadable(f.cluster) && isRereadable(f.policy) {
+		options.Reread = f.reread
 	}
 	return config, nil
+}
+
+// isRereadable is false of standard input and of a pipe. A name that is no file's, such as auto, can be read again.
+func isRereadable(path string) bool {
+	info, err := os.Stat(path)
+	return path != "-" && (err != nil || info.Mode().IsRegular())
+}
+
+func (f *serveFlags) reread(options *service.Options) error {
+	scenario, err := config.Load(f.cluster)
+	if err != nil {
+		return err
+	}
+	chosen, err := f.study.Choose(f.policy, scenario)
+	if err != nil {
+		return err
+	}
+	usePolicy(options, chosen)
+	return nil
 }

@@ -69,9 +69,7 @@ func (f *serviceFlags) serviceConfig(cmd *cobra.Command) (api.Config, error) {
 	var logErr, spanErr error
 	options.Logger, logErr = newLogger(cmd.ErrOrStderr(), f.logFormat, f.logLevel)
 	options.Retention, options.Remember, spanErr = f.spans()
-	if logErr == nil {
-		outliveHangups(options.Logger)
-	}
+	config.Hangups = catchHangups()
 	return config, cmp.Or(logErr, spanErr, f.parse(cmd), f.study.CheckPlacement(f.policy), checkNotEmpty(cmd, "data", "database", "listen"))
 }
 
@@ -81,24 +79,23 @@ func (f *serviceFlags) choose(cmd *cobra.Command, options *service.Options, scen
 	if err != nil {
 		return p, err
 	}
+	usePolicy(options, p)
+	return p, nil
+}
+
+func usePolicy(options *service.Options, p choice.Policy) {
 	options.Scenario, options.Policy, options.Baseline, options.Discipline = p.Scenario, p.Fixed(), p.IsBaseline, p.Discipline
 	if p.Learns {
 		options.Placement = p.Placement
 	}
-	return p, nil
 }
 
-// outliveHangups keeps SIGHUP, from a closed terminal or from one who expects a reload, from ending the program.
-// So too SIGPIPE, from a log whose reader has gone.
-func outliveHangups(log *slog.Logger) {
+// catchHangups keeps SIGHUP from ending the program. So too SIGPIPE, from a log whose reader has gone.
+func catchHangups() <-chan os.Signal {
 	signal.Ignore(syscall.SIGPIPE)
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
-	go func() {
-		for range hangups {
-			log.Warn("SIGHUP changes nothing: files are read only at the start. SIGTERM stops the service")
-		}
-	}()
+	return hangups
 }
 
 // checkNotEmpty refuses an empty value, which an unset shell variable gives, rather than take the default.

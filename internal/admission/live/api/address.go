@@ -1,9 +1,6 @@
 package api
 
 import (
-	"bytes"
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"net"
 	"net/url"
@@ -60,52 +57,4 @@ func advertise(given *url.URL, scheme string, bound *net.TCPAddr) (string, error
 		}
 	}
 	return scheme + "://" + net.JoinHostPort(host, port), nil
-}
-
-// loadCertificate returns nil where there is to be no TLS.
-func loadCertificate(certFile, keyFile string) (*tls.Certificate, error) {
-	if certFile == "" && keyFile == "" {
-		return nil, nil
-	}
-	if certFile == "" || keyFile == "" {
-		return nil, fault.Usage("TLS needs a certificate and its key", "give both --tls-cert and --tls-key")
-	}
-	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
-	if err != nil {
-		return nil, fault.Usage("cannot use the certificate: "+err.Error(), "give --tls-cert and --tls-key as a matching pair of PEM files")
-	}
-	return &certificate, nil
-}
-
-// peerTLS is how a replica checks the leader at host. Replicas often share one certificate, made out
-// to the name that clients use; holding its key is proof enough. Any other must be valid for host,
-// and be signed by an authority that the system trusts or that is in this replica's own chain.
-func peerTLS(own *tls.Certificate, host string) *tls.Config {
-	if own == nil {
-		return &tls.Config{ServerName: host}
-	}
-	return &tls.Config{
-		ServerName: host, InsecureSkipVerify: true, //nolint:gosec // VerifyConnection does the checking
-		VerifyConnection: func(state tls.ConnectionState) error {
-			leaf := state.PeerCertificates[0]
-			if bytes.Equal(leaf.Raw, own.Certificate[0]) {
-				return nil
-			}
-			roots, err := x509.SystemCertPool()
-			if err != nil {
-				return err
-			}
-			for _, der := range own.Certificate[1:] {
-				if authority, err := x509.ParseCertificate(der); err == nil {
-					roots.AddCert(authority)
-				}
-			}
-			intermediates := x509.NewCertPool()
-			for _, certificate := range state.PeerCertificates[1:] {
-				intermediates.AddCert(certificate)
-			}
-			_, err = leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: roots, Intermediates: intermediates})
-			return err
-		},
-	}
 }

@@ -97,8 +97,8 @@ func (rt *router) reconcile(ctx context.Context, in *reconcileInput) (*reply[vie
 }
 
 func (rt *router) declareDead(ctx context.Context, in *nodeInput) (*reply[view.Evacuation], error) {
-	if in.r.ContentLength > int64(len("{}\n")) { // such as a dry_run, which must not be passed over
-		return nil, fault.Usage("this call takes no body", "leave it out")
+	if err := in.refuseBody(); err != nil {
+		return nil, err
 	}
 	return answer(rt.service.DeclareDead(ctx, in.Name))
 }

@@ -26,11 +26,11 @@ const (
 
 // A forwarder passes calls on to the leader.
 type forwarder struct {
-	own       string
-	setup     setup // this replica's; it is zero where any will do
-	lookUp    func(context.Context) (string, error)
-	transport *http.Transport
-	log       *slog.Logger
+	own        string
+	checkSetup func(http.Header) error // nil where any will do
+	lookUp     func(context.Context) (string, error)
+	transport  *http.Transport
+	log        *slog.Logger
 
 	mutex    sync.Mutex
 	leader   *hop // nil while none is known
@@ -48,12 +48,12 @@ type hop struct {
 	warn, warnOfSetup sync.Once
 }
 
-func newForwarder(own string, lookUp func(context.Context) (string, error), certificate *tls.Certificate, log *slog.Logger) *forwarder {
+func newForwarder(own string, lookUp func(context.Context) (string, error), certificate *certificate, log *slog.Logger) *forwarder {
 	dialer := &net.Dialer{Timeout: probeTime}
 	transport := &http.Transport{
 		DialContext: dialer.DialContext, MaxIdleConnsPerHost: service.MaxQueuedCalls, IdleConnTimeout: idleTime / 2, DisableCompression: true,
 		DialTLSContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			return (&tls.Dialer{NetDialer: dialer, Config: peerTLS(certificate, hostName(address))}).DialContext(ctx, network, address)
+			return (&tls.Dialer{NetDialer: dialer, Config: certificate.peerTLS(hostName(address), log)}).DialContext(ctx, network, address)
 		},
 	}
 	return &forwarder{own: own, lookUp: lookUp, transport: transport, log: log}
@@ -135,7 +135,10 @@ func (f *forwarder) newHop(address string, target *url.URL) *hop {
 			for name := range safeHeaders {
 				reply.Header.Del(name) // this replica has set them
 			}
-			return f.setup.compare(reply.Header)
+			if f.checkSetup == nil {
+				return nil
+			}
+			return f.checkSetup(reply.Header)
 		},
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
 			if _, over := errors.AsType[*http.MaxBytesError](err); over {

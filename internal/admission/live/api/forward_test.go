@@ -37,6 +37,12 @@ func certify(t *testing.T, name string, authority *tls.Certificate) *tls.Certifi
 	return &tls.Certificate{Certificate: append([][]byte{der}, authority.Certificate...), PrivateKey: private, Leaf: leaf}
 }
 
+func writeCertificate(t *testing.T, file string, c *tls.Certificate) {
+	key, _ := x509.MarshalPKCS8PrivateKey(c.PrivateKey)
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.Leaf.Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	writeFile(t, file, string(both))
+}
+
 func TestWhichLeadersAreTrusted(t *testing.T) {
 	authority := certify(t, "authority", nil)
 	own := certify(t, "usher.example", authority)
@@ -50,7 +56,7 @@ func TestWhichLeadersAreTrusted(t *testing.T) {
 		"an unknown authority":  {certify(t, "leader.example", certify(t, "authority", nil)), false},
 		"one signed by its own": {certify(t, "leader.example", nil), false},
 	} {
-		err := peerTLS(own, "leader.example").VerifyConnection(tls.ConnectionState{PeerCertificates: []*x509.Certificate{c.leader.Leaf}})
+		err := verifyPeer(own, "leader.example", tls.ConnectionState{PeerCertificates: []*x509.Certificate{c.leader.Leaf}})
 		if (err == nil) != c.trusted {
 			t.Errorf("%s: %v", name, err)
 		}
@@ -60,12 +66,8 @@ func TestWhichLeadersAreTrusted(t *testing.T) {
 func TestAnyReplicaAnswersOverTLS(t *testing.T) {
 	database := pgtest.Start(t)
 	certificate := certify(t, "usher.example", nil)
-	key, _ := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
 	file := filepath.Join(t.TempDir(), "both.pem")
-	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Leaf.Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
-	if err := os.WriteFile(file, both, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	writeCertificate(t, file, certificate)
 	roots := x509.NewCertPool()
 	roots.AddCert(certificate.Leaf)
 	start := func() *replica {

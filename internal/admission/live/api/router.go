@@ -17,14 +17,15 @@ import (
 
 // A router answers HTTP for one replica.
 type router struct {
-	service *service.Service
-	store   *ledger.Store
-	log     *slog.Logger
-	metrics *metrics
-	keys    keyring
-	names   []string // what a browser may call a server that has no token, besides localhost
-	leader  *forwarder
-	lanes   lanes
+	service     *service.Service
+	store       *ledger.Store
+	log         *slog.Logger
+	metrics     *metrics
+	keys        keyring
+	names       []string // what a browser may call a server that has no token, besides localhost
+	leader      *forwarder
+	lanes       lanes
+	certificate *certificate // nil without TLS
 	// stopping ends when a graceful stop begins.
 	stopping context.Context
 
@@ -61,6 +62,7 @@ func (rt *router) routeV1() {
 	rt.routeRequests()
 	rt.routeNodes()
 	rt.routeFleet()
+	rt.routeReload()
 	rt.routePolicy()
 	rt.routeEvents()
 	rt.routeHistory()
@@ -128,7 +130,7 @@ func (rt *router) ready(w http.ResponseWriter, r *http.Request) {
 	case rt.store.Loss() != nil:
 		writeProblem(w, http.StatusServiceUnavailable, "the ledger has lost data, so nothing is decided; the log says how to restore it")
 	case rt.service.Leading():
-		rt.leader.setup.tell(w.Header())
+		rt.tellSetup(w.Header())
 		writeText(w, "ready")
 	default:
 		ctx, cancel := context.WithTimeout(r.Context(), probeTime)

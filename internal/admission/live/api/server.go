@@ -3,12 +3,12 @@ package api
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/service"
@@ -28,6 +28,8 @@ type Config struct {
 	Advertise         string // how other replicas reach this one, where Listen will not do
 	CertFile, KeyFile string // for TLS
 	Tokens            Tokens
+	// Hangups, which may be nil, each have the files reloaded.
+	Hangups <-chan os.Signal
 
 	Dashboard http.Handler // may be nil
 	// Driver, if any, calls the service from within the process, as the demo does. It starts before
@@ -42,6 +44,7 @@ type Server struct {
 	listener net.Listener
 	url      string
 	driver   func(context.Context, *service.Service) error
+	hangups  <-chan os.Signal
 	stop     context.CancelFunc
 }
 
@@ -76,11 +79,11 @@ func Open(ctx context.Context, c Config) (_ *Server, err error) {
 	}
 
 	rt := &router{
-		store: options.Store, log: options.Logger, keys: keys, lanes: newLanes(),
+		store: options.Store, log: options.Logger, keys: keys, lanes: newLanes(), certificate: certificate,
 		metrics: newMetrics(options.Scenario.Types), names: []string{hostName(c.Listen)},
 		leader: newForwarder(options.Address, options.Store.LeaderAddress, certificate, options.Logger),
 	}
-	rt.leader.setup = setupOf(&options)
+	rt.leader.checkSetup = rt.compareSetup
 	if advertised != nil {
 		rt.names = append(rt.names, hostName(advertised.Host))
 	}
@@ -90,7 +93,7 @@ func Open(ctx context.Context, c Config) (_ *Server, err error) {
 	}
 	rt.metrics.registry.MustRegister(statusCollector{rt.service})
 
-	s := &Server{router: rt, listener: listener, url: scheme + "://" + bound.String(), driver: c.Driver}
+	s := &Server{router: rt, listener: listener, url: scheme + "://" + bound.String(), driver: c.Driver, hangups: c.Hangups}
 	rt.stopping, s.stop = context.WithCancel(context.Background())
 	s.http = newHTTPServer(rt.handler(c.Dashboard), certificate, rt.log)
 	if certificate == nil && !bound.IP.IsLoopback() {
@@ -126,7 +129,7 @@ func closeOnError(resource io.Closer, err *error) {
 	}
 }
 
-func newHTTPServer(handler http.Handler, certificate *tls.Certificate, log *slog.Logger) *http.Server {
+func newHTTPServer(handler http.Handler, certificate *certificate, log *slog.Logger) *http.Server {
 	open := &connections{limit: MaxConnections, unused: map[net.Conn]struct{}{}}
 	server := &http.Server{
 		Handler: handler, ConnState: open.changed, MaxHeaderBytes: MaxHeaderBytes,
@@ -134,7 +137,7 @@ func newHTTPServer(handler http.Handler, certificate *tls.Certificate, log *slog
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	if certificate != nil {
-		server.TLSConfig = &tls.Config{Certificates: []tls.Certificate{*certificate}, MinVersion: tls.VersionTLS12}
+		server.TLSConfig = certificate.serverTLS()
 	}
 	server.RegisterOnShutdown(open.closeUnused)
 	return server
@@ -166,6 +169,7 @@ func (s *Server) Run(ctx context.Context) error {
 	served := start(s.serve)
 	decided := start(func() error { return s.router.service.Run(serviceCtx) })
 	driven := start(func() error { return s.drive(ctx) })
+	go atHangups(ctx, s.hangups, s.router.log, s.router.reload)
 
 	// A service whose ledger is lost stays up to say so. Under a Mirror it stops instead: the other scheduler
 	// knows what runs, so a new service can recover from that.

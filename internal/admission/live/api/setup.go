@@ -2,11 +2,11 @@ package api
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/version"
@@ -17,50 +17,31 @@ const setupHeader = "Usher-Setup"
 
 var errOtherSetup = errors.New("this replica would not take over as the leader left off")
 
-// A setup has digests of what replicas must share. One that differs from the leader is not ready,
-// so that the mistake shows at once, and not at a failover.
-type setup struct {
-	// The digests of two releases may differ for the same files, so only those of one are compared.
-	release, cluster, policy string
+// releaseDigest goes with the others, since two releases may give different ones for the same files.
+var releaseDigest = sync.OnceValue(func() string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(version.Current().Version)))
+})
+
+// tellSetup gives the digests of what replicas must share.
+func (rt *router) tellSetup(header http.Header) {
+	header.Set(setupHeader, releaseDigest()+" "+rt.service.Digests().String())
 }
 
-func setupOf(o *service.Options) setup {
-	if o.Mirror != nil { // which has the nodes, and elects its own leader
-		return setup{}
+// compareSetup returns an errOtherSetup if a leader's header tells of another setup than this replica has, or can
+// read from its files. It is then not ready, so that the mistake shows at once, and not at a failover.
+func (rt *router) compareSetup(header http.Header) error {
+	told := strings.Fields(header.Get(setupHeader))
+	if len(told) != 3 || told[0] != releaseDigest() || rt.service.Mirrored() {
+		return nil
 	}
-	// Both cover what was read, so that a comment or another spelling of an amount makes no difference.
-	cluster, policy := sha256.New(), sha256.New()
-	encoder := json.NewEncoder(cluster)
-	_ = errors.Join(encoder.Encode(o.Scenario.Cluster), encoder.Encode(o.Scenario.Types)) // they would fail alike on every replica
-	for _, kind := range o.Scenario.Types {
-		fmt.Fprintln(cluster, kind.Request.Selector.String())
-	}
-	fmt.Fprintln(cluster, o.Scenario.Terms)
-	fmt.Fprintln(policy, o.Baseline, o.Placement, o.Discipline, o.Patience, o.Shadow)
-	if o.Policy != nil {
-		file, _ := o.Policy.Encode() // the service reports a policy that cannot be encoded
-		policy.Write(file)
-	}
-	const digest = "%.8x"
-	return setup{
-		release: fmt.Sprintf(digest, sha256.Sum256([]byte(version.Current().Version))),
-		cluster: fmt.Sprintf(digest, cluster.Sum(nil)), policy: fmt.Sprintf(digest, policy.Sum(nil)),
-	}
-}
-
-func (s setup) tell(header http.Header) {
-	header.Set(setupHeader, strings.Join([]string{s.release, s.cluster, s.policy}, " "))
-}
-
-// compare returns an errOtherSetup if a leader's header tells of another setup.
-func (s setup) compare(header http.Header) error {
-	const fix = "start every replica with the same; to change it, restart them all, the leader last"
-	switch told := strings.Fields(header.Get(setupHeader)); {
-	case len(told) != 3 || told[0] != s.release:
-	case told[1] != s.cluster:
-		return fmt.Errorf("%w: it has another cluster file; %s", errOtherSetup, fix)
-	case told[2] != s.policy:
-		return fmt.Errorf("%w: it has another --policy, --placement, --objective, --patience or --shadow; %s", errOtherSetup, fix)
+	leader := service.Digests{Cluster: told[1], Policy: told[2]}
+	rt.service.MatchLeader(leader)
+	switch own := rt.service.Digests(); {
+	case leader.Cluster != own.Cluster:
+		return fmt.Errorf("%w: it has another cluster file; give every replica the same, and reload it on the leader", errOtherSetup)
+	case leader.Policy != own.Policy:
+		return fmt.Errorf("%w: it has another --policy, --placement, --objective, --patience or --shadow; "+
+			"start every replica with the same; to change it, restart them all, the leader last", errOtherSetup)
 	}
 	return nil
 }

@@ -58,6 +58,10 @@ func StandBy(ctx context.Context, c Config, ready func() bool) (string, error) {
 	s := &Server{listener: listener, http: newHTTPServer(withHeaders(safeHeaders, handler), certificate, log)}
 	log.Info("starting", "address", listener.Addr().String())
 	defer context.AfterFunc(ctx, func() { _ = s.http.Close() })()
+	go atHangups(ctx, c.Hangups, log, func(context.Context) (reloaded, error) {
+		pair, err := certificate.read()
+		return reloaded{Certificate: certificate.use(pair)}, err
+	})
 	err = s.serve()
 	// The host stays as it was written, since it is a name that browsers may use.
 	host, _, _ := net.SplitHostPort(cmp.Or(c.Listen, httpcall.DefaultAddress))

@@ -106,8 +106,8 @@ func (j *Journal) PutNode(name string, n *ledger.Node) {
 	put(&j.nodes, name, n)
 }
 
-// NoteReconciled stores the time of a list of VMs that has been applied.
-func (j *Journal) NoteReconciled(asOf cluster.Millis) { j.Head.ReconciledAsOf, j.changed = asOf, true }
+// Touch has the Head stored, even if nothing else changes.
+func (j *Journal) Touch() { j.changed = true }
 
 // PutEvent stores an announced event, or with nil drops it.
 func (j *Journal) PutEvent(id string, e *ledger.Event) {

@@ -219,6 +219,8 @@ type Head struct {
 	Mirrored bool `json:"mirrored,omitempty"`
 	// Evictions is the number of the latest eviction.
 	Evictions int64 `json:"evictions,omitempty"`
+	// Files identifies the cluster file and the policy that the leader runs.
+	Files string `json:"files,omitempty"`
 	// ReconciledAsOf is the time of the latest list of VMs that has been applied.
 	ReconciledAsOf cluster.Millis `json:"reconciled_as_of,omitempty"`
 	// The tallies cover the arrivals up to TalliedPosition, and the revenue up to TalliedAt.

@@ -101,7 +101,8 @@ func (p *plan) apply() {
 	book, j := p.book, p.book.Journal
 	book.Scheduler.Pause() // so that nobody who waits gets room that is only free halfway through
 	defer book.Scheduler.Resume(j.Now)
-	j.NoteReconciled(p.asOf)
+	j.Head.ReconciledAsOf = p.asOf
+	j.Touch()
 	// Each row is dated just before the list, so that a corrected list of the same time can undo a mistake.
 	for _, e := range p.gone {
 		book.Release(e)

@@ -20,7 +20,7 @@ func (s *Service) Events(ctx context.Context) ([]view.Event, error) {
 
 // Announce adds a known event, in the place of any with its id.
 func (s *Service) Announce(ctx context.Context, event view.Event) (view.Event, error) {
-	e, err := learning.CheckEvent(event, s.catalog.Types)
+	e, err := learning.CheckEvent(event, s.catalog().Types)
 	if err != nil {
 		return view.Event{}, err
 	}

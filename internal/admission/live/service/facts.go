@@ -46,7 +46,7 @@ func (s *Service) record(ctx context.Context, id string, o *catalog.Order, dryRu
 		}
 		return l.withOverfull(view.RequestOf(l.book.Find(id))), nil
 	}, id)
-	return s.catalog.WithNearMisses(r), err
+	return s.catalog().WithNearMisses(r), err
 }
 
 func (l *leader) recordNew(id string, o *catalog.Order, digest int64, dryRun bool) (view.Request, error) {

@@ -95,5 +95,5 @@ func TestAnImportNamesShapesAsLiveOrdersDo(t *testing.T) {
 func (r *rig) recalled() forecast.Past {
 	r.t.Helper()
 	began := must(ask(r.ctx, r.Service, func(l *leader) (history.Watershed, error) { return l.began, nil }))
-	return must(history.Recall(r.ctx, r.options.Store, r.catalog, began)).Demand
+	return must(history.Recall(r.ctx, r.options.Store, r.catalog(), began)).Demand
 }

@@ -22,7 +22,7 @@ import (
 // A leader is the parts that the loop owns while this replica leads, and the wiring between them.
 // Each part is told what it works with, and none of them knows the leader.
 type leader struct {
-	options *Options
+	*files
 	// ctx ends with the lead or when the service is told to stop. The ledger's calls outlast it,
 	// so that a batch in hand is committed.
 	ctx, ledgerCtx context.Context

@@ -19,8 +19,8 @@ const (
 	pruneStep  = 500 // rows, few enough not to hold up a decision
 )
 
-// serve answers calls until the service stops or the ledger fails.
-func (s *Service) serve(l *leader) error {
+// serve answers calls until the service stops or the ledger fails, or until it has a reload to return.
+func (s *Service) serve(l *leader) (*reload, error) {
 	ticker := time.NewTicker(tickEvery)
 	defer ticker.Stop()
 	var calls []*call
@@ -30,19 +30,21 @@ func (s *Service) serve(l *leader) error {
 		select {
 		case c := <-s.calls:
 			calls = append(calls, c)
+		case r := <-s.reloads:
+			return r, nil
 		case chore = <-l.trainer.Chores:
 		case <-ticker.C:
 			if err := l.pruner.step(l.ledgerCtx, s.clock.surely()-s.options.Retention); err != nil {
-				return err
+				return nil, err
 			}
 		case <-l.ctx.Done():
 			s.leading.Store(false)
-			return s.step(l, s.takeCalls(calls, MaxQueuedCalls), l.hours.Store)
+			return nil, s.step(l, s.takeCalls(calls, MaxQueuedCalls), l.hours.Store)
 		}
 		s.gather()
 		calls = s.takeCalls(calls, maxBatch)
 		if err := s.step(l, calls, chore); err != nil {
-			return err
+			return nil, err
 		}
 	}
 }

@@ -21,7 +21,9 @@ func (s *Service) Nodes(ctx context.Context, q inventory.Query) (page view.NodeP
 		return page, err
 	}
 	var next string
+	var names *catalog.Catalog
 	copies, err := ask(ctx, s, func(l *leader) (copies []inventory.Copy, err error) {
+		names = l.catalog
 		copies, next, err = l.nodes.Page(q)
 		return copies, err
 	})
@@ -30,7 +32,7 @@ func (s *Service) Nodes(ctx context.Context, q inventory.Query) (page view.NodeP
 	}
 	page = view.NodePage{Nodes: make([]view.Node, len(copies)), Next: next}
 	for i, n := range copies {
-		page.Nodes[i] = n.View(s.catalog)
+		page.Nodes[i] = n.View(names)
 	}
 	return page, nil
 }
@@ -41,7 +43,7 @@ func (s *Service) withNode(ctx context.Context, work func(l *leader) (place.Node
 		if err != nil {
 			return view.Node{}, err
 		}
-		return l.nodes.Copy(id).View(s.catalog), nil
+		return l.nodes.Copy(id).View(s.catalog()), nil
 	})
 }
 

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"slices"
 
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/live/failure"
@@ -19,7 +20,7 @@ func (s *Service) status(l *leader) view.Status {
 	fleet, j := l.book.Scheduler.Fleet(), l.journal
 	status := view.Status{
 		Now: view.Time(j.Now), Position: j.Head.Position, Shadow: s.options.Shadow, Mirrored: s.Mirrored(),
-		Capacity: s.catalog.Named(fleet.TotalCapacity()), Used: s.catalog.Named(fleet.TotalUsed()),
+		Capacity: s.catalog().Named(fleet.TotalCapacity()), Used: s.catalog().Named(fleet.TotalUsed()),
 		RevenuePerHour: l.hours.RevenuePerHour(s.options.realSide()),
 		PolicyVersion:  j.Version, Pinned: l.versions.Live.Pinned, Learning: s.options.Policy == nil, Training: l.trainer.Status,
 	}
@@ -45,7 +46,7 @@ func (s *Service) Overview(ctx context.Context, pastHours int) (view.Overview, e
 		glance = l.hours.Glance()
 		return view.Overview{
 			Status: s.status(l), Promises: l.accounts.promises(), Penalties: l.accounts.keeper.Penalties(),
-			HeadroomNodes: s.options.Scenario.Terms.HeadroomNodes, Waits: history.BusiestWaits(l.waits), ShadowWaits: history.BusiestWaits(l.shadowWaits),
+			HeadroomNodes: s.Scenario().Terms.HeadroomNodes, Waits: history.BusiestWaits(l.waits), ShadowWaits: history.BusiestWaits(l.shadowWaits),
 		}, nil
 	})
 	if err != nil {
@@ -57,11 +58,14 @@ func (s *Service) Overview(ctx context.Context, pastHours int) (view.Overview, e
 	return o, nil
 }
 
-// Import gives learning a head start from a trace that was read for the service's scenario. It takes
+// Import gives learning a head start from a trace that was read for the Scenario. It takes
 // the requests from before the ledger's first, and returns their number. They occupy no node.
 func (s *Service) Import(ctx context.Context, trace *workload.Trace) (int, error) {
-	s.catalog.ReorderDerivedNames(trace)
+	s.catalog().ReorderDerivedNames(trace)
 	return ask(ctx, s, func(l *leader) (int, error) {
+		if !slices.Equal(trace.Resources, l.catalog.Resources) {
+			return 0, failure.New(failure.Conflict, "the cluster's resources changed while the trace was read; send it again")
+		}
 		var oldest *ledger.Request
 		rows, err := s.options.Store.Requests(l.ledgerCtx, ledger.Filter{Limit: 1})
 		if err != nil {
@@ -70,7 +74,7 @@ func (s *Service) Import(ctx context.Context, trace *workload.Trace) (int, error
 		if len(rows) > 0 {
 			oldest = rows[0]
 		}
-		importer := history.Importer{Store: s.options.Store, Catalog: s.catalog, Hours: l.hours, Began: &l.began}
+		importer := history.Importer{Store: s.options.Store, Catalog: s.catalog(), Hours: l.hours, Began: &l.began}
 		imported, err := importer.Import(l.ledgerCtx, trace, oldest)
 		if err == nil {
 			l.journal.OnCommit(l.recall)

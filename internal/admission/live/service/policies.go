@@ -50,7 +50,7 @@ func (s *Service) pin(ctx context.Context, version int64, why string) (view.Poli
 	if err != nil {
 		return view.Policies{}, err
 	}
-	file, err := versions.Usable(stored, s.options.Scenario)
+	file, err := versions.Usable(stored, s.Scenario())
 	if err != nil {
 		return view.Policies{}, err
 	}

@@ -32,9 +32,10 @@ import (
 
 // recover builds a leader from the cluster file and the ledger's live rows. The caller must end it, also after an error.
 // The history, which only learning needs, is read afterwards in the background.
-func (s *Service) recover(ctx context.Context, writer *ledger.Leader) (*leader, error) {
+// Where it is to take the place of a leader that reloads, it stores nothing unless the new files fit what runs.
+func (s *Service) recover(ctx context.Context, writer *ledger.Leader, before *leader, loaded *files) (*leader, error) {
 	l := &leader{
-		options: &s.options, ledgerCtx: context.WithoutCancel(ctx), pruner: pruner{writer: writer},
+		files: loaded, ledgerCtx: context.WithoutCancel(ctx), pruner: pruner{writer: writer},
 		waits: account.NewWaits(nil), shadowWaits: account.NewWaits(nil),
 	}
 	l.ctx, l.cancel = context.WithCancel(ctx)
@@ -45,8 +46,14 @@ func (s *Service) recover(ctx context.Context, writer *ledger.Leader) (*leader, 
 	if err := s.resumeAt(snapshot); err != nil {
 		return l, err
 	}
+	if before == nil {
+		s.match(snapshot.Head.Files)
+		l.files = s.files.Load()
+	}
+	l.catalog.Types.PassTo(snapshot.Head.At)
+	snapshot.Head.Files = l.digests.String()
 	l.journal = journal.New(l.ledgerCtx, writer, snapshot.Head, s.log)
-	if l.hours, err = history.RestoreHours(l.ctx, s.options.Store, l.journal, s.catalog.Types); err != nil {
+	if l.hours, err = history.RestoreHours(l.ctx, s.options.Store, l.journal, l.catalog.Types); err != nil {
 		return l, err
 	}
 	s.assemble(l)
@@ -56,6 +63,9 @@ func (s *Service) recover(ctx context.Context, writer *ledger.Leader) (*leader, 
 	}
 	waiting, err := s.restoreRunning(l, snapshot.Held)
 	if err := cmp.Or(err, l.accounts.restore(snapshot.Accounts)); err != nil {
+		return l, err
+	}
+	if err := checkNoNewOverfull(before, l); err != nil {
 		return l, err
 	}
 	if err := s.restoreLearning(l, snapshot); err != nil {
@@ -71,6 +81,7 @@ func (s *Service) recover(ctx context.Context, writer *ledger.Leader) (*leader, 
 	l.began = l.hours.Watershed()
 	l.book.Scheduler.Resume(l.journal.Now)
 	l.counterfactual.CatchUp()
+	l.journal.Touch()
 	if err := s.step(l, nil, l.hours.Store); err != nil {
 		return l, err
 	}
@@ -108,7 +119,6 @@ func (s *Service) resumeAt(snapshot *ledger.Snapshot) error {
 		}
 	}
 	s.clock.resume(head.At)
-	s.catalog.Types.PassTo(head.At)
 	if head.Mirrored != s.Mirrored() && len(snapshot.Held) > 0 {
 		return fault.Usage("usher serve and usher kube cannot share a ledger, and this one holds the other's requests", "give each its own --data or --database")
 	}
@@ -118,7 +128,7 @@ func (s *Service) resumeAt(snapshot *ledger.Snapshot) error {
 
 // assemble makes the schedulers, on an empty cluster, and the parts that consume their events.
 func (s *Service) assemble(l *leader) {
-	o, spec := &s.options, s.options.Scenario.Cluster
+	o, spec := l.options, l.options.Scenario.Cluster
 	if s.Mirrored() {
 		// Some policies count on there being a pool, so the first stays, with no nodes.
 		spec = &cluster.Spec{Resources: spec.Resources, Pools: []cluster.Pool{{Capacity: spec.Pools[0].Capacity}}}
@@ -145,9 +155,9 @@ func (s *Service) assemble(l *leader) {
 			return min(l.guesser.Lifetime(e.Asked, e.ExpiresAfter, l.trainer.Lifetimes(), random), o.Retention)
 		},
 	}, imagined)
-	l.nodes = inventory.New(s.catalog, l.journal, inCharge, l.counterfactual.Scheduler)
+	l.nodes = inventory.New(l.catalog, l.journal, inCharge, l.counterfactual.Scheduler)
 	l.book = requests.NewBook(requests.Config{
-		Catalog: s.catalog, Journal: l.journal, Timers: &l.timers, Nodes: l.nodes, Scheduler: inCharge,
+		Catalog: l.catalog, Journal: l.journal, Timers: &l.timers, Nodes: l.nodes, Scheduler: inCharge,
 		Remember: o.Remember, OnlyWatches: s.Mirrored() && (o.Shadow || o.OnlyWatches),
 	})
 	if s.Mirrored() {
@@ -157,7 +167,7 @@ func (s *Service) assemble(l *leader) {
 
 func misfit(cause error) error {
 	return fault.Usage("the ledger does not fit the cluster file: "+cause.Error(),
-		"start with the earlier cluster file, and drain a node before you take it out of the file or shrink it")
+		"go back to the earlier cluster file, and drain a node before you take it out of the file or shrink it")
 }
 
 // restoreNodes takes them from the ledger, or from the mirror, whose whole truth it then returns.
@@ -192,7 +202,7 @@ func (s *Service) restoreRunning(l *leader, rows []*ledger.Request) (waiting []*
 			l.mirror.Fit(row)
 			seatsOf = l.mirror.StoredSeats
 		}
-		asked, err := s.catalog.Stored(row)
+		asked, err := l.catalog.Stored(row)
 		if err != nil && row.Status == ledger.Rejected {
 			continue // only the counterfactual held it
 		}
@@ -221,19 +231,19 @@ func (s *Service) restoreRunning(l *leader, rows []*ledger.Request) (waiting []*
 
 // restoreLearning puts the policy in charge, and readies the work that improves it.
 func (s *Service) restoreLearning(l *leader, snapshot *ledger.Snapshot) (err error) {
-	o, governed := &s.options, l.book.Scheduler
+	o, governed := l.options, l.book.Scheduler
 	if o.Shadow {
 		governed = l.counterfactual.Scheduler
 	}
 	l.versions, err = versions.Restore(versions.Config{
 		Options: versions.Options{Scenario: o.Scenario, Fixed: o.Policy, Baseline: o.Baseline, Placement: o.Placement, Seed: o.Seed, Shadow: o.Shadow},
-		Catalog: s.catalog, Journal: l.journal, Nodes: l.nodes, Governed: governed, Learner: l.learner, Log: s.log,
+		Catalog: l.catalog, Journal: l.journal, Nodes: l.nodes, Governed: governed, Learner: l.learner, Log: s.log,
 	}, snapshot)
 	if err != nil {
 		return err
 	}
 	l.trainer = learning.NewTrainer(l.ctx, learning.Config{
-		Store: o.Store, Catalog: s.catalog, Journal: l.journal, Learner: l.learner, Predictor: &l.lifetimes, Versions: l.versions,
+		Store: o.Store, Catalog: l.catalog, Journal: l.journal, Learner: l.learner, Predictor: &l.lifetimes, Versions: l.versions,
 		Real: l.book.Scheduler, Log: s.log,
 	})
 	l.calendar, l.hours.Prospect = learning.NewCalendar(l.trainer, snapshot.Events), l.trainer.Prospect

@@ -20,7 +20,7 @@ func (s *Service) Submit(ctx context.Context, id string, o catalog.Order) (view.
 	if o.Nodes != nil {
 		return s.record(ctx, id, &o, false)
 	}
-	return s.unlessRepeated(ctx, id, &o, s.catalog.Prepare, func(l *leader, e *requests.Entry) {
+	return s.unlessRepeated(ctx, id, &o, (*catalog.Catalog).Prepare, func(l *leader, e *requests.Entry) {
 		if !l.book.HasTombstone(id) {
 			l.book.Submit(e)
 			return
@@ -35,7 +35,7 @@ func (s *Service) Try(ctx context.Context, id string, o catalog.Order) (view.Req
 	if o.Nodes != nil {
 		return s.record(ctx, id, &o, true)
 	}
-	return s.unlessRepeated(ctx, id, &o, s.catalog.PrepareDryRun, func(l *leader, e *requests.Entry) {
+	return s.unlessRepeated(ctx, id, &o, (*catalog.Catalog).PrepareDryRun, func(l *leader, e *requests.Entry) {
 		if l.book.HasTombstone(id) {
 			l.book.Bury(e, true)
 			return
@@ -46,16 +46,20 @@ func (s *Service) Try(ctx context.Context, id string, o catalog.Order) (view.Req
 }
 
 func (s *Service) unlessRepeated(ctx context.Context, id string, o *catalog.Order,
-	prepare func(string, *catalog.Order) (catalog.Prepared, error), decide func(*leader, *requests.Entry),
+	prepare func(*catalog.Catalog, string, *catalog.Order) (catalog.Prepared, error), decide func(*leader, *requests.Entry),
 ) (view.Request, error) {
 	if err := catalog.CheckID(id); err != nil {
 		return view.Request{}, err
 	}
 	// A repeat is answered even if the cluster file has since lost its type.
-	prepared, invalid := prepare(id, o)
-	prepared.Digest = o.Digest()
-	e := requests.NewEntry(prepared)
+	names, digest := s.catalog(), o.Digest()
+	prepared, invalid := prepare(names, id, o)
 	r, err := ask(ctx, s, func(l *leader) (view.Request, error) {
+		if names != l.catalog { // the cluster file has been reloaded meanwhile
+			prepared, invalid = prepare(l.catalog, id, o)
+		}
+		prepared.Digest = digest
+		e := requests.NewEntry(prepared)
 		switch row := l.book.Find(id); {
 		case row != nil && isRepeat(row, e.Digest):
 			return view.RequestOf(row), nil
@@ -67,7 +71,7 @@ func (s *Service) unlessRepeated(ctx context.Context, id string, o *catalog.Orde
 		decide(l, e)
 		return view.RequestOf(&e.Request), nil
 	}, id)
-	return s.catalog.WithNearMisses(r), err
+	return s.catalog().WithNearMisses(r), err
 }
 
 // isRepeat reports whether an order is the one that a row stands for. A row that reconciling added had none,
@@ -112,7 +116,7 @@ func (s *Service) Release(ctx context.Context, id string) (view.Request, error) 
 // price, its price changes as its largest share of a node does.
 func (s *Service) Resize(ctx context.Context, id string, amounts ledger.Amounts, pricePerHour *float64) (view.Request, error) {
 	if len(amounts) == 0 {
-		return view.Request{}, failure.New(failure.Invalid, "give the new demand, of %s", spelling.List(s.catalog.Resources))
+		return view.Request{}, failure.New(failure.Invalid, "give the new demand, of %s", spelling.List(s.catalog().Resources))
 	}
 	if err := catalog.CheckPrice(pricePerHour); err != nil {
 		return view.Request{}, err
@@ -155,7 +159,7 @@ func (s *Service) Request(ctx context.Context, id string, wait time.Duration) (v
 
 // Follow takes in a mirror's changes under one commit, and answers each pending order by its id. It may be repeated.
 func (s *Service) Follow(ctx context.Context, c mirror.Changes) (map[string]mirror.Answer, error) {
-	orders := mirror.Prepare(s.catalog, c.Pending)
+	orders := mirror.Prepare(s.catalog(), c.Pending)
 	ids := make([]string, len(orders))
 	for i := range orders {
 		ids[i] = orders[i].ID

@@ -88,7 +88,7 @@ func TestADryRunKeepsNoName(t *testing.T) {
 		order = catalog.Order{Type: fmt.Sprint("type ", i), Customer: fmt.Sprint("customer ", i), Demand: cpu(1), PricePerHour: new(0.1)}
 		tried = must(r.Try(r.ctx, "a", order))
 	}
-	if types := len(r.catalog.Types.Names()); types > 3 {
+	if types := len(r.catalog().Types.Names()); types > 3 {
 		t.Errorf("there are %d types", types)
 	}
 	if got := r.expect("a", order, ledger.Rejected); tried.Status != got.Status || tried.Type != got.Type || tried.Customer != got.Customer {

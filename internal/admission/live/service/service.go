@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -73,6 +74,9 @@ type Options struct {
 	// TrustClock lets a start end live requests after a gap of over a week in the ledger.
 	TrustClock bool
 
+	// Reread, if set, puts in a copy of the options what the cluster file and the policy file now say.
+	Reread func(*Options) error
+
 	Now      func() cluster.Millis // nil for the wall clock
 	Logger   *slog.Logger          // may be nil
 	Observer Observer              // may be nil
@@ -94,13 +98,18 @@ type Observer interface {
 
 // Service is one replica. Its methods may be called from any goroutine.
 type Service struct {
-	options Options
+	options Options // as it was started; what a reload can change is in files
+	files   atomic.Pointer[files]
 	log     *slog.Logger
 	clock   *clock
-	catalog *catalog.Catalog
 	calls   chan *call
 	stopped chan struct{}
 	leading atomic.Bool
+
+	reloads chan *reload
+	// swapping is held while a replica that does not lead may change its files, and while one takes the lead.
+	swapping sync.Mutex
+	rereadAt time.Time
 }
 
 // New returns a service that answers once Run has recovered the ledger.
@@ -111,21 +120,19 @@ func New(options Options) (*Service, error) {
 		return nil, fault.Usage("ids cannot be remembered for longer than requests are kept", "raise --retention or lower --remember")
 	}
 	log := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	names := catalog.Options{Scenario: options.Scenario, Patience: options.Patience}
-	if options.Policy != nil {
-		names.TrainedFor = options.Policy.Scenario.Types
+	s := &Service{
+		options: options, log: log, clock: newClock(options.Now, log),
+		calls: make(chan *call, MaxQueuedCalls), stopped: make(chan struct{}), reloads: make(chan *reload),
 	}
-	if options.Mirror != nil {
-		names.Accepts = options.Mirror.Accepts
-	}
-	return &Service{
-		options: options, log: log, clock: newClock(options.Now, log), catalog: catalog.New(names),
-		calls: make(chan *call, MaxQueuedCalls), stopped: make(chan struct{}),
-	}, nil
+	s.files.Store(filesOf(&options))
+	return s, nil
 }
 
 // Scenario returns the cluster file's contents.
-func (s *Service) Scenario() *workload.Scenario { return s.options.Scenario }
+func (s *Service) Scenario() *workload.Scenario { return s.files.Load().options.Scenario }
+
+// catalog may be replaced by a reload before a call reaches the loop. There, it is the leader's.
+func (s *Service) catalog() *catalog.Catalog { return s.files.Load().catalog }
 
 // Mirrored reports whether the service follows another scheduler, which alone may then book and release.
 func (s *Service) Mirrored() bool { return s.options.Mirror != nil }
@@ -172,17 +179,27 @@ func (s *Service) lead(ctx context.Context) (led bool, err error) {
 	}
 	defer writer.Close()
 	began := time.Now()
-	l, err := s.recover(ctx, writer)
-	defer l.end()
+	s.swapping.Lock()
+	l, err := s.recover(ctx, writer, nil, s.files.Load())
+	defer func() { l.end() }()
+	s.leading.Store(err == nil)
+	s.swapping.Unlock()
+	defer s.leading.Store(false)
 	if err != nil {
 		return false, err
 	}
 	running, waiting := l.book.Count()
 	s.log.Info("leading", "position", l.journal.Head.Position, "live_requests", running+waiting, "policy_version", l.journal.Version,
 		"shadow", s.options.Shadow, "recovery_seconds", time.Since(began).Seconds())
-	s.leading.Store(true)
-	defer s.leading.Store(false)
-	return true, s.serve(l)
+	for {
+		r, err := s.serve(l)
+		if r == nil {
+			return true, err
+		}
+		if l, err = s.reload(ctx, writer, l, r); err != nil {
+			return true, err
+		}
+	}
 }
 
 // turnAway answers the calls that were queued just as the lead ended.
@@ -191,6 +208,8 @@ func (s *Service) turnAway(ctx context.Context, span time.Duration) {
 		select {
 		case c := <-s.calls:
 			c.done <- errNotLeading
+		case r := <-s.reloads:
+			r.done <- errNotLeading
 		case <-over:
 			return
 		case <-ctx.Done():

@@ -13,7 +13,7 @@ import (
 )
 
 func (r *rig) hasNumber(typeName string) bool {
-	return slices.ContainsFunc(r.catalog.Types.Names(), func(name *cluster.Name) bool { return name.Text == typeName })
+	return slices.ContainsFunc(r.catalog().Types.Names(), func(name *cluster.Name) bool { return name.Text == typeName })
 }
 
 func TestNewTypesAreTakenHoweverManyHaveComeAndGone(t *testing.T) {
@@ -48,7 +48,7 @@ func TestNewTypesAreTakenHoweverManyHaveComeAndGone(t *testing.T) {
 	must(r.Status(r.ctx))
 	r.expect("later", catalog.Order{Type: "later", Demand: cpu(1)}, ledger.Admitted)
 	if !r.hasNumber("later") || !r.hasNumber("long-lived") || !r.hasNumber("cheap") || r.hasNumber("job 7") {
-		t.Fatalf("%d types have numbers, but not the right ones", len(r.catalog.Types.Names()))
+		t.Fatalf("%d types have numbers, but not the right ones", len(r.catalog().Types.Names()))
 	}
 	if types := must(r.Overview(r.ctx, 1)).Types; types[0].Name != "later" || types[0].Requests != 1 {
 		t.Fatalf("the hour's busiest type is %+v", types[0])

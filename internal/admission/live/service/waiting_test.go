@@ -116,7 +116,7 @@ func TestPromisesAreKeptAcrossRestarts(t *testing.T) {
 func TestAPromiseCountsHoweverManyCustomersCameBefore(t *testing.T) {
 	r := startFixed(t, twoNodes+"customers: [{name: acme, max_rejected_share: 25%}]\n", keepHalf())
 	for i := range 1 << 16 { // as many as the catalog keeps
-		must(r.catalog.Prepare("other", &catalog.Order{Type: "cheap", Customer: strconv.Itoa(i)}))
+		must(r.catalog().Prepare("other", &catalog.Order{Type: "cheap", Customer: strconv.Itoa(i)}))
 	}
 	r.expect("a", catalog.Order{Type: "cheap", Customer: "acme"}, ledger.Admitted)
 	if got := must(r.Overview(r.ctx, 1)).Promises[0]; got.Requests != 1 {
