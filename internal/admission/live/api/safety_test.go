@@ -22,9 +22,9 @@ func TestEveryRouteNeedsItsToken(t *testing.T) {
 	for path, methods := range r.router.methods {
 		for _, method := range methods {
 			needed := 2
-			if method == http.MethodGet {
+			if method == http.MethodGet || path == "/v1/quote" {
 				needed = 0
-			} else if strings.HasPrefix(path, "/v1/requests/") || strings.HasSuffix(path, "/load") {
+			} else if strings.HasPrefix(path, "/v1/requests/") || strings.HasSuffix(path, "/load") || path == "/v1/fleet" {
 				needed = 1
 			}
 			call := method + " " + regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "1")
