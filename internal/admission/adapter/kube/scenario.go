@@ -80,6 +80,7 @@ func (rs *resources) unknown(demand ledger.Amounts) string {
 func (ctl *controller) serviceOptions() (service.Options, error) {
 	options, spec := ctl.Server.Service, specOf(ctl.classes)
 	options.Mirror, options.SeatsHeeded, ctl.largest = ctl, ctl.Pin, spec.LargestNode()
+	spec.Site = ctl.Config.Site
 	types, err := fitTypes(ctl.Config, spec)
 	options.Scenario = &workload.Scenario{Cluster: spec, Types: types, Terms: ctl.Config.Terms}
 	// The fullest node may be full of something else; best fit also looks at the devices that would be left.

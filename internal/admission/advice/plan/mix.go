@@ -115,7 +115,7 @@ func (m *market) allowed(x mix) mix {
 
 // spec returns the cluster that x is.
 func (m *market) spec(x mix) *cluster.Spec {
-	spec := &cluster.Spec{Resources: m.scenario.Cluster.Resources}
+	spec := &cluster.Spec{Resources: m.scenario.Cluster.Resources, Site: m.scenario.Cluster.Site}
 	for i, count := range x {
 		if pool := m.shapes[i].Pool; count > 0 {
 			pool.Count, pool.NodeNames = count, nil

@@ -31,11 +31,18 @@ func (q *Queue) believedLifetime(now cluster.Millis, r *cluster.Request) cluster
 	return lifetime.Stretched(q.declaredLifetime(r), q.stretch(now, r, nearlyAll))
 }
 
-// endsBeforeReservation reports whether r, if it starts now, will be gone when the holder starts.
-func (q *Queue) endsBeforeReservation(now cluster.Millis, r *cluster.Request) bool {
-	longest := undeclared
-	if q.declaredLifetime(r) > 0 {
-		longest = min(q.believedLifetime(now, r), undeclared)
+// gapLifetime returns how long r counts as running, when it would pass a reservation of its own tier.
+func (q *Queue) gapLifetime(now cluster.Millis, r *cluster.Request) cluster.Millis {
+	if q.declaredLifetime(r) == 0 {
+		return undeclared
 	}
-	return longest <= q.reservation.startAt-now
+	return min(q.believedLifetime(now, r), undeclared)
+}
+
+// limitOf returns how long r counts as running where no guess will do: before maintenance, or a higher tier.
+func (q *Queue) limitOf(now cluster.Millis, r *cluster.Request) cluster.Millis {
+	if r.DeclaredLifetime == 0 {
+		return undeclared
+	}
+	return min(lifetime.Stretched(r.DeclaredLifetime, q.stretch(now, r, nearlyAll)), undeclared)
 }

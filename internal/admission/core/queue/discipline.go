@@ -25,6 +25,7 @@ var Disciplines = []Discipline{
 	EASY,
 	EASYSJBF,
 	WFP3,
+	FairShare,
 	FCFS,
 }
 
@@ -50,6 +51,8 @@ type Rules struct {
 	Reranks bool
 	// RanksByDeclared tells requests apart by their exact declared lifetimes, and assumes an hour where there is none.
 	RanksByDeclared bool
+	// TracksUsers has the scheduler keep each user's usage, whatever the site's rules.
+	TracksUsers bool
 	// Predicts has the queue learn lifetimes, for ExpectedMillis.
 	Predicts bool
 	// OverrulesPolicy starts a request that has patience even if the policy would refuse it. The terms still bind.

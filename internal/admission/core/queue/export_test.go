@@ -9,5 +9,8 @@ const GroupsInView, TurnInLull = groupsInView, turnInLull
 
 // Reservation returns where and by when the Holder is to start, if room is reserved.
 func (q *Queue) Reservation() (nodes []place.NodeID, startAt cluster.Millis, binds bool) {
-	return q.reservation.nodes, q.reservation.startAt, q.reservation.binds()
+	if len(q.reservations) == 0 {
+		return nil, 0, false
+	}
+	return q.reservations[0].nodes, q.reservations[0].startAt, q.reservations[0].planned
 }

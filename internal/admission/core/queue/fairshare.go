@@ -40,16 +40,26 @@ func SlurmDefaults() *Slurm {
 	}
 }
 
+// FairShare is the model of Slurm where a site's own settings are not known.
+// Its weights are those of the first example in Slurm's guide to multifactor priority. It backfills as
+// often and as finely as Slurm can, so that it is the stronger rival, and suits jobs of any length.
+var FairShare Discipline = func() *Slurm {
+	s := SlurmDefaults()
+	s.AgeWeight, s.FairShareWeight, s.JobSizeWeight, s.PartitionWeight, s.MaxAge = 1000, 10000, 1000, 1000, 14*cluster.Day
+	s.BackfillInterval, s.BackfillResolution = cluster.Second, cluster.Second
+	return s
+}()
+
 // String implements Discipline.
 func (*Slurm) String() string { return "fair-share" }
 
 // Rules implements Discipline.
 func (s *Slurm) Rules() Rules {
-	return Rules{Baseline: true, OldestEvery: 1, Predicts: s.SiteFactor != nil}
+	return Rules{Baseline: true, TracksUsers: true, Predicts: s.SiteFactor != nil}
 }
 
 // Rank implements Discipline.
-func (*Slurm) Rank(cluster.Millis, *Entry, *Queue) float64 { return 0 }
+func (*Slurm) Rank(_ cluster.Millis, e *Entry, _ *Queue) float64 { return e.priority + e.siteFactor }
 
 // GapRank implements Discipline.
 func (s *Slurm) GapRank(now cluster.Millis, e *Entry, q *Queue) float64 { return s.Rank(now, e, q) }

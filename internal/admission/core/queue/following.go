@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"slices"
+
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 )
@@ -21,13 +23,12 @@ type following struct {
 	// roomMoved is true if something has ended or moved since replannedAt.
 	roomMoved   bool
 	replannedAt cluster.Millis
-	heldSince   cluster.Millis // by the holder of the reservation
 	resumeAt    cluster.Millis // the end of the pause that is under way, or 0
 }
 
 // mayNeverEnd reports whether the holder's plan must do without the end of a running request.
-func (q *Queue) mayNeverEnd(now cluster.Millis, running place.Allocation) bool {
-	return q.Follows && running.Start <= q.reservation.holder.Arrival && running.Start+running.Request.DeclaredLifetime <= now
+func (q *Queue) mayNeverEnd(now cluster.Millis, holder *Entry, running place.Allocation) bool {
+	return q.Follows && running.Start <= holder.Arrival && running.Start+running.Request.DeclaredLifetime <= now
 }
 
 // catchUp allows for the time that has passed.
@@ -44,22 +45,25 @@ func (q *Queue) catchUp(now cluster.Millis) {
 
 // pauseEnd returns when the pause that is under way ends, or 0.
 func (q *Queue) pauseEnd(now cluster.Millis) cluster.Millis {
-	age := now - q.following.heldSince - pauseAfter
-	if !q.SeatsIgnored || !q.reservation.binds() || age < 0 || age%pauseEvery >= pauseFor {
+	if !q.SeatsIgnored || len(q.reservations) == 0 || !q.reservations[0].planned {
+		return 0
+	}
+	age := now - q.reservations[0].heldSince - pauseAfter
+	if age < 0 || age%pauseEvery >= pauseFor {
 		return 0
 	}
 	return now - age%pauseEvery + pauseFor
 }
 
-// couldSpoil reports whether r must wait out a pause, since it could be put in the holder's way.
-func (q *Queue) couldSpoil(now cluster.Millis, r *cluster.Request) bool {
-	if q.pauseEnd(now) == 0 {
+// couldSpoil reports whether r must wait out a pause, since it could be put in the first holder's way.
+func (q *Queue) couldSpoil(now cluster.Millis, r *cluster.Request, c *clearance) bool {
+	if q.pauseEnd(now) == 0 || !slices.Contains(c.crossed, q.reservations[0]) {
 		return false
 	}
 	for k := range r.SetCount() {
 		set := r.Set(k)
-		for _, id := range q.reservation.nodes {
-			if q.Fleet.Fits(id, set) && q.reservation.Allows(id, set, set.Count) < set.Count {
+		for _, id := range q.reservations[0].nodes {
+			if q.Fleet.Fits(id, set) && c.Allows(id, set, set.Count) < set.Count {
 				return true
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/share"
 )
 
 // A group is the waiting requests that are alike, so that one look at the nodes answers for all.
@@ -14,6 +15,10 @@ type group struct {
 	share float64          // the largest of any resource of the cluster, for all the copies
 	habit *habit
 
+	tier      *tier
+	account   *share.Account // nil where no rule tells customers apart
+	partition *partition     // see partitionOf
+
 	refusedAt   cluster.Millis // when the policy last refused a member
 	forAPromise bool           // whether that was to keep a promise
 	hopelessIn  int            // the epoch of the nodes in which no room could be planned
@@ -21,13 +26,15 @@ type group struct {
 	members []*Entry // in order of arrival; nil where one has left
 	size    int
 	// least is a binary tree over the members, of the shortest declared lifetime below each branch.
+	// A member counts as vacant in it while it holds a reservation.
 	least []cluster.Millis
 }
 
 type groupKey struct {
 	shape     string
 	evictable bool
-	declared  cluster.Millis // only where the discipline ranks by it
+	declared  cluster.Millis // where the discipline ranks by it; else, under maintenance, whether there is one
+	account   *share.Account
 	// The baselines look at nothing below.
 	habitKey
 	pricePerHour float64
@@ -47,7 +54,9 @@ func (g *group) add(e *Entry) {
 	e.group, e.slot = g, len(g.members)
 	g.members = append(g.members, e)
 	g.size++
-	g.set(e.slot, e.declared)
+	if e.reservation == nil {
+		g.set(e.slot, e.declared)
+	}
 }
 
 // repack closes the gaps, and leaves room for at least as many again.
@@ -71,6 +80,7 @@ func (g *group) set(slot int, declared cluster.Millis) {
 	}
 }
 
+// oldest returns the oldest member that holds no reservation, or nil.
 func (g *group) oldest() *Entry { return g.firstWithin(undeclared) }
 
 // firstWithin returns the oldest member that declares no more than longest, or nil.
@@ -107,16 +117,25 @@ func (q *Queue) groupFor(r *cluster.Request) *group {
 	key := groupKey{shape: string(r.AppendShape(make([]byte, 0, 64))), evictable: r.Evictable}
 	if q.rules.RanksByDeclared {
 		key.declared = r.DeclaredLifetime
+	} else if len(q.windows) > 0 {
+		key.declared = min(r.DeclaredLifetime, 1)
+	}
+	if q.shares.HasBounds() || q.heedsShares() || q.rules.TracksUsers {
+		key.account = q.shares.Open(r)
 	}
 	if !q.rules.Baseline {
 		key.habitKey, key.pricePerHour, key.waitsForever = habitKeyOf(r), r.PricePerHour, r.Patience >= cluster.Forever
 	}
-	gs := &q.groups
+	t := q.tierAt(r.PriorityTier)
+	gs := &t.groups
 	if g := gs.byKey[key]; g != nil {
 		return g
 	}
 	const tiny = 1e-12 // for a request that needs nothing
-	g := &group{key: key, shape: r, place: len(gs.all), refusedAt: -cluster.Forever, hopelessIn: -1}
+	g := &group{key: key, shape: r, place: len(gs.all), tier: t, account: key.account, refusedAt: -cluster.Forever, hopelessIn: -1}
+	if g.account != nil {
+		g.account.Waiting++
+	}
 	g.share = max(r.ClusterShare(q.Fleet.TotalCapacity()), tiny)
 	if q.rules.Predicts {
 		g.habit = q.habits.of(r)
@@ -128,8 +147,8 @@ func (q *Queue) groupFor(r *cluster.Request) *group {
 	return g
 }
 
-func (gs *groups) remove(e *Entry) {
-	g := e.group
+func (q *Queue) leaveGroup(e *Entry) {
+	g, gs := e.group, &e.group.tier.groups
 	g.members[e.slot] = nil
 	g.set(e.slot, vacant)
 	if g.size--; g.size > 0 {
@@ -140,6 +159,12 @@ func (gs *groups) remove(e *Entry) {
 	gs.all[g.place], gs.all[last] = gs.all[last], nil
 	gs.all = gs.all[:last]
 	delete(gs.byKey, g.key)
+	if g.account != nil {
+		g.account.Waiting--
+	}
+	if last == 0 {
+		q.dropTier(g.tier)
+	}
 }
 
 func (gs *groups) inView() []*group {

@@ -21,16 +21,6 @@ func (q *Queue) fitsInSum(r *cluster.Request) bool {
 	return true
 }
 
-// eatsHeadroom reports whether some resource that r needs is short of its headroom already.
-func (q *Queue) eatsHeadroom(r *cluster.Request) bool {
-	for j := range q.Headroom {
-		if r.Demand[j] > 0 && q.usable(j) < 0 {
-			return true
-		}
-	}
-	return false
-}
-
 // BarredByHeadroom reports whether r would use the headroom even of an empty cluster.
 func (q *Queue) BarredByHeadroom(r *cluster.Request) bool {
 	for j, kept := range q.Headroom {

@@ -4,30 +4,40 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/place"
 )
 
 // Next returns a request whose outcome is final at now, or nil. If it is admitted, the Judge has just found its seats.
 // Any other verdict drops a request whose patience has ended. It must Leave before the next call.
 func (q *Queue) Next(now cluster.Millis) (*Entry, cluster.Verdict) {
+	q.passWindows(now)
 	if q.length == 0 {
 		return nil, 0
 	}
-	if e := q.expired(now); e != nil && e.wasRefused() {
+	if e := q.expired(now); e != nil && (e.wasRefused() || !q.withinBounds(e)) {
 		return e, cluster.Refused
 	} else if e != nil {
 		return e, cluster.NoRoom
 	}
-	e := q.serveHolder(now)
-	nothingNew := q.calm && q.arrived && len(q.groups.all) <= groupsInView
-	if e == nil && !q.rules.Strict && !nothingNew {
+	q.claimsKnown = false
+	switch {
+	case q.slurm != nil:
+		return q.slurm.next(now), cluster.Admitted
+	case q.rules.Strict:
+		return q.serveFirst(now), cluster.Admitted
+	}
+	q.survey(now)
+	e := q.serveHolders(now)
+	nothingNew := q.calm && q.arrived && q.allInView()
+	if e == nil && !nothingNew {
 		e = q.fillGap(now)
 	}
 	if e == nil {
 		q.calm, q.arrived = true, false
-		q.groups.rotate(now)
-		q.following.resumeAt = q.pauseEnd(now)
+		for _, t := range q.tiersInView() {
+			t.rotate(now)
+		}
+		q.following.resumeAt, q.servedAt = q.pauseEnd(now), now
 	}
 	return e, cluster.Admitted
 }
@@ -45,130 +55,87 @@ func (q *Queue) expired(now cluster.Millis) *Entry {
 	return nil
 }
 
-// serveHolder returns the holder of the reservation if it can start.
-// Otherwise it sees to it that somebody has a reservation, and that it is up to date.
-func (q *Queue) serveHolder(now cluster.Millis) *Entry {
-	res := &q.reservation
-	if q.rules.Strict {
-		if q.fits(now, q.oldest.Request) && q.admits(now, q.oldest) {
-			return q.oldest
-		}
-		return nil
-	}
-	if q.Follows {
-		q.catchUp(now)
-	}
-	if q.nodeChanges != q.Fleet.NodeChanges() {
-		q.nodeChanges, q.epoch = q.Fleet.NodeChanges(), q.epoch+1
-		res.outdated, q.calm = true, false
-	}
-	if q.rules.Reranks && res.holder != nil && !res.byAge {
-		if best := q.best(now, false); best != nil && best != res.holder {
-			res.cancel()
-			res.holder, q.calm = best, false
-		}
-	}
-	// Each try that fails rules a group out, so this ends.
-	for {
-		if res.holder == nil {
-			res.holder = q.nextHolder(now)
-			if res.holder == nil {
-				return nil
-			}
-			q.following.heldSince = now
-		}
-		e := res.holder
-		if q.fits(now, e.Request) {
-			q.calm = false
-			res.cancel()
-			if q.admits(now, e) {
-				return e
-			}
-			if !q.mayHold(now, e) {
-				continue
-			}
-			return nil // the policy's placement found no seats where there are some
-		}
-		if q.review(now) {
-			return nil
-		}
-		e.group.hopelessIn, q.calm = q.epoch, false
-		res.cancel()
-	}
+func (q *Queue) allInView() bool {
+	return !slices.ContainsFunc(q.tiersInView(), func(t *tier) bool { return len(t.all) > groupsInView })
 }
 
-// A ranked entry goes before those of lower rank, and of equals the first to come does.
+// serveFirst returns the first in the queue if it can start.
+func (q *Queue) serveFirst(now cluster.Millis) *Entry {
+	if e := q.first(); e != nil && q.fits(now, e.Request) && q.admits(now, e) {
+		return e
+	}
+	return nil
+}
+
+// first returns the oldest of the highest tier, but for those that wait for a quota, or nil.
+func (q *Queue) first() (first *Entry) {
+	if q.oldest.group.tier == q.tiers[0] && q.withinBounds(q.oldest) {
+		return q.oldest
+	}
+	for i := 0; i < len(q.tiers) && first == nil; i++ {
+		for _, g := range q.tiers[i].all {
+			if e := g.oldest(); (first == nil || e.number < first.number) && q.withinBounds(e) {
+				first = e
+			}
+		}
+	}
+	return first
+}
+
+// Of two ranked entries of one tier, the lower standing goes first, then the higher rank, and then the first to come.
 type ranked struct {
-	entry *Entry
-	rank  float64
+	entry    *Entry
+	standing int
+	rank     float64
 }
 
 func (a ranked) precedes(b ranked) bool {
-	return b.entry == nil || a.rank > b.rank || a.rank == b.rank && a.entry.number < b.entry.number
-}
-
-// nextHolder picks by rank, but every few turns by age.
-func (q *Queue) nextHolder(now cluster.Millis) *Entry {
-	byAge := q.rules.OldestEvery > 0 && (q.turns+1)%q.rules.OldestEvery == 0
-	best := q.best(now, byAge)
-	if best != nil {
-		q.turns, q.reservation.byAge = q.turns+1, byAge
+	if b.entry == nil || a.standing != b.standing {
+		return b.entry == nil || a.standing < b.standing
 	}
-	return best
+	return a.rank > b.rank || a.rank == b.rank && a.entry.number < b.entry.number
 }
 
-// best returns the oldest or the highest in rank of those who may hold a reservation, or nil.
-func (q *Queue) best(now cluster.Millis, byAge bool) *Entry {
-	var best ranked
-	if byAge && q.mayHold(now, q.oldest) {
-		best.entry = q.oldest
-	} else {
-		for _, g := range q.groups.inView() {
-			candidate := ranked{entry: g.oldest()}
-			if !byAge {
-				candidate.rank = q.Discipline.Rank(now, candidate.entry, q)
-			}
-			if candidate.precedes(best) && q.mayHold(now, candidate.entry) {
-				best = candidate
-			}
-		}
-	}
-	return best.entry
-}
-
-// fillGap returns the best of those who can start without delaying the holder.
+// fillGap returns the best of those who can start without delaying a holder.
 func (q *Queue) fillGap(now cluster.Millis) *Entry {
-	q.candidates, q.misfits = q.candidates[:0], q.misfits[:0]
-	for _, g := range q.groups.inView() {
-		if e := q.candidateOf(now, g); e != nil {
-			q.candidates = append(q.candidates, ranked{e, q.Discipline.GapRank(now, e, q)})
+	q.misfits = q.misfits[:0]
+	for _, t := range q.tiersInView() {
+		q.candidates = q.candidates[:0]
+		for _, g := range t.inView() {
+			if e := q.candidateOf(now, g); e != nil {
+				q.candidates = append(q.candidates, ranked{e, q.standingOf(g), q.Discipline.GapRank(now, e, q)})
+			}
 		}
-	}
-	slices.SortFunc(q.candidates, func(a, b ranked) int {
-		if a.precedes(b) {
-			return -1
-		}
-		return 1
-	})
-	for _, c := range q.candidates {
-		if q.admits(now, c.entry) {
-			return c.entry
+		slices.SortFunc(q.candidates, func(a, b ranked) int {
+			if a.precedes(b) {
+				return -1
+			}
+			return 1
+		})
+		for _, c := range q.candidates {
+			if q.admits(now, c.entry) {
+				return c.entry
+			}
 		}
 	}
 	return nil
 }
 
-// candidateOf returns the member of g that should be next to start, if any can.
+// candidateOf returns the oldest member of g that can start, if any can.
 func (q *Queue) candidateOf(now cluster.Millis, g *group) *Entry {
-	res, longest := &q.reservation, undeclared
-	if !q.hasRoom(now, g.shape) {
+	if g.least[1] == vacant || q.shares.HasBounds() && !q.withinBounds(g.oldest()) || !q.hasRoom(now, g.shape) {
 		return nil
 	}
-	if q.reservationBinds(g.shape) && (!res.sparesInAll(g.shape) || !q.Fleet.HasRoom(g.shape, res) && !q.Judge.FitsByEvicting(now, g.shape, res)) {
+	for e := g.oldest(); e != nil; {
+		c := q.clearanceNow(now, e.Request, nil)
+		if q.clears(now, g.shape, c) {
+			return e
+		}
 		q.NoteKeptOut(g.shape)
-		longest = lifetime.Stretched(res.startAt-now, 1/q.stretch(now, g.shape, nearlyAll))
+		// Only one that is brief enough to keep clear of more can do better.
+		e = g.firstWithin(min(cluster.Millis(float64(e.declared)*c.slack)+1, e.declared-1))
 	}
-	return g.firstWithin(longest)
+	return nil
 }
 
 func (q *Queue) fits(now cluster.Millis, r *cluster.Request) bool {

@@ -14,82 +14,184 @@ const (
 	leastFirm, firmLifetimes = cluster.Minute, 8
 )
 
-// review plans the holder's room, or brings the plan up to date, and reports whether there is one.
+// review plans a holder's room, or brings the plan up to date, and reports whether it should keep its reservation.
 //
 // A plan's start only moves earlier. Once it has passed, the plan stays firm for a time, and is
 // then made afresh, since what is in the way may never end. That time doubles with each fresh
 // plan, so it comes to outlast whatever does end, however wrong the declared lifetimes are.
-func (q *Queue) review(now cluster.Millis) bool {
-	res := &q.reservation
+func (q *Queue) review(now cluster.Millis, res *reservation) bool {
 	switch {
-	case !res.planned || res.outdated:
-		return q.plan(now, cluster.Forever, nil)
+	case res.outdated || !res.planned && res.triedIn != q.reservationChanges:
+		return q.planAfresh(now, res)
+	case !res.planned:
 	case now >= res.reviewAt:
 		res.firmFor = min(2*res.firmFor, cluster.Forever/4)
-		return q.plan(now, cluster.Forever, nil)
+		return q.planAfresh(now, res)
 	case res.declared && res.departures > (res.cost-cheapPlan)/leaversPerDeparture && res.departures > 0:
-		if q.rules.Baseline {
-			return q.plan(now, cluster.Forever, nil)
+		if q.rules.Baseline && (len(q.reservations) == 1 || now >= res.startAt) {
+			return q.planAfresh(now, res)
 		}
 		if now < res.startAt {
-			q.plan(now, res.startAt, nil)
+			q.plan(now, res, planning{latest: res.startAt})
 		}
 	}
 	return true
 }
 
-// plan lets running requests end, soonest first, until the holder fits. If it does not
-// by latest, the reservation stays as it was.
-func (q *Queue) plan(now, latest cluster.Millis, filter place.Filter) bool {
-	res, r := &q.reservation, q.reservation.holder.Request
-	placement := q.Fleet.Place(r, place.Anywhere(filter))
-	defer placement.Undo()
+// planAfresh leaves a reservation unplanned where only other reservations are in its way.
+// It then keeps its turn, and is planned once they have changed.
+func (q *Queue) planAfresh(now cluster.Millis, res *reservation) bool {
+	if q.plan(now, res, planning{latest: cluster.Forever}) {
+		return true
+	}
+	q.calm = q.calm && !res.planned
+	res.planned, res.outdated, res.triedIn, q.claimsKnown = false, false, q.reservationChanges, false
+	return len(q.reservations) > 1 && q.plan(now, res, planning{latest: cluster.Forever, alone: true})
+}
+
+// planning is the search for one holder's room. Running requests are let end, soonest first, until it fits.
+// What it must keep clear of changes only when a reservation or a maintenance comes into reach or ends.
+// Each such time begins a stage, which places the holder anew.
+type planning struct {
+	latest cluster.Millis
+	only   place.Filter // may be nil
+	alone  bool         // it only asks whether there would be room without the other reservations
+
+	res          *reservation
+	now, startAt cluster.Millis
+	limit        cluster.Millis // of the holder's lifetime
+	placement    *place.Placement
+	barred       bool // in this stage
+	stageEnd     cluster.Millis
+	vacated      int // of the leavers, those that are off the fleet from one stage to the next
+	declared     bool
+}
+
+// plan reports whether the holder has room by the latest time. If not, the reservation stays as it was.
+func (q *Queue) plan(now cluster.Millis, res *reservation, p planning) bool {
+	r := res.holder.Request
+	p.res, p.now, p.declared, p.limit = res, now, true, q.limitOf(now, r)
 	res.leavers = res.leavers[:0]
-	startAt, declared := now, true
+	q.beginStage(&p, now)
 	// To a baseline, a request that overruns its declaration is always about to end.
 	takenAtItsWord := func(id place.AllocationID) bool {
 		return q.rules.Baseline && q.Fleet.Lookup(id).Request.DeclaredLifetime > 0
 	}
 	for id, at := range q.ends.soonestFirst(now, takenAtItsWord) {
-		if at > latest || placement.Missing == 0 && at > startAt && !q.eatsHeadroom(r) {
+		q.passStages(&p, min(at, p.latest))
+		if at > p.latest || at > p.startAt && q.isFound(&p) {
 			break
 		}
-		leaver := q.Fleet.Lookup(id)
-		if q.mayNeverEnd(now, leaver) {
-			continue
-		}
-		res.leavers, startAt = append(res.leavers, id), max(startAt, at)
-		for b := range place.Batches(leaver.Request, leaver.Seats) {
-			if q.Headroom != nil || q.Fleet.Pool(b.Node).Accepts(r) || r.SharesSpreadGroup(leaver.Request) {
-				placement.Without(b)
-				declared = declared && q.declaredLifetime(leaver.Request) > 0
-			}
+		if leaver := q.Fleet.Lookup(id); !q.mayNeverEnd(now, res.holder, leaver) {
+			res.leavers, p.startAt = append(res.leavers, id), max(p.startAt, at)
+			q.supposeEnded(&p, leaver)
 		}
 	}
+	q.passStages(&p, min(p.latest, cluster.Forever-1))
+	found := q.isFound(&p)
 	res.departures, res.cost = 0, len(res.leavers)
-	if placement.Missing > 0 || q.eatsHeadroom(r) {
+	if found && !p.alone {
+		q.reserve(&p)
+	}
+	p.placement.Undo()
+	for _, id := range res.leavers[:p.vacated] {
+		leaver := q.Fleet.Lookup(id)
+		q.Fleet.Occupy(leaver.Request, leaver.Seats)
+	}
+	return found
+}
+
+func (q *Queue) supposeEnded(p *planning, leaver place.Allocation) {
+	r := p.res.holder.Request
+	for b := range place.Batches(leaver.Request, leaver.Seats) {
+		if q.Headroom != nil || q.Fleet.Pool(b.Node).Accepts(r) || r.SharesSpreadGroup(leaver.Request) {
+			p.placement.Without(b)
+			p.declared = p.declared && q.declaredLifetime(leaver.Request) > 0
+		}
+	}
+}
+
+// isFound reports whether the holder fits, and leaves the headroom.
+func (q *Queue) isFound(p *planning) bool {
+	if p.placement.Missing > 0 || p.barred {
 		return false
 	}
-	q.reserve(placement, startAt, declared)
+	for j := range q.Headroom {
+		if p.res.holder.Request.Demand[j] > 0 && q.usable(j) < q.planned.heldInAll(p.startAt, nil, j) {
+			return false
+		}
+	}
 	return true
 }
 
-// reserve keeps the room of a placement. The fleet must be as it will be when the holder has started.
-func (q *Queue) reserve(placement *place.Placement, startAt cluster.Millis, declared bool) {
-	res := &q.reservation
-	res.keepRoom(placement.Batches())
+// passStages goes on to each stage that begins by then, until the holder fits.
+func (q *Queue) passStages(p *planning, until cluster.Millis) {
+	for p.stageEnd <= until && !q.isFound(p) {
+		p.placement.Undo()
+		for _, id := range p.res.leavers[p.vacated:] {
+			leaver := q.Fleet.Lookup(id)
+			q.Fleet.Vacate(leaver.Request, leaver.Seats)
+		}
+		p.vacated = len(p.res.leavers)
+		q.beginStage(p, p.stageEnd)
+	}
+}
+
+func (q *Queue) beginStage(p *planning, at cluster.Millis) {
+	c, r := &q.planned, p.res.holder.Request
+	c.clear(p.now)
+	c.also, p.startAt, p.stageEnd = p.only, at, cluster.Forever
+	changesAt := func(t cluster.Millis) {
+		if t > at {
+			p.stageEnd = min(p.stageEnd, t)
+		}
+	}
+	for _, other := range q.reservations {
+		if other == p.res || p.alone || other.outdated || !q.binds(other, r) {
+			continue
+		}
+		c.heeded = append(c.heeded, other)
+		inReachAt := other.startAt - max(q.lifetimeBeside(p.now, r, other), p.limit) + 1
+		if other.runsAt(p.now, at) {
+			c.underWay = append(c.underWay, other)
+		} else if inReachAt <= at && at < other.startAt {
+			c.crossed = append(c.crossed, other)
+		}
+		changesAt(inReachAt)
+		changesAt(other.startAt)
+		changesAt(other.endAt(p.now))
+	}
+	c.addWindows(q.windows, at, p.limit)
+	for _, w := range q.windows {
+		changesAt(w.closesAt(p.limit))
+		changesAt(w.To)
+	}
+	if c.isEmpty() {
+		p.barred, p.placement = false, q.Fleet.Place(r, place.Anywhere(nil))
+	} else {
+		p.barred, p.placement = c.barsInAll(r), q.Fleet.Place(r, place.Anywhere(c))
+	}
+}
+
+// reserve keeps the room that has been found. The fleet is as it will be when the holder has started.
+func (q *Queue) reserve(p *planning) {
+	res := p.res
+	res.keepRoom(p.placement.Batches())
 	res.spareInAll = res.spareInAll[:0]
 	for j := range q.Headroom {
 		res.spareInAll = append(res.spareInAll, q.usable(j))
 	}
-	res.plans, q.calm = res.plans+1, false
+	res.plans, q.calm, q.claimsKnown = res.plans+1, false, q.claimsKnown && res.planned
 	for _, id := range res.leavers {
 		res.markLeaver(id, res.plans)
 	}
 	res.firmFor = max(res.firmFor, leastFirm)
-	if !declared {
-		res.firmFor = max(res.firmFor, cluster.Millis(firmLifetimes*q.habits.meanMillis))
+	if !p.declared {
+		res.firmFor = max(res.firmFor, cluster.Millis(firmLifetimes*q.MeanLifetimeMillis()))
 	}
-	res.planned, res.outdated, res.declared = true, false, declared
-	res.startAt, res.reviewAt = startAt, min(startAt+res.firmFor, cluster.Forever)
+	res.planned, res.outdated, res.declared, res.lifetime = true, false, p.declared, p.limit
+	res.startAt, res.reviewAt = p.startAt, min(p.startAt+res.firmFor, cluster.Forever)
+	for _, other := range q.reservations {
+		other.outdated = other.outdated || other.level() < res.level() && q.compete(res.holder.group, other.holder.group)
+	}
 }

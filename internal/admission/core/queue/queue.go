@@ -1,7 +1,8 @@
 // Package queue keeps the requests that wait for room, and says who starts next. Only the scheduler drives it.
 //
-// One waiting request, the holder, has a reservation: the room that it will have once some running requests,
-// the leavers, have ended. The others fill the gaps that do not delay it. A Discipline ranks them for both.
+// A few waiting requests, the holders, have a reservation: the room that each will have once some running requests,
+// the leavers, have ended. The others fill the gaps that delay no holder. A Discipline ranks them for both, within
+// the site's rules: priority tiers first, then quotas and shares.
 package queue
 
 import (
@@ -10,6 +11,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/share"
 )
 
 // MaxWaiting is the length of a full queue.
@@ -47,23 +49,45 @@ type Queue struct {
 	length         int
 	joined         int64
 	unused         []*Entry
-	groups         groups
 	timers         timers
 	habits         habits
 
-	reservation reservation
-	turns       int // reservations given so far
-	ends        ends
-	following   following
+	tiers       []*tier // of those who wait, the highest first
+	idleTier    *tier   // to use again
+	lowestTier  int32   // of all requests so far, and 0 at most
+	claims      []*group
+	claimsKnown bool
+	partitions  partitions
+
+	// The site's rules.
+	depth       int
+	windows     []*window   // that have yet to end, the soonest to end first
+	shares      *share.Book // nil where no rule needs it
+	firstInLine map[*share.Account]*firstInLine
+
+	reservations       []*reservation // the highest tier first, and then as they were given
+	unusedReservations []*reservation
+	turns              int // reservations given so far
+	reservationChanges int
+	ends               ends
+	following          following
+	slurm              *slurmQueue // nil but under that discipline
+	// When the standings and the holders were last worked out, and when Next last had nothing more.
+	surveyed, reranked moment
+	servedAt           cluster.Millis
 	// A request that found no room to reserve tries again only in a later epoch.
 	epoch, nodeChanges int
 	// calm is true from when Next has found nothing until a gap may have opened; arrived, where
 	// an arrival has come since, which by itself opens none.
 	calm, arrived bool
 
+	judged *Entry       // while the Judge decides for it
+	late   *reservation // one that may pass those which are due after it
+
 	// Scratch space.
-	misfits    []*cluster.Request
-	candidates []ranked
+	clearance, planned clearance // for a start now, and for one in a plan
+	misfits            []*cluster.Request
+	candidates         []ranked
 }
 
 // Entry is a waiting request. It is valid until it leaves the queue.
@@ -75,12 +99,15 @@ type Entry struct {
 	number       int64          // in order of joining
 	declared     cluster.Millis // its lifetime as its group sorts it
 	older, newer *Entry
-	group        *group // nil for one that waits outside the queue
-	slot         int    // in the group
+	group        *group       // nil for one that waits outside the queue
+	slot         int          // in the group
+	reservation  *reservation // nil unless it holds one
 	timerAt      cluster.Millis
 	timer        int // the place among the timers, or noTimer
 	// keptOutPromised is whether a reservation for it has kept out a request of a promised party.
 	keptOutPromised bool
+	// Under the model of Slurm, its priority is the sum of these.
+	priority, siteFactor float64
 }
 
 // ClusterShare returns the largest share of any resource of the cluster that it asks for, which is above 0.
@@ -91,7 +118,11 @@ func (e *Entry) IsQueued() bool { return e.group != nil }
 
 // New returns an empty queue. Requests may be running already.
 func New(c Config) *Queue {
-	return &Queue{Config: c, rules: c.Discipline.Rules(), reservation: reservation{fleet: c.Fleet}}
+	q := &Queue{Config: c, rules: c.Discipline.Rules(), depth: 1, clearance: clearance{fleet: c.Fleet}, planned: clearance{fleet: c.Fleet}}
+	if settings, isSlurm := c.Discipline.(*Slurm); isSlurm {
+		q.slurm = newSlurmQueue(q, settings)
+	}
+	return q
 }
 
 // Len returns how many wait.
@@ -104,8 +135,17 @@ func (q *Queue) Entries(yield func(*Entry) bool) {
 	}
 }
 
-// HoldsBackArrivals reports whether a new request must wait even if it has room.
-func (q *Queue) HoldsBackArrivals() bool { return q.rules.Strict && q.length > 0 }
+// HoldsBack reports whether a new request must wait even if it has room.
+func (q *Queue) HoldsBack(r *cluster.Request) bool {
+	if q.length == 0 || !q.rules.Strict && q.slurm == nil {
+		return false
+	}
+	if q.slurm != nil && r.Patience > 0 {
+		return true // it starts at once if its priority is the highest
+	}
+	first := q.first()
+	return first != nil && first.Request.PriorityTier >= r.PriorityTier
+}
 
 // Join puts r at the back of the queue. It may start until arrival + r.Patience, and Next drops it after that.
 func (q *Queue) Join(arrival cluster.Millis, r *cluster.Request, ticket int64) *Entry {
@@ -126,6 +166,9 @@ func (q *Queue) Join(arrival cluster.Millis, r *cluster.Request, ticket int64) *
 	}
 	q.newest = e
 	q.groupFor(r).add(e)
+	q.lowestTier, q.claimsKnown = min(q.lowestTier, r.PriorityTier), false
+	q.withinBounds(e)
+	q.slurm.noteJoined(e)
 	if r.Patience < cluster.Forever {
 		q.timers.set(e, arrival+r.Patience+1)
 	} else if !q.rules.OverrulesPolicy {
@@ -148,22 +191,31 @@ func (q *Queue) Leave(e *Entry) {
 		e.newer.older = e.older
 	}
 	q.timers.cancel(e)
-	q.groups.remove(e)
-	if q.reservation.holder == e {
-		q.reservation.cancel()
+	if e.reservation != nil {
+		q.release(e.reservation)
 	}
+	q.slurm.noteLeft(e)
+	q.leaveLine(e)
+	q.leaveGroup(e)
+	q.claimsKnown = false
 	q.unused = append(q.unused, e)
 }
 
 // Started notes an allocation that has just been made.
 func (q *Queue) Started(id place.AllocationID, r *cluster.Request, seats []place.Seat, start cluster.Millis) {
-	q.arrived = true
+	q.arrived, q.lowestTier, q.claimsKnown = true, min(q.lowestTier, r.PriorityTier), false
 	if q.ends.following {
 		q.ends.add(id, start+q.believedLifetime(start, r))
 	}
-	if res := &q.reservation; res.binds() {
-		res.started(id, r, seats, q.endsBeforeReservation(start, r))
+	for _, res := range q.reservations {
+		if res.planned {
+			res.started(id, r, seats, q.lifetimeBeside(start, r, res) <= res.startAt-start, q.binds(res, r))
+		}
 	}
+	if len(q.firstInLine) > 0 {
+		q.notePass(r)
+	}
+	q.slurm.noteStarted(start, r, seats)
 }
 
 // Ended notes an allocation that is about to be released.
@@ -174,13 +226,15 @@ func (q *Queue) Ended(id place.AllocationID, r *cluster.Request, seats []place.S
 
 // Left is Ended for an allocation that tells nothing of lifetimes, since it was evicted.
 func (q *Queue) Left(id place.AllocationID, r *cluster.Request, seats []place.Seat) {
-	q.calm, q.following.roomMoved = false, true
+	q.calm, q.following.roomMoved, q.claimsKnown = false, true, false
 	q.ends.remove(id)
 	if r.DeclaredLifetime >= cluster.Forever {
 		q.epoch++
 	}
-	if q.reservation.binds() {
-		q.reservation.ended(id, r, seats)
+	for _, res := range q.reservations {
+		if res.planned {
+			res.ended(id, r, seats)
+		}
 	}
 }
 
@@ -193,17 +247,36 @@ func (q *Queue) Learn(r *cluster.Request, lifetime cluster.Millis) {
 }
 
 // Changed notes that an allocation has been moved or resized.
-func (q *Queue) Changed() { q.reservation.outdated, q.following.roomMoved, q.calm = true, true, false }
+func (q *Queue) Changed() {
+	q.following.roomMoved = true
+	q.outdate()
+}
 
 // WakeAt returns when Next must be called if nothing happens before, or cluster.Forever.
 // It holds once Next has had nothing more.
 func (q *Queue) WakeAt() cluster.Millis {
-	at := q.timers.next()
-	if q.reservation.binds() {
-		at = min(at, q.reservation.reviewAt, cmp.Or(q.following.resumeAt, cluster.Forever))
+	if q.length == 0 {
+		return cluster.Forever
 	}
-	if q.groups.unseen > 0 && q.length > 0 && !q.rules.Strict {
-		at = min(at, q.groups.turnAt)
+	at := q.timers.next()
+	if len(q.windows) > 0 {
+		at = min(at, q.windows[0].To)
+	}
+	if q.slurm != nil {
+		return min(at, q.slurm.backfillAt)
+	}
+	for _, res := range q.reservations {
+		if res.planned {
+			at = min(at, res.reviewAt, cmp.Or(q.following.resumeAt, cluster.Forever))
+		}
+		if res.planned && res.startAt > q.servedAt && len(q.reservations) > 1 {
+			at = min(at, res.startAt) // from then on it may pass the others
+		}
+	}
+	for _, t := range q.tiersInView() {
+		if t.unseen > 0 {
+			at = min(at, t.turnAt)
+		}
 	}
 	return at
 }

@@ -29,7 +29,7 @@ func (q *Queue) refusalBinds(r *cluster.Request, waited cluster.Millis, forAProm
 	switch {
 	case forAPromise:
 		return r.Patience < cluster.Forever || waited < PromiseHoldBack
-	case q.rules.OverrulesPolicy:
+	case q.rules.OverrulesPolicy || r.PriorityTier > q.lowestTier:
 		return r.Patience == 0
 	default:
 		return r.Patience < cluster.Forever || waited < HoldBack
@@ -42,16 +42,18 @@ func (q *Queue) yieldsToPromises(r *cluster.Request) bool {
 	return r.Patience < cluster.Forever || r.ClusterShare(q.Fleet.TotalCapacity()) < wideShare && !q.leavesAQuarter(r)
 }
 
-// NoteKeptOut notes that r would fit, were it not for the reservation.
+// NoteKeptOut notes that r would fit, were it not for what KeepClear has just told it to keep clear of.
 func (q *Queue) NoteKeptOut(r *cluster.Request) {
-	if holder := q.reservation.holder; !holder.keptOutPromised && q.Judge.IsPromised(r) {
-		holder.keptOutPromised = true
+	if c := &q.clearance; c.reason == Reserved && c.holder != nil && !c.holder.keptOutPromised && q.Judge.IsPromised(r) {
+		c.holder.keptOutPromised = true
 	}
 }
 
 // admits has a request that fits judged, and remembers a refusal.
 func (q *Queue) admits(now cluster.Millis, e *Entry) bool {
+	q.judged = e
 	verdict, forAPromise := q.Judge.Judge(now, e)
+	q.judged = nil
 	if verdict != cluster.Refused || forAPromise && e.keptOutPromised {
 		return verdict == cluster.Admitted || verdict == cluster.Refused
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/share"
 	"github.com/usher/usher/internal/admission/core/terms"
 )
 
@@ -16,7 +17,8 @@ type decision struct {
 	seats    []place.Seat // of all its copies, if they have room
 	short    place.Shortfall
 	ruling   terms.Ruling
-	keptOut  bool // by the reservation
+	keptOut  bool         // by a reservation, a higher tier or maintenance
+	breach   share.Breach // where the cause is overBounds
 	// victims must go for it to have those seats. They are the sets of so many requests as it evicts.
 	victims []place.AllocationID
 	evicts  int
@@ -31,6 +33,7 @@ const (
 	roomAndPolicy cause = iota
 	reservation
 	othersFirst
+	overBounds
 	outOfPatience
 	calledOff
 	watched
@@ -48,10 +51,10 @@ func (d *decision) set(r *cluster.Request, verdict cluster.Verdict, why cause) {
 func (s *Scheduler) decideArrival(now cluster.Millis, r *cluster.Request) (waits bool) {
 	d := &s.decision
 	s.decide(now, now, r)
-	if s.queue != nil && d.verdict == cluster.Admitted && s.queue.HoldsBackArrivals() {
+	if s.queue != nil && d.verdict == cluster.Admitted && s.queue.HoldsBack(r) {
 		d.verdict, d.cause = cluster.NoRoom, othersFirst
 	}
-	if r.Patience == 0 || d.verdict == cluster.Admitted {
+	if r.Patience == 0 || d.verdict == cluster.Admitted || d.cause == overBounds && d.breach.Lasting {
 		return false
 	}
 	if s.queue == nil {
@@ -71,6 +74,9 @@ func (s *Scheduler) decide(now, arrival cluster.Millis, r *cluster.Request) {
 	s.state.Now = now
 	if s.config.Predictor != nil {
 		d.believed = s.config.Predictor.Correct(now, arrival, r)
+	}
+	if s.shares.HasBounds() && !s.withinBounds() {
+		return
 	}
 	found := s.findRoom()
 	d.keptOut = found && s.queue != nil && !s.keepClear()

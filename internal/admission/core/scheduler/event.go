@@ -87,6 +87,9 @@ func (s *Scheduler) running(kind Kind, now cluster.Millis, id place.AllocationID
 }
 
 func (s *Scheduler) emit(e *Event) {
+	if s.shares != nil {
+		s.charge(e)
+	}
 	if s.config.Listener != nil {
 		s.config.Listener.Notify(e)
 	}

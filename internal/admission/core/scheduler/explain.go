@@ -41,6 +41,9 @@ func (s *Scheduler) explain(e *Event, mostToScan int) string {
 	if e.Kind != Rejected || !e.AtArrival || e.Unasked || d.request.Patience == 0 || d.verdict == cluster.TooLarge {
 		return why
 	}
+	if d.cause == overBounds && d.breach.Lasting {
+		return why + "; it does not wait, since it would exceed that even by itself"
+	}
 	if s.queue.BarredByHeadroom(d.request) {
 		return why + "; it does not wait, since it would use the headroom even of an empty cluster"
 	}
@@ -83,14 +86,18 @@ func (s *Scheduler) whyNot(mostToScan int) string {
 		return notYetBound
 	case d.cause == calledOff:
 		return "released while it was waiting"
+	case d.cause == outOfPatience && d.breach.Of != nil:
+		return "its patience ended while " + s.shares.Explain(d.breach)
 	case d.cause == outOfPatience && d.verdict == cluster.Refused:
 		return "its patience ended while the policy kept the room for others"
 	case d.cause == outOfPatience:
 		return "its patience ended before there was room for it"
 	case d.cause == reservation:
-		return "the room that it would take is reserved for a waiting request of type " + s.queue.Holder().Request.Type.Text
+		return s.queue.WhyKeptOut()
 	case d.cause == othersFirst:
-		return "others are waiting, and the first to come is served first"
+		return s.queue.WhyHeldBack()
+	case d.cause == overBounds:
+		return s.shares.Explain(d.breach)
 	case d.verdict == cluster.TooLarge:
 		return s.state.Fleet.WhyTooLarge(d.request)
 	case d.verdict == cluster.NoRoom:

@@ -13,7 +13,10 @@ import (
 // Shrinking always succeeds. The policy judges growth as it would a new request of that size.
 // One that is not evictable evicts on its own nodes where it must. Where it cannot grow, nothing changes, and Resize says why.
 func (s *Scheduler) Resize(now cluster.Millis, id place.AllocationID, r *cluster.Request) (whyNot string) {
-	if s.queue != nil && s.queue.BarsGrowth(id, r.Demand) {
+	if why := s.whyNotGrow(id, r); why != "" {
+		return why
+	}
+	if s.queue != nil && s.queue.BarsGrowth(now, id, r.Demand) {
 		return "the room is kept for a request that waits"
 	}
 	before := s.vacate(now, id)

@@ -17,6 +17,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/share"
 	"github.com/usher/usher/internal/admission/core/terms"
 )
 
@@ -52,6 +53,8 @@ type Scheduler struct {
 	watcher policy.Watcher // likewise
 	terms   *terms.Keeper  // nil unless there are any
 	queue   *queue.Queue   // nil until it is needed
+	site    *cluster.Site  // nil where there are no rules
+	shares  *share.Book    // nil where no rule needs it
 
 	method   place.Method // the policy's
 	decision decision     // the latest
@@ -70,9 +73,7 @@ func New(c Config) *Scheduler {
 	if c.Terms != nil && c.Terms.Terms().Bind() {
 		s.terms = c.Terms
 	}
-	if c.Discipline != nil {
-		s.openQueue()
-	}
+	s.adoptSite(-cluster.Forever, c.Cluster.Site)
 	s.SetPolicy(-cluster.Forever, c.Policy, c.Enforcement)
 	return s
 }
@@ -84,6 +85,7 @@ func (s *Scheduler) openQueue() {
 		Follows: c.Follows, SeatsIgnored: c.SeatsIgnored,
 	})
 	s.queue.Headroom = s.state.Headroom
+	s.queue.SetSite(s.site, s.shares)
 }
 
 // Fleet returns the nodes and what runs on them, to read.

@@ -44,6 +44,7 @@ func (s *Scheduler) serve(now cluster.Millis) {
 		}
 		if verdict != cluster.Admitted {
 			s.decision.set(waiting.Request, verdict, outOfPatience)
+			s.decision.breach = s.queue.BreachOf(waiting)
 		}
 		s.decision.verdict = verdict
 		s.endWait(now, waiting)

@@ -17,7 +17,7 @@ type Offer struct {
 
 // WithOffers returns the cluster's pools and then, with no nodes, those that are only on offer.
 func (s *Scenario) WithOffers() *cluster.Spec {
-	spec := &cluster.Spec{Resources: s.Cluster.Resources, Pools: slices.Clip(s.Cluster.Pools)}
+	spec := &cluster.Spec{Resources: s.Cluster.Resources, Pools: slices.Clip(s.Cluster.Pools), Site: s.Cluster.Site}
 	for i := range s.Offers {
 		if pool := &s.Offers[i].Pool; pool.Count == 0 {
 			spec.Pools = append(spec.Pools, *pool)

@@ -162,7 +162,7 @@ func TestKubernetesNodesFormPools(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const want = "{[cpu memory gpu ephemeral-storage pods] [{pool0 2 [7.91 32 4 2 110] [] [] map[zone:1] 0 [a c]} {pool1 1 [7.91 32 4 2 110] [] [] map[zone:2] 0 [b]}]}"
+	const want = "{[cpu memory gpu ephemeral-storage pods] [{pool0 2 [7.91 32 4 2 110] [] [] map[zone:1] 0 [a c]} {pool1 1 [7.91 32 4 2 110] [] [] map[zone:2] 0 [b]}] <nil>}"
 	if got := fmt.Sprint(*scenario.Cluster); got != want {
 		t.Errorf("got %s", got)
 	}

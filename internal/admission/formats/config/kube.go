@@ -28,6 +28,7 @@ type Kube struct {
 	Resources []string // those that the demands of Types name, in their order
 	Types     []workload.Type
 	Terms     workload.Terms
+	Site      *cluster.Site
 }
 
 // PriceRule prices the pods that meet all its conditions. One that is empty is met by all.
@@ -71,9 +72,10 @@ func ReadKube(file *textfile.File) (*Kube, error) {
 			d.fail(e.line, "this is a Kubernetes object, not a file of prices and terms", "write it as in "+priceExample+"; a kubeconfig goes after --kubeconfig")
 		}
 	}
-	fields := d.fields(root, priceExample, "prices", "allow_price_annotation", "types", "customers", "headroom_nodes")
+	fields := d.fields(root, priceExample, append([]string{"prices", "allow_price_annotation", "types", "customers", "headroom_nodes"}, siteKeys...)...)
 	k.Prices = d.readPrices(fields["prices"])
 	d.readKubeDemand(fields, k)
+	k.Site = d.readSite(fields, nil)
 	k.AnyOwnPrice = len(k.Prices) == 0 && !slices.ContainsFunc(k.Types, func(t workload.Type) bool { return t.Priced })
 	if allow := fields["allow_price_annotation"]; allow.given() {
 		k.AnyOwnPrice, k.OwnPriceIn = d.readAllowed(allow)

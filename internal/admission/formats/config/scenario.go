@@ -39,13 +39,15 @@ func readScenario(file string, data []byte) (*workload.Scenario, error) {
 		return nil, err
 	}
 	d := &document{file: file}
-	fields := d.fields(root, poolExample, "nodes", "types", "customers", "headroom_nodes", "offers")
+	fields := d.fields(root, poolExample, append([]string{"nodes", "types", "customers", "headroom_nodes", "offers"}, siteKeys...)...)
 	scenario := &workload.Scenario{Cluster: d.readPools(fields["nodes"])}
 	if d.err != nil {
 		return nil, d.err
 	}
 	scenario.Offers = d.readOffers(fields["nodes"], fields["offers"], scenario.Cluster)
-	if d.readTermsAndTypes(fields, scenario); d.err != nil {
+	d.readTermsAndTypes(fields, scenario)
+	scenario.Cluster.Site = d.readSite(fields, scenario.WithOffers())
+	if d.err != nil {
 		return nil, d.err
 	}
 	return scenario, nil

@@ -22,6 +22,8 @@ const (
 // termKeys are those that a type and a customer have alike.
 var termKeys = []string{"max_rejected_share", "rejection_penalty", "priority"}
 
+var customerKeys = slices.Concat([]string{"name"}, termKeys, ruleKeys, treeKeys)
+
 func (d *document) readCustomers(e entry, terms *workload.Terms) {
 	items, lines := d.list(e, customerExample), map[string]int{}
 	if len(items) > maxCustomers {
@@ -29,7 +31,7 @@ func (d *document) readCustomers(e entry, terms *workload.Terms) {
 		return
 	}
 	for _, item := range items {
-		fields := d.fields(item, customerExample, append([]string{"name"}, termKeys...)...)
+		fields := d.fields(item, customerExample, customerKeys...)
 		name := d.text(fields["name"])
 		if name == "" || strings.ContainsFunc(name, unicode.IsControl) {
 			d.fail(item.line, "a customer has no printable name", "add one, as in name: acme")

@@ -156,6 +156,7 @@ func (l *leader) closeBatch() {
 	l.trainer.StartDue()
 	l.accounts.store()
 	l.book.StoreReservation()
+	l.book.StoreUsage()
 	if l.hours.Due() {
 		l.hours.Store()
 	}

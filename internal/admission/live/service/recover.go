@@ -65,7 +65,7 @@ func (s *Service) recover(ctx context.Context, writer *ledger.Leader, before *le
 	if err := cmp.Or(err, l.accounts.restore(snapshot.Accounts)); err != nil {
 		return l, err
 	}
-	if err := checkNoNewOverfull(before, l); err != nil {
+	if err := cmp.Or(checkNoNewOverfull(before, l), l.restoreUsage(snapshot.Accounts)); err != nil {
 		return l, err
 	}
 	if err := s.restoreLearning(l, snapshot); err != nil {
@@ -131,7 +131,7 @@ func (s *Service) assemble(l *leader) {
 	o, spec := l.options, l.options.Scenario.Cluster
 	if s.Mirrored() {
 		// Some policies count on there being a pool, so the first stays, with no nodes.
-		spec = &cluster.Spec{Resources: spec.Resources, Pools: []cluster.Pool{{Capacity: spec.Pools[0].Capacity}}}
+		spec = &cluster.Spec{Resources: spec.Resources, Pools: []cluster.Pool{{Capacity: spec.Pools[0].Capacity}}, Site: spec.Site}
 	}
 	l.accounts = accounts{keeper: terms.New(o.Scenario, terms.Dated), journal: l.journal, scope: ledger.Terms}
 	l.learner = auto.NewLearner(workload.OnUnixClock(terms.MarkedUp(o.Scenario).Types), o.Placement, o.Seed)
@@ -227,6 +227,16 @@ func (s *Service) restoreRunning(l *leader, rows []*ledger.Request) (waiting []*
 	}
 	l.nodes.SetLastUsed(l.journal.Head.LastNode)
 	return waiting, nil
+}
+
+// restoreUsage follows restoreRunning. The counterfactual goes on from the real usage too.
+func (l *leader) restoreUsage(accounts []ledger.Account) error {
+	readings, err := requests.StoredUsage(accounts)
+	if len(readings) > 0 {
+		l.book.Scheduler.RestoreUsage(l.journal.Now, readings)
+		l.counterfactual.Scheduler.RestoreUsage(l.journal.Now, readings)
+	}
+	return err
 }
 
 // restoreLearning puts the policy in charge, and readies the work that improves it.
