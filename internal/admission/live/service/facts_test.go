@@ -1,15 +1,18 @@
 package service
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/inventory"
@@ -248,4 +251,30 @@ func TestAQuoteIsTheLowestPriceThatIsAdmitted(t *testing.T) {
 	}
 	r.expect("under", catalog.Order{Type: "cheap", PricePerHour: new(*q.LowestPrice * 0.999)}, ledger.Rejected)
 	r.expect("at", catalog.Order{Type: "cheap", PricePerHour: q.LowestPrice}, ledger.Admitted)
+}
+
+// BenchmarkAdoptingAFleet is the first reconciling of 100,000 VMs, with its commit to SQLite.
+func BenchmarkAdoptingAFleet(b *testing.B) {
+	const hosts, vms = 5000, 100_000
+	scenario := must(config.Parse("cluster.yaml", fmt.Appendf(nil, "nodes: [{count: %d, capacity: {cpu: 64}}]", hosts)))
+	var list reconcile.List
+	for i := range vms {
+		list.VMs = append(list.VMs, reconcile.VM{ID: fmt.Sprint("vm-", i), Order: runningOn(2, fmt.Sprint("node-", i%hosts))})
+	}
+	for b.Loop() {
+		store := must(ledger.OpenFolder(b.Context(), b.TempDir()))
+		s := must(New(Options{Scenario: scenario, Store: store}))
+		ctx, stop := context.WithCancel(b.Context())
+		go func() { _ = s.Run(ctx) }()
+		for !s.Leading() {
+			time.Sleep(time.Millisecond)
+		}
+		list.AsOf = cluster.Millis(time.Now().UnixMilli())
+		if added := must(s.Reconcile(ctx, list)).Added; added != vms {
+			b.Fatalf("added %d", added)
+		}
+		stop()
+		<-s.stopped
+		must(0, store.Close())
+	}
 }
