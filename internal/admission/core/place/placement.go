@@ -16,8 +16,6 @@ type Method struct {
 	Previous NodeID
 	// Filter, if set, must hold beside the request's own constraints.
 	Filter Filter
-	// Beside has the seats of other copies of the same request, which stay there. Its constraints count them.
-	Beside []Seat
 
 	fill bool   // each node that is picked takes all the copies that it can
 	keep []Seat // each copy stays on its node and its devices
@@ -58,11 +56,6 @@ func (f *Fleet) Place(r *cluster.Request, m Method) *Placement {
 	p.request, p.method, p.filters, p.order = r, m, p.filters[:0], append(p.order[:0], 0)
 	if m.keep == nil {
 		p.filters = appendFilters(p.filters, f, r)
-	}
-	for _, filter := range p.filters {
-		for _, seat := range m.Beside {
-			filter.Took(Batch{Seat: seat, Demand: r.Demand, Copies: 1})
-		}
 	}
 	if m.Filter != nil {
 		p.filters = append(p.filters, m.Filter)

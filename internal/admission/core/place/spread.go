@@ -56,3 +56,21 @@ func (s *spreadFilter) Took(b Batch) {
 func (s *spreadFilter) Reset() { clear(s.taken) }
 
 func (*spreadFilter) Reason() Reason { return Spread }
+
+// ApartFrom returns the filter that spreads some of r's copies from others that stay on those seats, or nil if none is needed.
+func (f *Fleet) ApartFrom(r *cluster.Request, staying []Seat) Filter {
+	if spreadOf(r) == "" || len(staying) == 0 {
+		return nil
+	}
+	filter := spreadConstraint.newFilter(f, r)
+	for _, seat := range staying {
+		filter.Took(Batch{Seat: seat})
+	}
+	return settled{filter}
+}
+
+// A settled filter keeps what it has been told, and takes in no more.
+type settled struct{ Filter }
+
+func (settled) Took(Batch) {}
+func (settled) Reset()     {}

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -53,73 +52,4 @@ func withCount(r *cluster.Request, copies int) *cluster.Request {
 	some := *r
 	some.Count = copies
 	return &some
-}
-
-// SetDead notes whether a closed node has failed. What is still booked on a dead one keeps its claim on the headroom.
-func (s *Scheduler) SetDead(id place.NodeID, dead bool) {
-	s.state.Fleet.SetDead(id, dead)
-	s.updateHeadroom()
-}
-
-// Evacuate moves what runs on a closed node to wherever there is room, and leaves there what fits nowhere.
-// No policy is asked, and it may take the headroom and room that is reserved; selectors and spreads still hold.
-// What cannot be evicted goes first, then the higher tiers, and then the largest, which are the hardest to seat.
-func (s *Scheduler) Evacuate(now cluster.Millis, from place.NodeID) {
-	fleet := s.state.Fleet
-	var displaced []place.AllocationID
-	for id, a := range fleet.Allocations() {
-		if slices.ContainsFunc(a.Seats, func(seat place.Seat) bool { return seat.Node == from }) {
-			displaced = append(displaced, id)
-		}
-	}
-	capacity := fleet.Pool(from).Capacity
-	slices.SortStableFunc(displaced, func(x, y place.AllocationID) int {
-		a, b := fleet.Lookup(x), fleet.Lookup(y)
-		if a.Request.Evictable != b.Request.Evictable {
-			if a.Request.Evictable {
-				return 1
-			}
-			return -1
-		}
-		return cmp.Or(cmp.Compare(b.Request.PriorityTier, a.Request.PriorityTier),
-			cmp.Compare(b.Request.Demand.LargestShare(capacity), a.Request.Demand.LargestShare(capacity)),
-			cmp.Compare(a.Start, b.Start))
-	})
-	s.Pause()
-	defer s.Resume(now)
-	s.state.Now = now
-	for _, id := range displaced {
-		a := fleet.Lookup(id)
-		if seats := s.seatsAwayFrom(from, a); seats != nil {
-			s.Move(now, id, a.Request, seats)
-		}
-	}
-}
-
-// seatsAwayFrom returns an allocation's seats with others in place of those on a node, or nil if there is no room.
-func (s *Scheduler) seatsAwayFrom(from place.NodeID, a place.Allocation) []place.Seat {
-	var staying, leaving []place.Seat
-	for _, seat := range a.Seats {
-		if seat.Node == from {
-			leaving = append(leaving, seat)
-		} else {
-			staying = append(staying, seat)
-		}
-	}
-	fleet, method := s.state.Fleet, s.method
-	method.Previous, method.Filter, method.Beside = s.state.LastNode, nil, staying
-	fleet.Vacate(a.Request, leaving) // or its own spread group would keep it out of its rack
-	found, short := fleet.Seats(nil, withCount(a.Request, len(leaving)), &method)
-	fleet.Occupy(a.Request, leaving)
-	s.state.LastNode = method.Previous
-	if short.Missing > 0 {
-		return nil
-	}
-	seats := slices.Clone(a.Seats)
-	for i := range seats {
-		if seats[i].Node == from {
-			seats[i], found = found[0], found[1:]
-		}
-	}
-	return seats
 }

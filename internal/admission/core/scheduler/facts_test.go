@@ -247,3 +247,23 @@ func (s *site) checkApart(t *rapid.T) {
 		}
 	}
 }
+
+func TestWhatRanOnADeadNodeEvictsWhereItMust(t *testing.T) {
+	s := newSite(t, "nodes: [{names: [a, b, c], capacity: {cpu: 8}}]", nil)
+	spot := func(cores cluster.Amount, copies int) *cluster.Request {
+		r := vmOf(cores)
+		r.Evictable, r.Count = true, copies
+		return r
+	}
+	s.record(spot(3, 2), 0, 1)
+	small, regular := s.record(spot(1, 1), 0), s.record(vmOf(4), 0)
+	s.record(vmOf(4), 1)
+	s.record(vmOf(7), 2)
+	s.SetOpen(0, 0, false)
+	s.Evacuate(0, 0)
+	s.wantOn(regular, "b")
+	s.wantOn(small, "c")
+	if used := s.Fleet().Used(0)[0]; used != 0 || s.Fleet().Overfull(1) {
+		t.Fatalf("the dead node still has %s cpu, or its successor is overfull", used)
+	}
+}

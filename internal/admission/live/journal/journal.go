@@ -94,6 +94,9 @@ func (j *Journal) LookUp(ids []string) error {
 	return err
 }
 
+// AllowWork comes before work on very many requests; see ledger.Leader.AllowWork.
+func (j *Journal) AllowWork(requests int) { j.Fail(j.leader.AllowWork(j.ctx, requests)) }
+
 // Retire notes that a request has ended in this batch.
 func (j *Journal) Retire(row *ledger.Request) { j.ended[row.ID] = row }
 

@@ -38,6 +38,12 @@ func (l *Leader) Snapshot(ctx context.Context) (*Snapshot, error) {
 	return s, nil
 }
 
+// AllowWork lets the leader be silent until its next commit for as long as work on that many requests takes.
+// On PostgreSQL it would otherwise lose the lead after a few seconds.
+func (l *Leader) AllowWork(ctx context.Context, requests int) error {
+	return l.use(func(session session) error { return session.allowRecovery(ctx, requests) })
+}
+
 func (s *Snapshot) read(ctx context.Context, q querier) error {
 	if err := q.query(ctx, sqlWith("SELECT coalesce(max(version), 0) FROM usher_policies"), into(&s.LastVersion)); err != nil {
 		return err

@@ -58,6 +58,8 @@ func Run(book *requests.Book, list *List) (view.Drift, error) {
 		return view.Drift{}, failure.New(failure.Invalid, "as_of, %s, is still to come: the service's time is %s; check its time zone",
 			inWords(list.AsOf), inWords(j.Now))
 	}
+	running, _ := book.Count()
+	j.AllowWork(len(list.VMs) + running)
 	p := &plan{book: book, asOf: min(list.AsOf, j.Now+1)}
 	p.drift = view.Drift{AsOf: view.Time(list.AsOf), DryRun: list.DryRun, Listed: len(list.VMs), Changes: []view.Change{}}
 	if err := p.make(list.VMs); err != nil {
