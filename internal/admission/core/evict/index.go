@@ -175,12 +175,15 @@ func (x *Index) count(id place.NodeID, h *holding, sign cluster.Amount) {
 	}
 }
 
-// nodes yields those on which something evictable runs, lowest first.
-func (x *Index) nodes(yield func(place.NodeID) bool) {
-	for i, word := range x.occupied {
-		for ; word != 0; word &= word - 1 {
-			if !yield(place.NodeID(64*i + bits.TrailingZeros64(word))) {
-				return
+// nodesFrom yields the nodes on which something evictable runs, in order, from a word of occupied and round to it again.
+func (x *Index) nodesFrom(firstWord int) iter.Seq[place.NodeID] {
+	return func(yield func(place.NodeID) bool) {
+		for k := range x.occupied {
+			i := (firstWord + k) % len(x.occupied)
+			for word := x.occupied[i]; word != 0; word &= word - 1 {
+				if !yield(place.NodeID(64*i + bits.TrailingZeros64(word))) {
+					return
+				}
 			}
 		}
 	}

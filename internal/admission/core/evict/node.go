@@ -9,7 +9,7 @@ import (
 )
 
 // pickOn picks the holdings whose eviction makes room for demand on a node, and returns what that costs.
-// It returns +Inf where none need go, none would do, or the cost would not be below limit.
+// It returns +Inf where none need go, none would do. Where the cost is limit or more, it may give up and return the same.
 func (x *Index) pickOn(id place.NodeID, demand cluster.Vector, limit float64) (cost float64) {
 	s := &x.search
 	s.picked, s.lack = s.picked[:0], s.lack[:0]
@@ -19,6 +19,9 @@ func (x *Index) pickOn(id place.NodeID, demand cluster.Vector, limit float64) (c
 	}
 	if x.Held(id) == nil || x.suffices(id, demand) {
 		return math.Inf(1)
+	}
+	if s.rules.Cost != nil {
+		return x.pickCheapest(id, demand, limit)
 	}
 	return x.pickLatest(id, demand, limit)
 }
@@ -56,17 +59,23 @@ func (x *Index) mayGo(h *holding) bool {
 		return !x.byID[h.id].chosen
 	}
 	s.others = append(s.others[:0], s.victims...)
-	for _, other := range s.picked {
-		s.others = append(s.others, other.id)
-	}
 	s.others = slices.CompactFunc(s.others, x.SameRequest)
+	for i, other := range s.picked {
+		if !slices.ContainsFunc(s.picked[:i], func(earlier *holding) bool { return x.SameRequest(earlier.id, other.id) }) {
+			s.others = append(s.others, other.id)
+		}
+	}
 	return !s.rules.Protects(h.id, s.others)
 }
 
 func (s *search) pick(h *holding) {
 	s.picked = append(s.picked, h)
+	s.cover(h, 1)
+}
+
+func (s *search) cover(h *holding, sign cluster.Amount) {
 	for j := range s.lack {
-		s.lack[j] -= h.amount(j)
+		s.lack[j] -= sign * h.amount(j)
 	}
 }
 

@@ -13,6 +13,9 @@ import (
 type Rules struct {
 	// Protects, if set, reports whether an allocation must stay, given the others that would go.
 	Protects func(id place.AllocationID, others []place.AllocationID) bool
+	// Cost, if set, returns what evicting an allocation costs, or anything from limit up if that is no less.
+	// The cheapest victims go, of those on a few hundred nodes.
+	Cost func(id place.AllocationID, limit float64) float64
 	// Headroom, if set, is what must still be free of the whole cluster afterwards.
 	Headroom cluster.Vector
 }
@@ -26,6 +29,8 @@ type search struct {
 	// picked are the holdings to evict on the node in view, and best those on the best node so far.
 	picked, best []*holding
 	others       []place.AllocationID
+	candidates   []candidate
+	costs        []float64 // of each that is picked
 }
 
 // MakeRoom appends the seats that r would take, under a filter that may be nil, and the allocations that must go for that.
@@ -129,15 +134,20 @@ func (x *Index) choose(holdings []*holding) []place.AllocationID {
 
 // findBest finds the victims that make room for one more copy of set, and reports whether there are any.
 func (x *Index) findBest(p *place.Placement, set *cluster.Request) bool {
-	s, least := &x.search, math.Inf(1)
-	for id := range x.nodes {
+	const enoughNodes = 256
+	s, least, seen, firstWord := &x.search, math.Inf(1), 0, 0
+	if s.rules.Cost != nil {
+		firstWord = int(x.admitted % int64(len(x.occupied))) // so that every node has its turn
+	}
+	for id := range x.nodesFrom(firstWord) {
 		if !x.couldFit(id, set) || !s.filter.allowsBesidesHeadroom(p, id, set) {
 			continue
 		}
 		if cost := x.pickOn(id, set.Demand, least); cost < least {
 			least, s.best, s.picked = cost, s.picked, s.best
 		}
-		if least <= 1 {
+		seen++
+		if s.rules.Cost == nil && least <= 1 || s.rules.Cost != nil && seen >= enoughNodes && !math.IsInf(least, 1) {
 			break
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/evict"
 	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/workload"
 )
 
 // State is what a policy may read. A policy may add to the Fleet to ask "what if",
@@ -21,6 +22,8 @@ type State struct {
 	Predictor *lifetime.Predictor
 	// Evictables are the evictable requests that run. It may be nil where none does.
 	Evictables *evict.Index
+	// EvictionTerms are nil where there are no terms.
+	EvictionTerms *workload.EvictionTerms
 	// Victims would be evicted for the request that is being judged. They are off their seats, but Fleet.Lookup finds them.
 	Victims []place.AllocationID
 }
@@ -46,6 +49,12 @@ type Needs struct {
 type Placer interface {
 	// Place returns a node with room for one copy of r, or place.None where there is none.
 	Place(s *State, r *cluster.Request) place.NodeID
+}
+
+// Evictor is a Policy that chooses whom to evict. Others evict as clouds do; see evict.Rules.
+type Evictor interface {
+	// EvictionCosts returns the Cost of evict.Rules, which may be nil.
+	EvictionCosts(s *State) func(id place.AllocationID, limit float64) float64
 }
 
 // Watcher is a Policy that keeps its own account of what runs.

@@ -32,6 +32,8 @@ type Reserve struct {
 	StayPerDeclaredHour float64 `json:"stay_per_declared_hour"`
 	// MaxFreeShare caps every Keep.FreeShare: a cluster with more free than that admits all.
 	MaxFreeShare float64 `json:"max_free_share"`
+	// Eviction is nil where the rule was made for a demand in which nobody could evict.
+	Eviction *Eviction `json:"eviction,omitempty"`
 }
 
 // Tier is a range of worth, and the room that its requests must leave.
@@ -134,6 +136,9 @@ func (p *reserving) Needs() Needs {
 }
 
 func (p *reserving) Admit(s *State, r *cluster.Request, seats []place.Seat) bool {
+	if len(s.Victims) > 0 && !p.isWorthItsVictims(s, r) {
+		return false
+	}
 	keep := p.keepFor(r)
 	return shortResource(s, r, keep.FreeShare) < 0 && !p.takesKeptSlot(s, r, seats, keep)
 }
@@ -178,6 +183,9 @@ func (p *Reserve) StayFactor(ratio float64) float64 {
 }
 
 func (p *Reserve) keep(r *cluster.Request, rule *boundType) Keep {
+	if r.Evictable && p.Eviction != nil {
+		return Keep{p.evictableShare(r), p.Tiers[0].Keep.LargeSlots}
+	}
 	worth := p.Worth(r)
 	var keep Keep
 	factor, usualStay := rule.stayFactor, p.StayHours
@@ -202,24 +210,33 @@ func shortResource(s *State, r *cluster.Request, share float64) int {
 	if share == 0 {
 		return -1
 	}
-	capacity, used := s.Fleet.TotalCapacity(), s.Fleet.TotalUsed()
 	for j, amount := range r.Demand {
-		usable := capacity[j]
-		if s.Headroom != nil {
-			usable -= s.Headroom[j]
-		}
-		if amount > 0 && float64(usable-used[j]-amount*cluster.Amount(r.Count)) < share*float64(usable) {
+		if left, usable := leftFree(s, r, j); amount > 0 && float64(left) < share*float64(usable) {
 			return j
 		}
 	}
 	return -1
 }
 
+// leftFree returns what r would leave of a resource, and what there is of it beyond the headroom.
+// What r could evict counts as free.
+func leftFree(s *State, r *cluster.Request, j int) (left, usable cluster.Amount) {
+	usable = s.Fleet.TotalCapacity()[j]
+	if s.Headroom != nil {
+		usable -= s.Headroom[j]
+	}
+	left = usable - s.Fleet.TotalUsed()[j] - r.Demand[j]*cluster.Amount(r.Count)
+	if s.Evictables.Len() > 0 && !r.Evictable {
+		left += s.Evictables.Total()[j]
+	}
+	return left, usable
+}
+
 // slots rounds to the nearest whole slot.
 func (k Keep) slots() int { return int(k.LargeSlots + 0.5) }
 
 func (p *Reserve) takesKeptSlot(s *State, r *cluster.Request, seats []place.Seat, keep Keep) bool {
-	if keep.slots() == 0 || p.Large == nil || r.RevenuePerHour() >= p.Large.PricePerHour {
+	if keep.slots() == 0 || p.Large == nil || r.RevenuePerHour() >= p.Large.PricePerHour || len(s.Victims) > 0 {
 		return false
 	}
 	lost := s.Fleet.SlotsLost(0, r, seats)

@@ -26,7 +26,8 @@ type Seating struct {
 
 func (p *reserving) Place(s *State, r *cluster.Request) place.NodeID {
 	var first place.NodeID
-	if aligns := p.ends != nil && r.DeclaredLifetime > 0; (aligns || p.Seating.Balance > 0) && p.typeOf(r).StayHours >= p.Seating.BriefHours {
+	aligns := p.ends != nil && r.DeclaredLifetime > 0
+	if (aligns || p.Seating.Balance > 0 || p.groups(s)) && p.typeOf(r).StayHours >= p.Seating.BriefHours {
 		first = p.bestCandidate(s, r, aligns)
 	} else {
 		first = s.Fleet.Find(r.Demand, r.Selector, s.LastNode)
@@ -67,6 +68,9 @@ func (p *reserving) bestCandidate(s *State, r *cluster.Request, aligns bool) pla
 	best, bestScore := place.None, math.Inf(-1)
 	for _, id := range p.candidates {
 		score := s.Fleet.Usage(id)
+		if p.groups(s) {
+			score += p.grouping(s, r, id)
+		}
 		if score <= bestScore {
 			continue
 		}

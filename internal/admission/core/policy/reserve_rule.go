@@ -38,6 +38,8 @@ func (p *Reserve) Check(s Subject) error {
 		return fmt.Errorf("the large shape needs a demand for each of the %d resources", resources)
 	case slices.ContainsFunc(keeps, func(k Keep) bool { return k.FreeShare < 0 || k.LargeSlots < 0 || k.LargeSlots > 1e9 }):
 		return errors.New("a level to keep is out of range")
+	case p.Eviction != nil:
+		return p.Eviction.check()
 	}
 	return nil
 }
@@ -65,6 +67,9 @@ func (p *Reserve) Describe(s Subject) string {
 	}
 	if p.StayPerDeclaredHour > 0 && p.StayExponent > 0 {
 		fmt.Fprintf(&text, "A request that declares a lifetime must leave more or less than that, by its length to the power %.2g.\n", p.StayExponent)
+	}
+	if p.Eviction != nil {
+		p.describeEviction(&text)
 	}
 	fmt.Fprintf(&text, "\nPlacement is %s.\n", p.Placement)
 	if p.Large != nil && p.Seating.SpareSlots {

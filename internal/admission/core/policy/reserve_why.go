@@ -9,6 +9,9 @@ import (
 )
 
 func (p *reserving) WhyNot(s *State, r *cluster.Request, seats []place.Seat) string {
+	if pays, must := p.stakes(s, r); pays < must {
+		return fmt.Sprintf("refused to spare evictable requests: it is expected to pay %.3g, and evicting them costs %.3g", pays, must)
+	}
 	keep := p.keepFor(r)
 	j := shortResource(s, r, keep.FreeShare)
 	if j < 0 {
@@ -17,16 +20,15 @@ func (p *reserving) WhyNot(s *State, r *cluster.Request, seats []place.Seat) str
 			p.Large.Name, left, keep.slots())
 	}
 	resource := s.Fleet.Spec().Resources[j]
-	usable := s.Fleet.TotalCapacity()[j]
-	if s.Headroom != nil {
-		usable -= s.Headroom[j]
-	}
-	left := max(usable-s.Fleet.TotalUsed()[j]-r.Demand[j]*cluster.Amount(r.Count), 0)
+	left, usable := leftFree(s, r, j)
 	// They are rounded apart, so that what falls just short never reads as enough.
 	const tenths, slack = 1000, 1e-9
 	kept := math.Ceil(tenths*keep.FreeShare - slack)
 	leaves := max(min(math.Floor(tenths*float64(left)/float64(max(usable, 1))+slack), kept-1), 0)
 	level := fmt.Sprintf("it would leave %.1f%% of %s free, and must leave %.1f%%", leaves/10, resource, kept/10)
+	if r.Evictable && p.Eviction != nil {
+		return "refused since it would soon be evicted, or cause an eviction: " + level
+	}
 
 	// Room is worth what the cheapest dearer tier that it would still be given to pays.
 	worth, pays := p.Worth(r), r.PricePerHour/r.Demand[j].Float()

@@ -7,6 +7,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/evict"
 	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/policy"
 )
 
 // Evictor is the request that takes an evicted one's place.
@@ -46,7 +47,36 @@ func (s *Scheduler) lacksRoom() bool {
 	return d.keptOut || s.state.Headroom != nil && s.terms.UsesHeadroom(s.state.Fleet, d.request)
 }
 
-func (s *Scheduler) evictionRules() evict.Rules { return evict.Rules{Headroom: s.state.Headroom} }
+// evictionLimits returns the rules that say who may be evicted, and evictionRules adds the policy's preference.
+func (s *Scheduler) evictionLimits() evict.Rules {
+	rules := evict.Rules{Headroom: s.state.Headroom}
+	if s.terms != nil && s.terms.LimitsEvictions() {
+		rules.Protects = s.protects
+	}
+	return rules
+}
+
+func (s *Scheduler) evictionRules() evict.Rules {
+	rules := s.evictionLimits()
+	if evictor, chooses := s.policy.(policy.Evictor); chooses {
+		rules.Cost = evictor.EvictionCosts(&s.state)
+	}
+	return rules
+}
+
+// protects reports whether a promise keeps an allocation from being evicted along with the others.
+func (s *Scheduler) protects(id place.AllocationID, others []place.AllocationID) bool {
+	r, _, start := s.state.Fleet.Parts(id)
+	if until := start + s.state.EvictionTerms.MinRunTime(r); s.state.Now < until {
+		s.protectedUntil = min(s.protectedUntil, until)
+		return true
+	}
+	s.otherVictims = s.otherVictims[:0]
+	for _, other := range others {
+		s.otherVictims = append(s.otherVictims, s.state.Fleet.Lookup(other).Request)
+	}
+	return !s.terms.MayEvict(s.state.Now, r, s.otherVictims)
+}
 
 // findVictims gives the latest decision seats that evictions would free, and reports whether there are any.
 func (s *Scheduler) findVictims() bool {
@@ -75,7 +105,7 @@ func (j judge) FitsByEvicting(now cluster.Millis, r *cluster.Request, filter pla
 		return false
 	}
 	j.state.Now = now
-	_, victims := j.state.Evictables.MakeRoom(nil, nil, r, filter, j.evictionRules())
+	_, victims := j.state.Evictables.MakeRoom(nil, nil, r, filter, j.evictionLimits())
 	return len(victims) > 0
 }
 
@@ -105,29 +135,53 @@ func (s *Scheduler) restoreVictims() {
 func (s *Scheduler) evictVictims(now cluster.Millis, by Evictor) {
 	victims, set := s.decision.victims, 0
 	for i, id := range victims {
-		e := s.running(Evicted, now, id)
-		e.Set, e.By, e.reason = set, by, ""
-		set++
-		if i+1 == len(victims) || !s.state.Evictables.SameRequest(id, victims[i+1]) {
+		if i > 0 && !s.state.Evictables.SameRequest(id, victims[i-1]) {
 			set = 0
 		}
-		if s.queue != nil {
-			s.queue.Left(id, e.Request, e.Seats)
-		}
-		s.emit(e)
-		if s.config.RealLifetimes {
-			s.config.Predictor.Interrupted(int(id), now)
-		}
-		s.state.Evictables.Forget(id)
-		s.release(id, e.Request, e.Seats, e.Start)
+		s.evict(now, id, set, by)
+		set++
 	}
+}
+
+func (s *Scheduler) evict(now cluster.Millis, id place.AllocationID, set int, by Evictor) {
+	e := s.running(Evicted, now, id)
+	e.Set, e.By, e.reason = set, by, ""
+	if s.queue != nil {
+		s.queue.Left(id, e.Request, e.Seats)
+	}
+	s.emit(e)
+	if s.config.RealLifetimes {
+		s.config.Predictor.Interrupted(int(id), now)
+	}
+	if s.terms != nil && set == 0 {
+		s.terms.Evicted(now, e.Request)
+	}
+	if s.canBeEvicted(e.Request) {
+		s.state.Evictables.Forget(id)
+	}
+	s.release(id, e.Request, e.Seats, e.Start)
 }
 
 func (s *Scheduler) whyEvicted(e *Event) string {
 	const longest = 100 * 365 * cluster.Day // that a time.Duration is sure to hold
 	ran := (time.Duration(min(e.At-e.Start, longest)) * time.Millisecond).Round(time.Second)
-	return fmt.Sprintf("evicted from %s after %v, to make room for a request of type %s",
-		s.state.Fleet.Name(e.Seats[0].Node), ran, e.By.Request.Type.Text)
+	why := fmt.Sprintf("evicted from %s after %v", s.state.Fleet.Name(e.Seats[0].Node), ran)
+	if e.By.Request == nil {
+		return why
+	}
+	return why + ", to make room for a request of type " + e.By.Request.Type.Text
+}
+
+// whyNoEviction returns a clause for a request without room that only promises keep from evicting, and else nothing.
+func (s *Scheduler) whyNoEviction() string {
+	r := s.decision.request
+	if !s.mayEvictFor(r) || s.evictionLimits().Protects == nil {
+		return ""
+	}
+	if _, victims := s.state.Evictables.MakeRoom(nil, nil, r, nil, evict.Rules{Headroom: s.state.Headroom}); len(victims) == 0 {
+		return ""
+	}
+	return "; min_run_time or max_evicted_share protects the evictable requests in its way"
 }
 
 func inPlaceOf(requests int) string {

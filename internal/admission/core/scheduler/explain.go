@@ -101,7 +101,7 @@ func (s *Scheduler) whyNot(mostToScan int) string {
 	case d.verdict == cluster.TooLarge:
 		return s.state.Fleet.WhyTooLarge(d.request)
 	case d.verdict == cluster.NoRoom:
-		return s.state.Fleet.WhyNoRoom(d.request, d.short, mostToScan)
+		return s.state.Fleet.WhyNoRoom(d.request, d.short, mostToScan) + s.whyNoEviction()
 	case d.believed == d.request:
 		return s.whyRefused(d.request, d.seats)
 	default:

@@ -60,6 +60,10 @@ type Scheduler struct {
 	decision decision     // the latest
 	event    Event        // the latest
 
+	// protectedUntil is when a min_run_time that has kept a request from evicting first runs out, or Forever.
+	protectedUntil cluster.Millis
+	otherVictims   []*cluster.Request // scratch
+
 	pauses  int
 	changed bool // since the queue was last served
 	wakeAt  cluster.Millis
@@ -67,11 +71,11 @@ type Scheduler struct {
 
 // New returns a scheduler for an empty cluster.
 func New(c Config) *Scheduler {
-	s := &Scheduler{config: c, wakeAt: cluster.Forever}
+	s := &Scheduler{config: c, wakeAt: cluster.Forever, protectedUntil: cluster.Forever}
 	s.state = policy.State{Fleet: place.New(c.Cluster, c.Policy.Needs().Placement), LastNode: place.None, Predictor: c.Predictor}
 	s.state.Evictables, s.event.scheduler = evict.NewIndex(s.state.Fleet), s
 	if c.Terms != nil && c.Terms.Terms().Bind() {
-		s.terms = c.Terms
+		s.terms, s.state.EvictionTerms = c.Terms, &c.Terms.Terms().Eviction
 	}
 	s.adoptSite(-cluster.Forever, c.Cluster.Site)
 	s.SetPolicy(-cluster.Forever, c.Policy, c.Enforcement)

@@ -36,10 +36,17 @@ func (s *Scheduler) serve(now cluster.Millis) {
 	if s.changed {
 		return
 	}
+	if now >= s.protectedUntil {
+		s.protectedUntil = cluster.Forever
+		s.queue.Changed()
+	}
 	for {
 		waiting, verdict := s.queue.Next(now)
 		if waiting == nil {
 			s.wakeAt = max(s.queue.WakeAt(), now+1)
+			if s.queue.Len() > 0 {
+				s.wakeAt = min(s.wakeAt, s.protectedUntil)
+			}
 			return
 		}
 		if verdict != cluster.Admitted {

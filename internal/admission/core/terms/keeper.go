@@ -17,7 +17,8 @@ import (
 type Keeper struct {
 	scenario         *workload.Scenario
 	calendar         Calendar
-	accounts         []*account // in the order of the promises
+	accounts         []*account         // in the order of the promises
+	evictionAccounts []*evictionAccount // likewise
 	types, customers map[string]*party
 	// guarded are the accounts for which room is kept, or lately was.
 	guarded   []*account
@@ -39,10 +40,11 @@ type Keeper struct {
 // A party is a type or a customer that has terms, or a type whose lifetime is known.
 type party struct {
 	workload.Party
-	accounts []*account
-	penalty  float64
-	lifetime lifetime
-	changed  bool
+	accounts         []*account
+	evictionAccounts []*evictionAccount
+	penalty          float64
+	lifetime         lifetime
+	changed          bool
 }
 
 // New returns the keeper of a scenario's terms, with nothing counted yet.
@@ -56,6 +58,7 @@ func New(s *workload.Scenario, calendar Calendar) *Keeper {
 		a.party, k.anyStrict = p, k.anyStrict || a.isStrict()
 		k.accounts, p.accounts = append(k.accounts, a), append(p.accounts, a)
 	}
+	k.enrolEvictionPromises()
 	for who, penalty := range s.Terms.Penalties {
 		k.enrol(who).penalty = penalty
 	}
@@ -123,6 +126,9 @@ func (k *Keeper) Count(now cluster.Millis, fleet *place.Fleet, r *cluster.Reques
 	if v == cluster.Admitted {
 		k.noteTurnover(r, parties[:]...)
 	}
+	if v == cluster.Admitted && r.Evictable {
+		k.countEvictable(now, r, 1, 0)
+	}
 	if len(k.guarded) > 0 {
 		if v != cluster.TooLarge {
 			k.notePrice(r)
@@ -162,7 +168,7 @@ func easeOf(parties [2]*party, now cluster.Millis) float64 {
 	return ease
 }
 
-// Penalties returns what the rejections so far have cost.
+// Penalties returns what the rejections and evictions so far have cost.
 func (k *Keeper) Penalties() float64 { return k.totals.Penalties }
 
 // Terms returns what the keeper keeps.

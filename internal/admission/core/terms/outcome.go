@@ -5,8 +5,9 @@ import "github.com/usher/usher/internal/admission/core/workload"
 // Outcome is how a policy fared against the terms.
 type Outcome struct {
 	// Promises are in the order of the terms.
-	Promises  []Result `json:"promises,omitempty"`
-	Penalties float64  `json:"penalties,omitempty"`
+	Promises         []Result         `json:"promises,omitempty"`
+	EvictionPromises []EvictionResult `json:"eviction_promises,omitempty"`
+	Penalties        float64          `json:"penalties,omitempty"`
 	// HeadroomNodes is what the policy was made to keep free. It is 0 for a baseline.
 	HeadroomNodes int `json:"-"`
 }
@@ -34,7 +35,7 @@ func NewOutcome(promises []workload.Promise, records []Record, penalties float64
 // Outcome returns the records and the penalties so far.
 func (k *Keeper) Outcome() Outcome {
 	o := NewOutcome(k.scenario.Terms.Promises, k.Records(), k.totals.Penalties)
-	o.HeadroomNodes = k.HeadroomKept()
+	o.HeadroomNodes, o.EvictionPromises = k.HeadroomKept(), k.EvictionResults()
 	return o
 }
 

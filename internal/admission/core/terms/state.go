@@ -36,9 +36,10 @@ type AccountState struct {
 
 // PartyState is one type's or customer's part of a State.
 type PartyState struct {
-	Name       string                           `json:"name"`
-	IsCustomer bool                             `json:"is_customer,omitempty"`
-	Windows    map[workload.Window]AccountState `json:"windows,omitempty"`
+	Name       string                              `json:"name"`
+	IsCustomer bool                                `json:"is_customer,omitempty"`
+	Windows    map[workload.Window]AccountState    `json:"windows,omitempty"`
+	Evictions  map[workload.Window]EvictionBalance `json:"evictions,omitempty"`
 	Seen
 }
 
@@ -73,7 +74,8 @@ func (k *Keeper) stateOf(parties []*party) State {
 				saved.Windows[a.Window] = AccountState{a.Balance, k.storedShape(a.shape)}
 			}
 		}
-		if len(saved.Windows) > 0 || saved.Ended > 0 {
+		saved.Evictions = p.evictionBalances()
+		if len(saved.Windows)+len(saved.Evictions) > 0 || saved.Ended > 0 {
 			state.Parties = append(state.Parties, saved)
 		}
 	}
@@ -92,6 +94,7 @@ func (k *Keeper) Restore(state State) error {
 		if p == nil {
 			continue
 		}
+		k.restoreEvictions(p, saved.Evictions)
 		if saved.Ended > 0 && saved.MeanHours > 0 {
 			p.lifetime.Seen = saved.Seen
 		}

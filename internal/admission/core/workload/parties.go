@@ -25,4 +25,6 @@ func (t *Terms) Penalty(r *cluster.Request) float64 {
 }
 
 // Bind reports whether there is a promise, a penalty or headroom for a policy to heed.
-func (t *Terms) Bind() bool { return len(t.Promises)+len(t.Penalties)+t.HeadroomNodes > 0 }
+func (t *Terms) Bind() bool {
+	return len(t.Promises)+len(t.Penalties)+t.HeadroomNodes > 0 || t.Eviction.Given()
+}

@@ -11,6 +11,7 @@ type Terms struct {
 	Priorities map[Party]float64
 	// HeadroomNodes is how many nodes' worth of room must stay free, in case that many fail.
 	HeadroomNodes int
+	Eviction      EvictionTerms
 }
 
 // Party is a type or a customer.
@@ -20,6 +21,9 @@ type Party struct {
 }
 
 func (p Party) String() string {
+	if p == Everyone {
+		return "everyone"
+	}
 	if p.IsCustomer {
 		return "customer " + p.Name
 	}

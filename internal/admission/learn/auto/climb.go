@@ -50,7 +50,8 @@ func (c *climb) from(ctx context.Context, k knobs) knobs {
 		knob  knob
 		rungs int
 	}{
-		{freeShare, 1}, {freeShare, 2}, {foresight, 1}, {steepness, 1}, {stayExponent, 1}, {allSlots, 1},
+		{slack, 2}, {slack, 1}, {freeShare, 1}, {freeShare, 2}, {sizeExponent, 1}, {restraint, 1}, {grouping, 1}, {penalty, 1},
+		{foresight, 1}, {steepness, 1}, {stayExponent, 1}, {allSlots, 1},
 		{cheapSlots, 2}, {balance, 1}, {alignment, 1}, {freeShare, 4}, {cheapSlots, 1},
 	}
 	for moved := true; moved; {
@@ -84,6 +85,9 @@ func (c *climb) walk(ctx context.Context, k knobs, which knob, rungs int) knobs 
 		evidence := 1.5
 		if rungs < 0 && !slices.Contains(c.steady, which) {
 			evidence = 0.5
+		}
+		if which == slack {
+			evidence = 0 // it trades revenue in the quiet futures for evictions in the busy ones, so they never agree
 		}
 		if !c.tried[next].beats(c.tried[k], evidence) {
 			return k

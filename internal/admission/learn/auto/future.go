@@ -21,7 +21,7 @@ type future struct {
 	residents         []replay.Resident
 	waiting, arrivals []workload.Arrival
 	from, to          cluster.Millis
-	// residentsPay is what they will, which is the same under every plan.
+	// residentsPay is what they will, which is the same under every plan. It is 0 where they may be evicted.
 	residentsPay float64
 }
 
@@ -47,10 +47,10 @@ func (f *future) events() int {
 	return 2*(f.copies()+seated) + f.spec.Nodes() + setUp
 }
 
-// revenue returns what a plan earns from those who wait and those who are to come.
-func (f *future) revenue(p plan) float64 {
-	arrivals := workload.Recorded(f.arrivals)
-	run := replay.New(scheduler.Config{Cluster: f.spec, Policy: p[0].rule.New(), Terms: f.terms.keeper(f.spec)}, &arrivals)
+// play returns what a plan earns, less the penalties of its evictions, and how many those are.
+func (f *future) play(p plan) (revenue, evictions float64) {
+	arrivals, keeper := workload.Recorded(f.arrivals), f.terms.keeper(f.spec)
+	run := replay.New(scheduler.Config{Cluster: f.spec, Policy: p[0].rule.New(), Terms: keeper}, &arrivals)
 	run.Tally.From, run.Tally.To = f.from, f.to
 	run.Restore(f.from, f.residents, f.waiting)
 	for _, next := range p[1:] {
@@ -60,7 +60,7 @@ func (f *future) revenue(p plan) float64 {
 		}
 	}
 	run.Until(f.to)
-	return max(run.Tally.Revenue(f.to)-f.residentsPay, 0)
+	return max(run.Tally.Revenue(f.to)-f.residentsPay, 0) - keeper.Penalties(), float64(run.Tally.Evicted())
 }
 
 // A stage is what futures are drawn from: the forecast, and the cluster in miniature.
@@ -70,6 +70,7 @@ type stage struct {
 	waiting []workload.Arrival
 	outlook *forecast.Outlook
 	horizon cluster.Millis
+	evicts  bool // whether any request could evict another
 	// Lifetimes below brief are merged: most requests are brief but hold little room,
 	// so a few that last that long stand in for them at the same load.
 	brief cluster.Millis
@@ -82,7 +83,9 @@ func (s *stage) draw(load float64, random *rand.Rand) *future {
 	for _, r := range s.running {
 		end := r.Start + o.Lifetimes.Draw(r.Request, max(o.Now-r.Start, 0), random)
 		f.residents = append(f.residents, replay.Resident{Allocation: r, End: end})
-		f.residentsPay += r.Request.RevenuePerHour() * cluster.Overlap(f.from, end, f.from, f.to).Hours()
+		if !s.evicts {
+			f.residentsPay += r.Request.RevenuePerHour() * cluster.Overlap(f.from, end, f.from, f.to).Hours()
+		}
 	}
 	for _, a := range s.waiting {
 		a.Lifetime = o.Lifetimes.Draw(a.Request, 0, random)
@@ -96,6 +99,7 @@ func (s *stage) draw(load float64, random *rand.Rand) *future {
 			f.arrivals = append(f.arrivals, a)
 		}
 	}
+	f.terms = s.terms.merged(float64(len(drawn)) / float64(max(len(f.arrivals), 1)))
 	// The requests lie scattered over the history, and every replay would wait for memory.
 	requests := make([]cluster.Request, len(f.arrivals))
 	for i := range f.arrivals {

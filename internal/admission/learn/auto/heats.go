@@ -26,7 +26,7 @@ func (c crew) each(n int, work func(i int)) {
 // heats are futures on which plans compete.
 type heats struct {
 	events int // of one plan on all the futures
-	score  func(plan) scores
+	play   func(plan) results
 }
 
 // heats draws as many futures as the budget allows, and adds what replaying them costs to spent.
@@ -41,14 +41,14 @@ func (s *stage) heats(ctx context.Context, budget int, workers crew, seed numeri
 	for _, f := range futures {
 		events += f.events()
 	}
-	return heats{events, func(p plan) scores {
+	return heats{events, func(p plan) results {
 		*spent += events
-		revenues := make(scores, len(futures))
+		r := newResults(len(futures))
 		workers.each(len(futures), func(i int) {
 			if ctx.Err() == nil {
-				revenues[i] = futures[i].revenue(p)
+				r.revenues[i], r.evictions[i] = futures[i].play(p)
 			}
 		})
-		return revenues
+		return r
 	}}
 }

@@ -21,6 +21,11 @@ const (
 	balance                  // how far placement keeps what is left of a node in proportion
 	alignment                // and seats together what ends together
 	foresight                // how far the levels rise and fall with the forecast
+	slack                    // what an evictable request of the usual size and worth must leave free
+	sizeExponent             // how much more a smaller one must leave
+	penalty                  // what an eviction weighs against its victim's revenue
+	restraint                // how much of that a request must pay to evict
+	grouping                 // how far placement keeps evictable requests and the others apart
 	knobCount
 )
 
@@ -34,6 +39,11 @@ var ladders = [knobCount][]float64{
 	balance:      {0, 4, 12},
 	alignment:    {0, 0.3, 0.8},
 	foresight:    {0, 0.5, 1, 2},
+	slack:        {0, 0.003, 0.006, 0.01, 0.015, 0.02, 0.027, 0.036, 0.048, 0.064, 0.085, 0.11, 0.15, 0.2, 0.27, 0.36, 0.5},
+	sizeExponent: {0, 1, 2},
+	penalty:      {0.1, 0.3, 1, 3},
+	restraint:    {0, 0.1, 0.3, 1},
+	grouping:     {0, 0.5, 1.5},
 }
 
 // knobs holds the rung of each ladder.
@@ -45,7 +55,7 @@ func (k knobs) value(which knob) float64 { return ladders[which][k[which]] }
 // leave a tenth of the cluster free, and one that pays nearly as much must leave less.
 func (p *profile) priorKnobs() knobs {
 	const halfPricePressure = 0.33
-	k := knobs{steepness: 2, stayExponent: 1, balance: 1, alignment: 1, foresight: 2}
+	k := knobs{steepness: 2, stayExponent: 1, balance: 1, alignment: 1, foresight: 2, slack: p.priorSlack(), sizeExponent: 1, penalty: 2}
 	if p.base.Placement == place.LeastStranding {
 		k[balance], k[alignment] = 0, 0 // either would take the rule's place, so it must earn that
 	}
@@ -69,6 +79,12 @@ func (p *profile) matters(which knob, k knobs) bool {
 		return p.declares && p.base.Seating.SpareSlots
 	case foresight:
 		return p.schedule != nil && p.cheapPressure > 0
+	case slack, penalty, restraint:
+		return p.base.Eviction != nil
+	case sizeExponent:
+		return p.base.Eviction != nil && k[slack] > 0
+	case grouping:
+		return p.base.Eviction != nil && p.base.Seating.SpareSlots
 	case freeShare:
 		return p.cheapPressure > 0
 	case steepness:
@@ -91,13 +107,14 @@ func (p *profile) canBalance() bool {
 
 // hasChoice reports whether any setting of the knobs differs from admit-all.
 func (p *profile) hasChoice() bool {
-	return p.cheapPressure > 0 || p.base.Large != nil || p.canBalance()
+	return p.cheapPressure > 0 || p.base.Large != nil || p.canBalance() || p.base.Eviction != nil
 }
 
 // reserve returns the policy that k gives a cluster of that many nodes.
 func (p *profile) reserve(k knobs, nodes int) *policy.Reserve {
 	r := p.base
 	r.Tiers, r.StayExponent = slices.Clone(r.Tiers), k.value(stayExponent)
+	r.Eviction = p.eviction(k, nodes)
 	if p.matters(balance, k) {
 		r.Seating.Balance = k.value(balance)
 	}

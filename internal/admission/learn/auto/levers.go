@@ -46,6 +46,7 @@ func resized(p *policy.Reserve, from, to int) *policy.Reserve {
 		return p
 	}
 	p = clone(p)
+	rescaleSlack(p, from, to)
 	for i := range p.Tiers {
 		p.Tiers[i].Keep = carry(p.Tiers[i].Keep)
 	}

@@ -42,10 +42,11 @@ func (p plan) scaled(from, to int) plan {
 	p, factor := slices.Clone(p), slotsPerLevel(to)/slotsPerLevel(from)
 	for i := range p {
 		reserve, scales := p[i].rule.(*policy.Reserve)
-		if !scales || factor == 1 {
+		if !scales || from == to {
 			continue
 		}
 		reserve = clone(reserve)
+		rescaleSlack(reserve, from, to)
 		for t := range reserve.Tiers {
 			reserve.Tiers[t].Keep.LargeSlots *= factor
 		}

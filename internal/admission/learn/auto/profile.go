@@ -27,6 +27,8 @@ type profile struct {
 	declares bool
 	// ranked is the demand in order of worth.
 	ranked []ranked
+	// evictableNodes is the usual size of an evictable request, where base has an Eviction. Those are not among the ranked.
+	evictableNodes float64
 	// schedule is nil where the demand is steady.
 	schedule *schedule
 }
@@ -57,10 +59,10 @@ func newProfile(spec *cluster.Spec, placement place.Rule, classes []forecast.Cla
 		}
 	}
 	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(a.worth, b.worth) })
-	p.ranked = all
-	p.cutTiers(all)
-	p.noteStays(all)
-	p.base.Large = largeShape(spec, all)
+	p.ranked = p.setEvictablesApart(spec, all)
+	p.cutTiers(p.ranked)
+	p.noteStays(p.ranked)
+	p.base.Large = largeShape(spec, p.ranked)
 	if placement == place.MostUtilised || placement == place.LeastStranding {
 		p.base.Seating = seating(spec, all)
 	}

@@ -95,7 +95,7 @@ func (t *tide) streams(p *profile, o *forecast.Outlook, now *present, horizon cl
 		}
 	}
 	for _, r := range now.running {
-		if s := byKey[keyOf(r.request)]; s != nil {
+		if s := byKey[keyOf(r.request)]; s != nil && (p.base.Eviction == nil || !r.request.Evictable) {
 			s.running += p.cost(r.request) * sharePerLoad
 		}
 	}

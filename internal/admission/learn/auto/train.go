@@ -42,8 +42,13 @@ func Train(ctx context.Context, s *workload.Scenario, opts setup.Options) *polic
 	}
 
 	seed := t.nextSeed()
+	var goal aim
+	setsPenalty := p.base.Eviction != nil && len(s.Terms.Eviction.Penalties) == 0
+	if setsPenalty {
+		goal.plain = t.results(ctx, small, admitAll.New, seed, climbRuns)
+	}
 	search := climb{profile: p, trials: int(0.15 * t.Budget / (climbRuns * small.Events())), score: func(k knobs) scores {
-		return t.scores(ctx, small, p.reserve(k, nodes).New, seed, climbRuns)
+		return goal.score(t.results(ctx, small, p.reserve(k, nodes).New, seed, climbRuns))
 	}}
 	k := search.from(ctx, p.priorKnobs())
 	best := withTypeLevels(p.reserve(k, nodes), s.Types)
@@ -65,8 +70,11 @@ func Train(ctx context.Context, s *workload.Scenario, opts setup.Options) *polic
 
 	seed = t.nextSeed()
 	runs := max(int(0.045*t.Budget/final.Events())&^1, 4)
-	tuned, plain := t.scores(ctx, final, best.New, seed, runs), t.scores(ctx, final, admitAll.New, seed, runs)
-	if ctx.Err() == nil && !tuned.beats(plain, 1.5) {
+	tuned, plain := t.results(ctx, final, best.New, seed, runs), t.results(ctx, final, admitAll.New, seed, runs)
+	if setsPenalty {
+		goal.plain = plain
+	}
+	if ctx.Err() == nil && !goal.score(tuned).beats(goal.score(plain), 1.5) {
 		return nil
 	}
 	return resized(best, nodes, s.Cluster.Nodes())
@@ -76,7 +84,9 @@ func classesOf(s *workload.Scenario) []forecast.Class {
 	var classes []forecast.Class
 	for i := range s.Types {
 		if t := &s.Types[i]; t.Offered() > 0 {
-			classes = append(classes, forecast.Class{Request: &t.Request, Offered: t.Offered(), StayHours: t.Lifetime.Stay().Hours()})
+			classes = append(classes, forecast.Class{
+				Request: &t.Request, Offered: t.Offered(), StayHours: t.Lifetime.Stay().Hours(), MeanHours: t.Lifetime.Mean.Hours(),
+			})
 		}
 	}
 	return classes
@@ -119,7 +129,7 @@ func (t *trainer) trial(nodes int, share float64) (trial sim.Trial) {
 	return trial
 }
 
-// losesNothing reports whether p rejects so little revenue that no policy could earn noticeably more.
+// losesNothing reports whether p rejects and evicts so little revenue that no policy could earn noticeably more.
 func (t *trainer) losesNothing(ctx context.Context, trial sim.Trial, p policy.Policy) bool {
 	const runs, noticeableShare = 2, 0.0005
 	seed := t.nextSeed()
@@ -129,16 +139,21 @@ func (t *trainer) losesNothing(ctx context.Context, trial sim.Trial, p policy.Po
 		for i, row := range tally.ByType {
 			kind := &trial.Scenario.Types[i]
 			each := kind.Request.RevenuePerHour() * kind.Lifetime.Mean.Hours()
-			lost, offered = lost+each*float64(row.Rejected()), offered+each*float64(row.Answered())
+			lost, offered = lost+each*float64(row.Rejected()+row.Evicted), offered+each*float64(row.Answered())
 		}
 		return lost / max(offered, math.SmallestNonzeroFloat64)
 	})
 	return slices.Max(lostShares) < noticeableShare
 }
 
-// scores runs one policy on the first children of seed.
-func (t *trainer) scores(ctx context.Context, trial sim.Trial, factory policy.Factory, seed numeric.Seed, runs int) scores {
-	return t.run(trial, runs, func(i int) float64 { return trial.Revenue(ctx, factory(), seed.Child(i)) })
+// results runs one policy on the first children of seed.
+func (t *trainer) results(ctx context.Context, trial sim.Trial, factory policy.Factory, seed numeric.Seed, runs int) results {
+	evictions := make(scores, runs)
+	return results{t.run(trial, runs, func(i int) float64 {
+		tally, penalties := trial.Tally(ctx, factory(), seed.Child(i))
+		evictions[i] = float64(tally.Evicted())
+		return trial.PerNodeHour(tally.Revenue(tally.To) - penalties)
+	}), evictions}
 }
 
 func (t *trainer) run(trial sim.Trial, runs int, revenue func(i int) float64) scores {

@@ -96,6 +96,7 @@ func (t *Training) tune(ctx context.Context, o *forecast.Outlook, workers crew) 
 		horizon = min(horizon, max(t.eventEnd-o.Now, 0)+demand.stay*3/2)
 	}
 	s, nodes := t.newStage(o, demand, horizon), t.present.spec.Nodes()
+	s.evicts = p.base.Eviction != nil
 	candidate := t.admitAll()
 	if p.hasChoice() {
 		best := t.search(ctx, p, s.heats(ctx, t.budget, workers, t.seed.Named("tuning"), &outcome.spent), s.spec.Nodes())
@@ -110,10 +111,10 @@ func (t *Training) tune(ctx context.Context, o *forecast.Outlook, workers crew) 
 			outcome.knobs = t.knobs // the search followed noise
 		}
 	case winner.admitsAll():
-		outcome.Why = "in simulation, admitting all earns " + gain + " than the live policy"
+		outcome.Why = "in simulation, admitting all earns " + gain("the live policy")
 	default:
-		outcome.Why = "in simulation, the new policy earns " + gain + " than the live one"
-		p.explain(winner, o.Now, gain)
+		outcome.Why = "in simulation, the new policy earns " + gain("the live one")
+		p.explain(winner, o.Now, gain("the policy before it"))
 	}
 	return outcome
 }
@@ -123,9 +124,13 @@ func (t *Training) admitAll() plan { return fixed(policy.AdmitAll{Placement: t.p
 // search climbs from where the last training ended.
 func (t *Training) search(ctx context.Context, p *profile, h heats, nodes int) knobs {
 	const finalists = 3
+	var goal aim
+	if p.base.Eviction != nil && len(t.terms.eviction.Penalties) == 0 {
+		goal.plain = h.play(t.admitAll())
+	}
 	c := climb{
-		profile: p, trials: max(t.budget/h.events-finalists-1, 2), steady: []knob{foresight, balance, alignment},
-		score: func(k knobs) scores { return h.score(p.plan(k, nodes)) },
+		profile: p, trials: max(t.budget/h.events-finalists-1, 2), steady: []knob{foresight, balance, alignment, sizeExponent, penalty, grouping},
+		score: func(k knobs) scores { return goal.score(h.play(p.plan(k, nodes))) },
 	}
 	start := p.priorKnobs()
 	if t.knobs != nil {
@@ -142,19 +147,27 @@ func (t *Training) search(ctx context.Context, p *profile, h heats, nodes int) k
 }
 
 // final returns the plan to go live, if any, and how much more it earns than the live one.
-func (t *Training) final(candidate plan, s *stage, h heats) (winner plan, gain string) {
-	score := func(p plan) scores { return h.score(p.scaled(t.present.spec.Nodes(), s.spec.Nodes())) }
-	plain, earned := score(t.admitAll()), score(candidate)
+func (t *Training) final(candidate plan, s *stage, h heats) (winner plan, gain func(over string) string) {
+	play := func(p plan) results { return h.play(p.scaled(t.present.spec.Nodes(), s.spec.Nodes())) }
+	plain, earned := play(t.admitAll()), play(candidate)
+	var goal aim
+	if s.evicts && len(t.terms.eviction.Penalties) == 0 {
+		goal.plain = plain
+	}
 	// Futures beyond the number that the history is long only repeat it, and add no evidence.
 	independent := max(float64(s.outlook.Span())/float64(s.horizon), minFutures)
-	if !earned.beats(plain, 1.5*math.Sqrt(max(float64(len(plain))/independent, 1))) {
+	evidence := 1.5 * math.Sqrt(max(float64(len(plain.revenues))/independent, 1))
+	if goal.plain.revenues != nil {
+		evidence = 0 // admit-all is not the safe choice where it evicts
+	}
+	if !goal.score(earned).beats(goal.score(plain), evidence) {
 		candidate, earned = t.admitAll(), plain
 	}
-	live := score(t.live)
-	if !earned.beats(live, 0) {
-		return nil, ""
+	live := play(t.live)
+	if !goal.score(earned).beats(goal.score(live), 0) {
+		return nil, nil
 	}
-	return candidate, earned.over(live)
+	return candidate, func(name string) string { return earned.over(live, name) }
 }
 
 func (t *Training) forEvent() bool { return t.eventEnd > -cluster.Forever }

@@ -38,17 +38,20 @@ type Class struct {
 	Offered float64
 	// StayHours is how much longer one that is found running runs, on average.
 	StayHours float64
+	// MeanHours is the mean lifetime.
+	MeanHours float64
 }
 
 // Classes groups the recent arrivals, in order of first sight, at their recent rates.
 // Lifetimes count up to limit.
 func (o *Outlook) Classes(limit cluster.Millis) []Class {
 	type key struct {
-		typeName *cluster.Name
-		demand   *cluster.Amount // equal demands mostly share their memory; where not, there are more classes
-		price    float64
-		count    int
-		selector *cluster.Selector
+		typeName  *cluster.Name
+		demand    *cluster.Amount // equal demands mostly share their memory; where not, there are more classes
+		price     float64
+		count     int
+		selector  *cluster.Selector
+		evictable bool
 	}
 	type moments struct{ mean, stay cluster.Millis }
 	var classes []Class
@@ -56,7 +59,7 @@ func (o *Outlook) Classes(limit cluster.Millis) []Class {
 	meanPerDeclared, stayPerDeclared := o.Lifetimes.PerDeclaredHour()
 	for _, arrival := range o.window {
 		r := arrival.request
-		k := key{r.Type, &r.Demand[0], r.PricePerHour, r.Count, r.Selector}
+		k := key{r.Type, &r.Demand[0], r.PricePerHour, r.Count, r.Selector, r.Evictable}
 		i, found := indexOf[k]
 		if !found {
 			i, indexOf[k] = len(classes), len(classes)
@@ -75,10 +78,12 @@ func (o *Outlook) Classes(limit cluster.Millis) []Class {
 			meanHours, stayHours = m.mean.Hours(), m.stay.Hours()
 		}
 		classes[i].Offered += meanHours
+		classes[i].MeanHours++ // counts the arrivals until the end
 		classes[i].StayHours += meanHours * stayHours
 	}
 	for i := range classes {
 		classes[i].StayHours /= classes[i].Offered
+		classes[i].MeanHours = classes[i].Offered / classes[i].MeanHours
 		classes[i].Offered /= o.Span().Hours()
 	}
 	return classes

@@ -39,6 +39,8 @@ type Outcome struct {
 	Types []TypeOutcome
 	// Utilisation is the mean share in use of each resource.
 	Utilisation []float64
+	// Evicted is per node-hour. EvictedShare is of the evictable requests that were admitted.
+	Evicted, EvictedShare float64
 	// Events counts the arrivals and departures simulated, from the prelude on.
 	Events int64
 	// Terms has its penalties per node-hour.
@@ -56,6 +58,7 @@ type Outcome struct {
 
 type typeTotal struct {
 	answered, rejected int64
+	evictable, evicted int64
 	revenue, runMillis float64
 }
 
@@ -147,6 +150,7 @@ func (o *Outcome) add(r *replication, nodeHours float64) {
 		row, total := &tally.ByType[i], &o.totals[i]
 		total.answered += row.Answered()
 		total.rejected += row.Rejected()
+		total.evictable, total.evicted = total.evictable+row.AdmittedEvictable, total.evicted+row.Evicted
 		total.revenue += tally.RevenueOf(row, tally.To)
 		total.runMillis += tally.RunMillisOf(row, tally.To)
 	}
@@ -162,14 +166,17 @@ func (o *Outcome) addTerms(r *replication, nodeHours float64) {
 	for i, record := range r.keeper.RecordsUntil(r.tally.To) {
 		o.records[i].Merge(record)
 	}
+	evictions := terms.MergeEvictionResults(o.Terms.EvictionPromises, r.keeper.EvictionResults())
 	o.Terms = terms.NewOutcome(promises, o.records, stat.Mean(o.penalties, nil))
-	o.Terms.HeadroomNodes = r.keeper.HeadroomKept()
+	o.Terms.HeadroomNodes, o.Terms.EvictionPromises = r.keeper.HeadroomKept(), evictions
 }
 
 func (c *Comparison) breakDown(o *Outcome, nodeHours float64) {
 	capacity, replications := c.Scenario.Cluster.Capacity(), float64(c.Replications)
 	o.Types, o.Utilisation = make([]TypeOutcome, len(o.totals)), make([]float64, len(capacity))
+	var evictable, evicted int64
 	for i, total := range o.totals {
+		evictable, evicted = evictable+total.evictable, evicted+total.evicted
 		o.Types[i] = TypeOutcome{
 			Revenue:       total.revenue / nodeHours / replications,
 			RejectedShare: float64(total.rejected) / float64(max(total.answered, 1)),
@@ -181,4 +188,5 @@ func (c *Comparison) breakDown(o *Outcome, nodeHours float64) {
 			o.Utilisation[j] += meanCopies * float64(amount) / float64(max(capacity[j], 1))
 		}
 	}
+	o.Evicted, o.EvictedShare = float64(evicted)/nodeHours/replications, float64(evicted)/float64(max(evictable, 1))
 }

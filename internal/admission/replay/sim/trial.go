@@ -60,10 +60,15 @@ func (t Trial) Start(p policy.Policy, seed numeric.Seed) (*replay.Run, *terms.Ke
 // Revenue returns what p earns per node-hour in one run, less penalties. It means nothing once ctx is done.
 func (t Trial) Revenue(ctx context.Context, p policy.Policy, seed numeric.Seed) float64 {
 	tally, penalties := t.Tally(ctx, p, seed)
-	return (tally.Revenue(tally.To) - penalties) / t.Span.Hours() / float64(t.Scenario.Cluster.Nodes())
+	return t.PerNodeHour(tally.Revenue(tally.To) - penalties)
 }
 
-// Tally returns what happens under p in one run, and what its rejections cost. It means nothing once ctx is done.
+// PerNodeHour divides a sum for one run by its node-hours.
+func (t Trial) PerNodeHour(sum float64) float64 {
+	return sum / t.Span.Hours() / float64(t.Scenario.Cluster.Nodes())
+}
+
+// Tally returns what happens under p in one run, and what its rejections and evictions cost. It means nothing once ctx is done.
 func (t Trial) Tally(ctx context.Context, p policy.Policy, seed numeric.Seed) (tally *account.Tally, penalties float64) {
 	const eventsPerSlice = 200_000
 	run, keeper := t.Start(p, seed)
