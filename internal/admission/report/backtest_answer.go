@@ -21,6 +21,7 @@ func backtestAnswer(r *backtest.Result) (headline string, notes []string) {
 	if leadsWithSlowdown(r) {
 		headline, note = waits.headline(), ""
 	}
+	notes = Backtest{r}.evictionNotes()
 	if note != "" {
 		notes = append(notes, note)
 	}
@@ -66,7 +67,7 @@ func backtestHeadline(r *backtest.Result) (headline, note string) {
 		return "There is no revenue to compare: what ran paid nothing", "Check the trace's prices and lifetimes."
 	case r.Gain.Share == nil:
 		return fmt.Sprintf("%s earns %s where admit-all earns nothing", name, formatRevenue(r.Revenue, r.Revenue)), ""
-	case r.AdmitAll.NoRoom == 0 && !anyWaited(r):
+	case r.AdmitAll.NoRoom+r.AdmitAll.Evicted == 0 && !anyWaited(r):
 		note = fmt.Sprintf("Under admit-all no request lacked room, and use peaked at %s.", formatShare(r.AdmitAll.PeakUtilisation))
 		if r.Revenue < r.AdmitAll.Revenue {
 			note += " " + comparison(name, r.Gain) + "."
@@ -75,6 +76,8 @@ func backtestHeadline(r *backtest.Result) (headline, note string) {
 	case r.IsBaseline:
 		return fmt.Sprintf("admit-all earns %s and rejects %s of the requests", formatRevenue(r.Revenue, r.Revenue), formatShare(r.ShareRejected())),
 			"It is the baseline; try --policy auto to see what admission control would add."
+	case r.Revenue == r.AdmitAll.Revenue && r.Evicted != r.AdmitAll.Evicted:
+		return name + " earns the same as admit-all", ""
 	case r.Revenue == r.AdmitAll.Revenue && r.Refused == 0:
 		return name + " would gain nothing here: it found no request worth refusing", ""
 	case r.Revenue == r.AdmitAll.Revenue:

@@ -54,6 +54,9 @@ func (b Backtest) figures() []page.Figure {
 			figure("Revenue", b.revenue(b.Revenue), b.revenue(b.AdmitAll.Revenue)),
 			figure("Requests rejected", formatShare(b.ShareRejected()), formatShare(b.AdmitAll.ShareRejected())))
 	}
+	if b.anyEvictable() {
+		figures = append(figures, figure("Evicted", formatCount(b.Evicted), formatCount(b.AdmitAll.Evicted)))
+	}
 	return append(figures,
 		figure("Utilisation of "+formatName(busiest), formatShare(b.Utilisation[busiest]), formatShare(b.AdmitAll.Utilisation[busiest])),
 		figure("Stranded "+formatName(busiest), formatShare(b.Stranded[busiest]), formatShare(b.AdmitAll.Stranded[busiest])),
@@ -67,6 +70,9 @@ func (b Backtest) sections() []page.Section {
 	}
 	if !isOnlyOfWaits(b.Result) {
 		sections = append(sections, b.revenueSection(), b.groupSection("Type", b.Types, func(t *backtest.Timeline) []backtest.Flow { return t.Types }))
+	}
+	if b.Evicted+b.AdmitAll.Evicted > 0 {
+		sections = slices.Insert(sections, 1, b.evictionSection())
 	}
 	if b.Rejected() > 0 {
 		sections = append(sections, page.Section{

@@ -46,6 +46,9 @@ func (b Backtest) totals() page.Table {
 			counts("No room", b.NoRoom, b.AdmitAll.NoRoom),
 		},
 	}
+	if b.anyEvictable() {
+		table.Rows = slices.Insert(table.Rows, 1, counts("Evicted", b.Evicted, b.AdmitAll.Evicted))
+	}
 	if b.TooLarge > 0 {
 		table.Rows = append(table.Rows, counts("Too large for the cluster", b.TooLarge, b.AdmitAll.TooLarge))
 	}
@@ -66,10 +69,15 @@ func (b Backtest) resources() page.Table {
 func (b Backtest) groups(title string, groups []backtest.Group, maxRows int) page.Table {
 	table := page.Table{Columns: slices.Concat(
 		[]page.Column{{Title: title, IsText: true}, {Title: "Requests"}}, b.columns("Revenue"), b.columns("Rejected"))}
+	if b.anyEvictable() {
+		table.Columns = append(table.Columns, b.columns("Evicted")...)
+	}
 	for _, group := range backtest.Fold(groups, maxRows) {
-		table.Rows = append(table.Rows, slices.Concat([]string{groupName(&group), formatCount(group.Requests)},
+		row := slices.Concat([]string{groupName(&group), formatCount(group.Requests)},
 			beside(b.Result, b.revenue(group.Revenue), b.revenue(group.AdmitAll.Revenue)),
-			beside(b.Result, formatShare(group.ShareRejected()), formatShare(group.AdmitAll.ShareRejected()))))
+			beside(b.Result, formatShare(group.ShareRejected()), formatShare(group.AdmitAll.ShareRejected())),
+			beside(b.Result, formatCount(group.Evicted), formatCount(group.AdmitAll.Evicted)))
+		table.Rows = append(table.Rows, row[:len(table.Columns)])
 	}
 	return table
 }

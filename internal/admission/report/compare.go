@@ -100,7 +100,9 @@ func (c Comparison) Text() string {
 	return strings.Join(append(parts, page.TableText(c.rejections(ranked)), method), "\n")
 }
 
-func (c Comparison) hasPenalties() bool { return len(c.Scenario.Terms.Penalties) > 0 }
+func (c Comparison) hasPenalties() bool {
+	return len(c.Scenario.Terms.Penalties)+len(c.Scenario.Terms.Eviction.Penalties) > 0
+}
 
 func (c Comparison) netRevenue(i int) float64 {
 	return c.Policies[i].Revenue.Mean - c.Policies[i].Terms.Penalties
@@ -111,6 +113,9 @@ func (c Comparison) revenues(ranked []int) page.Table {
 	revenue, terms := c.only(0).revenue, &c.Scenario.Terms
 	if c.hasPenalties() {
 		table.Columns = append(table.Columns, page.Column{Title: "Less penalties"})
+	}
+	if anyEvicted(c.Policies) {
+		table.Columns = append(table.Columns, page.Column{Title: "Evicted per node-hour"})
 	}
 	if len(terms.Promises) > 0 {
 		table.Columns = append(table.Columns, page.Column{Title: "Promised windows kept"})
@@ -123,6 +128,9 @@ func (c Comparison) revenues(ranked []int) page.Table {
 		row := []string{formatName(c.Names[i]), revenue(earned.Mean) + " ±" + revenue(earned.HalfWidth()), share}
 		if c.hasPenalties() {
 			row = append(row, revenue(c.netRevenue(i)))
+		}
+		if anyEvicted(c.Policies) {
+			row = append(row, formatEvictionRate(c.Policies[i].Evicted))
 		}
 		if kept, all := c.Policies[i].Terms.Windows(); len(terms.Promises) > 0 {
 			row = append(row, formatCount(kept)+" of "+formatCount(all))

@@ -23,6 +23,10 @@ func Explanation(f *policyfile.File) string {
 	if m := f.Measured; m != nil {
 		head += fmt.Sprintf("On fresh seeds it earned %#.4g ±%.2g per node-hour, and admit-all %#.4g: a difference of %+.3g (95%%: %+.3g to %+.3g).\n",
 			m.Revenue.Mean, m.Revenue.HalfWidth(), m.AdmitAll.Mean, m.OverAdmitAll.Mean, m.OverAdmitAll.Low, m.OverAdmitAll.High)
+		if m.Evicted+m.AdmitAllEvicted > 0 {
+			head += fmt.Sprintf("It evicted %s requests per node-hour, %s.\n",
+				formatEvictionRate(m.Evicted), evictionsAgainst(m.Evicted, m.AdmitAllEvicted, formatEvictionRate(m.AdmitAllEvicted)))
+		}
 		head += fmt.Sprintf("No policy can earn over %#.4g.\n", m.UpperBound)
 	}
 	rule := page.InertLines(strings.TrimSuffix(f.Rule.Describe(f.Subject()), "\n")) + "\n"
@@ -57,6 +61,9 @@ func typeTable(s *workload.Scenario) page.Table {
 		}
 		if t.Request.Selector != nil {
 			demand += ", on " + t.Request.Selector.String()
+		}
+		if t.Request.Evictable {
+			demand += "; evictable"
 		}
 		rate, lifetime := "-", "-"
 		if t.ArrivalsPerHour > 0 {

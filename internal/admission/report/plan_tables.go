@@ -78,6 +78,9 @@ func (p Planning) plans(mostRows int) page.Table {
 	row(p.Present.Cost != nil, "Cost", func(x *plan.Plan) string { return money(*x.Cost) })
 	row(p.Present.Profit != nil, "Profit", func(x *plan.Plan) string { return give(*x.Profit) })
 	row(p.Present.MeanWaitSeconds != nil, "Mean wait", func(x *plan.Plan) string { return formatWait(*x.MeanWaitSeconds) })
+	row(slices.ContainsFunc(plans, func(x *plan.Plan) bool { return x.Evicted > 0 }), "Evicted", func(x *plan.Plan) string {
+		return formatMoney(x.Evicted, p.PresentAdmitAll.Evicted)
+	})
 	row(true, "Rejected", func(x *plan.Plan) string { return formatShare(x.RejectedShare) })
 	for _, i := range mostStrained(plans, mostRows) {
 		label := promiseCells(p.Present.Promises[i].Label)

@@ -143,6 +143,9 @@ func (t termsReport) text() []string {
 	if len(t.sides[0].Promises) > 0 {
 		blocks = append(blocks, page.TableText(t.records(textPromiseRows)))
 	}
+	if len(t.sides[0].EvictionPromises) > 0 {
+		blocks = append(blocks, page.TableText(t.evictionPromises(textPromiseRows)))
+	}
 	if t.costs != nil {
 		blocks = append(blocks, page.TableText(t.eachCost()), page.TableText(t.curve())+strictnessMeaning+"\n")
 	}
@@ -155,6 +158,12 @@ func (t termsReport) sections() []page.Section {
 		sections = append(sections, page.Section{
 			Title: "Promises", Note: "Rejections count whatever their reason. A window without a request does not count.",
 			Tables: []page.Table{t.records(pagePromiseRows)},
+		})
+	}
+	if len(t.sides[0].EvictionPromises) > 0 {
+		sections = append(sections, page.Section{
+			Title: "Promises on evictions", Note: "The shares are of the evictable requests that were admitted.",
+			Tables: []page.Table{t.evictionPromises(pagePromiseRows)},
 		})
 	}
 	if t.costs != nil {

@@ -58,7 +58,7 @@ func (s Simulation) answer() string {
 	default:
 		binds = "The resources that bind are " + strings.Join(binding, ", ") + "."
 	}
-	answer = strings.Join(append([]string{answer + "."}, s.terms().summary()...), "\n")
+	answer = strings.Join(slices.Concat([]string{answer + "."}, s.evictionNotes(), s.terms().summary()), "\n")
 	return fmt.Sprintf("%s\n%s at load factor %.3g, on %s. %s\n", answer,
 		formatCountOf(s.Scenario.Cluster.Nodes(), "node"), load, formatName(s.Scenario.Cluster.Resources[resource]), page.Inert(binds))
 }
@@ -111,6 +111,7 @@ func (s Simulation) totals() page.Table {
 			return formatShare(o.Revenue.Mean / s.UpperBound)
 		})...))
 	}
+	table.Rows = append(table.Rows, s.evictionRows()...)
 	return table
 }
 

@@ -33,6 +33,9 @@ type OutcomeJSON struct {
 	RejectedShare map[string]float64 `json:"rejected_share"`
 	Utilisation   map[string]float64 `json:"utilisation"`
 	Waits         *account.Breakdown `json:"waits,omitempty"`
+	// Evicted is per node-hour, and EvictedShare of the evictable requests that were admitted.
+	Evicted      float64 `json:"evicted"`
+	EvictedShare float64 `json:"evicted_share"`
 	terms.Outcome
 }
 
@@ -50,7 +53,7 @@ func (s Simulation) JSON() SimulationJSON {
 
 func (s Simulation) outcomeJSON(o *sim.Outcome) OutcomeJSON {
 	out := OutcomeJSON{
-		Revenue: o.Revenue, Waits: waitsOf(o), Outcome: o.Terms,
+		Revenue: o.Revenue, Waits: waitsOf(o), Outcome: o.Terms, Evicted: o.Evicted, EvictedShare: o.EvictedShare,
 		RevenueByType: map[string]float64{}, RejectedShare: map[string]float64{}, Utilisation: map[string]float64{},
 	}
 	for i, outcome := range o.Types {

@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/usher/usher/internal/page"
@@ -27,5 +28,6 @@ func (s Simulation) Page(w io.Writer, scenarioPath string) error {
 	p.Sections = append(p.Sections,
 		page.Section{Title: "Revenue", Tables: []page.Table{s.totals(), s.types()}},
 		page.Section{Title: "Capacity", Tables: []page.Table{s.resources()}})
+	p.Sections = slices.Insert(p.Sections, len(p.Sections)-1, s.evictionSections()...)
 	return p.Write(w)
 }

@@ -24,7 +24,9 @@ type TrainingJSON struct {
 	OverAdmitAll *numeric.Interval  `json:"over_admit_all"`
 	UpperBound   *float64           `json:"upper_bound"`
 	// RejectedShare is by type.
-	RejectedShare map[string]float64 `json:"rejected_share"`
+	RejectedShare   map[string]float64 `json:"rejected_share"`
+	Evicted         *float64           `json:"evicted"`
+	AdmitAllEvicted *float64           `json:"admit_all_evicted"`
 	terms.Outcome
 }
 
@@ -40,6 +42,7 @@ func (t Training) JSON() TrainingJSON {
 	out := TrainingJSON{Method: f.Method, Options: f.Options, Out: f.Name, Kind: f.Kind(), CutShort: f.CutShort}
 	if m := f.Measured; m != nil {
 		out.Revenue, out.AdmitAll, out.OverAdmitAll, out.UpperBound = &m.Revenue, &m.AdmitAll, &m.OverAdmitAll, &m.UpperBound
+		out.Evicted, out.AdmitAllEvicted = &m.Evicted, &m.AdmitAllEvicted
 		out.Outcome = t.Simulation.chosen().Terms
 		out.RejectedShare = t.Simulation.outcomeJSON(t.Simulation.chosen()).RejectedShare
 	}
@@ -73,6 +76,7 @@ func verdict(f *policyfile.File) string {
 		text += "It was trained and measured under the cluster file's terms, which admit-all ignores. They are not part of the policy: give them wherever it runs.\n"
 	case f.Kind() == "admit-all":
 		text += "Training found nothing that beats admit-all, so the policy admits whatever fits.\n"
+	case m.Evicted < m.AdmitAllEvicted/2: // it may earn a little less for that, as the figures show
 	case m.OverAdmitAll.High < 0:
 		text += "This policy does not beat admit-all: it earns less. Try another --method or a larger --budget.\n"
 	case m.OverAdmitAll.Low <= 0:

@@ -46,6 +46,7 @@ func (b *Backtest) Prepare(name string) error {
 		b.notify(file.TraceNotices(b.Trace, b.Policy.Scenario)...)
 	}
 	b.noteIfNobodyWaits(backtest.HasPatience(b.Trace), name)
+	b.notify(EvictionNotices(b.Policy.Scenario, b.Trace)...)
 	b.notify(TermsWarnings(b.Policy.Scenario)...)
 	b.notify(eventfile.Notices(b.Events, b.Trace, 7*cluster.Day)...)
 	return nil

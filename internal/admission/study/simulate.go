@@ -38,6 +38,7 @@ func (m *Simulator) Prepare(name string, s *workload.Scenario) (*workload.Scenar
 	}
 	s = s.WithLoad(m.Load)
 	m.adjustTypes(s)
+	m.notify(EvictionNotices(s, nil)...)
 	if sim.HasPatience(s.Types) {
 		m.MaxEvents = cmp.Or(m.MaxEvents, sim.DefaultMaxWaitingEvents)
 	}

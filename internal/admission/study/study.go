@@ -122,6 +122,7 @@ func (s *Settings) Plan(ctx context.Context, name string, problem plan.Problem, 
 	} else if err := (backtest.Adjustments{Patience: s.Patience, KnownLifetimes: s.KnownLifetimes}).Apply(problem.Trace); err != nil {
 		return report.Planning{}, err
 	}
+	s.notify(EvictionNotices(problem.Scenario, problem.Trace)...)
 	line := progress.New(s.Log, "planning")
 	defer line.Done()
 	options := plan.Options{Placement: s.AutoPlacement(problem.Scenario.WithOffers()), Seed: s.Seed, Budget: budget, Progress: line.Status}

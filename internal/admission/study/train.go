@@ -43,6 +43,7 @@ func (m *Simulator) Train(ctx context.Context, s *workload.Scenario, job train.J
 		outcome := &c.Policies[1]
 		result.File.Measured = &policyfile.Measured{
 			Revenue: outcome.Revenue, AdmitAll: c.Policies[0].Revenue, OverAdmitAll: outcome.OverFirst, UpperBound: c.UpperBound,
+			Evicted: outcome.Evicted, AdmitAllEvicted: c.Policies[0].Evicted,
 		}
 		result.Simulation = &report.Simulation{Comparison: c, Name: trained.Method}
 	}

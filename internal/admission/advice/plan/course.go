@@ -107,6 +107,7 @@ func (d *drive) run(ctx context.Context) *outcome {
 		earned, paid = revenue, penalties
 	}
 	o.records, o.waiting = keeper.RecordsUntil(d.to), int64(run.Waiting())
+	o.evictions = []float64{float64(run.Tally.Evicted()) / (d.to - d.from).Hours()}
 	for _, row := range run.Tally.ByType {
 		o.requests, o.rejected = o.requests+row.Answered(), o.rejected+row.Rejected()
 	}

@@ -59,6 +59,7 @@ type outcome struct {
 	mix mix
 	// These are for an hour of the real cluster, with an entry for each run or each period of a trace.
 	revenues, penalties []float64
+	evictions           []float64 // likewise, with an entry for each run
 
 	records                     []terms.Record
 	requests, rejected, waiting int64
@@ -77,6 +78,7 @@ func mean(series []float64) float64 { return stat.Mean(series, nil) }
 func (o *outcome) add(run *outcome) {
 	o.revenues, o.penalties = append(o.revenues, run.revenues...), append(o.penalties, run.penalties...)
 	o.requests, o.rejected, o.waiting = o.requests+run.requests, o.rejected+run.rejected, o.waiting+run.waiting
+	o.evictions = append(o.evictions, run.evictions...)
 	o.waitSeconds, o.hasQueue = o.waitSeconds+run.waitSeconds, run.hasQueue
 	for i, record := range run.records {
 		o.records[i].Merge(record)
@@ -123,6 +125,7 @@ func (p *planner) measure(ctx context.Context, fresh bool, trials ...trial) []*o
 		}
 		floats.Scale(p.market.scale, o.revenues)
 		floats.Scale(p.market.scale, o.penalties)
+		floats.Scale(p.market.scale, o.evictions)
 		for _, r := range terms.NewOutcome(promised, o.records, 0).Promises {
 			o.breach += Breach(r)
 		}
@@ -136,7 +139,7 @@ func (p *planner) describe(ctx context.Context, t trial) Plan {
 	counts := m.realCounts(t.mix)
 	plan := Plan{
 		Nodes: counts.nodes(), AdmitsAll: slices.Contains([]*course{baseline, termsAlone}, t.course),
-		Revenue: p.demand.estimate(o.revenues, 1), Penalties: mean(o.penalties),
+		Revenue: p.demand.estimate(o.revenues, 1), Penalties: mean(o.penalties), Evicted: mean(o.evictions),
 		RejectedShare: float64(o.rejected) / float64(max(o.requests, 1)),
 		KeepsPromises: o.breach == 0, Promises: append([]terms.Result{}, terms.NewOutcome(m.terms.Promises, o.records, 0).Promises...),
 	}

@@ -67,6 +67,7 @@ type Plan struct {
 	Profit *Estimate `json:"profit_per_hour"`
 
 	RejectedShare float64 `json:"rejected_share"`
+	Evicted       float64 `json:"evicted_per_hour"`
 	// MeanWaitSeconds is of those that started, and LeftWaitingShare of all. They are nil where none has patience.
 	MeanWaitSeconds  *float64       `json:"mean_wait_seconds,omitempty"`
 	LeftWaitingShare *float64       `json:"left_waiting_share,omitempty"`

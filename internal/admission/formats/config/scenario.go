@@ -39,7 +39,7 @@ func readScenario(file string, data []byte) (*workload.Scenario, error) {
 		return nil, err
 	}
 	d := &document{file: file}
-	fields := d.fields(root, poolExample, append([]string{"nodes", "types", "customers", "headroom_nodes", "offers"}, siteKeys...)...)
+	fields := d.fields(root, poolExample, slices.Concat([]string{"nodes", "types", "customers", "headroom_nodes", "offers"}, siteKeys, evictionKeys)...)
 	scenario := &workload.Scenario{Cluster: d.readPools(fields["nodes"])}
 	if d.err != nil {
 		return nil, d.err
@@ -57,6 +57,7 @@ func (d *document) readTermsAndTypes(fields map[string]entry, scenario *workload
 	terms := &scenario.Terms
 	terms.Penalties, terms.Priorities = map[workload.Party]float64{}, map[workload.Party]float64{}
 	terms.HeadroomNodes = d.readHeadroom(fields["headroom_nodes"], scenario.Cluster.Nodes())
+	d.readEvictionTerms(fields, workload.Everyone, &terms.Eviction)
 	d.readCustomers(fields["customers"], terms)
 	items := d.list(fields["types"], typeExample)
 	if len(items) > maxTypes {

@@ -16,11 +16,10 @@ import (
 const (
 	maxCustomers    = 10_000
 	customerExample = "customers: [{name: acme, max_rejected_share: 1%}]"
-	promiseExample  = "max_rejected_share: {day: 20%, year: 5%}"
 )
 
 // termKeys are those that a type and a customer have alike.
-var termKeys = []string{"max_rejected_share", "rejection_penalty", "priority"}
+var termKeys = append([]string{"max_rejected_share", "rejection_penalty", "priority"}, evictionKeys...)
 
 var customerKeys = slices.Concat([]string{"name"}, termKeys, ruleKeys, treeKeys)
 
@@ -56,18 +55,25 @@ func (d *document) readTerms(fields map[string]entry, party workload.Party, term
 			d.fail(e.line, party.String()+" has both a price and a priority, which stands in for one", "keep one of the two")
 		}
 	}
+	d.readShares(fields["max_rejected_share"], func(share float64, window workload.Window) {
+		terms.Promises = append(terms.Promises, workload.Promise{Party: party, MaxRejectedShare: share, Window: window})
+	})
+	d.readEvictionTerms(fields, party, &terms.Eviction)
+}
+
+// readShares reads one share for the long run, or one for each of some windows. A share of all promises nothing.
+func (d *document) readShares(e entry, add func(share float64, window workload.Window)) {
 	promise := func(e entry, window workload.Window) {
 		if share := d.share(e); share < 1 {
-			terms.Promises = append(terms.Promises, workload.Promise{Party: party, MaxRejectedShare: share, Window: window})
+			add(share, window)
 		}
 	}
-	e := fields["max_rejected_share"]
 	if !e.given() || e.value.Kind != yaml.MappingNode {
 		promise(e, workload.LongRun)
 		return
 	}
 	windows := []string{string(workload.PerDay), string(workload.PerWeek), string(workload.PerMonth), string(workload.PerYear), string(workload.LongRun)}
-	shares := d.fields(e, promiseExample, windows...)
+	shares := d.fields(e, e.key+": {day: 20%, year: 5%}", windows...)
 	for _, window := range windows {
 		promise(shares[window], workload.Window(window))
 	}

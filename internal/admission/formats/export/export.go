@@ -8,6 +8,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/fault"
 )
@@ -26,6 +27,8 @@ type Rule struct {
 	LifetimeHours map[string]float64 `json:"lifetime_hours,omitempty"`
 	// StayExponent is for the variable declared_power.
 	StayExponent float64 `json:"stay_exponent,omitempty"`
+	// Evicts is true of a policy that was trained where requests evict.
+	Evicts bool `json:"evicts,omitempty"`
 	// Terms are those that the policy was trained under. The expression does not keep them.
 	Terms *policyfile.Terms `json:"trained_under,omitempty"`
 }
@@ -41,11 +44,12 @@ func CEL(f *policyfile.File) (*Rule, error) {
 	case *policy.Tree:
 		w.Expression = w.tree(rule)
 	case *policy.Reserve:
-		w.Expression = w.reserve(rule)
+		w.Expression, w.Evicts = w.reserve(rule), rule.Eviction != nil
 	default:
 		return nil, fault.At(f.Name, 0, "holds a policy of the kind "+f.Kind()+", which cannot be written as an expression",
 			"train one with --method threshold or --method tree")
 	}
+	w.Evicts = w.Evicts || workload.Evicts(f.Scenario.Types)
 	w.Placement = f.Rule.New().Needs().Placement
 	return &w.Rule, nil
 }
@@ -55,6 +59,9 @@ func (r *Rule) Text() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "// An usher policy of the kind %s: true admits a request that fits, and false refuses it.\n", r.Kind)
 	fmt.Fprintf(&text, "// It was trained under %s placement.\n", r.Placement)
+	if r.Evicts {
+		text.WriteString("// It was trained where requests evict. The expression does not say whether one without room should evict, or whom.\n")
+	}
 	if r.Terms != nil {
 		text.WriteString("// It was trained under promises, penalties or headroom, which this expression does not enforce.\n")
 	}

@@ -46,7 +46,7 @@ func must[T any](value T, err error) T {
 func compile(t *testing.T, rule *export.Rule) cel.Program {
 	t.Helper()
 	types := map[string]*cel.Type{
-		"string": cel.StringType, "double": cel.DoubleType,
+		"string": cel.StringType, "double": cel.DoubleType, "bool": cel.BoolType,
 		"list(double)": cel.ListType(cel.DoubleType), "map(string, double)": cel.MapType(cel.StringType, cel.DoubleType),
 	}
 	var declarations []cel.EnvOption
@@ -64,11 +64,12 @@ func compile(t *testing.T, rule *export.Rule) cel.Program {
 // A witness is a policy that notes the seats it was last asked about, which no event shows for a refusal.
 type witness struct {
 	policy.Policy
-	seats []place.Seat
+	seats  []place.Seat
+	evicts bool
 }
 
 func (w *witness) Admit(s *policy.State, r *cluster.Request, seats []place.Seat) bool {
-	w.seats = append(w.seats[:0], seats...)
+	w.seats, w.evicts = append(w.seats[:0], seats...), len(s.Victims) > 0
 	return w.Policy.Admit(s, r, seats)
 }
 
@@ -113,6 +114,10 @@ func agree(t *testing.T, s *workload.Scenario, rule policy.Rule, states int) {
 		r.PricePerHour *= []float64{1, 1, 1, 1.01, 0.5, 2.5}[a.Lifetime%6]
 		d := run.Try(a.At, &r)
 		if d.Verdict != cluster.Admitted && d.Verdict != cluster.Refused {
+			continue
+		}
+		if judge.evicts {
+			run.Arrive(a.At, &r, replay.Job{Lifetime: a.Lifetime}, false) // the expression is only for those that fit
 			continue
 		}
 		running = running[:0]
@@ -175,6 +180,17 @@ func TestCELAgreesWithUsherOn100000StatesOfEachKind(t *testing.T) {
 			agree(t, s, rule, 100_000)
 		})
 	}
+}
+
+func TestCELAgreesWhereRequestsAreEvictable(t *testing.T) {
+	s := must(config.Parse("cloud", []byte(cloud)))
+	s.Types[0].Request.Evictable, s.Types[2].Request.Evictable = true, true
+	agree(t, s, &policy.Reserve{
+		Prices: []float64{0.1, 0.003, 1}, StayHours: 1, MaxFreeShare: 0.45,
+		Tiers:    []policy.Tier{{Keep: policy.Keep{FreeShare: 0.41, LargeSlots: 1}}, {FromWorth: 2}},
+		Large:    &policy.LargeShape{Name: "large", Demand: s.Types[1].Request.Demand, PricePerHour: 3},
+		Eviction: &policy.Eviction{FreeShare: 0.1, SizeExponent: 1, UsualCost: 0.2, UsualWorth: 0.5, MeanHours: 1, StayHours: 1, OtherMeanHours: 1},
+	}, 10_000)
 }
 
 func TestCELAgreesWithTrainedPolicies(t *testing.T) {

@@ -77,6 +77,8 @@ func (h *host) value(name string, v export.Variable, r *cluster.Request) any {
 		return r.Type.Text
 	case "price_per_hour":
 		return r.PricePerHour
+	case "evictable":
+		return r.Evictable
 	case "copies":
 		return float64(r.Count)
 	case "declared_power":
@@ -125,6 +127,14 @@ func (h *host) entry(name, key string, r *cluster.Request) (sum float64) {
 				sum++
 			}
 		}
+	case "evictable_held":
+		var held cluster.Amount
+		for _, other := range h.running {
+			if other.Request.Evictable {
+				held += other.Request.Demand[j] * cluster.Amount(len(other.Seats))
+			}
+		}
+		return held.Float()
 	case "booked":
 		for _, other := range h.running {
 			sum += float64(len(other.Seats)) * other.Request.Demand[j].Float() * h.rule.LifetimeHours[other.Request.Type.Text]

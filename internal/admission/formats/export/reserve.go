@@ -14,19 +14,24 @@ import (
 // that, and the room that it would leave is held against the result.
 func (w *writer) reserve(p *policy.Reserve) string {
 	bindings := slices.Concat(w.worth(p), w.level(p), w.factor(p))
-	bindings = append(bindings, binding{"share", fmt.Sprintf("level.free_share * factor < %[1]s ? level.free_share * factor : %[1]s", number(p.MaxFreeShare))})
+	share, keptSlots := "level.free_share * factor", "level.large_slots * factor"
+	if p.Eviction != nil {
+		bindings = append(bindings, w.evictableShare(p)...)
+		share = fmt.Sprintf("(%s ? own_share : %s)", w.read(evictable), share)
+		keptSlots = fmt.Sprintf("(%s ? %s : %s)", w.read(evictable), number(p.Tiers[0].Keep.LargeSlots), keptSlots)
+	}
+	bindings = append(bindings, binding{"share", fmt.Sprintf("%[2]s < %[1]s ? %[2]s : %[1]s", number(p.MaxFreeShare), share)})
 	var conditions []string
 	for _, resource := range w.resources {
-		// usher compares in its own small unit, and a tie must round the same way here.
-		conditions = append(conditions, fmt.Sprintf("(%s == 0.0 || %s * %[4]s >= share * (%[3]s * %[4]s))",
-			w.readKey(demand, resource), w.readKey(free.after(), resource), w.readKey(capacity, resource), number(float64(cluster.Unit))))
+		conditions = append(conditions, fmt.Sprintf("(%s == 0.0 || %s >= share * (%s * %s))",
+			w.readKey(demand, resource), w.leftFree(p, resource), w.readKey(capacity, resource), number(float64(cluster.Unit))))
 	}
 	if p.Large != nil {
 		w.noteShape(p.Large.Name, p.Large.Demand)
 		// The slots to keep are rounded to the nearest, and those left are a whole number.
-		conditions = append(conditions, fmt.Sprintf("(%s * %s >= %s || %s == %s ||\n  %[4]s + 1.0 > level.large_slots * factor + 0.5 || 1.0 - %[6]s > %[7]s)",
+		conditions = append(conditions, fmt.Sprintf("(%s * %s >= %s || %s == %s ||\n  %[4]s + 1.0 > %[8]s + 0.5 || 1.0 - %[6]s > %[7]s)",
 			w.read(pricePerHour), w.read(copies), number(p.Large.PricePerHour),
-			w.readKey(slots.after(), p.Large.Name), w.readKey(slots, p.Large.Name), w.read(fullness), number(p.MaxFreeShare)))
+			w.readKey(slots.after(), p.Large.Name), w.readKey(slots, p.Large.Name), w.read(fullness), number(p.MaxFreeShare), keptSlots))
 	}
 	return let(bindings, allOf(conditions))
 }

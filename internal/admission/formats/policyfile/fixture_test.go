@@ -62,7 +62,7 @@ func measured(t *testing.T, s *workload.Scenario, rule policy.Rule) *Measured {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &Measured{c.Policies[1].Revenue, c.Policies[0].Revenue, c.Policies[1].OverFirst, c.UpperBound}
+	return &Measured{Revenue: c.Policies[1].Revenue, AdmitAll: c.Policies[0].Revenue, OverAdmitAll: c.Policies[1].OverFirst, UpperBound: c.UpperBound}
 }
 
 // A file of version 1 must always open, and earn what it earned when it was written.

@@ -63,6 +63,7 @@ func (c *changes) noteRequest(known map[string]*workload.Type, r *cluster.Reques
 	if was != nil {
 		c.note(!sameShape(was, r), "demands")
 		c.note(differ(was.Request.PricePerHour, r.PricePerHour), "prices")
+		c.note(was.Request.Evictable != r.Evictable, "evictable types")
 	}
 	return was
 }
@@ -73,7 +74,9 @@ func (c *changes) notices(name, detail string) []string {
 	}
 	slices.Sort(*c)
 	effect := "; it runs unchanged."
-	if slices.ContainsFunc(*c, func(what string) bool { return what == promises || what == headroom || what == penalties }) {
+	if slices.ContainsFunc(*c, func(what string) bool {
+		return what == promises || what == headroom || what == penalties || what == eviction
+	}) {
 		effect = "; it is held to the terms given here."
 	}
 	return []string{name + " was trained for other " + strings.Join(*c, ", ") + detail + effect}

@@ -14,7 +14,7 @@ import (
 
 const (
 	format = "usher-policy"
-	// version is the newest of the format. Version 2 adds a type's spread.
+	// version is the newest of the format. Version 2 adds eviction, and a type's spread.
 	version = 2
 	// maxBytes bounds a file, which the tables of the exact methods can make large.
 	maxBytes = 128 << 20
@@ -59,6 +59,9 @@ type Measured struct {
 	AdmitAll     numeric.Interval `json:"admit_all_revenue_per_node_hour"`
 	OverAdmitAll numeric.Interval `json:"over_admit_all"`
 	UpperBound   float64          `json:"upper_bound"`
+	// These are requests evicted per node-hour.
+	Evicted         float64 `json:"evicted,omitempty"`
+	AdmitAllEvicted float64 `json:"admit_all_evicted,omitempty"`
 }
 
 // stored is a File as it is written.
@@ -89,10 +92,13 @@ func (f *File) Kind() string { return policy.KindOf(f.Rule).Name }
 
 // oldestVersion returns the first version that can hold f, so that older releases open all that they can run.
 func (f *File) oldestVersion() int {
-	if slices.ContainsFunc(f.Scenario.Types, func(t workload.Type) bool { return t.Request.Spread != "" }) {
+	if slices.ContainsFunc(f.Scenario.Types, func(t workload.Type) bool { return t.Request.Spread != "" || t.Request.Evictable }) {
 		return 2
 	}
 	if slices.ContainsFunc(f.Scenario.Cluster.Pools, func(p cluster.Pool) bool { return p.Physical != nil }) {
+		return 2
+	}
+	if reserve, is := f.Rule.(*policy.Reserve); is && reserve.Eviction != nil || f.Terms != nil && f.Terms.Eviction != nil {
 		return 2
 	}
 	return 1

@@ -36,6 +36,7 @@ type storedType struct {
 	Count           int                   `json:"count"`
 	Selector        string                `json:"selector,omitempty"`
 	Spread          string                `json:"spread,omitempty"`
+	Evictable       bool                  `json:"evictable,omitempty"`
 	PricePerHour    float64               `json:"price_per_hour"`
 	ArrivalsPerHour float64               `json:"arrivals_per_hour,omitempty"`
 	MeanHours       float64               `json:"mean_lifetime_hours,omitempty"`
@@ -60,7 +61,7 @@ func store(s *workload.Scenario) storedScenario {
 			Name: t.Name(), Demand: r.Demand, Count: r.Count, Selector: r.Selector.String(), Spread: r.Spread, PricePerHour: r.PricePerHour,
 			ArrivalsPerHour: t.ArrivalsPerHour, MeanHours: t.Lifetime.Mean.Hours(),
 			Distribution: t.Lifetime.Distribution, Variation: t.Lifetime.Variation, Shape: t.Lifetime.Shape, Overstatement: t.Overstatement,
-			MeanBatch: t.MeanBatch, ByHour: t.ByHour, ByWeekday: t.ByWeekday,
+			MeanBatch: t.MeanBatch, ByHour: t.ByHour, ByWeekday: t.ByWeekday, Evictable: r.Evictable,
 		})
 	}
 	return out
@@ -100,7 +101,9 @@ func (s *storedScenario) restore() (*workload.Scenario, error) {
 			return nil, fmt.Errorf("type %s: %w", spelling.Quote(t.Name), err)
 		}
 		scenario.Types = append(scenario.Types, workload.Type{
-			Request:         cluster.Request{Type: name, Demand: t.Demand, PricePerHour: t.PricePerHour, Count: t.Count, Selector: selector, Spread: t.Spread},
+			Request: cluster.Request{
+				Type: name, Demand: t.Demand, PricePerHour: t.PricePerHour, Count: t.Count, Selector: selector, Spread: t.Spread, Evictable: t.Evictable,
+			},
 			Lifetime:        workload.Lifetime{Distribution: t.Distribution, Mean: cluster.FromHours(t.MeanHours), Variation: t.Variation, Shape: t.Shape},
 			ArrivalsPerHour: t.ArrivalsPerHour, Overstatement: t.Overstatement, Priced: true,
 			MeanBatch: t.MeanBatch, ByHour: t.ByHour, ByWeekday: t.ByWeekday,

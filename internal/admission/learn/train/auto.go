@@ -37,7 +37,8 @@ func trainAuto(ctx context.Context, s *workload.Scenario, o setup.Options) (poli
 func solvable(s *workload.Scenario, o setup.Options) bool {
 	const quickStates = 50_000
 	_, err := mdp.Count(s, o.Placement, quickStates)
-	return err == nil && workload.Steady(s.Types) && !s.Terms.Bind() && !workload.Declares(s.Types) && !slices.ContainsFunc(s.Types, func(t workload.Type) bool {
+	return err == nil && workload.Steady(s.Types) && !s.Terms.Bind() && !workload.Evicts(s.Types) &&
+		!workload.Declares(s.Types) && !slices.ContainsFunc(s.Types, func(t workload.Type) bool {
 		return t.ArrivalsPerHour > 0 && t.Lifetime.Distribution != workload.Exponential
 	})
 }

@@ -20,5 +20,9 @@ func Notices(method string, s *workload.Scenario) []string {
 	if sim.HasPatience(s.Types) {
 		notices = append(notices, "method "+Methods[i].Name+" learns on a model in which nobody waits; it is measured with the queue.")
 	}
+	if workload.Evicts(s.Types) {
+		notices = append(notices, "method "+Methods[i].Name+" learns on a model in which nobody is evicted; "+
+			"it is measured with evictions, but only auto and threshold train on them.")
+	}
 	return notices
 }

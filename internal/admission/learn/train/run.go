@@ -71,6 +71,9 @@ func Run(ctx context.Context, s *workload.Scenario, job Job) (*Result, error) {
 	if options.Progress == nil {
 		options.Progress = func(float64) {}
 	}
+	if method.AssumesSteady {
+		s = withoutEviction(s)
+	}
 	rule, err := method.Train(ctx, terms.MarkedUp(s), options)
 	if err != nil {
 		return nil, err
@@ -79,6 +82,16 @@ func Run(ctx context.Context, s *workload.Scenario, job Job) (*Result, error) {
 		job.Budget = 0 // the method simulates nothing
 	}
 	return &Result{Job: job, Rule: rule, CutShort: ctx.Err() != nil}, nil
+}
+
+// withoutEviction returns s for a method whose model has no evictions.
+func withoutEviction(s *workload.Scenario) *workload.Scenario {
+	firm := *s
+	firm.Types = slices.Clone(s.Types)
+	for i := range firm.Types {
+		firm.Types[i].Request.Evictable = false
+	}
+	return &firm
 }
 
 // settle checks the job against its method, and fills in what was left out.

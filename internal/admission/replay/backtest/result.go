@@ -106,6 +106,9 @@ func (t *Tally) ShareRejected() float64 {
 	return ratio(float64(t.Rejected()), float64(t.Admitted+t.Rejected()))
 }
 
+// ShareEvicted returns Evicted as a share of the evictable requests that were admitted.
+func (t *Tally) ShareEvicted() float64 { return ratio(float64(t.Evicted), float64(t.Evictable)) }
+
 // Add counts other's requests in.
 func (t *Tally) Add(other Tally) {
 	t.Revenue += other.Revenue
