@@ -36,6 +36,7 @@ func classesOfTrace(trace *workload.Trace, load float64) []class {
 	type key struct {
 		kind, customer *cluster.Name
 		size, price    float64
+		evictable      bool
 	}
 	var classes []class
 	classOf, firstOfType := map[key]int{}, map[*cluster.Name]int{}
@@ -47,7 +48,7 @@ func classesOfTrace(trace *workload.Trace, load float64) []class {
 		for _, amount := range r.Demand {
 			size += amount.Float() * float64(r.Count)
 		}
-		k := key{r.Type, r.Customer, math.Round(2 * math.Log2(size)), math.Round(2 * math.Log2(r.RevenuePerHour()))}
+		k := key{r.Type, r.Customer, math.Round(2 * math.Log2(size)), math.Round(2 * math.Log2(r.RevenuePerHour())), r.Evictable}
 		at, known := classOf[k]
 		if !known && len(classes) == maxClasses {
 			at = firstOfType[r.Type]

@@ -108,6 +108,14 @@ func (m *market) check() error {
 	return m.checkPromises()
 }
 
+// sparesEvictions reports whether auto sets the price of an eviction itself. It may then give up a little revenue
+// to evict less, so revenue alone must not choose between it and admit-all.
+func (m *market) sparesEvictions() bool {
+	return len(m.terms.Eviction.Penalties) == 0 &&
+		slices.ContainsFunc(m.classes, func(c class) bool { return c.request.Evictable }) &&
+		slices.ContainsFunc(m.classes, func(c class) bool { return !c.request.Evictable })
+}
+
 // cost returns what the real nodes that x stands for cost an hour.
 func (m *market) cost(x mix) float64 {
 	cost := 0.0

@@ -53,6 +53,8 @@ func (p *planner) usherOn(ctx context.Context, mixes ...mix) []trial {
 		}
 		if table := p.solved(ctx, x); table != nil {
 			pairs = append(pairs, trial{x, table}, trial{x, table})
+		} else if p.market.sparesEvictions() {
+			pairs = append(pairs, trial{x, nearest.course}, trial{x, nearest.course})
 		} else {
 			pairs = append(pairs, trial{x, plain}, trial{x, nearest.course})
 		}
@@ -75,6 +77,9 @@ func (p *planner) plainCourse() *course {
 // confirmed returns t, unless on fresh runs both admit-all and termsAlone, on the mix x,
 // do better than it. A short search can favour a rule that was only lucky.
 func (p *planner) confirmed(ctx context.Context, t trial, worth func(*outcome) []float64, x mix) trial {
+	if p.market.sparesEvictions() {
+		return t
+	}
 	if plain := (trial{x, p.plainCourse()}); p.beats(ctx, trial{x, baseline}, t, worth) && p.beats(ctx, plain, t, worth) {
 		return plain
 	}
