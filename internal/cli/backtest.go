@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/usher/usher/internal/admission/formats/scontrol"
 	"github.com/usher/usher/internal/admission/report"
 	"github.com/usher/usher/internal/admission/study"
 	"github.com/usher/usher/internal/fault"
@@ -15,8 +16,10 @@ type backtestFlags struct {
 	policyFlags
 	historyFlags
 	reportFlags
-	backtest  study.Backtest
-	decisions string
+	backtest    study.Backtest
+	decisions   string
+	slurmConfig []string
+	sshare      string
 }
 
 func newBacktestCommand() *cobra.Command {
@@ -28,20 +31,26 @@ func newBacktestCommand() *cobra.Command {
 earned, whom it would have refused and why, and how sure that is.
 
 Where jobs queue instead, as under Slurm, add --patience forever --objective slowdown. That needs
-no prices, and shows whose waits would be shorter or longer than under EASY backfilling.
+no prices, and shows whose waits would be shorter or longer than under EASY backfilling or, with
+--slurm-config, under a model of the site's own scheduler.
 
 TRACE is a CSV or .xlsx, the output of sacct or kubectl get pods -o json, or a PBS or Standard Workload
 Format log; "-" for standard input; or "example" for a generated VM cloud.`,
 		Example: `  usher backtest example
   usher backtest jobs.csv.gz --cluster cluster.yaml --report report.html
   usher backtest jobs.csv.gz --cluster cluster.yaml --nodes 60 --explain job-1234
-  usher backtest sacct.txt --cluster nodes.txt --patience forever --objective slowdown`,
+  usher backtest sacct.txt --cluster nodes.txt --patience forever --objective slowdown
+  usher backtest sacct.txt --cluster nodes.txt --patience forever --objective slowdown --slurm-config config.txt --sshare shares.txt`,
 		Args: oneArgument("trace", "example"),
 		RunE: func(cmd *cobra.Command, args []string) error { return deliver(cmd, &f.reportFlags, args[0], f.run) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.cluster, "cluster", "", "the cluster's `FILE`: YAML, or the output of scontrol show nodes or kubectl get nodes -o json")
 	flags.StringVar(&f.decisions, "decisions", "", "write every decision to this CSV `FILE`")
+	flags.BoolVar(&f.backtest.Estimates, "estimates", false, "tell each request when it will start, add that to the decisions, and report how good it was")
+	flags.StringArrayVar(&f.slurmConfig, "slurm-config", nil,
+		"compare with the site's own Slurm: a `FILE` from scontrol show config, scontrol show partition or sacctmgr -P show qos (repeatable)")
+	flags.StringVar(&f.sshare, "sshare", "", "the accounts and their shares: a `FILE` from sshare -a -P")
 	flags.StringArrayVar(&f.backtest.Explain, "explain", nil, "say why the request with this `ID` was admitted or rejected (repeatable)")
 	flags.StringVar(&f.events, "events", "", "a YAML `FILE` of known events, for auto to prepare for")
 	durationFlag(flags, &f.backtest.TrainingDelay, "training-delay", time.Minute, "the `DURATION` of trace time that each of auto's trainings takes")
@@ -79,7 +88,7 @@ func (f *backtestFlags) read(cmd *cobra.Command, tracePath string) error {
 	if err := cmp.Or(f.parse(cmd), b.CheckPlacement(f.policy), checkLimits(cmd, []limit{scale})); err != nil {
 		return err
 	}
-	scenario, events, err := f.readSetting(cmd, tracePath)
+	scenario, events, err := f.readSetting(cmd, tracePath, append(f.slurmConfig, f.sshare)...)
 	if err != nil {
 		return err
 	}
@@ -95,6 +104,11 @@ func (f *backtestFlags) read(cmd *cobra.Command, tracePath string) error {
 	}
 	if !b.Policy.Learns && (f.events != "" || cmd.Flags().Changed("training-delay")) {
 		return fault.Usage("--events and --training-delay steer auto's retraining, and this policy is fixed", "leave them out, or use --policy auto")
+	}
+	if f.slurmConfig != nil || f.sshare != "" {
+		if b.Slurm, err = scontrol.Load(f.slurmConfig, f.sshare); err != nil {
+			return err
+		}
 	}
 	if b.Trace, err = f.readTrace(cmd, tracePath, b.Policy.Scenario); err != nil {
 		return err

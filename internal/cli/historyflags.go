@@ -24,9 +24,9 @@ func isExample(tracePath string) bool {
 	return tracePath == example.Name && (err != nil || info.IsDir())
 }
 
-// readSetting reads the cluster, which is nil if there is none, and the events.
-func (f *historyFlags) readSetting(cmd *cobra.Command, tracePath string) (scenario *workload.Scenario, events []workload.Event, err error) {
-	if len(slices.DeleteFunc([]string{tracePath, f.cluster, f.events}, func(path string) bool { return path != "-" })) > 1 {
+// readSetting reads the cluster, which is nil if there is none, and the events. The others are files that the caller will read.
+func (f *historyFlags) readSetting(cmd *cobra.Command, tracePath string, others ...string) (scenario *workload.Scenario, events []workload.Event, err error) {
+	if len(slices.DeleteFunc(append([]string{tracePath, f.cluster, f.events}, others...), func(path string) bool { return path != "-" })) > 1 {
 		return nil, nil, fault.Usage("only one file can come from standard input", "save the others to files")
 	}
 	if f.cluster != "" {

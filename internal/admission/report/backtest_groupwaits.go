@@ -17,7 +17,7 @@ type waitColumn struct {
 
 func (w *backtestWaits) groupColumns() (columns []waitColumn) {
 	add := func(group string, cell func(account.Summary) string) {
-		for i := range beside(w.Result, 0, 1) {
+		for i := 0; i == 0 || i == 1 && w.hasBase(); i++ {
 			columns = append(columns, waitColumn{page.Column{Group: group, Title: w.names[i]}, w.waits[i], cell})
 		}
 	}
@@ -45,7 +45,7 @@ func (w *backtestWaits) byGroup(title string, groups []backtest.Group, maxRows i
 	for _, column := range columns {
 		table.Columns = append(table.Columns, column.Column)
 	}
-	if group := "Change in the mean"; !w.IsBaseline {
+	if group := "Change in the mean"; w.hasBase() {
 		table.Columns = append(table.Columns, page.Column{Group: group}, page.Column{Group: group, Title: "95% interval"}, page.Column{Group: group, IsText: true})
 	}
 	var listed []*backtest.Group
@@ -65,7 +65,7 @@ func (w *backtestWaits) byGroup(title string, groups []backtest.Group, maxRows i
 			}
 			row = append(row, cell)
 		}
-		if !w.IsBaseline {
+		if w.hasBase() {
 			row = append(row, changeCells(group.WaitChangeSec)...)
 		}
 		table.Rows = append(table.Rows, row)

@@ -48,6 +48,10 @@ func (b Backtest) figures() []page.Figure {
 			figure("Mean wait", formatWait(b.Waits.MeanSec), formatWait(b.AdmitAll.Waits.MeanSec)),
 			figure("Mean bounded slowdown", formatSlowdown(b.Waits.MeanSlowdown), formatSlowdown(b.AdmitAll.Waits.MeanSlowdown)),
 		}
+		if site := b.Site; site != nil && !b.IsSite {
+			figures[0].Detail = siteName + ": " + formatWait(site.Waits.MeanSec)
+			figures[1].Detail = siteName + ": " + formatSlowdown(site.Waits.MeanSlowdown)
+		}
 	}
 	if !isOnlyOfWaits(b.Result) {
 		figures = append(figures,

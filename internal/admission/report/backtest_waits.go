@@ -32,8 +32,15 @@ func waitsOfBacktest(r *backtest.Result) *backtestWaits {
 		return nil
 	}
 	w := &backtestWaits{Result: r}
-	if w.add(r.Policy, r.Waits); !r.IsBaseline {
+	w.add(r.Policy, r.Waits)
+	if r.Site != nil && !r.IsSite {
+		w.add(siteName, r.Site.Waits)
+	}
+	if !r.IsBaseline {
 		w.add(waitingName(r.Discipline), r.AdmitAll.Waits)
+	}
+	if name := w.bestRivalRow(); name != "" {
+		w.add(name, r.Rivals[0].Waits)
 	}
 	if r.FCFSWaits != nil {
 		w.add(queue.FCFS.String(), r.FCFSWaits)
@@ -62,13 +69,18 @@ func isOnlyOfWaits(r *backtest.Result) bool {
 func (w *backtestWaits) anyDropped() bool { return w.Waits.Dropped+w.AdmitAll.Waits.Dropped > 0 }
 
 func (w *backtestWaits) headline() string {
-	if w.IsBaseline {
-		return (&waitTables{w.names[:1], w.waits[:1]}).slowdownAnswer()
+	base, title := w.base()
+	if !w.hasBase() {
+		return (&waitTables{w.names[:1], w.waits[:1]}).slowdownAnswer(title)
 	}
-	switch answer, change := w.slowdownAnswer(), w.SlowdownChangeShare; {
+	switch answer, change := w.slowdownAnswer(title), w.SlowdownChangeShare; {
 	case w.anyDropped(): // the two means are of different requests, so the interval is not of their ratio
-		return fmt.Sprintf("%s, among those that started; it drops %s, against %s", answer, formatCount(int(w.Waits.Dropped)), formatCount(int(w.AdmitAll.Waits.Dropped)))
-	case change == nil || w.Waits.MeanSlowdown == w.AdmitAll.Waits.MeanSlowdown:
+		return fmt.Sprintf("%s, among those that started; it drops %s, against %s", answer, formatCount(int(w.Waits.Dropped)), formatCount(int(base.Dropped)))
+	case w.Site != nil && w.gainIsWithinGap():
+		return w.noGainHeadline()
+	case w.gainIsWithinGap():
+		return answer + ", but that replay is further than this from the recorded waits, so it shows no gain for the site"
+	case change == nil || w.Waits.MeanSlowdown == base.MeanSlowdown:
 		return answer
 	case change.Low == nil:
 		return answer + " (too few spells of waiting for an interval)"
@@ -88,22 +100,18 @@ func (w *backtestWaits) notes() (notes []string) {
 		if change.Low != nil {
 			interval = " (95%: " + formatChangeInterval(change) + ")"
 		}
-		notes = append(notes, fmt.Sprintf("The mean wait changes by %s%s, from %s.", formatWaitChange(change.Mean), interval, formatWait(w.AdmitAll.Waits.MeanSec)))
+		base, _ := w.base()
+		doubt := ""
+		if w.waitGainIsWithinGap() {
+			doubt = " That is less than the replay is off the recorded waits, so it cannot be relied on."
+		}
+		notes = append(notes, fmt.Sprintf("The mean wait changes by %s%s, from %s.%s", formatWaitChange(change.Mean), interval, formatWait(base.MeanSec), doubt))
 		if len(w.Customers) > 1 {
 			notes = append(notes, w.whoWaitsLonger())
 		}
 	}
-	const unlike, noticeableSec = 2, 60
-	if recorded, replayed := w.RecordedWaits, w.AdmitAll.Waits.MeanSec; recorded != nil && !w.anyDropped() &&
-		max(recorded.MeanSec, replayed) > unlike*min(recorded.MeanSec, replayed)+noticeableSec {
-		cause := "more than a lack of room held requests back, or the cluster file has more than they could use"
-		if replayed > recorded.MeanSec {
-			cause = "the cluster file may have less room than there was"
-		}
-		notes = append(notes, fmt.Sprintf("The history's own mean wait is %s, against %s under EASY backfilling here: %s.",
-			formatWait(recorded.MeanSec), formatWait(replayed), cause))
-	}
-	return notes
+	notes = slices.Concat(notes, []string{w.rivalNote()}, w.fidelityNotes(), []string{w.estimatesNote()})
+	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 }
 
 func (w *backtestWaits) whoWaitsLonger() string {
@@ -153,10 +161,13 @@ func formatChangeInterval(change *backtest.Change) string {
 
 func (w *backtestWaits) meanings() []string {
 	meanings := []string{slowdownMeaning, waitingBaseline}
+	if w.Site != nil && !w.IsSite {
+		meanings = append(meanings, siteMeaning)
+	}
 	if w.RecordedWaits != nil {
 		meanings = append(meanings, recordedMeaning)
 	}
-	if !w.IsBaseline && w.Waits.Started != int64(w.Requests-w.TooLarge) {
+	if w.hasBase() && w.Waits.Started != int64(w.Requests-w.TooLarge) {
 		meanings = append(meanings, changeMeaning)
 	}
 	return meanings
@@ -166,6 +177,7 @@ func (w *backtestWaits) meanings() []string {
 func (w *backtestWaits) tables(maxRows int) []page.Table {
 	return slices.DeleteFunc([]page.Table{
 		w.overall(),
+		w.estimatesTable(),
 		w.byGroup("Customer", w.Customers, maxRows, func(b *account.Breakdown) []account.NamedWaits { return b.Customers }),
 		w.byGroup("Type", w.Types, maxRows, func(b *account.Breakdown) []account.NamedWaits { return b.Types }),
 	}, isEmpty)

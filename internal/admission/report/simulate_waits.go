@@ -47,7 +47,7 @@ func (s Simulation) waits() *waitTables {
 // lead is the answer, after that on slowdown where that is the aim.
 func (s Simulation) lead() string {
 	if waits := s.waits(); waits != nil && s.chosen().Discipline == queue.Slowdown {
-		return waits.slowdownAnswer() + ".\n" + s.answer()
+		return waits.slowdownAnswer(easyTitle) + ".\n" + s.answer()
 	}
 	return s.answer()
 }

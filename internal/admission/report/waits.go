@@ -116,19 +116,19 @@ func tableBlocks(tables []page.Table, notes []string) (blocks []string) {
 }
 
 // slowdownAnswer reads "auto has a mean bounded slowdown of 50.0, 44% below the 90.0 of EASY backfilling".
-func (t *waitTables) slowdownAnswer() string {
+func (t *waitTables) slowdownAnswer(secondTitle string) string {
 	own := t.waits[0].MeanSlowdown
 	answer := fmt.Sprintf("%s has a mean bounded slowdown of %s", t.names[0], formatSlowdown(own))
 	if len(t.waits) == 1 || t.waits[1].Started == 0 {
 		return answer
 	}
-	switch easy := t.waits[1].MeanSlowdown; {
-	case own < easy:
-		return answer + fmt.Sprintf(", %s%% below the %s of EASY backfilling", formatGain(1-own/easy), formatSlowdown(easy))
-	case own > easy:
-		return answer + fmt.Sprintf(", %s%% above the %s of EASY backfilling", formatGain(own/easy-1), formatSlowdown(easy))
+	switch second := t.waits[1].MeanSlowdown; {
+	case own < second:
+		return answer + fmt.Sprintf(", %s%% below the %s of %s", formatGain(1-own/second), formatSlowdown(second), secondTitle)
+	case own > second:
+		return answer + fmt.Sprintf(", %s%% above the %s of %s", formatGain(own/second-1), formatSlowdown(second), secondTitle)
 	default:
-		return answer + ", the same as EASY backfilling"
+		return answer + ", the same as " + secondTitle
 	}
 }
 

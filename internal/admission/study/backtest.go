@@ -8,12 +8,15 @@ import (
 
 	"github.com/usher/usher/internal/admission/choice"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/eventfile"
+	"github.com/usher/usher/internal/admission/formats/scontrol"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/admission/report"
+	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/progress"
 )
 
@@ -28,8 +31,15 @@ type Backtest struct {
 	Events        []workload.Event
 	TrainingDelay time.Duration
 
+	// Slurm is nil unless the site's settings are known.
+	Slurm *scontrol.Settings
+	// Estimates has each request told when it will start.
+	Estimates bool
+
 	Explain   []string  // the ids of the requests whose decisions to put into words
 	Decisions io.Writer // may be nil
+
+	site queue.Discipline // the site's own scheduler, where that is known
 }
 
 // Prepare adjusts the trace, checks that the policy fits it, and tells the user what may surprise them.
@@ -45,6 +55,12 @@ func (b *Backtest) Prepare(name string) error {
 		}
 		b.notify(file.TraceNotices(b.Trace, b.Policy.Scenario)...)
 	}
+	if !backtest.HasPatience(b.Trace) && (b.Estimates || b.Slurm != nil) {
+		return fault.Usage("--estimates, --slurm-config and --sshare are about a queue, and no request has patience", "add --patience forever --objective slowdown")
+	}
+	if b.Slurm != nil {
+		b.adoptSlurm()
+	}
 	b.noteIfNobodyWaits(backtest.HasPatience(b.Trace), name)
 	b.notify(EvictionNotices(b.Policy.Scenario, b.Trace)...)
 	b.notify(TermsWarnings(b.Policy.Scenario)...)
@@ -52,10 +68,37 @@ func (b *Backtest) Prepare(name string) error {
 	return nil
 }
 
+// adoptSlurm holds every policy to the site's shares and tiers, and makes fair-share the model of its scheduler.
+func (b *Backtest) adoptSlurm() {
+	scenario, spec := *b.Policy.Scenario, *b.Policy.Scenario.Cluster
+	spec.Site = b.Slurm.Site(&spec)
+	scenario.Cluster = &spec
+	b.Policy.Scenario = &scenario
+	b.Slurm.SetTiers(b.Trace)
+	if model := b.Slurm.Scheduler(); model != nil {
+		b.site = model
+		if _, asked := b.Policy.Discipline.(*queue.Slurm); asked {
+			b.Policy.Discipline = model
+		}
+	}
+	b.notify(b.Slurm.Notices(b.Trace)...)
+}
+
+// rivals adds fair share where there are shares to heed, and no scheduler of the site's own that heeds them.
+func (b *Backtest) rivals() []queue.Discipline {
+	site, fairShare := b.Policy.Scenario.Cluster.Site, queue.Named(queue.SlurmDefaults().String())
+	if b.site != nil || site == nil || !site.Shared || fairShare == nil {
+		return nil
+	}
+	return []queue.Discipline{fairShare}
+}
+
 // Run replays the trace, and then again under variants of the promises for what they cost.
 func (b *Backtest) Run(ctx context.Context, costing Costing) (report.Backtest, error) {
 	promised := b.Policy.Scenario.Terms
-	result, err := b.replay(ctx, "replaying", backtest.Options{Terms: promised, Explain: b.Explain, Decisions: b.Decisions})
+	result, err := b.replay(ctx, "replaying", backtest.Options{
+		Terms: promised, Explain: b.Explain, Decisions: b.Decisions, Site: b.site, Rivals: b.rivals(), Estimates: b.Estimates,
+	})
 	if err != nil || result.Requests == 0 || !b.wantsCosts(costing, &b.Policy) {
 		return report.Backtest{Result: result}, err
 	}

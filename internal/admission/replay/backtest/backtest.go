@@ -43,6 +43,11 @@ type Options struct {
 	Terms workload.Terms
 	Types []workload.Type
 	Plain bool
+	// Site is the site's own scheduler, where that is known. Rivals are further ones for an order that aims at waits.
+	Site   queue.Discipline
+	Rivals []queue.Discipline
+	// Estimates has each request told when it will start, and the result say how well.
+	Estimates bool
 
 	Seed      numeric.Seed       // of the bootstrap
 	Decisions io.Writer          // receives the decisions CSV, if set
@@ -72,26 +77,27 @@ func Run(ctx context.Context, trace *workload.Trace, spec *cluster.Spec, options
 	h := newHistory(trace, spec, &options)
 	chosen := h.newSide(learner, enforcement, options.Discipline)
 	chosen.progress, chosen.reasons = options.Progress, newReasons(trace, asked)
+	if options.Estimates && h.patient {
+		chosen.startEstimating()
+	}
 	if options.Decisions != nil {
-		chosen.log = newDecisionLog(options.Decisions, spec, h.patient, h.evictable)
+		chosen.log = newDecisionLog(options.Decisions, spec, h.patient, h.evictable, chosen.estimates)
 	}
 	sides := []*side{chosen}
 	if learner != (frozen{baseline}) || options.Terms.Bind() && !options.Plain || h.patient && options.Discipline != queue.EASY {
 		sides = append(sides, h.newSide(frozen{baseline}, terms.Observed, queue.EASY))
 	}
-	admitAll, withFCFS := sides[len(sides)-1], h.patient && options.Discipline == queue.Slowdown
-	if withFCFS {
-		sides = append(sides, h.newSide(frozen{baseline}, terms.Observed, queue.FCFS))
-	}
+	admitAll := sides[len(sides)-1]
+	others, toPlay := h.newRivals(chosen, &options)
+	sides = append(sides, toPlay...)
 	errs := make([]error, len(sides))
 	parallel.For(len(sides), func(i int) { errs[i] = sides[i].play(ctx) })
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
 	result := compare(chosen, admitAll, &options)
-	if withFCFS {
-		result.FCFSWaits = sides[len(sides)-1].breakdown()
-	}
+	result.compareRivals(chosen, admitAll, others, &options)
+	result.Estimates = chosen.scoreEstimates()
 	return result, nil
 }
 

@@ -29,9 +29,6 @@ func compare(chosen, admitAll *side, options *Options) *Result {
 	if chosen.patient {
 		result.countDoubtfulWaits(chosen, admitAll)
 	}
-	if chosen.patient && !result.IsBaseline {
-		result.compareWaits(chosen, admitAll, options.Seed)
-	}
 	return result
 }
 

@@ -14,11 +14,12 @@ import (
 	"github.com/usher/usher/internal/csvcell"
 )
 
-// A decisionLog writes the decisions CSV in replay order: id, node, start where requests wait,
+// A decisionLog writes the decisions CSV in replay order: id, node, start where requests wait, the estimates if any,
 // devices where the cluster has any, verdict, and evicted_by where requests are evictable.
 type decisionLog struct {
 	out                                *csv.Writer
 	hasStart, hasDevices, hasEvictedBy bool
+	told                               *estimates // nil unless they were asked for
 	record                             []string
 	seats                              []place.Seat
 	written                            int // rows
@@ -30,13 +31,13 @@ type decisionLog struct {
 	err   error
 }
 
-func newDecisionLog(w io.Writer, spec *cluster.Spec, hasStart, hasEvictedBy bool) *decisionLog {
+func newDecisionLog(w io.Writer, spec *cluster.Spec, hasStart, hasEvictedBy bool, told *estimates) *decisionLog {
 	log := &decisionLog{
-		out: csv.NewWriter(w), hasStart: hasStart, hasEvictedBy: hasEvictedBy,
+		out: csv.NewWriter(w), hasStart: hasStart, hasEvictedBy: hasEvictedBy, told: told,
 		early: map[int][]string{}, open: map[int]bool{}, rowOf: map[place.AllocationID]int{},
 		hasDevices: slices.ContainsFunc(spec.Pools, func(p cluster.Pool) bool { return len(p.Devices) > 0 }),
 	}
-	log.err = log.out.Write(log.recordOf("id", "node", "start", "devices", "verdict", "evicted_by"))
+	log.err = log.out.Write(log.recordOf("id", "node", "start", "expected_start", "latest_start", "devices", "verdict", "evicted_by"))
 	return log
 }
 
@@ -56,10 +57,11 @@ func (l *decisionLog) write(row int, id string, fleet *place.Fleet, e *scheduler
 			devices = perSeat(l.seats, deviceList)
 		}
 		if l.hasStart {
-			start = strconv.FormatFloat(float64(e.At)/float64(cluster.Second), 'f', -1, 64)
+			start = formatInstant(e.At)
 		}
 	}
-	record := l.recordOf(csvcell.Escape(id), csvcell.Escape(nodes), start, devices, e.Verdict.String(), "")
+	expected, latest := l.told.cells(row)
+	record := l.recordOf(csvcell.Escape(id), csvcell.Escape(nodes), start, expected, latest, devices, e.Verdict.String(), "")
 	if e.Kind == scheduler.Started && e.Request.Evictable {
 		l.open[row], l.rowOf[e.Allocation] = true, row
 	}
@@ -94,10 +96,13 @@ func (l *decisionLog) writeFrom(record []string) {
 	}
 }
 
-func (l *decisionLog) recordOf(id, nodes, start, devices, verdict, evictedBy string) []string {
+func (l *decisionLog) recordOf(id, nodes, start, expected, latest, devices, verdict, evictedBy string) []string {
 	l.record = append(l.record[:0], id, nodes)
 	if l.hasStart {
 		l.record = append(l.record, start)
+	}
+	if l.told != nil {
+		l.record = append(l.record, expected, latest)
 	}
 	if l.hasDevices {
 		l.record = append(l.record, devices)

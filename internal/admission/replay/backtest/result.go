@@ -24,7 +24,14 @@ type Result struct {
 	FCFSWaits *account.Breakdown `json:"fcfs_waits,omitempty"`
 	// RecordedWaits are those that the history itself gives, if any.
 	RecordedWaits *account.Breakdown `json:"recorded_waits,omitempty"`
-	// These are nil unless requests wait, under a policy other than admit-all. The share is of admit-all's slowdown.
+	// Site is the site's own scheduler, where that is known, and IsSite says that it is the policy too.
+	Site   *Rival `json:"site,omitempty"`
+	IsSite bool   `json:"-"`
+	// Rivals are there where the policy aims at slowdown, the one with the least first.
+	Rivals    []Rival    `json:"rivals,omitempty"`
+	Fidelity  *Fidelity  `json:"fidelity,omitempty"`
+	Estimates *Estimates `json:"estimates,omitempty"`
+	// These are against the Site or else admit-all, where requests wait and the policy is another. The share is of that one's slowdown.
 	WaitChangeSec       *Change `json:"wait_change_seconds,omitempty"`
 	SlowdownChangeShare *Change `json:"slowdown_change_share,omitempty"`
 	// StuckWaits were behind requests that the trace leaves running; OverlongWaits took longer than it lasts.

@@ -46,6 +46,8 @@ type side struct {
 	learner     Learner
 	keeper      *terms.Keeper
 	enforcement terms.Enforcement
+	discipline  queue.Discipline
+	onlyWaits   bool // it is a rival, of which nothing else is reported
 
 	verdicts     []cluster.Verdict // by row
 	starts       []cluster.Millis  // by row; nil unless some request has patience
@@ -55,16 +57,17 @@ type side struct {
 	peakFullness float64
 
 	// A baseline has none of these.
-	progress func(done float64)
-	reasons  *reasons
-	log      *decisionLog
+	progress  func(done float64)
+	reasons   *reasons
+	log       *decisionLog
+	estimates *estimates
 }
 
 func (h *history) newSide(learner Learner, enforcement terms.Enforcement, discipline queue.Discipline) *side {
 	spec := h.scenario.Cluster
 	s := &side{
 		history: h, learner: learner, keeper: terms.New(h.scenario, terms.Calendar(h.trace.Dated)), enforcement: enforcement,
-		verdicts: make([]cluster.Verdict, len(h.trace.Rows)), timeline: newTimeline(h),
+		verdicts: make([]cluster.Verdict, len(h.trace.Rows)), timeline: newTimeline(h), discipline: discipline,
 	}
 	if enforcement == terms.Enforced && h.scenario.Terms.Bind() {
 		learner.Heed(s.keeper)
@@ -96,7 +99,7 @@ func (s *side) play(ctx context.Context) error {
 				s.progress(float64(i) / float64(len(rows)))
 			}
 		}
-		for ; period < Periods && s.window.middle(period) < rows[i].Arrival; period++ {
+		for ; !s.onlyWaits && period < Periods && s.window.middle(period) < rows[i].Arrival; period++ {
 			s.run.PassTo(s.window.middle(period))
 			s.timeline.noteStranded(period, s.run.Fleet(), rows[:i], s.verdicts[:i])
 		}
@@ -148,7 +151,12 @@ func (s *side) drain(ctx context.Context) error {
 
 func (s *side) observe(e *scheduler.Event, job *replay.Job) {
 	s.learner.Notify(e)
-	s.timeline.count(e)
+	if !s.onlyWaits {
+		s.timeline.count(e)
+	}
+	if s.estimates != nil {
+		s.estimates.notify(e, job)
+	}
 	if e.Kind == scheduler.Started || e.Kind == scheduler.Resized {
 		s.peakFullness = max(s.peakFullness, s.run.Fleet().Fullness())
 	}

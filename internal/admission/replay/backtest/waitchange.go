@@ -10,7 +10,7 @@ import (
 	"github.com/usher/usher/internal/numeric"
 )
 
-// Change is the policy's figure less admit-all's, over the requests that started under both.
+// Change is the policy's figure less that of the site's scheduler or else admit-all, over the requests that started under both.
 type Change struct {
 	Mean float64 `json:"mean"`
 	// Low and High bound Mean with 95% confidence. They are nil with fewer than MinBlocks.
