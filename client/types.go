@@ -112,6 +112,10 @@ type Request struct {
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// While it waits, ExpectedStart is the median of when it will start, and nine in ten of its like start by LatestStart.
+	ExpectedStart time.Time `json:"expected_start,omitzero"`
+	LatestStart   time.Time `json:"latest_start,omitzero"`
+	WaitsFor      string    `json:"waits_for,omitempty"`
 
 	PolicyVersion int64 `json:"policy_version"`
 	// Shadow is what the policy would have done, where the service runs in shadow mode.

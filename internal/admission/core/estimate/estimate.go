@@ -52,6 +52,8 @@ type Options struct {
 	// Watches is true where every request waits for another scheduler, if only for a moment. Otherwise
 	// one that waits is known to have been unable to start.
 	Watches bool
+	// Thrifty learns from only the first few of the requests that arrive at one instant, so that a burst costs little.
+	Thrifty bool
 }
 
 // Estimator follows one scheduler, as a consumer of its events. It is not safe for concurrent use.
@@ -67,6 +69,8 @@ type Estimator struct {
 	scopes   scopes
 	// changes counts the events so far, and ends those that have taught the predictor.
 	changes, ends int64
+	plans         int64 // made so far
+	atOnce        int   // arrivals at the instant of the latest
 
 	order  order
 	model  *model // nil until it is needed
@@ -80,10 +84,11 @@ type waiter struct {
 	kind    *kind
 	number  int64 // in order of joining
 	place   int   // in Estimator.waiting
-	// examples are the estimates that were made for it, of which the first may be that of its arrival.
+	// examples are the estimates for it that the model learns from.
 	examples []*example
-	first    Estimate
-	hasFirst bool
+	// told is the latest, which stands for as long as the plan that it came from, toldBy.
+	told   Estimate
+	toldBy int64
 }
 
 // New returns an estimator for a scheduler, whose every event it must then be told of.
@@ -142,9 +147,17 @@ func (e *Estimator) remove(ticket int64, w *waiter) {
 
 func (e *Estimator) arrive(event *scheduler.Event) {
 	w := e.join(min(event.Arrival, event.At), event.Whole, event.Ticket)
+	const mostAtOnce = 32
+	if event.At != e.recent.arrivedAt {
+		e.atOnce = 0
+	}
+	e.atOnce++
 	e.recent.arrived(event.At)
+	if e.options.Thrifty && e.atOnce > mostAtOnce {
+		return
+	}
 	e.predict(event.At, w.kind)
-	w.first, w.hasFirst = e.study(event.At, w)
+	e.study(event.At, w)
 	e.studyAnother(event.At)
 }
 
@@ -165,13 +178,12 @@ func (e *Estimator) leave(event *scheduler.Event) {
 }
 
 // study estimates w's start, and keeps the case to learn from.
-func (e *Estimator) study(now cluster.Millis, w *waiter) (Estimate, bool) {
-	x, estimate, ok := e.assess(now, w)
-	if ok {
+func (e *Estimator) study(now cluster.Millis, w *waiter) {
+	if p := e.planFor(now, w); p.couldHold(w.request) {
+		x := e.assess(now, w, p)
 		w.examples = append(w.examples, x)
 		e.model.add(now, x, e.random)
 	}
-	return estimate, ok
 }
 
 // studyAnother now and then estimates anew for one that has waited, so that the model learns of those too.
@@ -185,47 +197,44 @@ func (e *Estimator) studyAnother(now cluster.Millis) {
 	}
 }
 
-// AtArrival returns what was said of a waiting request when it arrived.
-func (e *Estimator) AtArrival(ticket int64) (Estimate, bool) {
-	if w := e.byTicket[ticket]; w != nil {
-		return w.first, w.hasFirst
-	}
-	return Estimate{}, false
-}
-
 // Of returns the estimate for a waiting request as things stand. There is none if the open nodes could never hold it.
 // It costs a few microseconds, and now and then a new plan, whose cost is spread over the events since the last.
 func (e *Estimator) Of(now cluster.Millis, ticket int64) (Estimate, bool) {
-	w := e.byTicket[ticket]
-	if w == nil {
-		return Estimate{}, false
+	if w := e.byTicket[ticket]; w != nil {
+		return e.tell(now, w)
 	}
-	_, estimate, ok := e.assess(now, w)
-	return estimate, ok
+	return Estimate{}, false
 }
 
 // Try returns the estimate that r would get if it had to wait from now.
 func (e *Estimator) Try(now cluster.Millis, r *cluster.Request) (Estimate, bool) {
 	w := e.newWaiter(now, r)
 	e.predict(now, w.kind)
-	_, estimate, ok := e.assess(now, w)
-	return estimate, ok
+	return e.tell(now, w)
 }
 
-func (e *Estimator) assess(now cluster.Millis, w *waiter) (*example, Estimate, bool) {
+func (e *Estimator) tell(now cluster.Millis, w *waiter) (Estimate, bool) {
 	p := e.planFor(now, w)
 	if !p.couldHold(w.request) {
-		return nil, Estimate{}, false
+		return Estimate{}, false
 	}
+	if w.toldBy != p.number || w.told.Expected < now {
+		e.assess(now, w, p)
+	}
+	return w.told, true
+}
+
+// assess tells w its start by a plan that could hold it, and returns the case.
+func (e *Estimator) assess(now cluster.Millis, w *waiter, p *plan) *example {
 	if e.model == nil {
 		e.model = newModel()
 	}
 	prospect := p.prospectOf(now, w)
 	x := e.newExample(now, w, p, &prospect)
-	estimate := Estimate{Ahead: prospect.ahead}
-	estimate.Expected, estimate.Latest = e.model.estimate(x)
+	w.told, w.toldBy = Estimate{Ahead: prospect.ahead}, p.number
+	w.told.Expected, w.told.Latest = e.model.estimate(x)
 	if prospect.resource >= 0 {
-		estimate.Resource = e.scheduler.Fleet().Spec().Resources[prospect.resource]
+		w.told.Resource = p.spec.Resources[prospect.resource]
 	}
-	return x, estimate, true
+	return x
 }

@@ -27,6 +27,7 @@ type plan struct {
 	spec    *cluster.Spec
 	madeAt  cluster.Millis
 	changes int64 // the estimator's, then
+	number  int64 // from 1
 	size    int
 	order   order
 
@@ -73,9 +74,10 @@ func (p *plan) isStale(now cluster.Millis, changes int64) bool {
 }
 
 func (e *Estimator) newPlan(now cluster.Millis, in *scope) *plan {
+	e.plans++
 	p := &plan{
 		scope: in, scopes: &e.scopes, spec: e.scheduler.Fleet().Spec(), madeAt: now, changes: e.changes, order: e.order,
-		free: slices.Clone(in.capacity), nextEnd: math.Inf(1),
+		number: e.plans, free: slices.Clone(in.capacity), nextEnd: math.Inf(1),
 	}
 	logSum := e.addRunning(p) + e.addWaiting(p)
 	p.size += len(p.running) + len(e.waiting)
@@ -213,8 +215,10 @@ type prospect struct {
 func (p *plan) prospectOf(now cluster.Millis, w *waiter) prospect {
 	own, _ := p.loadOf(w)
 	age := seconds(now - p.madeAt)
-	var newcomers []load
-	for _, other := range p.newcomers {
+	const mostSeen = 16 // of the newcomers, each of which then stands for several
+	newcomers, stride := make([]load, 0, mostSeen), 1+len(p.newcomers)/mostSeen
+	for i := 0; i < len(p.newcomers); i += stride {
+		other := p.newcomers[i]
 		if other.place < 0 || other == w {
 			continue
 		}
@@ -231,8 +235,8 @@ func (p *plan) prospectOf(now cluster.Millis, w *waiter) prospect {
 		var delay float64
 		for i := range newcomers {
 			if l := &newcomers[i]; byRank(line.rankOf(p, l), rank) < 0 {
-				delay += p.shareOf(l.demand) * l.median
-				ahead++
+				delay += p.shareOf(l.demand) * l.median * float64(stride)
+				ahead += stride
 			}
 		}
 		result.byHorizon[h] = max(at+delay-age, 0)

@@ -74,6 +74,12 @@ func Verdict(r view.Request, dryRun bool) string {
 	for _, reason := range r.Reasons {
 		lines = append(lines, "  "+reason)
 	}
+	if !r.ExpectedStart.IsZero() {
+		lines = append(lines, "  expected to start "+moment(r.ExpectedStart)+", and nine times in ten by "+moment(r.LatestStart))
+	}
+	if r.WaitsFor != "" {
+		lines = append(lines, "  it waits for "+r.WaitsFor)
+	}
 	if r.Shadow != "" {
 		lines = append(lines, "  in shadow mode; the policy's verdict: "+r.Shadow)
 	}

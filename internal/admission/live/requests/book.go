@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/estimate"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/live/catalog"
@@ -24,6 +25,8 @@ type Config struct {
 	Timers    *timers.Queue
 	Nodes     *inventory.Inventory
 	Scheduler *scheduler.Scheduler
+	// Estimator is told of the requests that are put back after a restart. The owner tells it of the events.
+	Estimator *estimate.Estimator
 	// Remember is how long the id of a request that has ended is known.
 	Remember cluster.Millis
 	// OnlyWatches is true where another scheduler alone starts requests, as in shadow mode under a mirror.

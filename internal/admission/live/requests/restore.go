@@ -19,6 +19,7 @@ func (b *Book) Restore(e *Entry, seats []place.Seat) {
 func (b *Book) Requeue(e *Entry) {
 	b.byID[e.ID], b.undecided[e.Position] = e, e
 	e.waiting = b.Scheduler.Requeue(e.Arrival, e.Whole(), e.Position, b.onlyWatches(e))
+	b.Estimator.Add(e.Arrival, e.waiting.Request, e.Position)
 }
 
 // NodesWithFacts returns the nodes on which some of the rows were put by a caller, and not by a decision.

@@ -60,6 +60,7 @@ func (l *leader) end() {
 // Notify hands an event of the real scheduler to each part that consumes it.
 func (l *leader) Notify(event *scheduler.Event) {
 	e := l.book.Record(event)
+	l.book.Estimator.Notify(event)
 	l.nodes.Notify(event)
 	l.learner.Notify(event)
 	l.counterfactual.Follow(event, e)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/estimate"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
@@ -156,9 +157,11 @@ func (s *Service) assemble(l *leader) {
 		},
 	}, imagined)
 	l.nodes = inventory.New(l.catalog, l.journal, inCharge, l.counterfactual.Scheduler)
+	watches := s.Mirrored() && (o.Shadow || o.OnlyWatches)
 	l.book = requests.NewBook(requests.Config{
-		Catalog: l.catalog, Journal: l.journal, Timers: &l.timers, Nodes: l.nodes, Scheduler: inCharge,
-		Remember: o.Remember, OnlyWatches: s.Mirrored() && (o.Shadow || o.OnlyWatches),
+		Estimator: estimate.New(inCharge, estimate.Options{Prior: estimate.PriorFor(actual.Discipline), Watches: watches, Thrifty: true}),
+		Catalog:   l.catalog, Journal: l.journal, Timers: &l.timers, Nodes: l.nodes, Scheduler: inCharge,
+		Remember: o.Remember, OnlyWatches: watches,
 	})
 	if s.Mirrored() {
 		l.mirror = mirror.New(l.book, s.log)

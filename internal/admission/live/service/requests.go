@@ -62,14 +62,14 @@ func (s *Service) unlessRepeated(ctx context.Context, id string, o *catalog.Orde
 		e := requests.NewEntry(prepared)
 		switch row := l.book.Find(id); {
 		case row != nil && isRepeat(row, e.Digest):
-			return view.RequestOf(row), nil
+			return l.viewOf(row), nil
 		case row != nil:
 			return view.Request{}, idTaken(id)
 		case invalid != nil:
 			return view.Request{}, invalid
 		}
 		decide(l, e)
-		return view.RequestOf(&e.Request), nil
+		return l.viewOfNew(e), nil
 	}, id)
 	return s.catalog().WithNearMisses(r), err
 }
@@ -94,7 +94,7 @@ func (s *Service) withRequest(ctx context.Context, id string, change func(*leade
 			return view.Request{}, err
 		}
 		if row := l.book.Find(id); row != nil {
-			return view.RequestOf(row), nil
+			return l.viewOf(row), nil
 		}
 		return view.Request{}, failure.New(failure.NotFound, "there is no request %s, or it ended too long ago", spelling.Quote(id))
 	}, id)
@@ -190,6 +190,7 @@ func (s *Service) Requests(ctx context.Context, f ledger.Filter) (view.RequestPa
 	for _, row := range rows {
 		page.Requests = append(page.Requests, view.RequestOf(row))
 	}
+	s.addStarts(ctx, page.Requests)
 	return page, nil
 }
 

@@ -33,6 +33,7 @@ type Request struct {
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	Start
 
 	Position      int64  `json:"position" doc:"Of its arrival in the ledger; 0 in a dry run."`
 	PolicyVersion int64  `json:"policy_version"`

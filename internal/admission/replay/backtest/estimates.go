@@ -51,7 +51,7 @@ func (es *estimates) notify(e *scheduler.Event, job *replay.Job) {
 	}
 	if row := job.Row; e.Kind == scheduler.Started {
 		es.told[row] = told{e.At, e.At, e.At, true}
-	} else if said, ok := es.estimator.AtArrival(e.Ticket); ok {
+	} else if said, ok := es.estimator.Of(e.At, e.Ticket); ok {
 		es.told[row] = told{said.Expected, said.Latest, es.estimator.ByLimits(e.At, e.Ticket), true}
 	}
 }
