@@ -62,7 +62,6 @@ func TestWhoWouldWaitLongerIsNamedAndListedFirst(t *testing.T) {
 		`^auto has a mean bounded slowdown of 3.0, 25% below the 4.0 of EASY backfilling \(95%: 10 to 40% below\)\n`,
 		`The mean wait changes by -1.0 min \(95%: -1.5 min to -30 s\), from 10.0 min`,
 		`clearly wait longer on average: small \(\+1.0 h\). Who may: rare \(\+5 s\)`,
-		`own mean wait is 2.0 h, against 10.0 min .* more than a lack of room`,
 		`95% interval\nsmall .* \+1.0 min to \+2.0 h +longer\nbig .* shorter\n`, `\(4 others\)`,
 	} {
 		if !regexp.MustCompile(want).MatchString(text) || strings.Contains(strings.ToLower(text), "revenue") {

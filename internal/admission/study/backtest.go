@@ -86,11 +86,10 @@ func (b *Backtest) adoptSlurm() {
 
 // rivals adds fair share where there are shares to heed, and no scheduler of the site's own that heeds them.
 func (b *Backtest) rivals() []queue.Discipline {
-	site, fairShare := b.Policy.Scenario.Cluster.Site, queue.Named(queue.SlurmDefaults().String())
-	if b.site != nil || site == nil || !site.Shared || fairShare == nil {
+	if site := b.Policy.Scenario.Cluster.Site; b.site != nil || site == nil || !site.Shared {
 		return nil
 	}
-	return []queue.Discipline{fairShare}
+	return []queue.Discipline{queue.FairShare}
 }
 
 // Run replays the trace, and then again under variants of the promises for what they cost.
