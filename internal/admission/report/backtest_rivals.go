@@ -53,8 +53,8 @@ func (w *backtestWaits) rivalNote() string {
 	} else if own > theirs {
 		verdict = formatGain(own/theirs-1) + "% above"
 	}
-	return fmt.Sprintf("The best of %d rivals is %s, with a slowdown of %s; %s is %s that.",
-		len(w.Rivals), best.Name, formatSlowdown(best.Waits.MeanSlowdown), formatName(w.Policy), verdict)
+	return fmt.Sprintf("The best of %s is %s, with a slowdown of %s; %s is %s that.",
+		formatCountOf(len(w.Rivals), "rival"), best.Name, formatSlowdown(best.Waits.MeanSlowdown), formatName(w.Policy), verdict)
 }
 
 // gainIsWithinGap reports whether the policy has a lower slowdown than the scheduler that stands for the site's,
