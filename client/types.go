@@ -30,6 +30,8 @@ type Order struct {
 	PriorityTier *int32
 	// User and JobName help to predict its lifetime.
 	User, JobName string
+	// Refused tells a service in shadow mode that the caller has turned the request away.
+	Refused bool
 
 	DeclaredLifetime time.Duration // how long it says that it will run
 	Patience         time.Duration // how long it would wait for room
@@ -58,6 +60,7 @@ type sentOrder struct {
 	PriorityTier        *int32   `json:"priority_tier,omitempty"`
 	User                string   `json:"user,omitempty"`
 	JobName             string   `json:"job_name,omitempty"`
+	Refused             bool     `json:"refused,omitempty"`
 }
 
 func (o Order) call(id string) httpcall.Call {
@@ -69,6 +72,7 @@ func (o Order) sent() sentOrder {
 		Type: o.Type, Demand: o.Demand, PricePerHour: o.PricePerHour, Count: o.Count, Customer: o.Customer, Selector: o.Selector, Spread: o.Spread,
 		DeclaredLifetimeSec: o.DeclaredLifetime.Seconds(), PatienceSec: o.Patience.Seconds(), ExpiresAfterSec: o.ExpiresAfter.Seconds(),
 		SpreadGroup: o.SpreadGroup, Evictable: o.Evictable, PriorityTier: o.PriorityTier, User: o.User, JobName: o.JobName,
+		Refused: o.Refused,
 	}
 	if o.Fastest {
 		body.Placement = "fastest"
@@ -86,6 +90,7 @@ const (
 	Rejected RequestStatus = "rejected"
 	Waiting  RequestStatus = "waiting"
 	Released RequestStatus = "released"
+	Evicted  RequestStatus = "evicted"
 )
 
 // Request is an order and what became of it.
@@ -116,6 +121,15 @@ type Request struct {
 	ExpectedStart time.Time `json:"expected_start,omitzero"`
 	LatestStart   time.Time `json:"latest_start,omitzero"`
 	WaitsFor      string    `json:"waits_for,omitempty"`
+
+	// Evicts has the ids of the requests that were evicted for it. The caller must stop them.
+	Evicts []string `json:"evicts,omitempty"`
+	// ReadyAt is set where its room is free only once a notice has ended.
+	ReadyAt time.Time `json:"ready_at,omitzero"`
+	// These are set once it is Evicted. StopBy is the end of its notice, if it has one.
+	EvictedBy      string    `json:"evicted_by,omitempty"`
+	EvictionNumber int64     `json:"eviction_number,omitempty"`
+	StopBy         time.Time `json:"stop_by,omitzero"`
 
 	PolicyVersion int64 `json:"policy_version"`
 	// Shadow is what the policy would have done, where the service runs in shadow mode.
@@ -192,6 +206,7 @@ type Status struct {
 	Waiting       int     `json:"waiting"`
 
 	RevenuePerHour float64 `json:"revenue_per_hour"`
+	Evictions      int64   `json:"evictions"`       // the number of the latest
 	BrokenPromises int     `json:"broken_promises"` // over their share in the present window
 	PolicyVersion  int64   `json:"policy_version"`
 }

@@ -169,7 +169,7 @@ func newRequestsCommand(o *operator) *cobra.Command {
 	})
 	cmd.Example = "  usher requests --status rejected --since 2h"
 	flags := cmd.Flags()
-	flags.StringVar(&status, "status", "", "only those with this `STATUS`: admitted, rejected, waiting or released")
+	flags.StringVar(&status, "status", "", "only those with this `STATUS`: admitted, rejected, waiting, released or evicted")
 	flags.StringVar(&typeName, "type", "", "only those of the type with this `NAME`")
 	flags.StringVar(&customer, "customer", "", "only those of the customer with this `NAME`")
 	flags.StringVar(&node, "node", "", "only those seated on the node with this `NAME`")

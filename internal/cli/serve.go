@@ -9,6 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/admission/formats/units"
 	"github.com/usher/usher/internal/admission/live/api"
 	"github.com/usher/usher/internal/admission/live/demo"
 	"github.com/usher/usher/internal/admission/live/service"
@@ -18,8 +19,8 @@ import (
 
 type serveFlags struct {
 	serviceFlags
-	cluster string
-	demo    bool
+	cluster, evictionNotice string
+	demo                    bool
 }
 
 func newServeCommand() *cobra.Command {
@@ -43,6 +44,7 @@ Without one, the service listens on loopback only.`,
 	f.registerService(cmd)
 	flags.BoolVar(&f.demo, "demo", false, "feed the service generated traffic on a fast clock, and keep nothing")
 	flags.StringVar(&f.remember, "remember", "24h", "recognise an id for this `DURATION` after its request ends")
+	flags.StringVar(&f.evictionNotice, "eviction-notice", "0", "let an evicted request run on for this `DURATION`")
 	flags.BoolVar(&f.config.AcceptDataLoss, "accept-data-loss", false, "start on what is left of a ledger that has lost data")
 	cmd.MarkFlagsMutuallyExclusive("data", "database", "demo")
 	return cmd
@@ -91,6 +93,10 @@ func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 		return config, err
 	}
 	options.Patience = f.study.Patience
+	options.EvictionNotice, err = units.Duration(f.evictionNotice)
+	if err != nil {
+		return config, fmt.Errorf("--eviction-notice %w", err)
+	}
 	for _, warning := range append(study.TermsWarnings(chosen.Scenario), chosen.Notices()...) {
 		options.Logger.Warn(warning)
 	}

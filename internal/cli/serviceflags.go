@@ -41,7 +41,7 @@ func (f *serviceFlags) registerService(cmd *cobra.Command) {
 	f.register(cmd, &f.study)
 	f.policyFlag(cmd)
 	f.objectiveFlag(cmd)
-	flags.BoolVar(&f.config.Service.Shadow, "shadow", false, "admit all that fits, and record what the policy would have done")
+	flags.BoolVar(&f.config.Service.Shadow, "shadow", false, "leave the decisions to the cluster, and record what the policy would have done")
 
 	flags.StringVar(&f.config.Folder, "data", defaultDataFolder, "keep the ledger in this `FOLDER`")
 	flags.StringVar(&f.config.Database, "database", "", "keep the ledger in the PostgreSQL at this `URL`, shared by replicas (or set USHER_DATABASE)")

@@ -25,6 +25,7 @@ func backtestAnswer(r *backtest.Result) (headline string, notes []string) {
 	if note != "" {
 		notes = append(notes, note)
 	}
+	notes = append(notes, gainNotes(r)...)
 	if waits != nil {
 		notes = append(notes, waits.notes()...)
 	}
@@ -89,20 +90,24 @@ func backtestHeadline(r *backtest.Result) (headline, note string) {
 
 // comparison reads "auto earns 24% more than admit-all (95%: 19 to 28%)".
 func comparison(name string, gain backtest.Gain) string {
+	return comparisonWith(baselineName, name, gain)
+}
+
+func comparisonWith(other, name string, gain backtest.Gain) string {
 	size, direction, sign := formatGain(math.Abs(*gain.Share)), "more", ""
 	if *gain.Share < 0 {
 		direction, sign = "less", "-"
 	}
 	switch {
 	case gain.Low == nil:
-		return fmt.Sprintf("%s earns %s%% %s than admit-all (the trace is too short for an interval)", name, size, direction)
+		return fmt.Sprintf("%s earns %s%% %s than %s (the trace is too short for an interval)", name, size, direction, other)
 	case *gain.Low > 0:
-		return fmt.Sprintf("%s earns %s%% more than admit-all (95%%: %s to %s%%)", name, size, formatGain(*gain.Low), formatGain(*gain.High))
+		return fmt.Sprintf("%s earns %s%% more than %s (95%%: %s to %s%%)", name, size, other, formatGain(*gain.Low), formatGain(*gain.High))
 	case *gain.High < 0:
-		return fmt.Sprintf("%s loses: it earns %s%% less than admit-all (95%%: %s to %s%%)", name, size, formatGain(-*gain.High), formatGain(-*gain.Low))
+		return fmt.Sprintf("%s loses: it earns %s%% less than %s (95%%: %s to %s%%)", name, size, other, formatGain(-*gain.High), formatGain(-*gain.Low))
 	default:
-		return fmt.Sprintf("%s's gain over admit-all is not distinguishable from zero: %s%s%% (95%%: %s to %s%%)",
-			name, sign, size, formatGain(*gain.Low), formatGain(*gain.High))
+		return fmt.Sprintf("%s's gain over %s is not distinguishable from zero: %s%s%% (95%%: %s to %s%%)",
+			name, other, sign, size, formatGain(*gain.Low), formatGain(*gain.High))
 	}
 }
 

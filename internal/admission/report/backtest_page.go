@@ -78,6 +78,9 @@ func (b Backtest) sections() []page.Section {
 	if b.Evicted+b.AdmitAll.Evicted > 0 {
 		sections = slices.Insert(sections, 1, b.evictionSection())
 	}
+	if b.Recorded != nil && !isOnlyOfWaits(b.Result) {
+		sections = append(sections, b.recordedSection())
+	}
 	if b.Rejected() > 0 {
 		sections = append(sections, page.Section{
 			Title:  "Why requests were rejected",

@@ -28,6 +28,9 @@ func (b Backtest) Text() string {
 	tables := []page.Table{b.reasons(textReasonTypes), b.versions(textVersionRows), b.explained()}
 	if !isOnlyOfWaits(b.Result) {
 		blocks = append(blocks, page.TableText(b.totals()))
+		if b.Recorded != nil {
+			blocks = append(blocks, page.TableText(b.recorded()))
+		}
 		tables = slices.Insert(tables, 0, b.groups("Type", b.Types, textGroupRows), b.groups("Customer", b.Customers, textGroupRows))
 	}
 	blocks = append(blocks, page.TableText(b.resources())+strandedMeaning+"\n")

@@ -97,6 +97,7 @@ func (b *Backtest) Run(ctx context.Context, costing Costing) (report.Backtest, e
 	promised := b.Policy.Scenario.Terms
 	result, err := b.replay(ctx, "replaying", backtest.Options{
 		Terms: promised, Explain: b.Explain, Decisions: b.Decisions, Site: b.site, Rivals: b.rivals(), Estimates: b.Estimates,
+		Split: b.Trace.Priced || !backtest.HasPatience(b.Trace), // a queue without prices is judged by its waits
 	})
 	if err != nil || result.Requests == 0 || !b.wantsCosts(costing, &b.Policy) {
 		return report.Backtest{Result: result}, err

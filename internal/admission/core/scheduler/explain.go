@@ -32,6 +32,8 @@ func (s *Scheduler) explain(e *Event, mostToScan int) string {
 		return s.whyEvicted(e)
 	case d.cause == unasked && s.config.Follows:
 		return "it was bound without waiting for usher"
+	case d.cause == recorded && e.Kind == Rejected:
+		return "the control plane refused it"
 	case d.cause == unasked || d.cause == recorded:
 		return "recorded as running on " + s.state.Fleet.Name(e.Seats[0].Node)
 	case e.Kind == Started:

@@ -51,6 +51,8 @@ type Row struct {
 	RecordedWait cluster.Millis
 	// RecordedNode is where it ran in the history itself, or "": one name for each copy, with spaces between, or one for all.
 	RecordedNode string
+	// RecordedEviction is how long it had run when it was evicted in the history itself, or 0.
+	RecordedEviction cluster.Millis
 	// AlreadyRunning marks a request that started before the history. Such rows come first, with the
 	// history's start as their Arrival and what was left as their Lifetime. No policy decides them.
 	AlreadyRunning bool

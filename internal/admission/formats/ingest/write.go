@@ -41,10 +41,7 @@ func Write(w io.Writer, trace *workload.Trace, summary reading.Summary) error {
 	if trace.RecordsWaits {
 		columns = append(columns, output{"recorded_wait", waitCell, nil})
 	}
-	columns = append(columns,
-		output{"already_running", func(row *asRead) string { return strconv.FormatBool(row.AlreadyRunning) }, []string{"false"}},
-		output{"set", func(row *asRead) string { return row.set }, empty},
-	)
+	columns = append(columns, runningOutput, output{"set", func(row *asRead) string { return row.set }, empty})
 	columns = slices.Concat(columns, placementOutputs, namedOutputs)
 	columns = append(columns, output{"resizes", func(row *asRead) string { return csvcell.Escape(row.resizes) }, empty})
 	recordsConstraints := false
@@ -130,19 +127,22 @@ type Writer struct {
 }
 
 // NewWriter returns a Writer for rows that are not known beforehand. It has the usual columns and,
-// if some row may be placed in a way of its own, those that say how. Any of namedOutputs may be added by its heading.
+// if some row may be placed in a way of its own, those that say how. Any of namedOutputs,
+// and runningOutput, may be added by its heading.
 func NewWriter(w io.Writer, resources []string, ownPlacements bool, headings ...string) *Writer {
 	columns := outputs(resources)
 	if ownPlacements {
 		columns = append(columns, placementOutputs...)
 	}
-	for _, column := range namedOutputs {
+	for _, column := range slices.Concat(namedOutputs, []output{runningOutput}) {
 		if slices.Contains(headings, column.heading) {
 			columns = append(columns, column)
 		}
 	}
 	return newWriter(w, columns)
 }
+
+var runningOutput = output{"already_running", func(row *asRead) string { return strconv.FormatBool(row.AlreadyRunning) }, []string{"false"}}
 
 var namedOutputs = []output{
 	{"spread_group", func(row *asRead) string { return nameCell(row.Request.SpreadGroup) }, []string{""}},
@@ -153,6 +153,7 @@ var namedOutputs = []output{
 	{"partition", func(row *asRead) string { return nameCell(row.Request.Partition) }, []string{""}},
 	{"qos", func(row *asRead) string { return nameCell(row.Request.QOS) }, []string{""}},
 	{"recorded_node", func(row *asRead) string { return csvcell.Escape(row.RecordedNode) }, []string{""}},
+	{"recorded_eviction", func(row *asRead) string { return secondsOrEmpty(row.RecordedEviction) }, []string{""}},
 }
 
 func evictableCell(row *asRead) string {

@@ -25,11 +25,11 @@ const (
 
 // metrics is the service's Observer.
 type metrics struct {
-	registry                   *prometheus.Registry
-	calls, decisions           *prometheus.CounterVec
-	callSeconds                *prometheus.HistogramVec
-	commitSeconds, commitCalls prometheus.Histogram
-	commitFailures             prometheus.Counter
+	registry                    *prometheus.Registry
+	calls, decisions, evictions *prometheus.CounterVec
+	callSeconds                 *prometheus.HistogramVec
+	commitSeconds, commitCalls  prometheus.Histogram
+	commitFailures              prometheus.Counter
 
 	mutex      sync.Mutex
 	typeLabels map[string]string
@@ -47,6 +47,8 @@ func newMetrics(types []workload.Type) *metrics {
 			Name: "usher_http_request_duration_seconds", Help: "Time to answer an HTTP call.", Buckets: seconds}, []string{"route"}),
 		decisions: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "usher_decisions_total", Help: "Durable decisions by this replica."}, []string{"type", "verdict"}),
+		evictions: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "usher_evictions_total", Help: "Durable evictions by this replica."}, []string{"type"}),
 		commitSeconds: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "usher_commit_duration_seconds", Help: "Time to commit to the ledger.", Buckets: seconds}),
 		commitCalls: with.NewHistogram(prometheus.HistogramOpts{
@@ -78,6 +80,9 @@ func (m *metrics) Decided(typeName, verdict string) {
 	m.decisions.WithLabelValues(m.typeLabel(typeName), verdict).Inc()
 }
 
+// Evicted is for service.Observer.
+func (m *metrics) Evicted(typeName string) { m.evictions.WithLabelValues(m.typeLabel(typeName)).Inc() }
+
 // Committed is for service.Observer.
 func (m *metrics) Committed(calls int, took time.Duration, err error) {
 	if err != nil {
@@ -88,13 +93,29 @@ func (m *metrics) Committed(calls int, took time.Duration, err error) {
 	m.commitCalls.Observe(float64(calls))
 }
 
-func (m *metrics) handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
+func (m *metrics) handler(more ...prometheus.Collector) http.Handler {
+	others := prometheus.NewRegistry()
+	others.MustRegister(more...)
+	return promhttp.HandlerFor(prometheus.Gatherers{m.registry, others}, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
+}
+
+// scrapes serves the metrics. A scrape needs no token, but gets the revenue only if it could read /v1 too.
+func (rt *router) scrapes() http.Handler {
+	public, private := rt.metrics.handler(statusCollector{rt.service, false}), rt.metrics.handler(statusCollector{rt.service, true})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if rt.keys.empty() || rt.keys.heldBy(r) >= readRole {
+			private.ServeHTTP(w, r)
+		} else {
+			public.ServeHTTP(w, r)
+		}
+	})
 }
 
 // A statusCollector asks the service for its state at each scrape. Only the leader has one to give.
-// Revenue is left out, because a scrape needs no token.
-type statusCollector struct{ service *service.Service }
+type statusCollector struct {
+	service     *service.Service
+	withRevenue bool
+}
 
 // Describe is for prometheus.Collector. It says nothing, as the series come and go.
 func (statusCollector) Describe(chan<- *prometheus.Desc) {}
@@ -126,6 +147,9 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("policy_pinned", "1 if the live policy is pinned.", oneIf(status.Pinned))
 	gauge("shadow", "1 in shadow mode.", oneIf(status.Shadow))
 	gauge("training", "1 while a policy is being trained.", oneIf(status.Training.Running))
+	if c.withRevenue {
+		gauge("revenue_per_hour", "What the running requests pay.", status.RevenuePerHour)
+	}
 	for resource, capacity := range status.Capacity {
 		labels := prometheus.Labels{"resource": resource}
 		send(prometheus.GaugeValue, "capacity", "The capacity of the open nodes.", capacity.Float(), labels)

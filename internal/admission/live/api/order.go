@@ -35,6 +35,7 @@ type order struct {
 	Evictable        *bool               `json:"evictable,omitempty" doc:"It may be ended early, to make room for a request that is not evictable."`
 	PriorityTier     *int32              `json:"priority_tier,omitempty" doc:"A higher tier starts before a lower one. 0 by default."`
 	User             string              `json:"user,omitempty" doc:"Who asked. It helps to predict the lifetime."`
+	Refused          bool                `json:"refused,omitempty" doc:"In shadow mode: the control plane has turned it away."`
 	JobName          string              `json:"job_name,omitempty" doc:"What the user calls the work. It helps to predict the lifetime."`
 	Nodes            []string            `json:"nodes,omitempty" doc:"Where it runs, one for each copy. It is recorded there whatever the policy would say, even if it does not fit."`
 }
@@ -46,6 +47,7 @@ func (o order) parse() (catalog.Order, error) {
 		Type: o.Type, Customer: o.Customer, Selector: string(o.Selector), Spread: o.Spread,
 		PricePerHour: o.PricePerHour, Fastest: o.Placement == fastestPlacement,
 		SpreadGroup: o.SpreadGroup, Evictable: o.Evictable, PriorityTier: o.PriorityTier, User: o.User, JobName: o.JobName,
+		Refused: o.Refused,
 	}
 	if parsed.Nodes = o.Nodes; o.Nodes != nil && len(o.Nodes) == 0 {
 		return parsed, errNoNodes

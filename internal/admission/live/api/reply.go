@@ -45,6 +45,7 @@ var statusOfKind = map[failure.Kind]int{
 	failure.Invalid:     http.StatusUnprocessableEntity,
 	failure.NotFound:    http.StatusNotFound,
 	failure.Conflict:    http.StatusConflict,
+	failure.Gone:        http.StatusGone,
 	failure.Unavailable: http.StatusServiceUnavailable,
 }
 

@@ -80,7 +80,14 @@ type requestInput struct {
 }
 
 func (rt *router) request(ctx context.Context, in *requestInput) (*reply[view.Request], error) {
-	wait, err := parseDuration("wait", quantity(in.Wait))
+	return longPoll(ctx, rt, in.Wait, func(ctx context.Context, wait time.Duration) (view.Request, error) {
+		return rt.service.Request(ctx, in.ID, wait)
+	})
+}
+
+// longPoll lets get wait as long as the caller asks. A replica that is stopping answers at once with what it has.
+func longPoll[T any](ctx context.Context, rt *router, asked string, get func(context.Context, time.Duration) (T, error)) (*reply[T], error) {
+	wait, err := parseDuration("wait", quantity(asked))
 	if err != nil {
 		return nil, err
 	}
@@ -90,12 +97,12 @@ func (rt *router) request(ctx context.Context, in *requestInput) (*reply[view.Re
 	if wait > 0 {
 		poll, cancel := rt.untilStop(ctx)
 		defer cancel()
-		found, err := rt.service.Request(poll, in.ID, time.Duration(wait)*time.Millisecond)
+		found, err := get(poll, time.Duration(wait)*time.Millisecond)
 		if err == nil || rt.stopping.Err() == nil {
 			return answer(found, err)
 		}
 	}
-	return answer(rt.service.Request(ctx, in.ID, 0))
+	return answer(get(ctx, 0))
 }
 
 func (rt *router) resize(ctx context.Context, in *idInput) (*reply[view.Request], error) {
@@ -112,15 +119,23 @@ func (rt *router) resize(ctx context.Context, in *idInput) (*reply[view.Request]
 	return answer(rt.service.Resize(ctx, in.ID, size.Demand, size.PricePerHour))
 }
 
-func (rt *router) release(ctx context.Context, in *idInput) (*deletion[view.Request], error) {
+type releaseInput struct {
+	ID      string `path:"id"`
+	Evicted bool   `query:"evicted" doc:"The caller has evicted it, so it did not end by itself."`
+}
+
+func (rt *router) release(ctx context.Context, in *releaseInput) (*deletion[view.Request], error) {
 	if rt.service.Mirrored() {
 		return nil, errMirrored
+	}
+	if in.Evicted {
+		return deleted(rt.service.ReportEviction(ctx, in.ID))
 	}
 	return deleted(rt.service.Release(ctx, in.ID))
 }
 
 type requestsInput struct {
-	Status   string `query:"status" enum:"admitted,rejected,waiting,released"`
+	Status   string `query:"status" enum:"admitted,rejected,waiting,released,evicted"`
 	Type     string `query:"type"`
 	Customer string `query:"customer"`
 	Node     string `query:"node"`

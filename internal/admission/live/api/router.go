@@ -44,7 +44,7 @@ func (rt *router) handler(dashboard http.Handler) http.Handler {
 
 	rt.open("GET /healthz", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeText(w, "ok") }))
 	rt.open("GET /readyz", http.HandlerFunc(rt.ready))
-	rt.open("GET /metrics", rt.metrics.handler())
+	rt.open("GET /metrics", rt.scrapes())
 	rt.open("GET /openapi.json", rt.document())
 	if dashboard != nil {
 		rt.open("GET /{$}", withHeaders(pageHeaders, dashboard))
@@ -60,6 +60,7 @@ func (rt *router) routeV1() {
 	rt.mux, rt.methods = http.NewServeMux(), map[string][]string{}
 	rt.api = huma.NewAPI(humaConfig(), rt)
 	rt.routeRequests()
+	rt.routeEvictions()
 	rt.routeNodes()
 	rt.routeFleet()
 	rt.routeReload()

@@ -91,7 +91,6 @@ func Open(ctx context.Context, c Config) (_ *Server, err error) {
 	if rt.service, err = service.New(options); err != nil {
 		return nil, err
 	}
-	rt.metrics.registry.MustRegister(statusCollector{rt.service})
 
 	s := &Server{router: rt, listener: listener, url: scheme + "://" + bound.String(), driver: c.Driver, hangups: c.Hangups}
 	rt.stopping, s.stop = context.WithCancel(context.Background())

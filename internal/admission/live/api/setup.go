@@ -40,7 +40,7 @@ func (rt *router) compareSetup(header http.Header) error {
 	case leader.Cluster != own.Cluster:
 		return fmt.Errorf("%w: it has another cluster file; give every replica the same, and reload it on the leader", errOtherSetup)
 	case leader.Policy != own.Policy:
-		return fmt.Errorf("%w: it has another --policy, --placement, --objective, --patience or --shadow; "+
+		return fmt.Errorf("%w: it has another --policy, --placement, --objective, --patience, --eviction-notice or --shadow; "+
 			"start every replica with the same; to change it, restart them all, the leader last", errOtherSetup)
 	}
 	return nil

@@ -73,14 +73,21 @@ func (k keyring) roleOf(token string) role {
 	return role(found)
 }
 
+func (k keyring) heldBy(r *http.Request) role {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return noRole
+	}
+	return k.roleOf(strings.TrimSpace(token))
+}
+
 func (k keyring) require(needed role, next http.Handler) http.Handler {
 	if k.empty() {
 		return next
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		switch held := k.roleOf(strings.TrimSpace(token)); {
-		case held == noRole || !strings.EqualFold(scheme, "Bearer"):
+		switch held := k.heldBy(r); {
+		case held == noRole:
 			w.Header().Set("WWW-Authenticate", `Bearer realm="usher"`)
 			writeProblem(w, http.StatusUnauthorized, "the token is missing or wrong; send Authorization: Bearer TOKEN")
 		case held < needed:

@@ -32,6 +32,8 @@ type Order struct {
 	SpreadGroup, User, JobName               string
 	// Nodes, if given, are where its copies run: a fact, and not a wish.
 	Nodes []string
+	// Refused says that the caller has turned it away.
+	Refused bool
 	// These are nil where left out, since false and 0 overrule a type.
 	Evictable    *bool
 	PriorityTier *int32
@@ -68,6 +70,8 @@ func (o *Order) check() error {
 	switch {
 	case o.Count < 0 || o.Count > MaxCopies:
 		return failure.New(failure.Invalid, "count must be from 1 to %d", MaxCopies)
+	case o.Refused && o.Nodes != nil:
+		return failure.New(failure.Invalid, "an order that was refused has no nodes; leave one of the two out")
 	case len(o.Nodes) > MaxCopies:
 		return failure.New(failure.Invalid, "nodes may list %d at most", MaxCopies)
 	case o.Nodes != nil && o.Count > 0 && len(o.Nodes) != o.Count:
@@ -113,6 +117,9 @@ func (o *Order) Digest() int64 {
 	named("job_name", o.JobName)
 	for _, node := range o.Nodes {
 		named("node", node)
+	}
+	if o.Refused {
+		text("refused")
 	}
 	if o.Evictable != nil {
 		named("evictable", strconv.FormatBool(*o.Evictable))

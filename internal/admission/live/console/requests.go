@@ -80,6 +80,12 @@ func Verdict(r view.Request, dryRun bool) string {
 	if r.WaitsFor != "" {
 		lines = append(lines, "  it waits for "+r.WaitsFor)
 	}
+	if len(r.Evicts) > 0 {
+		lines = append(lines, "  it evicts "+someNodes(r.Evicts, mostNodes))
+	}
+	if !r.ReadyAt.IsZero() && r.Status == ledger.Admitted {
+		lines = append(lines, "  its room is free at "+moment(r.ReadyAt))
+	}
 	if r.Shadow != "" {
 		lines = append(lines, "  in shadow mode; the policy's verdict: "+r.Shadow)
 	}
@@ -101,6 +107,8 @@ func Request(r view.Request) string {
 	}
 	add("Type", r.Type)
 	add("Customer", r.Customer)
+	add("User", r.User)
+	add("Job", r.JobName)
 	add("Demand", demand(&r))
 	if len(r.Devices) > 0 {
 		add("Devices", strings.TrimSuffix(strings.TrimPrefix(fmt.Sprint(r.Devices), "["), "]"))
@@ -110,6 +118,8 @@ func Request(r view.Request) string {
 	addTime("Started", r.StartedAt)
 	addTime("Expires", r.ExpiresAt)
 	addTime("Ended", r.EndedAt)
+	add("Evictor", r.EvictedBy)
+	addTime("Stop by", r.StopBy)
 	add("Policy", fmt.Sprintf("version %d, at position %d of the ledger", r.PolicyVersion, r.Position))
 	return Verdict(r, false) + "\n" + Lines(lines...)
 }

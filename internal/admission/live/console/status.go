@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/page"
 )
@@ -35,9 +33,9 @@ func Status(o view.Overview) string {
 	if s.Shadow && s.Mirrored {
 		lines = append(lines, "In shadow mode: the scheduler alone decides.")
 	} else if s.Shadow {
-		lines = append(lines, "In shadow mode: all that fits is admitted.")
+		lines = append(lines, "In shadow mode: the control plane decides, and the policy only records what it would have done.")
 	}
-	lines = append(lines, comparison(&o))
+	lines = append(lines, comparison(&o)...)
 	if t := s.Training; t.LastOutcome != "" {
 		lines = append(lines, fmt.Sprintf("Trainings: %d adopted, %d discarded, %d failed. The last, %s: %s", t.Adopted, t.Discarded, t.Failed, moment(t.LastAt), t.LastOutcome))
 	}
@@ -58,20 +56,33 @@ func Status(o view.Overview) string {
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
 // comparison is empty while no request has come.
-func comparison(o *view.Overview) string {
-	var requests, byPolicy, byAdmitAll int64
-	for _, t := range o.Types {
-		requests, byPolicy, byAdmitAll = requests+t.Requests, byPolicy+t.PolicyRejected, byAdmitAll+t.AdmitAllRejected
+func comparison(o *view.Overview) []string {
+	c := &o.Comparison
+	if c.Requests == 0 {
+		return nil
 	}
-	if requests == 0 {
-		return ""
+	if c.Lacks == view.LacksPlacements {
+		return []string{"No gain can be shown. " + c.WhyNoGain}
 	}
-	policy := fmt.Sprintf("earned %.2f and rejected %d", floats.Sum(o.PolicyRevenue), byPolicy)
-	admitAll := fmt.Sprintf("earned %.2f and rejected %d", floats.Sum(o.AdmitAllRevenue), byAdmitAll)
+	outcome := func(under view.Outcome) string {
+		if c.Policy.Evicted+c.Compared.Evicted == 0 {
+			return fmt.Sprintf("earned %.2f and rejected %d", under.Revenue, under.Rejected)
+		}
+		return fmt.Sprintf("earned %.2f, evicted %d and rejected %d", under.Revenue, under.Evicted, under.Rejected)
+	}
+	summary := fmt.Sprintf("In the last week the policy %s of %d; admit-all would have %s.", outcome(c.Policy), c.Requests, outcome(c.Compared))
 	if o.Status.Shadow {
-		return fmt.Sprintf("In the last week admit-all %s of %d; the policy would have %s.", admitAll, requests, policy)
+		summary = fmt.Sprintf("Since %s the cluster really %s of %d; the policy would have %s.", moment(c.Since), outcome(c.Compared), c.Requests, outcome(c.Policy))
 	}
-	return fmt.Sprintf("In the last week the policy %s of %d; admit-all would have %s.", policy, requests, admitAll)
+	switch {
+	case c.WhyNoGain != "":
+		return []string{summary, "No gain can be shown. " + c.WhyNoGain}
+	case c.GainSplit != nil:
+		return []string{summary, fmt.Sprintf("The gain in revenue is %+.1f%%: %+.1f points from placement and %+.1f from admission.",
+			100**c.GainShare, 100*c.GainSplit.PlacementShare, 100*c.GainSplit.AdmissionShare)}
+	default:
+		return []string{summary}
+	}
 }
 
 // promises shows those that are nearest their limits, or furthest over them.

@@ -1,7 +1,8 @@
-// Package counterfactual runs the rule that the service compares itself with, on a second scheduler that gets the
+// Package counterfactual runs a rule that the service compares itself with, on another scheduler that gets the
 // same requests. That rule is admit-all while the policy is in charge, and the policy in shadow mode.
+// A second counterfactual admits all that fits and places as the policy does, which tells what placement alone gains.
 //
-// A request that really runs too ends here after the same lifetime. One that only the counterfactual admitted
+// A request that really runs too ends here after the same lifetime. One that really was rejected or evicted
 // is never released by anyone, so it stays for a lifetime drawn from those that have been seen.
 package counterfactual
 
@@ -13,6 +14,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/live/journal"
+	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/requests"
 	"github.com/usher/usher/internal/admission/live/timers"
 )
@@ -23,10 +25,12 @@ type Config struct {
 	Timers  *timers.Queue
 	// Real is the fleet as it really is.
 	Real *place.Fleet
-	// Shadow is true where the counterfactual's rule is the policy.
+	// Shadow is true in shadow mode.
 	Shadow bool
-	// GuessLifetime says how long a request that has not run would.
-	GuessLifetime func(e *requests.Entry) cluster.Millis
+	// PlacementOnly marks the second counterfactual, whose verdicts are not recorded.
+	PlacementOnly bool
+	// GuessLifetime says how long a request would run in all that has not run, or was evicted after ranFor.
+	GuessLifetime func(e *requests.Entry, ranFor cluster.Millis) cluster.Millis
 	// Listener is told what happens here to the requests that usher decides.
 	Listener scheduler.Listener
 }
@@ -37,10 +41,12 @@ type Counterfactual struct {
 	// Scheduler is always paused, so that its queue moves only after the real one has; see CatchUp.
 	Scheduler *scheduler.Scheduler
 
-	doubles   map[*requests.Entry]*double
-	unmanaged map[place.AllocationID]place.AllocationID // by the real one
-	undecided map[int64]*requests.Entry                 // by ticket
-	silent    bool                                      // the command under way is about something unmanaged
+	doubles      map[*requests.Entry]*double
+	byAllocation []*double                                 // nil where what runs is unmanaged
+	unmanaged    map[place.AllocationID]place.AllocationID // by the real one
+	undecided    map[int64]*requests.Entry                 // by ticket
+	silent       bool                                      // the command under way is about something unmanaged
+	restored     bool
 }
 
 // A double is a request that waits or runs here.
@@ -53,7 +59,7 @@ type double struct {
 	end        timers.Timer
 }
 
-// New returns a counterfactual with a scheduler of that configuration.
+// New returns a counterfactual with a scheduler of that configuration. It follows adoptions only after Restore.
 func New(c Config, schedulerConfig scheduler.Config) *Counterfactual {
 	f := &Counterfactual{
 		Config: c, doubles: map[*requests.Entry]*double{}, unmanaged: map[place.AllocationID]place.AllocationID{},
@@ -82,11 +88,18 @@ func (f *Counterfactual) Follow(event *scheduler.Event, e *requests.Entry) {
 		f.followUnmanaged(event)
 		return
 	}
-	switch d := f.doubles[e.Set(event.Set)]; {
-	case event.AtArrival && event.IsLastSet():
+	if event.AtArrival && event.IsLastSet() {
 		f.CatchUp()
 		f.undecided[e.Position] = e
 		f.Scheduler.Submit(event.At, event.Whole, e.Position)
+		return
+	}
+	if event.Kind == scheduler.Started {
+		e = e.Set(event.Set)
+	}
+	switch d := f.doubles[e]; {
+	case event.Kind == scheduler.Adopted && f.restored:
+		f.adopt(e)
 	case d == nil:
 	case event.Kind == scheduler.Cancelled && d.waiting != nil:
 		f.Scheduler.Cancel(event.At, d.waiting)
@@ -97,6 +110,8 @@ func (f *Counterfactual) Follow(event *scheduler.Event, e *requests.Entry) {
 
 func (f *Counterfactual) followRunning(event *scheduler.Event, d *double) {
 	switch {
+	case event.Kind == scheduler.Evicted:
+		f.holdUntil(d, d.start+f.guess(d.Entry))
 	case d.apart && event.Kind == scheduler.Started && event.Unasked:
 		f.Timers.Clear(&d.end) // its lifetime will be known, so the guess is not needed
 	case d.apart && event.Kind == scheduler.Ended:
@@ -107,8 +122,20 @@ func (f *Counterfactual) followRunning(event *scheduler.Event, d *double) {
 	case event.Kind == scheduler.Resized:
 		f.Scheduler.Resize(event.At, d.allocation, event.Request) // it stays as it was if it cannot grow here
 	case event.Kind == scheduler.Moved && (len(event.Seats) != len(event.Before.Seats) || !slices.Equal(event.Request.Demand, event.Before.Request.Demand)):
+		nodes := nodesOf(f.Scheduler.Fleet(), d.allocation)
 		f.leave(d)
-		f.seatAgain(d.Entry)
+		f.seatAgain(d.Entry, nodes)
+	}
+}
+
+// adopt seats a request that has been found running, which no rule could have decided.
+func (f *Counterfactual) adopt(e *requests.Entry) {
+	verdict := cluster.Admitted
+	if !f.seatAgain(e, nodesOf(f.Real, e.Allocation())) {
+		verdict = cluster.NoRoom
+	}
+	if !f.PlacementOnly {
+		e.Shadow, e.Counterfactual = f.Shadow, ledger.VerdictOf(verdict)
 	}
 }
 
@@ -128,6 +155,13 @@ func (f *Counterfactual) followUnmanaged(event *scheduler.Event) {
 }
 
 func (f *Counterfactual) leave(d *double) {
-	delete(f.doubles, d.Entry)
+	f.forget(d)
 	f.Scheduler.End(f.Journal.Now, d.allocation)
+}
+
+func (f *Counterfactual) forget(d *double) {
+	delete(f.doubles, d.Entry)
+	f.byAllocation[d.allocation] = nil
+	f.Timers.Clear(&d.end)
+	*f.storedNodes(d.Entry) = nil
 }

@@ -29,6 +29,14 @@ func (f *Counterfactual) Notify(event *scheduler.Event) {
 		delete(f.doubles, f.undecided[event.Ticket])
 	case scheduler.Cancelled:
 		delete(f.doubles, f.undecided[event.Ticket])
+	case scheduler.Evicted:
+		f.evicted(f.byAllocation[event.Allocation])
+		return
+	case scheduler.Moved:
+		d := f.byAllocation[event.Allocation]
+		f.noteNodes(d)
+		f.Journal.Write(&d.Request)
+		return
 	default:
 		return
 	}
@@ -53,6 +61,9 @@ func (f *Counterfactual) recordAllSets(e *requests.Entry, event *scheduler.Event
 }
 
 func (f *Counterfactual) noteVerdict(e *requests.Entry, event *scheduler.Event) {
+	if f.PlacementOnly {
+		return
+	}
 	e.Shadow, e.Counterfactual = f.Shadow, ledger.VerdictOf(event.Verdict)
 	if event.Kind == scheduler.Queued {
 		e.Counterfactual = ledger.Undecided
@@ -69,20 +80,69 @@ func (f *Counterfactual) started(e *requests.Entry, event *scheduler.Event) {
 	case e.Status == ledger.Admitted:
 		d.apart = e.Start != now // it really began no later, so its lifetime will be known in time
 	case e.Status == ledger.Rejected && e.Arrival == now: // its row is in the batch, so a restart will know of it
-		e.HeldUntil = now + f.GuessLifetime(e)
-		f.Timers.Set(&d.end, e.HeldUntil)
-	case e.Start > 0:
+		f.holdUntil(d, now+f.guess(e))
+	case e.Start > 0 && e.Status != ledger.Evicted:
 		d.apart = true
 		f.Timers.Set(&d.end, now+e.End-e.Start)
 	default:
 		d.apart = true
-		f.Timers.Set(&d.end, now+f.GuessLifetime(e))
+		f.Timers.Set(&d.end, now+f.guess(e))
 	}
+}
+
+// guess draws a lifetime once, so that it is the same in both counterfactuals.
+func (f *Counterfactual) guess(e *requests.Entry) cluster.Millis {
+	var ranFor cluster.Millis
+	if e.Status == ledger.Evicted {
+		ranFor = e.End - e.Start
+	}
+	if e.GuessedLifetime <= ranFor {
+		e.GuessedLifetime = f.GuessLifetime(e, ranFor)
+	}
+	return e.GuessedLifetime
+}
+
+// holdUntil sets the end of a request that has really ended, and whose row is in the batch.
+func (f *Counterfactual) holdUntil(d *double, end cluster.Millis) {
+	d.HeldUntil = max(d.HeldUntil, end)
+	f.Timers.Set(&d.end, end)
+}
+
+// evicted forgets a request that has been evicted here, and stores that, lest a restart bring it back.
+func (f *Counterfactual) evicted(d *double) {
+	f.forget(d)
+	if !f.PlacementOnly && d.Shadow == f.Shadow {
+		d.Counterfactual = ledger.WasEvicted
+	}
+	f.Journal.Write(&d.Request)
 }
 
 func (f *Counterfactual) run(e *requests.Entry, id place.AllocationID, start cluster.Millis) *double {
 	d := &double{Entry: e, allocation: id, start: start}
 	d.end = timers.Timer{Position: e.Position, Fire: func() { f.leave(d) }}
 	f.doubles[e] = d
+	for int(id) >= len(f.byAllocation) {
+		f.byAllocation = append(f.byAllocation, nil)
+	}
+	f.byAllocation[id] = d
+	f.noteNodes(d)
 	return d
+}
+
+// storedNodes returns the field of a row that says where the request runs here.
+func (f *Counterfactual) storedNodes(e *requests.Entry) *[]string {
+	if f.PlacementOnly {
+		return &e.PlacementOnlyNodes
+	}
+	return &e.CounterfactualNodes
+}
+
+func (f *Counterfactual) noteNodes(d *double) {
+	fleet := f.Scheduler.Fleet()
+	seats := fleet.Lookup(d.allocation).Seats
+	names := make([]string, len(seats))
+	for i, seat := range seats {
+		names[i] = fleet.Name(seat.Node)
+	}
+	*f.storedNodes(d.Entry) = names
 }

@@ -9,39 +9,66 @@ import (
 	"github.com/usher/usher/internal/admission/live/requests"
 )
 
-// Restore seats again a stored request that ran here. Call it once all that really runs has been restored.
-func (f *Counterfactual) Restore(e *requests.Entry) {
+// Restore seats again the stored requests that ran here. Call it once all that really runs has been restored.
+// find returns the node of a name, if there still is one.
+func (f *Counterfactual) Restore(entries []*requests.Entry, find func(name string) (place.NodeID, error)) {
+	var unplaced []*requests.Entry
+	for _, e := range entries {
+		names := *f.storedNodes(e)
+		*f.storedNodes(e) = nil
+		switch {
+		case e.Shadow != f.Shadow: // this is now another rule, which starts from the nodes as they really are
+			if e.Status == ledger.Admitted {
+				unplaced = append(unplaced, e)
+			}
+		case names != nil && e.Status != ledger.Waiting:
+			nodes := make([]place.NodeID, 0, len(names))
+			for _, name := range names {
+				if id, err := find(name); err == nil {
+					nodes = append(nodes, id)
+				}
+			}
+			f.seatAgain(e, nodes)
+		case e.CounterfactualNodes == nil && ranOnUnknownNodes(e):
+			unplaced = append(unplaced, e)
+		}
+	}
+	for _, e := range unplaced {
+		f.seatAgain(e, nodesOf(f.Real, e.Allocation()))
+	}
+	f.restored = true
+}
+
+// ranOnUnknownNodes is for a row with no nodes of the counterfactual's: one of format 1, or one that still waited there.
+func ranOnUnknownNodes(e *requests.Entry) bool {
 	admitted := e.Counterfactual == ledger.VerdictOf(cluster.Admitted)
-	ranHere := e.Status == ledger.Admitted && e.Counterfactual == ledger.Undecided || e.Status != ledger.Waiting && admitted
-	if e.Shadow != f.Shadow {
-		ranHere = e.Status == ledger.Admitted // this is now the other rule, which starts from the nodes as they really are
-	}
-	if ranHere {
-		f.seatAgain(e)
-	}
+	return e.Status == ledger.Admitted && (admitted || e.Counterfactual == ledger.Undecided) || e.Status == ledger.Rejected && admitted
 }
 
 // Requeue puts back a stored request that really waits, unless it was rejected here.
 func (f *Counterfactual) Requeue(e *requests.Entry) {
-	if verdict, final := e.Counterfactual.Final(); e.Shadow == f.Shadow && final && verdict != cluster.Admitted {
+	if verdict, final := e.Counterfactual.Final(); !f.PlacementOnly && e.Shadow == f.Shadow && final && verdict != cluster.Admitted {
 		return
 	}
 	f.undecided[e.Position] = e
 	f.doubles[e] = &double{Entry: e, waiting: f.Scheduler.Requeue(e.Arrival, e.Whole(), e.Position, false), allocation: place.NoAllocation}
 }
 
-// seatAgain puts each copy where it really runs if there is room here, and else wherever it fits,
-// since the counterfactual's seats are not stored. A request that fits nowhere is left out.
-func (f *Counterfactual) seatAgain(e *requests.Entry) {
-	fleet := f.Scheduler.Fleet()
-	var really []place.Seat
-	if e.Allocation() != place.NoAllocation {
-		really = f.Real.Lookup(e.Allocation()).Seats
+func nodesOf(fleet *place.Fleet, id place.AllocationID) []place.NodeID {
+	if id == place.NoAllocation {
+		return nil
 	}
+	return place.NodesOf(fleet.Lookup(id).Seats)
+}
+
+// seatAgain puts each copy on its preferred node if there is room here, and else wherever it fits.
+// A request that fits nowhere is left out, and seatAgain then returns false.
+func (f *Counterfactual) seatAgain(e *requests.Entry, preferred []place.NodeID) bool {
+	fleet := f.Scheduler.Fleet()
 	seats, short := fleet.Seats(nil, e.Asked, &place.Method{Pick: func(r *cluster.Request, _ place.NodeID) place.NodeID {
-		if len(really) > 0 {
-			id := really[0].Node
-			really = really[1:]
+		if len(preferred) > 0 {
+			id := preferred[0]
+			preferred = preferred[1:]
 			if fleet.Room(id).Covers(r.Demand) {
 				return id
 			}
@@ -49,11 +76,12 @@ func (f *Counterfactual) seatAgain(e *requests.Entry) {
 		return fleet.Find(r.Demand, r.Selector, place.None)
 	}})
 	if short.Missing > 0 {
-		return
+		return false
 	}
 	start := cmp.Or(e.Start, e.Arrival)
 	d := f.run(e, f.Scheduler.Adopt(f.Journal.Now, place.Allocation{Request: e.Asked, Seats: seats, Start: start}, e.Position), start)
-	if e.Status == ledger.Rejected {
+	if e.Status != ledger.Admitted {
 		f.Timers.Set(&d.end, e.HeldUntil)
 	}
+	return true
 }

@@ -14,6 +14,7 @@ const (
 	Invalid     Kind = iota // the call can never succeed as it is
 	NotFound                // no such request, node, version or event
 	Conflict                // it clashes with the present state, and changed nothing
+	Gone                    // what it asks for is no longer kept
 	Unavailable             // nothing was acknowledged; the same call may be sent again
 )
 

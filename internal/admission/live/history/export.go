@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
@@ -26,19 +27,26 @@ type ExportOptions struct {
 }
 
 // Export writes the ledger's own requests as a trace. One that still runs lasts just past the
-// ledger's latest change. One that never ran gets a lifetime drawn from those of its type.
+// ledger's latest change. One that never ran, or was evicted, gets a lifetime drawn from those of its type.
 // An id that was forgotten and used again is followed by its position, as in vm-7@1042.
 func Export(ctx context.Context, store *ledger.Store, w io.Writer, options ExportOptions) error {
 	s, err := surveyLedger(ctx, store, options.Since)
 	if err != nil {
 		return err
 	}
-	out, random := ingest.NewWriter(w, s.resources, s.ownPlacements), numeric.Seed(1).Named("export").Random()
+	out, random := ingest.NewWriter(w, s.resources, s.ownPlacements, s.headings()...), numeric.Seed(1).Named("export").Random()
 	var writeErr error
 	before := s.lastPosition + 1
 	err = eachRow(ctx, store, ledger.Filter{After: new(int64), Before: &before, Since: options.Since}, func(from *ledger.Request) bool {
 		row := workload.Row{ID: s.uniqueID(from), Arrival: from.Arrival, Request: s.request(from)}
+		row.AlreadyRunning = from.Position < s.firstOrder
+		if from.Start > 0 {
+			row.RecordedNode = nodeList(from.Seats)
+		}
 		switch {
+		case from.Status == ledger.Evicted:
+			row.RecordedEviction = max(from.End-from.Start, 1)
+			row.Lifetime = max(s.guesser.Lifetime(&row.Request, from.ExpiresAfter, row.RecordedEviction, s.lifetimes, random), row.RecordedEviction)
 		case from.Start > 0 && from.End == 0:
 			row.Lifetime = max(s.end-from.Start, 0) + 1
 		case from.Start > 0:
@@ -46,7 +54,7 @@ func Export(ctx context.Context, store *ledger.Store, w io.Writer, options Expor
 		case options.AdmittedOnly:
 			return true
 		default:
-			row.Lifetime = s.guesser.Lifetime(&row.Request, from.ExpiresAfter, s.lifetimes, random)
+			row.Lifetime = s.guesser.Lifetime(&row.Request, from.ExpiresAfter, 0, s.lifetimes, random)
 		}
 		writeErr = out.Write(&row)
 		return writeErr == nil
@@ -61,15 +69,21 @@ type survey struct {
 	lifetimes     *forecast.Lifetimes
 	guesser       Guesser
 	ownPlacements bool // some request is spread, or asks for the fastest node
-	lastPosition  int64
-	end           cluster.Millis
-	idHashes      []uint64 // of every row, sorted; far smaller than the ids
-	hashSeed      maphash.Seed
+	// needed has the optional columns that some row needs.
+	needed map[string]bool
+	// rows counts them all, and unreported those of shadow mode whose nodes are only usher's own answer.
+	rows, unreported int64
+	// firstOrder is the position of the first row that was not found running. Those before it ran before the ledger began.
+	firstOrder   int64
+	lastPosition int64
+	end          cluster.Millis
+	idHashes     []uint64 // of every row, sorted; far smaller than the ids
+	hashSeed     maphash.Seed
 }
 
 func surveyLedger(ctx context.Context, store *ledger.Store, since cluster.Millis) (*survey, error) {
 	var (
-		s    = survey{hashSeed: maphash.MakeSeed()}
+		s    = survey{needed: map[string]bool{}, hashSeed: maphash.MakeSeed()}
 		past forecast.Past
 	)
 	resources, err := clusterResources(ctx, store)
@@ -80,13 +94,14 @@ func surveyLedger(ctx context.Context, store *ledger.Store, since cluster.Millis
 		s.lastPosition, s.end = max(s.lastPosition, row.Position), max(s.end, row.Arrival, row.End)
 		s.idHashes = append(s.idHashes, maphash.String(s.hashSeed, row.ID))
 		s.ownPlacements = s.ownPlacements || row.Spread != "" || row.Fastest
+		s.noteColumns(row)
 		for name := range row.Demand {
 			resources[name] = true
 		}
-		if row.Start > 0 && row.End > 0 {
+		if row.Start > 0 && row.Status == ledger.Released {
 			s.guesser.Note(row)
 		}
-		if row.Start > 0 && len(past.Arrivals) < forecast.MaxWindow {
+		if row.Start > 0 && row.Verdict != ledger.Found && len(past.Arrivals) < forecast.MaxWindow {
 			r := &cluster.Request{Type: s.types.Intern(row.Type), DeclaredLifetime: row.DeclaredLifetime}
 			past.Arrivals = append(past.Arrivals, pastArrival(row, r, s.end))
 		}
@@ -102,6 +117,42 @@ func surveyLedger(ctx context.Context, store *ledger.Store, since cluster.Millis
 	history.Recall(s.end, past)
 	s.resources, s.lifetimes = slices.Sorted(maps.Keys(resources)), history.Snapshot(s.end, nil).Prospect().Lifetimes
 	return &s, err
+}
+
+func (s *survey) noteColumns(row *ledger.Request) {
+	need := func(heading string, needed bool) { s.needed[heading] = s.needed[heading] || needed }
+	need("spread_group", row.SpreadGroup != "")
+	need("evictable", row.Evictable)
+	need("priority_tier", row.PriorityTier != 0)
+	need("user", row.User != "")
+	need("job_name", row.JobName != "")
+	need("recorded_eviction", row.Status == ledger.Evicted)
+	// The rows come newest first.
+	if row.Verdict != ledger.Found {
+		s.firstOrder = row.Position
+	}
+	s.needed["already_running"] = row.Position < s.firstOrder
+	s.rows++
+	if row.Shadow && row.Start > 0 && !row.Reported {
+		s.unreported++
+	}
+}
+
+// headings returns the optional columns to write. Nodes that are not facts must not pass for what really happened.
+func (s *survey) headings() []string {
+	headings := slices.DeleteFunc(slices.Collect(maps.Keys(s.needed)), func(heading string) bool { return !s.needed[heading] })
+	if mostlyReported(s.rows-s.unreported, s.rows) {
+		return append(headings, "recorded_node")
+	}
+	return headings
+}
+
+func nodeList(seats []ledger.Seat) string {
+	names := make([]string, len(seats))
+	for i, seat := range seats {
+		names[i] = seat.Node
+	}
+	return strings.Join(names, " ")
 }
 
 // clusterResources returns the resources of the cluster file, which the live policy records.

@@ -4,6 +4,7 @@ package history
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/usher/usher/internal/admission/account"
@@ -15,13 +16,14 @@ import (
 	"github.com/usher/usher/internal/admission/live/ledger"
 )
 
-// Side is one of the two rules that are compared.
+// Side is one of the rules that are compared.
 type Side int
 
 // The sides.
 const (
-	Policy Side = iota
-	AdmitAll
+	Policy   Side = iota
+	AdmitAll      // in shadow mode, the real cluster
+	PlacementOnly
 )
 
 const (
@@ -32,15 +34,18 @@ const (
 	negligibleArrivals = 0.05 // in an hour; not worth a row
 )
 
-// Hours tallies the present hour under both rules, and stores each hour by type.
+// Hours tallies the present hour under each rule, and stores each hour by type.
 type Hours struct {
 	// Prospect returns the forecast, or nil while there is none.
 	Prospect func() *forecast.Prospect
 
+	// Splits is true where the events of PlacementOnly are counted.
+	Splits bool
+
 	journal *journal.Journal
 	types   *catalog.Types
 	hour    cluster.Millis
-	sides   [2]account.Tally
+	sides   [3]account.Tally
 	byType  []*typeHour // nil for a type not seen yet
 
 	storedAt time.Time
@@ -70,6 +75,19 @@ func RestoreHours(ctx context.Context, store *ledger.Store, j *journal.Journal, 
 	for _, tally := range stored {
 		if name := types.Use(tally.Type, tally.Hour); name.Text == tally.Type {
 			h.of(name).base, h.of(name).stored = tally, tally
+		}
+	}
+	for j.Head.TalliedEvictions < j.Head.Evictions {
+		evicted, err := store.Evictions(ctx, j.Head.TalliedEvictions, math.MaxInt)
+		if err != nil {
+			return nil, err
+		}
+		if len(evicted) == 0 {
+			break
+		}
+		for _, row := range evicted {
+			h.countEvictedRow(row)
+			j.Head.TalliedEvictions = row.EvictionNumber
 		}
 	}
 	return h, eachRow(ctx, store, ledger.Filter{After: &j.Head.TalliedPosition}, func(row *ledger.Request) bool {
@@ -119,7 +137,7 @@ func (h *Hours) Count(under Side, e *scheduler.Event) {
 	if e.Kind != scheduler.Rejected {
 		return
 	}
-	h.urgent = h.urgent || !e.AtArrival
+	h.urgent = h.urgent || !e.AtArrival && under != PlacementOnly
 	if under == Policy {
 		t.lastReason = e.ExplainQuickly()
 	}
@@ -144,7 +162,27 @@ func (h *Hours) CountRow(row *ledger.Request) {
 	if rows[Policy].Rejected() > 0 {
 		t.lastReason = reason
 	}
+	if h.journal.Head.Shadow && (row.Reported || row.Verdict == ledger.Undecided && row.Status == ledger.Released) {
+		t.base.Reported++ // of an order that was released before it came there is nothing more to report
+	}
 	addCounts(&t.base, &rows[Policy], &rows[AdmitAll])
+}
+
+func (h *Hours) countEvictedRow(row *ledger.Request) {
+	t := h.of(h.types.Use(row.Type, row.Arrival))
+	if h.journal.Head.Shadow {
+		t.base.AdmitAllEvicted++
+	} else {
+		t.base.Evicted++
+	}
+}
+
+// CountReported notes, in shadow mode, that the real outcome of a request has become known.
+// One from an earlier hour is left out, since that hour has been stored.
+func (h *Hours) CountReported(r *cluster.Request, arrival cluster.Millis) {
+	if arrival >= h.hour {
+		h.of(r.Type).base.Reported++
+	}
 }
 
 func addCounts(tally *ledger.Tally, policy, admitAll *account.Row) {
@@ -152,7 +190,9 @@ func addCounts(tally *ledger.Tally, policy, admitAll *account.Row) {
 	tally.Refused += policy.Verdicts[cluster.Refused]
 	tally.NoRoom += policy.Verdicts[cluster.NoRoom]
 	tally.TooLarge += policy.Verdicts[cluster.TooLarge]
+	tally.Evicted += policy.Evicted
 	tally.AdmitAllRejected += admitAll.Rejected()
+	tally.AdmitAllEvicted += admitAll.Evicted
 }
 
 // tally returns a type's hour so far.
@@ -160,7 +200,11 @@ func (h *Hours) tally(t *typeHour) ledger.Tally {
 	tally, policy, admitAll := t.base, &h.sides[Policy], &h.sides[AdmitAll]
 	addCounts(&tally, policy.OfType(t.name), admitAll.OfType(t.name))
 	tally.Revenue += policy.RevenueOf(policy.OfType(t.name), h.journal.Now)
-	tally.AdmitAllRevenue += admitAll.RevenueOf(admitAll.OfType(t.name), h.journal.Now)
+	baseline := admitAll.RevenueOf(admitAll.OfType(t.name), h.journal.Now)
+	tally.AdmitAllRevenue += baseline
+	if placed := &h.sides[PlacementOnly]; h.Splits {
+		tally.PlacementGain += placed.RevenueOf(placed.OfType(t.name), h.journal.Now) - baseline
+	}
 	return tally
 }
 
@@ -204,15 +248,17 @@ func (h *Hours) Store() {
 	}
 	// Also while idle, or after a crash the next request would be taken to have paid since the idling began.
 	head := &h.journal.Head
-	head.TalliedPosition, head.TalliedAt = head.Position, h.journal.Now
+	head.TalliedPosition, head.TalliedAt, head.TalliedEvictions = head.Position, h.journal.Now, head.Evictions
 }
 
 // FreeIdleTypes frees the numbers of the types that have idled, except those to keep and those that run under
-// either rule. It reports whether there were any. Call it as an hour begins, when nothing is left to store.
+// any rule. It reports whether there were any. Call it as an hour begins, when nothing is left to store.
 func (h *Hours) FreeIdleTypes(keep map[string]bool) bool {
 	for t := range h.all {
-		if h.sides[Policy].OfType(t.name).Running+h.sides[AdmitAll].OfType(t.name).Running > 0 {
-			keep[t.name.Text] = true
+		for side := range h.sides {
+			if h.sides[side].OfType(t.name).Running > 0 {
+				keep[t.name.Text] = true
+			}
 		}
 	}
 	freed := h.types.FreeIdle(keep)

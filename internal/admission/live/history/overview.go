@@ -50,17 +50,20 @@ func (g Glance) Chart(ctx context.Context, store *ledger.Store, o *view.Overview
 		first = tallies[0].Hour
 	}
 	past := int((g.hour-first)/cluster.Hour) + 1
-	o.PolicyRevenue, o.AdmitAllRevenue = make([]float64, past), make([]float64, past)
 	for i := range past + view.ForecastHours {
 		o.Hours = append(o.Hours, view.Time(first+cluster.Millis(i)*cluster.Hour))
 	}
-	typeOf := listTypes(o, tallies, past)
+	typeOf, sums := listTypes(o, tallies, past), make([]ledger.Tally, past)
 	for _, tally := range tallies {
 		i := int((tally.Hour - first) / cluster.Hour)
-		o.PolicyRevenue[i] += tally.Revenue
-		o.AdmitAllRevenue[i] += tally.AdmitAllRevenue
+		addTally(&sums[i], &tally)
 		addHour(typeOf[tally.Type], i, &tally, o.Status.Shadow)
 	}
+	for _, sum := range sums {
+		o.PolicyRevenue, o.AdmitAllRevenue = append(o.PolicyRevenue, sum.Revenue), append(o.AdmitAllRevenue, sum.AdmitAllRevenue)
+		o.PolicyEvicted, o.AdmitAllEvicted = append(o.PolicyEvicted, sum.Evicted), append(o.AdmitAllEvicted, sum.AdmitAllEvicted)
+	}
+	o.Comparison = compare(o, sums)
 	for _, name := range g.types {
 		if shown := typeOf[name.Text]; shown != nil && g.prospect != nil {
 			foresee(shown, past, g.hour, name, g.prospect)
@@ -100,6 +103,8 @@ func addHour(t *view.TypeOverview, hour int, tally *ledger.Tally, shadow bool) {
 	t.Requests += tally.Arrivals
 	t.PolicyRejected += tally.Refused + tally.NoRoom + tally.TooLarge
 	t.AdmitAllRejected += tally.AdmitAllRejected
+	t.PolicyEvicted += tally.Evicted
+	t.AdmitAllEvicted += tally.AdmitAllEvicted
 	t.TooLarge += tally.TooLarge
 	if shadow {
 		t.NoRoom += tally.AdmitAllRejected - tally.TooLarge

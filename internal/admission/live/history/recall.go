@@ -99,7 +99,7 @@ func pastArrival(row *ledger.Request, r *cluster.Request, asOf cluster.Millis) f
 	a := forecast.PastArrival{At: row.Arrival, Request: r, Fate: forecast.NeverRan}
 	switch {
 	case row.Start == 0 || row.Start > asOf:
-	case row.Verdict == ledger.StillRunning:
+	case row.Verdict == ledger.StillRunning || row.Status == ledger.Evicted && row.End <= asOf:
 		a.Fate, a.Lifetime = forecast.Outlasted, row.End-row.Start
 	case row.End == 0 || row.End > asOf:
 		a.Fate, a.Lifetime = forecast.StillRunning, asOf-row.Start

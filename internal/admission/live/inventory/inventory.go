@@ -99,7 +99,7 @@ func (v *Inventory) Notify(e *scheduler.Event) {
 	case scheduler.Moved:
 		v.count(e.Seats, 1)
 		v.count(e.Before.Seats, -1)
-	case scheduler.Ended:
+	case scheduler.Ended, scheduler.Evicted:
 		v.count(e.Seats, -1)
 	default:
 	}

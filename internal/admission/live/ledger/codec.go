@@ -62,19 +62,12 @@ func undecodable(err error) error {
 	return damage("a row cannot be decoded (" + err.Error() + ")")
 }
 
-func toJSON[T *storedHead | *Shape | string | []string](value T) string {
+func toJSON[T *storedHead | *Shape | string](value T) string {
 	encoded, _ := json.Marshal(value) // these types hold nothing that can fail
 	return string(encoded)
 }
 
-func idsJSON(ids []string) string {
-	if ids == nil {
-		return "null"
-	}
-	return toJSON(ids)
-}
-
-// amountsJSON and seatsJSON write what encoding/json would, without reflection: they run for every request.
+// amountsJSON, namesJSON and seatsJSON write what encoding/json would, without reflection: they run for every request.
 func amountsJSON(amounts Amounts) string {
 	if amounts == nil {
 		return "null"
@@ -92,6 +85,20 @@ func amountsJSON(amounts Amounts) string {
 		out = append(append(appendQuoted(out, name), ':'), amounts[name].String()...)
 	}
 	return string(append(out, '}'))
+}
+
+func namesJSON(names []string) string {
+	if names == nil {
+		return "null"
+	}
+	out := append(make([]byte, 0, 64), '[')
+	for i, name := range names {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = appendQuoted(out, name)
+	}
+	return string(append(out, ']'))
 }
 
 func seatsJSON(seats []Seat) string {

@@ -30,7 +30,8 @@ func opensFormat2(t *testing.T, fresh func() place) {
 		Seats: []Seat{{Node: "gpu-1"}}, Verdict: VerdictOf(cluster.Admitted), Reason: "admitted", Policy: 1,
 		Shadow: true, Counterfactual: VerdictOf(cluster.Refused), CounterfactualReason: "keeping room", HeldUntil: cluster.Forever,
 		PriorityTier: -3, SpreadGroup: "front", User: "ann", JobName: "nightly", Reported: true, Evicts: []string{"spot"}, NoticeUntil: 32000,
-		AsOf: 2500, DisplacedFrom: "gpu-0"}})
+		AsOf: 2500, DisplacedFrom: "gpu-0",
+		CounterfactualNodes: []string{"gpu-2"}, PlacementOnlyNodes: []string{"gpu-3"}}})
 	evicted, err := store.Evictions(t.Context(), 0, 10)
 	check(t, err)
 	same(t, "evicted", evicted, []*Request{{Position: 1, ID: "spot", Digest: 6, Type: "small", Count: 1, Evictable: true,

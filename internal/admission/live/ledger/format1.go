@@ -14,6 +14,7 @@ const (
 		expires_after, fastest, arrived, demand, price_per_hour, status, started, ended, changed, seats, verdict, policy, held_until,
 		'' AS spread, false AS evictable, 0 AS priority_tier, '' AS spread_group, '' AS user_name, '' AS job_name,
 		false AS reported, 'null' AS evicts, '' AS evicted_by, 0 AS eviction_number, 0 AS notice_until, 0 AS as_of, '' AS displaced_from,
+		'null' AS counterfactual_nodes, 'null' AS placement_only_nodes,
 		` + format1Shadow + ` AS shadow,
 		CASE WHEN ` + format1Shadow + ` THEN substr(twin_verdict, 9) ELSE twin_verdict END AS counterfactual,
 		CASE WHEN ` + format1Splits + ` THEN substr(reason, 1, ` + format1Cut + ` - 1) ELSE reason END AS reason,

@@ -49,7 +49,8 @@ func drawChange(t *rapid.T, r Request) *Request {
 	r.Verdict, r.Reason, r.Shadow = Verdict(anyText.Draw(t, "verdict")), anyText.Draw(t, "reason"), rapid.Bool().Draw(t, "shadow")
 	r.Counterfactual, r.CounterfactualReason = Verdict(anyText.Draw(t, "counterfactual")), anyText.Draw(t, "its reason")
 	r.Reported, r.EvictedBy, r.EvictionNumber, r.NoticeUntil = rapid.Bool().Draw(t, "reported"), anyText.Draw(t, "by"), drawInt(t), drawTime(t)
-	r.Evicts = rapid.SampledFrom([][]string{nil, validNames}).Draw(t, "evicts")
+	names := rapid.SampledFrom([][]string{nil, validNames[:1], validNames})
+	r.Evicts, r.CounterfactualNodes, r.PlacementOnlyNodes = names.Draw(t, "evicts"), names.Draw(t, "its nodes"), names.Draw(t, "placed")
 	r.HeldUntil = drawTime(t) - 1
 	if r.Status == Waiting || r.Status == Admitted {
 		r.HeldUntil = cluster.Forever
@@ -82,8 +83,11 @@ func (m *model) drawBatch(t *rapid.T) *Batch {
 		b.Arrived = append(b.Arrived, drawRequest(t, position))
 	}
 	m.requests = append(m.requests, b.Arrived...)
-	m.head = Head{position, drawTime(t), validName.Draw(t, "last"), validName.Draw(t, "configured"), rapid.Bool().Draw(t, "shadow"), rapid.Bool().Draw(t, "mirrored"),
-		drawInt(t), drawInt(t), drawTime(t)}
+	m.head = Head{
+		Position: position, At: drawTime(t), LastNode: validName.Draw(t, "last"), Configured: validName.Draw(t, "configured"),
+		Shadow: rapid.Bool().Draw(t, "shadow"), Mirrored: rapid.Bool().Draw(t, "mirrored"), Evictions: drawInt(t), ReconciledAsOf: drawTime(t),
+		TalliedPosition: drawInt(t), TalliedAt: drawTime(t), TalliedEvictions: drawInt(t),
+	}
 	b.Head = new(m.head)
 
 	for _, name := range rapid.SliceOfNDistinct(anyName, 0, 5, rapid.ID).Draw(t, "keys") {
@@ -95,7 +99,7 @@ func (m *model) drawBatch(t *rapid.T) *Batch {
 		}
 		node := Node{Name: name, State: Cordoned}
 		if rapid.Bool().Draw(t, "added") {
-			node = Node{name, Open, int64(drawTime(t)), &Shape{"pool", anyAmounts.Draw(t, "capacity"), []string{"gpu"}, map[string]string{"zone": validName.Draw(t, "zone")}}}
+			node = Node{name, Open, int64(drawTime(t)), &Shape{"pool", anyAmounts.Draw(t, "capacity"), nil, []string{"gpu"}, map[string]string{"zone": validName.Draw(t, "zone")}}}
 		}
 		event := Event{name, anyText.Draw(t, "type"), drawTime(t), drawTime(t), anyFloat.Draw(t, "factor"), anyText.Draw(t, "note")}
 		tally := Tally{drawTime(t) % 3, name, drawInt(t), drawInt(t), drawInt(t), drawInt(t), drawInt(t), drawInt(t),

@@ -103,8 +103,11 @@ type Request struct {
 	Shadow               bool
 	Counterfactual       Verdict
 	CounterfactualReason string // "" where none was recorded
-	// HeldUntil is cluster.Forever while it is live. Where only the counterfactual admitted it, it is when
-	// it is taken to leave there. Otherwise it is 0.
+	// CounterfactualNodes are where it runs under that rule, and PlacementOnlyNodes where it does when all that fits
+	// is admitted with the policy's placement. Each is nil where it does not run there, and in rows of format 1.
+	CounterfactualNodes, PlacementOnlyNodes []string
+	// HeldUntil is cluster.Forever while it is live. After that it is when it is taken to leave the counterfactuals
+	// or when its notice ends, whichever is later, or else 0.
 	HeldUntil cluster.Millis
 }
 
@@ -223,9 +226,10 @@ type Head struct {
 	Files string `json:"files,omitempty"`
 	// ReconciledAsOf is the time of the latest list of VMs that has been applied.
 	ReconciledAsOf cluster.Millis `json:"reconciled_as_of,omitempty"`
-	// The tallies cover the arrivals up to TalliedPosition, and the revenue up to TalliedAt.
-	TalliedPosition int64          `json:"tallied_position"`
-	TalliedAt       cluster.Millis `json:"tallied_at"`
+	// The tallies cover the arrivals up to TalliedPosition, the revenue up to TalliedAt, and so many evictions.
+	TalliedPosition  int64          `json:"tallied_position"`
+	TalliedAt        cluster.Millis `json:"tallied_at"`
+	TalliedEvictions int64          `json:"tallied_evictions,omitempty"`
 }
 
 // Batch is the changes of one commit. They are stored all or none.

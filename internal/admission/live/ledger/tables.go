@@ -76,8 +76,8 @@ const (
 		"expires_after, fastest, arrived, evictable, priority_tier, spread_group, user_name, job_name"
 	changingColumns = "demand, price_per_hour, status, started, ended, changed, seats, verdict, reason, policy, " +
 		"shadow, counterfactual, counterfactual_reason, held_until, reported, evicts, evicted_by, eviction_number, notice_until, " +
-		"as_of, displaced_from"
-	changingWidth = 21
+		"counterfactual_nodes, placement_only_nodes, as_of, displaced_from"
+	changingWidth = 23
 )
 
 var updateRequest = "UPDATE usher_requests SET (" + changingColumns + ") = (" + repeated("?", changingWidth) + ") WHERE position = ?"
@@ -86,7 +86,8 @@ func changingValues(args []any, r *Request) []any {
 	return append(args, amountsJSON(r.Demand), r.PricePerHour, string(r.Status), int64(r.Start), int64(r.End), r.Changed,
 		seatsJSON(r.Seats), escape(string(r.Verdict)), escape(r.Reason), r.Policy,
 		r.Shadow, escape(string(r.Counterfactual)), escape(r.CounterfactualReason), int64(r.HeldUntil),
-		r.Reported, idsJSON(r.Evicts), escape(r.EvictedBy), r.EvictionNumber, int64(r.NoticeUntil), int64(r.AsOf), escape(r.DisplacedFrom))
+		r.Reported, namesJSON(r.Evicts), escape(r.EvictedBy), r.EvictionNumber, int64(r.NoticeUntil),
+		namesJSON(r.CounterfactualNodes), namesJSON(r.PlacementOnlyNodes), int64(r.AsOf), escape(r.DisplacedFrom))
 }
 
 var requests = table[*Request]{
@@ -111,7 +112,7 @@ var requests = table[*Request]{
 			fromJSON(&r.Seats), (*text)(&r.Verdict), (*text)(&r.Reason), &r.Policy,
 			&r.Shadow, (*text)(&r.Counterfactual), (*text)(&r.CounterfactualReason), (*int64)(&r.HeldUntil),
 			&r.Reported, fromJSON(&r.Evicts), (*text)(&r.EvictedBy), &r.EvictionNumber, (*int64)(&r.NoticeUntil),
-			(*int64)(&r.AsOf), (*text)(&r.DisplacedFrom)}
+			fromJSON(&r.CounterfactualNodes), fromJSON(&r.PlacementOnlyNodes), (*int64)(&r.AsOf), (*text)(&r.DisplacedFrom)}
 	},
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/estimate"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/live/catalog"
@@ -29,6 +30,10 @@ type Config struct {
 	Estimator *estimate.Estimator
 	// Remember is how long the id of a request that has ended is known.
 	Remember cluster.Millis
+	// Notice is how long an evicted request may go on running.
+	Notice cluster.Millis
+	// OnReported is told of each order whose real outcome has just become known.
+	OnReported func(*Entry)
 	// OnlyWatches is true where another scheduler alone starts requests, as in shadow mode under a mirror.
 	OnlyWatches bool
 }
@@ -40,11 +45,13 @@ type Book struct {
 	undecided    map[int64]*Entry // by ticket, from a command until its event, and while it waits
 	byAllocation []*Entry         // nil where what runs is unmanaged
 	reservation  queue.Saved      // as the ledger has it
+	leavers      map[place.NodeID][]leaver
+	nextEviction chan struct{} // nil while nobody waits for one
 }
 
 // NewBook returns an empty book.
 func NewBook(c Config) *Book {
-	return &Book{Config: c, byID: map[string]*Entry{}, undecided: map[int64]*Entry{}}
+	return &Book{Config: c, byID: map[string]*Entry{}, undecided: map[int64]*Entry{}, leavers: map[place.NodeID][]leaver{}}
 }
 
 // Live returns the request with that id if it waits or runs, and otherwise nil.
@@ -101,6 +108,7 @@ func (b *Book) Try(e *Entry) {
 	e.Arrival = b.Journal.Now
 	event := b.Scheduler.Try(e.Arrival, e.Whole())
 	b.fillIn(e, event, event.Explain())
+	b.tryEvictions(e, event)
 }
 
 // Release ends a live request. One that waits is called off, which no promise counts as a rejection.

@@ -14,10 +14,27 @@ import (
 
 // Place records a new request as running on those nodes, whatever the policy would say, and whether or not it fits.
 func (b *Book) Place(e *Entry, nodes []place.NodeID) {
-	e.Arrival, e.Reported = b.Journal.Now, true
+	e.Arrival = b.Journal.Now
+	b.noteReported(e)
 	b.Journal.Write(&e.Request)
 	b.undecided[e.Position] = e
 	b.Scheduler.Record(e.Arrival, e.Asked, e.Position, b.Scheduler.Fleet().SeatsOn(e.Asked, nodes))
+}
+
+// ReportRefusal records a new request as one that the caller has turned away.
+func (b *Book) ReportRefusal(e *Entry) {
+	e.Arrival = b.Journal.Now
+	b.noteReported(e)
+	b.Journal.Write(&e.Request)
+	b.undecided[e.Position] = e
+	b.Scheduler.RecordRefusal(e.Arrival, e.Asked, e.Position)
+}
+
+func (b *Book) noteReported(e *Entry) {
+	if !e.Reported {
+		e.Reported = true
+		b.OnReported(e)
+	}
 }
 
 // Adopt is Place for a request that has been found running, which counts as no arrival.
@@ -43,7 +60,7 @@ func (b *Book) suppose(e *Entry, nodes []place.NodeID) []place.Seat {
 
 // Follow takes another's word that a live request runs as r on those nodes, even one that was waiting.
 func (b *Book) Follow(e *Entry, r *cluster.Request, nodes []place.NodeID) {
-	e.Reported = true
+	b.noteReported(e)
 	if e.Status == ledger.Waiting {
 		b.Scheduler.Start(b.Journal.Now, e.waiting, r, b.Scheduler.Fleet().SeatsOn(r, nodes))
 		return
@@ -116,6 +133,7 @@ func orderIn(row *ledger.Request) ledger.Request {
 	order := *row
 	order.Position, order.Changed, order.End, order.AsOf, order.DisplacedFrom, order.CounterfactualReason = 0, 0, 0, 0, "", ""
 	order.Evicts, order.EvictedBy, order.EvictionNumber, order.NoticeUntil = nil, "", 0, 0
+	order.CounterfactualNodes, order.PlacementOnlyNodes = nil, nil
 	return order
 }
 

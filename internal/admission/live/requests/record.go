@@ -17,7 +17,7 @@ func (b *Book) Record(event *scheduler.Event) *Entry {
 		delete(b.undecided, event.Ticket)
 		b.run(e, event.Allocation)
 		return e
-	case scheduler.Resized, scheduler.Moved, scheduler.Ended:
+	case scheduler.Resized, scheduler.Moved, scheduler.Ended, scheduler.Evicted:
 		e := b.byAllocation[event.Allocation]
 		if e != nil {
 			b.recordChange(e, event)
@@ -48,6 +48,9 @@ func (b *Book) recordAnswer(e *Entry, event *scheduler.Event) {
 	case ledger.Admitted:
 		b.resize(e, event.Request)
 		b.run(e, event.Allocation)
+		if !event.Unasked {
+			e.NoticeUntil = b.readyAt(event.Seats)
+		}
 	default:
 		b.retire(e)
 	}
@@ -98,14 +101,20 @@ func (b *Book) run(e *Entry, id place.AllocationID) {
 
 func (b *Book) recordChange(e *Entry, event *scheduler.Event) {
 	e.AsOf = event.At
-	if event.Kind == scheduler.Ended {
+	if event.Kind == scheduler.Ended || event.Kind == scheduler.Evicted {
 		e.Status, e.End, e.HeldUntil = ledger.Released, event.At, 0
+		if event.Kind == scheduler.Evicted {
+			b.recordEviction(e, event)
+		}
 		b.byAllocation[e.allocation], e.allocation = nil, place.NoAllocation
 		b.Timers.Clear(&e.expiry)
 		b.retire(e)
 	} else {
 		b.resize(e, event.Request)
 		e.Seats = b.Nodes.Stored(event.Seats)
+	}
+	if event.Kind == scheduler.Resized && !event.Before.Request.Demand.Covers(event.Request.Demand) {
+		e.NoticeUntil = max(e.NoticeUntil, b.readyAt(event.Seats))
 	}
 	b.Journal.Write(&e.Request)
 }

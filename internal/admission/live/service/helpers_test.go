@@ -186,7 +186,7 @@ func cpu(cores cluster.Amount) ledger.Amounts { return ledger.Amounts{"cpu": cor
 func orderOf(resources []string, r *cluster.Request) catalog.Order {
 	o := catalog.Order{
 		Type: r.Type.Text, Selector: r.Selector.String(), Demand: ledger.Amounts{}, PricePerHour: &r.PricePerHour, Count: r.Count,
-		DeclaredLifetime: r.DeclaredLifetime, Patience: r.Patience,
+		DeclaredLifetime: r.DeclaredLifetime, Patience: r.Patience, Evictable: &r.Evictable,
 	}
 	if r.Customer != nil {
 		o.Customer = r.Customer.Text

@@ -35,12 +35,15 @@ type leader struct {
 	book           *requests.Book
 	mirror         *mirror.Mirror // nil unless the service follows another scheduler
 	counterfactual *counterfactual.Counterfactual
-	versions       *versions.Versions
-	accounts       accounts
-	lifetimes      lifetime.Predictor
-	learner        *auto.Learner
-	trainer        *learning.Trainer
-	calendar       *learning.Calendar
+	// counterfactuals has that one, and the one that tells what placement alone gains, whose scheduler is placementOnly.
+	counterfactuals []*counterfactual.Counterfactual
+	placementOnly   *scheduler.Scheduler // nil under a mirror
+	versions        *versions.Versions
+	accounts        accounts
+	lifetimes       lifetime.Predictor
+	learner         *auto.Learner
+	trainer         *learning.Trainer
+	calendar        *learning.Calendar
 
 	hours              *history.Hours
 	began              history.Watershed
@@ -63,7 +66,9 @@ func (l *leader) Notify(event *scheduler.Event) {
 	l.book.Estimator.Notify(event)
 	l.nodes.Notify(event)
 	l.learner.Notify(event)
-	l.counterfactual.Follow(event, e)
+	for _, f := range l.counterfactuals {
+		f.Follow(event, e)
+	}
 	if e == nil {
 		return // it is unmanaged
 	}
@@ -78,20 +83,13 @@ func (l *leader) Notify(event *scheduler.Event) {
 	case scheduler.Ended:
 		l.trainer.Observe()
 		l.guesser.Note(&e.Request)
+	case scheduler.Evicted:
+		l.trainer.Observe()
+		if observer := l.options.Observer; observer != nil {
+			l.journal.OnCommit(func() { observer.Evicted(e.Type) })
+		}
 	default:
 	}
-}
-
-// counterfactualEvents is a leader as the listener to its counterfactual.
-type counterfactualEvents struct{ *leader }
-
-func (l counterfactualEvents) Notify(event *scheduler.Event) {
-	if !l.options.Shadow {
-		l.hours.Count(history.AdmitAll, event)
-		return
-	}
-	l.hours.Count(history.Policy, event)
-	countWait(l.shadowWaits, event)
 }
 
 // countWait counts the patient requests alone. No lifetime is known yet.
@@ -115,7 +113,10 @@ func (l *leader) announce(event *scheduler.Event, e *requests.Entry) {
 // At one instant the queues go first, as in a replay.
 func (l *leader) advance(to cluster.Millis) {
 	for {
-		wakeAt := min(l.book.Scheduler.WakeAt(), l.counterfactual.Scheduler.WakeAt())
+		wakeAt := l.book.Scheduler.WakeAt()
+		for _, f := range l.counterfactuals {
+			wakeAt = min(wakeAt, f.Scheduler.WakeAt())
+		}
 		at := min(wakeAt, l.timers.NextAt())
 		if at > to {
 			break
@@ -126,7 +127,7 @@ func (l *leader) advance(to cluster.Millis) {
 		} else {
 			l.timers.FireNext()
 		}
-		l.counterfactual.CatchUp()
+		l.catchUp()
 	}
 	l.passTo(to)
 }
@@ -153,7 +154,7 @@ func (l *leader) passTo(now cluster.Millis) {
 
 // closeBatch adds to the batch what follows from its calls.
 func (l *leader) closeBatch() {
-	l.counterfactual.CatchUp()
+	l.catchUp()
 	l.trainer.StartDue()
 	l.accounts.store()
 	l.book.StoreReservation()

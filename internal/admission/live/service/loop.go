@@ -96,7 +96,7 @@ func (s *Service) step(l *leader, calls []*call, chore func()) (err error) {
 	l.advance(max(l.journal.Now, s.clock.now()))
 	for _, c := range calls {
 		c.run(l)
-		l.counterfactual.CatchUp()
+		l.catchUp()
 	}
 	chore()
 	l.closeBatch()

@@ -21,8 +21,8 @@ func (s *Service) status(l *leader) view.Status {
 	status := view.Status{
 		Now: view.Time(j.Now), Position: j.Head.Position, Shadow: s.options.Shadow, Mirrored: s.Mirrored(),
 		Capacity: s.catalog().Named(fleet.TotalCapacity()), Used: s.catalog().Named(fleet.TotalUsed()),
-		RevenuePerHour: l.hours.RevenuePerHour(s.options.realSide()),
-		PolicyVersion:  j.Version, Pinned: l.versions.Live.Pinned, Learning: s.options.Policy == nil, Training: l.trainer.Status,
+		RevenuePerHour: l.hours.RevenuePerHour(s.options.realSide()), Evictions: j.Head.Evictions,
+		PolicyVersion: j.Version, Pinned: l.versions.Live.Pinned, Learning: s.options.Policy == nil, Training: l.trainer.Status,
 	}
 	status.Running, status.Waiting = l.book.Count()
 	status.Nodes, status.OpenNodes = l.nodes.Count()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/usher/usher/internal/admission/account"
@@ -17,7 +18,6 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/live/catalog"
-	"github.com/usher/usher/internal/admission/live/counterfactual"
 	"github.com/usher/usher/internal/admission/live/history"
 	"github.com/usher/usher/internal/admission/live/inventory"
 	"github.com/usher/usher/internal/admission/live/journal"
@@ -81,7 +81,7 @@ func (s *Service) recover(ctx context.Context, writer *ledger.Leader, before *le
 	}
 	l.began = l.hours.Watershed()
 	l.book.Scheduler.Resume(l.journal.Now)
-	l.counterfactual.CatchUp()
+	l.catchUp()
 	l.journal.Touch()
 	if err := s.step(l, nil, l.hours.Store); err != nil {
 		return l, err
@@ -149,19 +149,14 @@ func (s *Service) assemble(l *leader) {
 		actual.Follows, imagined.Follows = true, true
 		actual.SeatsIgnored, actual.NodesMayJoin = !o.SeatsHeeded && !o.Shadow, true
 	}
-	inCharge, random := scheduler.New(actual), o.Seed.Named("twin").Random() // another label would change every drawn lifetime
-	l.counterfactual = counterfactual.New(counterfactual.Config{
-		Journal: l.journal, Timers: &l.timers, Real: inCharge.Fleet(), Shadow: o.Shadow, Listener: counterfactualEvents{l},
-		GuessLifetime: func(e *requests.Entry) cluster.Millis {
-			return min(l.guesser.Lifetime(e.Asked, e.ExpiresAfter, l.trainer.Lifetimes(), random), o.Retention)
-		},
-	}, imagined)
-	l.nodes = inventory.New(l.catalog, l.journal, inCharge, l.counterfactual.Scheduler)
+	inCharge := scheduler.New(actual)
+	l.nodes = inventory.New(l.catalog, l.journal, l.assembleCounterfactuals(inCharge, imagined)...)
 	watches := s.Mirrored() && (o.Shadow || o.OnlyWatches)
 	l.book = requests.NewBook(requests.Config{
 		Estimator: estimate.New(inCharge, estimate.Options{Prior: estimate.PriorFor(actual.Discipline), Watches: watches, Thrifty: true}),
 		Catalog:   l.catalog, Journal: l.journal, Timers: &l.timers, Nodes: l.nodes, Scheduler: inCharge,
 		Remember: o.Remember, OnlyWatches: watches,
+		Notice: o.EvictionNotice, OnReported: l.countReported,
 	})
 	if s.Mirrored() {
 		l.mirror = mirror.New(l.book, s.log)
@@ -206,8 +201,8 @@ func (s *Service) restoreRunning(l *leader, rows []*ledger.Request) (waiting []*
 			seatsOf = l.mirror.StoredSeats
 		}
 		asked, err := l.catalog.Stored(row)
-		if err != nil && row.Status == ledger.Rejected {
-			continue // only the counterfactual held it
+		if err != nil && row.HeldUntil != cluster.Forever {
+			continue // it has ended, and only a counterfactual or its notice held it
 		}
 		if err != nil {
 			return nil, misfit(fmt.Errorf("for the request %s, %w", spelling.Quote(row.ID), err))
@@ -217,6 +212,9 @@ func (s *Service) restoreRunning(l *leader, rows []*ledger.Request) (waiting []*
 		if e.Status == ledger.Waiting {
 			waiting = append(waiting, e)
 		}
+		if e.Status == ledger.Evicted {
+			l.book.RestoreNotice(e)
+		}
 		if e.Status == ledger.Admitted {
 			seats, err := seatsOf(e)
 			if err != nil {
@@ -225,8 +223,8 @@ func (s *Service) restoreRunning(l *leader, rows []*ledger.Request) (waiting []*
 			l.book.Restore(e, seats)
 		}
 	}
-	for _, e := range entries {
-		l.counterfactual.Restore(e)
+	for _, f := range slices.Backward(l.counterfactuals) { // the second reads what the rows have stored for the first
+		f.Restore(entries, l.nodes.Find)
 	}
 	l.nodes.SetLastUsed(l.journal.Head.LastNode)
 	return waiting, nil
@@ -250,7 +248,8 @@ func (s *Service) restoreLearning(l *leader, snapshot *ledger.Snapshot) (err err
 	}
 	l.versions, err = versions.Restore(versions.Config{
 		Options: versions.Options{Scenario: o.Scenario, Fixed: o.Policy, Baseline: o.Baseline, Placement: o.Placement, Seed: o.Seed, Shadow: o.Shadow},
-		Catalog: l.catalog, Journal: l.journal, Nodes: l.nodes, Governed: governed, Learner: l.learner, Log: s.log,
+		Catalog: l.catalog, Journal: l.journal, Nodes: l.nodes, Governed: governed, PlacementOnly: l.placementOnly,
+		Learner: l.learner, Log: s.log,
 	}, snapshot)
 	if err != nil {
 		return err
@@ -273,7 +272,9 @@ func restoreWaiting(l *leader, truth mirror.Changes, waiting []*requests.Entry) 
 	}
 	for _, e := range waiting {
 		if e.Status == ledger.Waiting {
-			l.counterfactual.Requeue(e)
+			for _, f := range l.counterfactuals {
+				f.Requeue(e)
+			}
 		}
 	}
 }

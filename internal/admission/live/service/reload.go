@@ -51,7 +51,7 @@ func digestsOf(o *Options) Digests {
 		fmt.Fprintln(cluster, kind.Request.Selector.String())
 	}
 	fmt.Fprintln(cluster, o.Scenario.Terms)
-	fmt.Fprintln(policy, o.Baseline, o.Placement, o.Discipline, o.Patience, o.Shadow)
+	fmt.Fprintln(policy, o.Baseline, o.Placement, o.Discipline, o.Patience, o.Shadow, o.EvictionNotice)
 	if o.Policy != nil {
 		file, _ := o.Policy.Encode() // the service reports a policy that cannot be encoded
 		policy.Write(file)

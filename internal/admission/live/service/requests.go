@@ -15,18 +15,24 @@ import (
 	"github.com/usher/usher/internal/spelling"
 )
 
+var errRefusedOutsideShadow = failure.New(failure.Invalid,
+	`"refused" reports a control plane's own decision to a service with --shadow; this one decides, so leave it out`)
+
 // Submit decides on an order. A repeat decides nothing, and returns the request as it now stands.
 func (s *Service) Submit(ctx context.Context, id string, o catalog.Order) (view.Request, error) {
 	if o.Nodes != nil {
 		return s.record(ctx, id, &o, false)
 	}
 	return s.unlessRepeated(ctx, id, &o, (*catalog.Catalog).Prepare, func(l *leader, e *requests.Entry) {
-		if !l.book.HasTombstone(id) {
+		switch {
+		case l.book.HasTombstone(id):
+			l.book.Bury(e, false)
+			l.hours.CountRow(&e.Request)
+		case o.Refused:
+			l.book.ReportRefusal(e)
+		default:
 			l.book.Submit(e)
-			return
 		}
-		l.book.Bury(e, false)
-		l.hours.CountRow(&e.Request)
 	})
 }
 
@@ -67,6 +73,8 @@ func (s *Service) unlessRepeated(ctx context.Context, id string, o *catalog.Orde
 			return view.Request{}, idTaken(id)
 		case invalid != nil:
 			return view.Request{}, invalid
+		case o.Refused && !s.options.Shadow:
+			return view.Request{}, errRefusedOutsideShadow
 		}
 		decide(l, e)
 		return l.viewOfNew(e), nil
@@ -103,13 +111,17 @@ func (s *Service) withRequest(ctx context.Context, id string, change func(*leade
 // Release ends a request, unless it has ended already. An unknown id is NotFound, and gets a tombstone.
 func (s *Service) Release(ctx context.Context, id string) (view.Request, error) {
 	return s.withRequest(ctx, id, func(l *leader, e *requests.Entry) error {
-		if e != nil {
-			l.book.Release(e)
-		} else if l.book.Find(id) == nil {
-			l.book.LeaveTombstone(id)
-		}
+		l.release(id, e)
 		return nil
 	})
+}
+
+func (l *leader) release(id string, e *requests.Entry) {
+	if e != nil {
+		l.book.Release(e)
+	} else if l.book.Find(id) == nil {
+		l.book.LeaveTombstone(id)
+	}
 }
 
 // Resize changes the amounts that are given, on the nodes where the request runs. Without a new

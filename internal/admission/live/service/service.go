@@ -58,8 +58,10 @@ type Options struct {
 	Discipline queue.Discipline
 	// Patience is that of a request that has none, of its own or from its type.
 	Patience cluster.Millis
-	// Shadow admits all that fits, and records what the policy would have done.
+	// Shadow refuses nothing that fits, and records what the policy would have done.
 	Shadow bool
+	// EvictionNotice is how long an evicted request may go on running.
+	EvictionNotice cluster.Millis
 
 	// Mirror, if set, has the nodes. Scenario then gives only the resources, and nodes to measure shares by.
 	Mirror mirror.Source
@@ -93,6 +95,7 @@ func (o *Options) realSide() history.Side {
 // Observer is told what the loop does, after each commit. It must be quick.
 type Observer interface {
 	Decided(typeName, verdict string)
+	Evicted(typeName string)
 	Committed(calls int, took time.Duration, err error)
 }
 

@@ -51,8 +51,10 @@ type Config struct {
 	Nodes   *inventory.Inventory
 	// Governed is the scheduler that the policy decides for: the counterfactual's in shadow mode.
 	Governed *scheduler.Scheduler
-	Learner  *auto.Learner
-	Log      *slog.Logger
+	// PlacementOnly, which may be nil, gets the policy's placement and admits all that fits.
+	PlacementOnly *scheduler.Scheduler
+	Learner       *auto.Learner
+	Log           *slog.Logger
 }
 
 // Live is the version in charge.
@@ -167,6 +169,9 @@ func (v *Versions) Install() {
 	v.Journal.Version = v.Live.Stored.Version
 	v.Learner.SetLive(v.Live.File.Rule)
 	v.Governed.SetPolicy(v.Journal.Now, v.Live.File.Rule.New(), enforcement)
+	if v.PlacementOnly != nil {
+		v.PlacementOnly.SetPolicy(v.Journal.Now, policy.PlacementOnly(v.Live.File.Rule.New()), terms.Observed)
+	}
 }
 
 // Pin puts a version in charge, and keeps it there until Unpin.

@@ -27,6 +27,7 @@ type Status struct {
 	Waiting       int            `json:"waiting"`
 
 	RevenuePerHour float64 `json:"revenue_per_hour" doc:"What the running requests pay."`
+	Evictions      int64   `json:"evictions" doc:"How many requests have been evicted since the ledger began."`
 
 	BrokenPromises int `json:"broken_promises" doc:"How many promises are over their share in the present window."`
 
@@ -47,7 +48,8 @@ type Training struct {
 }
 
 // Overview is the recent past and the near future, by hour. In shadow mode "policy" figures are
-// what the policy would have done; otherwise "admit-all" figures are what that would have done.
+// what the policy would have done, and "admit-all" figures are what really happened.
+// Otherwise they are what admit-all would have done.
 type Overview struct {
 	Status Status `json:"status"`
 	// Hours are the starts of the hours, up to the present one and then ForecastHours more.
@@ -55,6 +57,9 @@ type Overview struct {
 	Hours           []time.Time    `json:"hour_starts_at"`
 	PolicyRevenue   []float64      `json:"policy_revenue"`
 	AdmitAllRevenue []float64      `json:"admit_all_revenue"`
+	PolicyEvicted   []int64        `json:"policy_evicted"`
+	AdmitAllEvicted []int64        `json:"admit_all_evicted"`
+	Comparison      Comparison     `json:"comparison"`
 	Types           []TypeOverview `json:"types" doc:"The busiest first; the last may sum up the rest."`
 
 	Promises      []Promise `json:"promises" doc:"Each in its present window."`
@@ -105,6 +110,8 @@ type TypeOverview struct {
 	TooLarge         int64   `json:"too_large"`
 	PolicyRejected   int64   `json:"policy_rejected"`
 	AdmitAllRejected int64   `json:"admit_all_rejected"`
+	PolicyEvicted    int64   `json:"policy_evicted"`
+	AdmitAllEvicted  int64   `json:"admit_all_evicted"`
 	LastReason       string  `json:"last_reason,omitempty" doc:"Of the latest rejection; in shadow mode, the policy's."`
 	MeanLifetimeSec  float64 `json:"mean_lifetime_seconds,omitempty" doc:"As estimated, allowing for those still running."`
 }

@@ -12,7 +12,7 @@ import (
 // Request is what callers are told of a request.
 type Request struct {
 	ID      string        `json:"id"`
-	Status  ledger.Status `json:"status" enum:"admitted,rejected,waiting,released"`
+	Status  ledger.Status `json:"status" enum:"admitted,rejected,waiting,released,evicted"`
 	Nodes   []string      `json:"nodes" doc:"One for each copy; empty unless it was admitted."`
 	Devices [][]int       `json:"devices,omitempty" doc:"For each copy, the devices that it uses on its node."`
 	Reasons []string      `json:"reasons"`
@@ -35,15 +35,28 @@ type Request struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	Start
 
+	Evicts         []string  `json:"evicts,omitempty" doc:"The ids of the requests that were evicted for it. The caller must stop them."`
+	ReadyAt        time.Time `json:"ready_at,omitzero" doc:"Where its room is free only once a notice has ended: when that is."`
+	EvictedBy      string    `json:"evicted_by,omitempty" doc:"The id of the request that took its place."`
+	EvictionNumber int64     `json:"eviction_number,omitempty" doc:"Its place among the ledger's evictions, counted from 1."`
+	StopBy         time.Time `json:"stop_by,omitzero" doc:"When its notice of eviction ends."`
+
 	Position      int64  `json:"position" doc:"Of its arrival in the ledger; 0 in a dry run."`
 	PolicyVersion int64  `json:"policy_version"`
-	Shadow        string `json:"shadow,omitempty" enum:"admitted,waiting,refused,no room,too large" doc:"In shadow mode, what the policy would have done."`
+	Shadow        string `json:"shadow,omitempty" enum:"admitted,waiting,refused,no room,too large,evicted" doc:"In shadow mode, what the policy would have done."`
 }
 
 // RequestPage is a page of requests, newest first.
 type RequestPage struct {
 	Requests []Request `json:"requests"`
 	Next     string    `json:"next,omitempty" doc:"Pass it as after to get the next page."`
+}
+
+// EvictionPage is a page of evicted requests, oldest first.
+type EvictionPage struct {
+	Evictions []Request `json:"evictions"`
+	Cursor    int64     `json:"cursor" doc:"Pass it as after to get those that follow. It is the number of the last one here."`
+	Latest    int64     `json:"latest" doc:"The number of the latest eviction. While the cursor is below it, there is more."`
 }
 
 // Time returns an instant of the ledger, in which 0 stands for none.
@@ -62,6 +75,12 @@ func RequestOf(row *ledger.Request) Request {
 		SpreadGroup: row.SpreadGroup, Evictable: row.Evictable, PriorityTier: row.PriorityTier, User: row.User, JobName: row.JobName,
 		ArrivedAt: Time(row.Arrival), StartedAt: Time(row.Start), EndedAt: Time(row.End),
 		Position: row.Position, PolicyVersion: row.Policy,
+		Evicts: row.Evicts, EvictedBy: row.EvictedBy, EvictionNumber: row.EvictionNumber,
+	}
+	if row.Status == ledger.Evicted {
+		r.StopBy = Time(row.NoticeUntil)
+	} else {
+		r.ReadyAt = Time(row.NoticeUntil)
 	}
 	for i, seat := range row.Seats {
 		r.Nodes[i] = seat.Node

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/page/pagetest"
@@ -50,7 +51,7 @@ func TestANewServiceFillsInWithTheAPIsFigures(t *testing.T) {
 	// Pointing at the revenue chart reads its values.
 	at := pagetest.Evaluate[[2]float64](tab, `{ const box = document.querySelector("#revenue .u-over").getBoundingClientRect(); [box.right - 5, box.y + 20] }`)
 	tab.Do(chromedp.MouseEvent(chromedp.MouseMoved, at[0], at[1]))
-	tab.Await("#revenue .readout", fmt.Sprintf("Mon 3 Mar 17:30: policy 20.00, admit-all %.2f", o.AdmitAllRevenue[3]))
+	tab.Await("#revenue .readout", fmt.Sprintf("Mon 3 Mar 17:30: policy 20.00, baseline %.2f", o.AdmitAllRevenue[3]))
 
 	tab.Do(chromedp.Focus(chromedp.CSS(".heat")), chromedp.KeyEvent(kb.ArrowRight))
 	tab.Await("#nodes .detail", "<b>node-1 (pool <b>node, open): 1 running", "4 of 8 cpu")
@@ -65,13 +66,55 @@ func TestShadowModeTellsOfALossThatWouldHaveBeen(t *testing.T) {
 	t.Parallel()
 	c := newCloud(t, 2, dear)
 	c.config.Service.Shadow = true
-	c.start().trade(2)
+	c.start().trade(1)
 	tab := c.open()
-	// Each hour admit-all runs three cheap requests and a dear one, and the policy only the cheap.
-	tab.Await("#headline", "Shadow mode", "The policy would have earned 62.5% less than admit-all",
+	tab.Await("#headline", "Shadow mode", "No gain can be shown without the control plane's placements", "8 of 8 orders did not say")
+	tab.Await("#revenue", "The chart starts once the control plane reports")
+
+	// Each hour the control plane runs three cheap requests and a dear one, and the policy only the cheap.
+	for range 2 {
+		for node, kind := range []string{cheap, cheap, cheap, dear} {
+			c.submit(catalog.Order{Type: kind, ExpiresAfter: cluster.Hour, Nodes: []string{fmt.Sprint("<b>node-", node%2)}}, 1)
+		}
+		c.submit(catalog.Order{Type: dear, ExpiresAfter: cluster.Hour, Refused: true}, 4)
+		c.clock.Add(int64(cluster.Hour))
+	}
+	hurry(tab)
+	tab.Await("#headline", "The policy would have earned 62.5% less than the cluster did", "16 requests since Mon 3 Mar 15:30",
+		"Placement accounts for 0.0 points of that, and admission for -62.5",
 		"Revenue 16.00 the policy would have: 6.00", "Requests rejected 50.0% the policy would have: 62.5%")
-	tab.Await("#rejections", "Policy would have rejected Really rejected", dear+" 10 100.0% 80.0% 10 would have been rejected")
+	tab.Await("#rejections", "Policy would have rejected Really rejected", dear+" 15 100.0% 80.0% 15 would have been rejected")
 	tab.Await("#policy", "not enforced")
+}
+
+func TestEvictionsAreChartedAgainstRevenue(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t, 2, "neither")
+	c.config.Service.Policy.Rule = &policy.AdmitAll{}
+	c.start()
+	tab := c.open()
+	tab.Await("#headline", "No requests yet")
+	if pagetest.Evaluate[bool](tab, `document.querySelector("#evictions").checkVisibility()`) {
+		t.Error("evictions are shown before there are any")
+	}
+	for range 3 {
+		c.submit(catalog.Order{Type: cheap, ExpiresAfter: cluster.Hour, Evictable: new(true)}, 4)
+		c.submit(catalog.Order{Type: dear, ExpiresAfter: cluster.Hour}, 3)
+		c.clock.Add(int64(cluster.Hour))
+	}
+	hurry(tab)
+	tab.Await("#headline", "Revenue 48.00", "Evictions 9 admit-all: 9")
+	tab.Await("#evictions", "usher: 48.00 with 9 evictions", "admit-all (estimate): 48.00 with 9 evictions", "Revenue against evictions")
+	// The path of 9 evictions for 48.00 ends in a dot, in the upper right quarter.
+	const dotIsDrawn = `new Promise(requestAnimationFrame).then(() => new Promise(requestAnimationFrame)).then(() => {
+		const canvas = document.querySelectorAll("#evictions canvas")[1], {width, height} = canvas;
+		const {data} = canvas.getContext("2d").getImageData(width / 2, 0, width / 2, height / 2);
+		const grey = getComputedStyle(canvas).getPropertyValue("--grey").match(/\w\w/g).map((pair) => parseInt(pair, 16));
+		return data.filter((_, i) => i % 4 === 0 && grey.every((value, k) => data[i + k] === value)).length > 30;
+	})`
+	if !pagetest.Evaluate[bool](tab, dotIsDrawn) {
+		t.Error("revenue is not drawn against evictions")
+	}
 }
 
 func TestALargeClusterComesInPages(t *testing.T) {

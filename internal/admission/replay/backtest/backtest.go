@@ -23,7 +23,7 @@ import (
 // Learner is a policy that changes as it sees the trace. These calls are all that it gets:
 // it is told neither a lifetime nor how long the trace is.
 type Learner interface {
-	// Policy returns the policy to start with, and the current one after Retune.
+	// Policy returns a fresh instance of the policy to start with, and of the current one after Retune.
 	Policy() policy.Policy
 	scheduler.Listener
 	// Heed tells it, before anything else, of the keeper that holds it to the terms.
@@ -48,6 +48,8 @@ type Options struct {
 	Rivals []queue.Discipline
 	// Estimates has each request told when it will start, and the result say how well.
 	Estimates bool
+	// Split asks for the gain's parts, which may take one more replay.
+	Split bool
 
 	Seed      numeric.Seed       // of the bootstrap
 	Decisions io.Writer          // receives the decisions CSV, if set
@@ -83,6 +85,14 @@ func Run(ctx context.Context, trace *workload.Trace, spec *cluster.Spec, options
 	if options.Decisions != nil {
 		chosen.log = newDecisionLog(options.Decisions, spec, h.patient, h.evictable, chosen.estimates)
 	}
+	if options.Split {
+		fresh := options.Policy
+		if fresh == nil {
+			fresh = learner.Policy
+		}
+		chosen.placements = &placements{}
+		chosen.placements.add(0, fresh())
+	}
 	sides := []*side{chosen}
 	if learner != (frozen{baseline}) || options.Terms.Bind() && !options.Plain || h.patient && options.Discipline != queue.EASY {
 		sides = append(sides, h.newSide(frozen{baseline}, terms.Observed, queue.EASY))
@@ -98,6 +108,9 @@ func Run(ctx context.Context, trace *workload.Trace, spec *cluster.Spec, options
 	result := compare(chosen, admitAll, &options)
 	result.compareRivals(chosen, admitAll, others, &options)
 	result.Estimates = chosen.scoreEstimates()
+	if options.Split {
+		return result, result.split(ctx, chosen, admitAll)
+	}
 	return result, nil
 }
 

@@ -25,7 +25,8 @@ func compare(chosen, admitAll *side, options *Options) *Result {
 	for i := range result.Types {
 		result.Types[i].Examples = chosen.reasons.examplesOf(result.Types[i].index)
 	}
-	result.Gain = gainOf(result, shortestBlock(chosen, admitAll), options.Seed)
+	result.Gain = gainOf(result, shortestBlock(chosen, func(row int) bool { return admitAll.verdicts[row] == cluster.Admitted }), options.Seed)
+	result.Recorded = chosen.recorded(result, options.Seed)
 	if chosen.patient {
 		result.countDoubtfulWaits(chosen, admitAll)
 	}

@@ -32,16 +32,20 @@ type Gain struct {
 }
 
 func gainOf(r *Result, shortestBlock int, seed numeric.Seed) Gain {
-	if r.AdmitAll.Revenue < negligibleRevenue {
+	return gainOver(r.AdmitAll.Revenue, r.AdmitAll.Timeline.Total.RevenuePerHour, r, shortestBlock, seed)
+}
+
+// gainOver returns the policy's gain over a revenue, which base has for each period.
+func gainOver(against float64, base []float64, r *Result, shortestBlock int, seed numeric.Seed) Gain {
+	if against < negligibleRevenue {
 		return Gain{}
 	}
-	base := r.AdmitAll.Timeline.Total.RevenuePerHour
 	difference := make([]float64, Periods)
 	for period, revenue := range r.Timeline.Total.RevenuePerHour {
 		difference[period] = revenue - base[period]
 	}
 	block := min(max(numeric.BlockLength(difference, base), shortestBlock, Periods/maxBlocks), Periods)
-	share := (r.Revenue - r.AdmitAll.Revenue) / r.AdmitAll.Revenue
+	share := (r.Revenue - against) / against
 	gain := Gain{Share: &share, Blocks: Periods / block, BlockHours: r.Hours * float64(block) / Periods}
 	if gain.Blocks >= MinBlocks {
 		interval := numeric.BlockBootstrap(difference, base, block, seed.Named("bootstrap"))
@@ -53,10 +57,10 @@ func gainOf(r *Result, shortestBlock int, seed numeric.Seed) Gain {
 // shortestBlock returns the periods that a block must span, judging by the requests that only one
 // of the two policies admitted. Weighted by their revenue w, a block must outlast their mean time
 // left to run, and hold requestsPerBlock of their effective number (Σw)² / Σw² (Kish's).
-func shortestBlock(chosen, admitAll *side) int {
+func shortestBlock(chosen *side, otherAdmitted func(row int) bool) int {
 	var revenue, squares, timesHoursLeft float64
 	for i := range chosen.trace.Rows {
-		if (chosen.verdicts[i] == cluster.Admitted) != (admitAll.verdicts[i] == cluster.Admitted) {
+		if (chosen.verdicts[i] == cluster.Admitted) != otherAdmitted(i) {
 			row := &chosen.trace.Rows[i]
 			hours := chosen.window.hoursRun(row, row.Arrival)
 			w := row.Request.RevenuePerHour() * hours

@@ -20,6 +20,10 @@ type Result struct {
 	AdmitAllRevenue float64 `json:"admit_all_revenue"`
 	AdmitAll        Outcome `json:"admit_all"`
 	Gain            Gain    `json:"gain_share"`
+	// GainSplit is nil unless the Options ask for it, and the policy is not admit-all.
+	GainSplit *GainSplit `json:"gain_split,omitempty"`
+	// Recorded is nil unless the trace says where its requests ran.
+	Recorded *Recorded `json:"recorded,omitempty"`
 	// FCFSWaits are those of first come, first served, where the policy aims at slowdown.
 	FCFSWaits *account.Breakdown `json:"fcfs_waits,omitempty"`
 	// RecordedWaits are those that the history itself gives, if any.

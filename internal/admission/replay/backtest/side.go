@@ -57,10 +57,11 @@ type side struct {
 	peakFullness float64
 
 	// A baseline has none of these.
-	progress  func(done float64)
-	reasons   *reasons
-	log       *decisionLog
-	estimates *estimates
+	progress   func(done float64)
+	reasons    *reasons
+	log        *decisionLog
+	estimates  *estimates
+	placements *placements
 }
 
 func (h *history) newSide(learner Learner, enforcement terms.Enforcement, discipline queue.Discipline) *side {
@@ -130,6 +131,9 @@ func (s *side) arrive(ctx context.Context, i int) error {
 		hours := (row.Arrival - s.trace.Rows[0].Arrival).Hours()
 		s.versions = append(s.versions, Version{Number: len(s.versions) + 1, Hours: hours, FirstRequest: row.ID, Why: why})
 		s.run.SetPolicy(row.Arrival, s.learner.Policy(), s.enforcement)
+		if s.placements != nil {
+			s.placements.add(i, s.learner.Policy())
+		}
 	}
 	s.run.Arrive(row.Arrival, &row.Request, replay.Job{Lifetime: row.Lifetime, Row: i, Resizes: s.trace.Resizes[row.ID]}, row.AlreadyRunning)
 	if s.log != nil {

@@ -22,7 +22,7 @@ var Fields = []string{
 	"id", "arrival", "lifetime", "start", "end", "type", "price_per_hour", "total_price",
 	"customer", "count", "declared_lifetime", "patience", "selector", "recorded_wait", "already_running",
 	"set", "spread", "placement", "resizes", "recorded_constraints", "history_start", "history_end",
-	"evictable", "priority_tier", "spread_group", "user", "job_name", "partition", "qos", "recorded_node",
+	"evictable", "priority_tier", "spread_group", "user", "job_name", "partition", "qos", "recorded_node", "recorded_eviction",
 }
 
 // Fastest is the placement of a request that asks for the nodes with the lowest load index.
@@ -165,7 +165,7 @@ func (r *reader) bindColumns(b *binder) error {
 	r.declared, r.patience, r.selector, r.wait = b.bind("declared_lifetime"), b.bind("patience"), b.bind("selector"), b.bind("recorded_wait")
 	r.running, r.set, r.resizes, r.constraints = b.bind("already_running"), b.bind("set"), b.bind("resizes"), b.bind("recorded_constraints")
 	r.historyStart, r.historyEnd = b.bind("history_start"), b.bind("history_end")
-	r.evictable, r.tier = b.bind("evictable"), b.bind("priority_tier")
+	r.evictable, r.tier, r.eviction = b.bind("evictable"), b.bind("priority_tier"), b.bind("recorded_eviction")
 	r.spread, r.placement = b.bindSpread(), b.bindPlacement()
 	if mapsTotal := b.In.Mapping.Source("total_price") != ""; mapsTotal && b.In.Mapping.Source("price_per_hour") != "" {
 		return fault.Usage("--map gives both price_per_hour and total_price", "keep one of the two")

@@ -30,7 +30,7 @@ type reader struct {
 	amounts                                                    []*reading.Column // by resource
 	set, spread, placement, resizes, constraints               *reading.Column
 	historyStart, historyEnd                                   *reading.Column
-	evictable, tier                                            *reading.Column
+	evictable, tier, eviction                                  *reading.Column
 	labelColumns
 	setNumbers   map[string]int32
 	shapeColumns []int
@@ -68,7 +68,7 @@ func read(in *reading.Input, trace *reading.Builder) error {
 	if err := r.settleUnits(sample); err != nil {
 		return err
 	}
-	reading.SettleMarks(t, sample, append([]*reading.Column{r.arrival, r.lifetime, r.start, r.end, r.declared, r.wait, r.price, r.count, r.patience, r.tier}, r.amounts...))
+	reading.SettleMarks(t, sample, append([]*reading.Column{r.arrival, r.lifetime, r.start, r.end, r.declared, r.wait, r.eviction, r.price, r.count, r.patience, r.tier}, r.amounts...))
 	if err := r.checkNumericDates(sample); err != nil {
 		return err
 	}

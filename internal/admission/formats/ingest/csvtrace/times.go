@@ -67,6 +67,9 @@ func (r *reader) times(cells []string) (e reading.Entry, err error) {
 	if e.Declared, err = r.declared.OptionalDuration(cells); err != nil {
 		return e, err
 	}
+	if e.Eviction, err = r.eviction.OptionalDuration(cells); err != nil {
+		return e, err
+	}
 	start, err := r.arrivalAndStart(cells, &e)
 	switch {
 	case err != nil:

@@ -52,7 +52,7 @@ func (r *reader) settleUnits(sample [][]string) error {
 	if err := r.settleZone(dated); err != nil {
 		return err
 	}
-	times := []*reading.Column{r.lifetime, r.declared, r.wait, r.patience}
+	times := []*reading.Column{r.lifetime, r.declared, r.wait, r.eviction, r.patience}
 	if !dated {
 		times = append(times, r.arrival, r.start, r.end)
 	}

@@ -28,6 +28,7 @@ type Entry struct {
 	ID                          string
 	Arrival, Lifetime, Declared cluster.Millis // an arrival before the trace's clock began is negative
 	Wait                        cluster.Millis // as the history records it
+	Eviction                    cluster.Millis // how long it had run when the history evicted it, or 0
 	Shape                       *Shape
 	labels                      *labels
 	Line                        int
@@ -169,7 +170,7 @@ func (b *Builder) assemble(rows []*Entry) *workload.Trace {
 		row := &trace.Rows[i]
 		row.ID, row.Arrival, row.Lifetime, row.AlreadyRunning = e.ID, e.Arrival, e.Lifetime, e.Running
 		row.Request = *b.requestOf(e.Shape, trace)
-		row.Request.DeclaredLifetime, row.RecordedWait = e.Declared, e.Wait
+		row.Request.DeclaredLifetime, row.RecordedWait, row.RecordedEviction = e.Declared, e.Wait, e.Eviction
 		e.labels.applyTo(row)
 		trace.RecordsNodes = trace.RecordsNodes || row.RecordedNode != ""
 		if b.recordsWaits && !e.HasWait {

@@ -191,6 +191,9 @@ func (e *Entry) runFrom(from cluster.Millis) {
 	if e.Declared > 0 {
 		e.Declared = max(e.Declared-ran, cluster.Second)
 	}
+	if e.Eviction > 0 {
+		e.Eviction = max(e.start()+e.Eviction-from, 1)
+	}
 	e.Arrival, e.Wait, e.HasWait, e.Running = from, 0, false, true
 }
 

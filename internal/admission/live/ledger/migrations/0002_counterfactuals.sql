@@ -16,6 +16,8 @@ ALTER TABLE usher_requests ADD COLUMN evicts TEXT NOT NULL DEFAULT 'null';
 ALTER TABLE usher_requests ADD COLUMN evicted_by TEXT NOT NULL DEFAULT '';
 ALTER TABLE usher_requests ADD COLUMN eviction_number BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE usher_requests ADD COLUMN notice_until BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE usher_requests ADD COLUMN counterfactual_nodes TEXT NOT NULL DEFAULT 'null';
+ALTER TABLE usher_requests ADD COLUMN placement_only_nodes TEXT NOT NULL DEFAULT 'null';
 -- For facts: the verdict 'found', nodes in the state 'dead' or with a "physical" size, and "reconciled_as_of" in the head.
 ALTER TABLE usher_requests ADD COLUMN as_of BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE usher_requests ADD COLUMN displaced_from TEXT NOT NULL DEFAULT '';

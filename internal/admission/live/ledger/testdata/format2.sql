@@ -52,6 +52,8 @@ CREATE TABLE usher_requests (
 	evicted_by        TEXT NOT NULL DEFAULT '',
 	eviction_number   BIGINT NOT NULL DEFAULT 0,
 	notice_until      BIGINT NOT NULL DEFAULT 0,
+	counterfactual_nodes TEXT NOT NULL DEFAULT 'null',
+	placement_only_nodes TEXT NOT NULL DEFAULT 'null',
 	as_of             BIGINT NOT NULL DEFAULT 0,
 	displaced_from    TEXT NOT NULL DEFAULT ''
 );
@@ -128,11 +130,11 @@ CREATE TABLE usher_tallies (
 INSERT INTO usher_head VALUES (3, '', '{"position":3,"at":5000,"tallied_position":2,"tallied_at":4000,"live":1,"evictions":1}');
 INSERT INTO usher_requests VALUES
 	(1, 0, 'spot', 6, 'small', '', '', 1, 0, 0, 0, false, 1000, '{"cpu":1}', 0.02, 'evicted', 1000, 2000, 2, '[{"node":"gpu-1"}]',
-		'admitted', 'admitted', 1, 'evicted', 0, '', true, '', true, 0, '', '', '', false, 'null', 'web', 1, 32000, 0, ''),
+		'admitted', 'admitted', 1, 'evicted', 0, '', true, '', true, 0, '', '', '', false, 'null', 'web', 1, 32000, 'null', 'null', 0, ''),
 	(2, 1264474102, 'web', 7, 'small', '', '', 1, 0, 0, 0, false, 2000, '{"cpu":1}', 0.1, 'admitted', 2000, 0, 2, '[{"node":"gpu-1"}]',
 		'admitted', 'admitted', 1, 'refused', 2305843009213693952, 'zone', true, 'keeping room',
-		false, -3, 'front', 'ann', 'nightly', true, '["spot"]', '', 0, 32000, 2500, 'gpu-0'),
+		false, -3, 'front', 'ann', 'nightly', true, '["spot"]', '', 0, 32000, '["gpu-2"]', '["gpu-3"]', 2500, 'gpu-0'),
 	(3, -200768757, 'early', 0, '', '', '', 0, 0, 0, 0, false, 5000, 'null', 0, 'tombstone', 0, 5000, 3, 'null', '', '', 0, '', 0, '', false, '',
-		false, 0, '', '', '', false, 'null', '', 0, 0, 0, '');
+		false, 0, '', '', '', false, 'null', '', 0, 0, 'null', 'null', 0, '');
 INSERT INTO usher_tallies VALUES (0, 'small', 2, 1, 0, 0, 0, 0, 1.5, 1.25, -1, 2, 1, 0.125, 1);
 INSERT INTO usher_accounts VALUES ('terms', 'a', '{"version":1}'), ('shadow terms', 'a', '{"version":1}'), ('queue', 'a', '{"version":1}');

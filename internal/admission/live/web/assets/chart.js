@@ -1,4 +1,4 @@
-// A chart of hourly values. uPlot is a global, loaded by the page.
+// Charts of hourly values, and of one sum against another. uPlot is a global, loaded by the page.
 
 import {el} from "./dom.js";
 import {compact, hourMillis, moment, shortDay, timeOfDay} from "./format.js";
@@ -37,6 +37,75 @@ function drawMarks(plot, {shaded = [], now}) {
   ctx.restore();
 }
 
+const axis = {stroke: themed("--muted"), grid: {stroke: themed("--rule"), width: 1}, ticks: {show: false}, font: "11px system-ui"};
+
+/** @type {(plot: uPlot, element: HTMLElement, height: number) => () => void} Keeps its size and colours right, and returns its undoing. */
+function keepFitting(plot, element, height) {
+  const resizing = new ResizeObserver(() => element.clientWidth > 0 && plot.setSize({width: element.clientWidth, height}));
+  const redraw = () => plot.redraw();
+  resizing.observe(element);
+  darkScheme.addEventListener("change", redraw);
+  return () => {
+    resizing.disconnect();
+    darkScheme.removeEventListener("change", redraw);
+    plot.destroy();
+  };
+}
+
+/**
+ * A chart of one sum against another, with a path for each line that ends in a dot.
+ * @param {{lines: Line[], height: number, xLabel: string, yLabel: string}} options
+ */
+export function pathChart({lines, height, xLabel, yLabel}) {
+  const element = el("div", "chart");
+  /** @type {{x: number[], y: number[]}[]} */
+  let paths = [];
+  /** @type {(key: "x" | "y") => [number, number]} */
+  const range = (key) => [0, 1.08 * Math.max(0, ...paths.flatMap((path) => path[key])) || 1];
+
+  /** @type {(plot: uPlot) => void} uPlot's own series must share their x values, which these do not. */
+  function drawPaths(plot) {
+    const {ctx} = plot;
+    ctx.save();
+    paths.forEach(({x, y}, line) => {
+      const corners = x.map((value, i) => [plot.valToPos(value, "x", true), plot.valToPos(y[i], "y", true)]);
+      const colour = themed(lines[line].colour)();
+      Object.assign(ctx, {strokeStyle: colour, fillStyle: colour, lineWidth: 1.6 * devicePixelRatio});
+      ctx.beginPath();
+      corners.forEach(([left, top]) => ctx.lineTo(left, top));
+      ctx.stroke();
+      const [left, top] = corners[corners.length - 1];
+      ctx.beginPath();
+      ctx.arc(left, top, 4 * devicePixelRatio, 0, 2 * Math.PI);
+      ctx.fill();
+    });
+    ctx.restore();
+  }
+
+  const labelled = {...axis, labelFont: axis.font, labelSize: 16, values: (/** @type {uPlot} */ _, /** @type {number[]} */ ticks) => ticks.map(compact)};
+  const plot = new uPlot({
+    width: 300,
+    height,
+    padding: [14, 18, 0, 0],
+    legend: {show: false},
+    cursor: {show: false},
+    scales: {x: {time: false, range: () => range("x")}, y: {range: () => range("y")}},
+    axes: [{...labelled, size: 24, label: xLabel}, {...labelled, size: 40, space: 26, label: yLabel}],
+    series: [{}, {points: {show: false}}],
+    hooks: {draw: [drawPaths]},
+  }, [[], []], element);
+  keepFitting(plot, element, height);
+
+  return {
+    element,
+    /** @param {{x: number[], y: number[]}[]} fresh one for each line, with a point or more */
+    show(fresh) {
+      paths = fresh;
+      plot.setData([range("x"), range("y")]); // a series with no stroke, which only gives the axes their span
+    },
+  };
+}
+
 /**
  * @param {{lines: Line[], height: number, format: (value: number) => string, gap?: boolean}} options
  *   gap colours the space between the first two lines by which is ahead.
@@ -56,7 +125,6 @@ export function hourlyChart({lines, height, format, gap = false}) {
     readout.textContent = values.length === 0 ? "" : `${moment(data.hours[idx ?? 0])}: ${values.join(", ")}`;
   }
 
-  const axis = {stroke: themed("--muted"), grid: {stroke: themed("--rule"), width: 1}, ticks: {show: false}, font: "11px system-ui"};
   const plot = new uPlot({
     width: 300,
     height,
@@ -84,11 +152,6 @@ export function hourlyChart({lines, height, format, gap = false}) {
     hooks: {drawAxes: [(u) => drawMarks(u, data)], setCursor: [showValues]},
   }, [[], ...lines.map(() => [])], element);
 
-  const resizing = new ResizeObserver(() => element.clientWidth > 0 && plot.setSize({width: element.clientWidth, height}));
-  const redraw = () => plot.redraw();
-  resizing.observe(element);
-  darkScheme.addEventListener("change", redraw);
-
   return {
     element,
     /** @param {Data} fresh */
@@ -97,10 +160,6 @@ export function hourlyChart({lines, height, format, gap = false}) {
       // A value stands for a whole hour, so it is drawn at the middle of it.
       plot.setData([data.hours.map((hour) => Date.parse(hour) + hourMillis / 2), ...data.values]);
     },
-    destroy() {
-      resizing.disconnect();
-      darkScheme.removeEventListener("change", redraw);
-      plot.destroy();
-    },
+    destroy: keepFitting(plot, element, height),
   };
 }

@@ -16,8 +16,9 @@ export const fullness = (holder) => Math.max(0, ...sharesUsed(holder).map(({shar
 /** @type {(view: View) => number} The index of the hour that is under way. */
 export const presentHour = (view) => view.policy_revenue.length - 1;
 
-/** @type {(view: View) => number} The index of the first hour with revenue, or else the present one. Imported hours have none. */
+/** @type {(view: View) => number} The index of the first compared hour with revenue, or else the present one. Imported hours have none. */
 export function firstEarningHour(view) {
-  const first = view.policy_revenue.findIndex((revenue, i) => revenue > 0 || view.admit_all_revenue[i] > 0);
+  const compared = view.hour_starts_at.indexOf(view.comparison.since);
+  const first = view.policy_revenue.findIndex((revenue, i) => i >= compared && (revenue > 0 || view.admit_all_revenue[i] > 0));
   return first < 0 ? presentHour(view) : first;
 }

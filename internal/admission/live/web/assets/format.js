@@ -10,10 +10,14 @@ export const compact = numbers({notation: "compact", maximumSignificantDigits: 3
 export const amount = numbers({maximumFractionDigits: 2});
 export const percent = numbers({style: "percent", maximumFractionDigits: 0});
 export const finePercent = numbers({style: "percent", minimumFractionDigits: 1, maximumFractionDigits: 1});
+const signed = numbers({minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "exceptZero"});
 const cents = numbers({minimumFractionDigits: 2, maximumFractionDigits: 2});
 
 /** @type {(value: number) => string} Prices have no currency. */
 export const money = (value) => (Math.abs(value) < 100 ? cents(value) : whole(value));
+
+/** @type {(share: number) => string} A part of a percentage. */
+export const points = (share) => signed(100 * share);
 
 /** @type {(count: number, noun: string) => string} */
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;

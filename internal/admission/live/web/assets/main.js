@@ -3,6 +3,7 @@
 import {CallError, get, token} from "./api.js";
 import {moment, zone} from "./format.js";
 import {events} from "./sections/events.js";
+import {evictions} from "./sections/evictions.js";
 import {forecast} from "./sections/forecast.js";
 import {headline} from "./sections/headline.js";
 import {nodes} from "./sections/nodes.js";
@@ -25,7 +26,7 @@ const [main, signIn, signOut, away, clock] = ["main", "#sign-in", "#sign-out", "
 const span = /** @type {HTMLSelectElement} */ (part("#span"));
 const tokenField = /** @type {HTMLInputElement} */ (part("#token"));
 
-const sections = [headline, revenue, nodes, rejections, promises, waits, forecast, policy, events].map((make) => make(refresh));
+const sections = [headline, revenue, nodes, evictions, rejections, promises, waits, forecast, policy, events].map((make) => make(refresh));
 main.append(...sections.map((section) => section.element));
 
 let timer = 0;

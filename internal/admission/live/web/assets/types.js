@@ -5,11 +5,16 @@
  * @typedef {{running: boolean, last_at?: string, last_outcome?: string}} Training
  * @typedef {{observed_at: string, shadow: boolean, mirrored: boolean, nodes: number, open_nodes: number,
  *   overfull_nodes: number, dead_nodes: number, stranded: number, capacity: Amounts, used: Amounts,
- *   running: number, waiting: number, revenue_per_hour: number, learning: boolean, training: Training}} Status
+ *   running: number, waiting: number, revenue_per_hour: number, evictions: number, learning: boolean, training: Training}} Status
  * @typedef {{name: string, arrivals: number[], forecast: number[], requests: number, refused: number, no_room: number,
  *   too_large: number, policy_rejected: number, admit_all_rejected: number, last_reason?: string,
- *   mean_lifetime_seconds?: number}} TypeOverview
+ *   policy_evicted: number, admit_all_evicted: number, mean_lifetime_seconds?: number}} TypeOverview
+ * @typedef {{revenue: number, rejected: number, evicted: number}} Outcome
+ * @typedef {{baseline: "admit-all" | "recorded", since: string, requests: number, under_policy: Outcome, under_baseline: Outcome,
+ *   gain_share?: number, gain_split?: {placement_share: number, admission_share: number},
+ *   lacks?: "placements" | "refusals", why_no_gain?: string}} Comparison
  * @typedef {{status: Status, hour_starts_at: string[], policy_revenue: number[], admit_all_revenue: number[],
+ *   policy_evicted: number[], admit_all_evicted: number[], comparison: Comparison,
  *   types: TypeOverview[], promises: Standing[], penalties: number, headroom_nodes: number, waits: Waits[],
  *   shadow_waits: Waits[]}} Overview
  * @typedef {{type?: string, customer?: string, window: "long_run" | "day" | "week" | "month" | "year",

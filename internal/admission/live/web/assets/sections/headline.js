@@ -1,30 +1,40 @@
-// The answer first: what the policy earns against admit-all, and four figures.
+// The answer first: what the policy earns against its baseline, and the main figures.
 
 import {el, fill, tag} from "../dom.js";
-import {firstEarningHour, fullness, presentHour, sum} from "../figures.js";
-import {counted, finePercent, moment, money, percent, whole} from "../format.js";
+import {firstEarningHour, fullness, presentHour} from "../figures.js";
+import {counted, finePercent, moment, money, percent, points, whole} from "../format.js";
 
-/** @import {MakeSection, View} from "../types.js" */
+/** @import {Comparison, MakeSection, Outcome, View} from "../types.js" */
 
 const sameWithin = 0.0005; // a smaller gain would show as 0.0%
 
 /** @type {(label: string, value: string, detail: string) => HTMLElement} */
 const figure = (label, value, detail) => el("div", {}, el("dt", {}, label), el("dd", "value", value), el("dd", "note", detail));
 
-/** @type {(shadow: boolean, earned: number, baseline: number) => (HTMLElement | string)[]} */
-function verdict(shadow, earned, baseline) {
-  const subject = shadow ? "The policy would have earned " : "usher earned ";
+/** @type {(view: View) => (HTMLElement | string)[]} */
+function verdict({status: {shadow}, comparison: {lacks, under_policy: {revenue: earned}, under_baseline: {revenue: baseline}}}) {
+  if (lacks) {
+    return [`No gain can be shown without the control plane's ${lacks}`];
+  }
+  const [subject, other] = shadow ? ["The policy would have earned ", "the cluster did"] : ["usher earned ", "admit-all"];
   const gain = earned - baseline;
   if (Math.abs(gain) <= sameWithin * baseline) {
-    return [`${subject}the same as admit-all`];
+    return [`${subject}the same as ${other}`];
   }
   const size = baseline > 0 ? finePercent(Math.abs(gain) / baseline) : money(gain);
-  return [subject, gain > 0 ? el("span", "good", `${size} more`) : el("span", "bad", `${size} less`), " than admit-all ", tag("estimate")];
+  return [subject, gain > 0 ? el("span", "good", `${size} more`) : el("span", "bad", `${size} less`), ` than ${other} `, tag("estimate")];
+}
+
+/** @type {(comparison: Comparison) => string} */
+function split({gain_share: gain = 0, gain_split: parts}) {
+  return parts && Math.abs(gain) > sameWithin
+    ? `Placement accounts for ${points(parts.placement_share)} points of that, and admission for ${points(parts.admission_share)}.`
+    : "";
 }
 
 /** @type {(view: View, earned: number, baseline: number) => string} Says why there is no gain, where that is plain. */
 function remark(view, earned, baseline) {
-  if (view.types.every((type) => type.policy_rejected === 0 && type.admit_all_rejected === 0)) {
+  if (view.types.every((type) => type.policy_rejected + type.admit_all_rejected + type.policy_evicted + type.admit_all_evicted === 0)) {
     const waited = view.status.waiting > 0 || view.waits.some((waits) => waits.mean_seconds > 0);
     return waited ? "None was rejected, so look for the difference under Waits." : "There has been room for all, and so nothing to gain.";
   }
@@ -32,20 +42,16 @@ function remark(view, earned, baseline) {
   return earned < baseline && presentHour(view) - firstEarningHour(view) < earlyHours ? "It is early to judge: keeping room costs before it pays." : "";
 }
 
-/** @type {(view: View, earned: number, baseline: number) => HTMLElement} */
-function figures({status, types}, earned, baseline) {
-  const requests = sum(types.map((type) => type.requests));
-  /** @type {(key: "policy_rejected" | "admit_all_rejected") => string} */
-  const rejected = (key) => finePercent(sum(types.map((type) => type[key])) / (requests || 1));
-  const [policyShare, admitAllShare] = [rejected("policy_rejected"), rejected("admit_all_rejected")];
+/** @type {(view: View) => HTMLElement} */
+function figures({status, comparison: {requests, lacks, under_policy: policy, under_baseline: baseline}}) {
+  const [real, other, name] = status.shadow ? [baseline, policy, "the policy would have"] : [policy, baseline, "admit-all"];
+  /** @type {(label: string, spell: (outcome: Outcome) => string) => HTMLElement} */
+  const compared = (label, spell) => figure(label, spell(real), lacks === "placements" ? "had usher placed them" : `${name}: ${spell(other)}`);
   const waiting = status.waiting > 0 ? `, ${whole(status.waiting)} waiting` : "";
   return el("dl", {},
-    status.shadow
-      ? figure("Revenue", money(baseline), `the policy would have: ${money(earned)}`)
-      : figure("Revenue", money(earned), `admit-all: ${money(baseline)}`),
-    status.shadow
-      ? figure("Requests rejected", admitAllShare, `the policy would have: ${policyShare}`)
-      : figure("Requests rejected", policyShare, `admit-all: ${admitAllShare}`),
+    compared("Revenue", ({revenue}) => money(revenue)),
+    policy.evicted + baseline.evicted > 0 && compared("Evictions", ({evicted}) => whole(evicted)),
+    compared("Requests rejected", ({rejected}) => finePercent(rejected / (requests || 1))),
     figure("Hourly rate now", money(status.revenue_per_hour), `${whole(status.running)} running${waiting}`),
     figure("Cluster in use", percent(fullness(status)), `${whole(status.open_nodes)} of ${counted(status.nodes, "node")} open`));
 }
@@ -62,17 +68,18 @@ export function headline() {
     element,
     update(view) {
       const {shadow} = view.status;
-      const [earned, baseline] = [sum(view.policy_revenue), sum(view.admit_all_revenue)];
-      const requests = sum(view.types.map((type) => type.requests));
+      const {requests, since, why_no_gain: whyNoGain, under_policy: {revenue: earned}, under_baseline: {revenue: baseline}} = view.comparison;
       const idle = requests === 0 && earned === 0 && baseline === 0;
       const method = shadow ? "The policy is simulated on the same requests." : "Admit-all is simulated on the same requests.";
+      const decider = view.status.mirrored ? "The scheduler" : "The control plane";
+      const detail = whyNoGain ?? `${method} ${split(view.comparison)} ${remark(view, earned, baseline)}`;
       fill(element,
-        shadow && el("p", "warning", el("strong", {}, "Shadow mode. "), "Every request that fits is admitted. The policy only records what it would have done."),
-        el("h1", {}, ...(idle ? ["No requests yet in this period"] : verdict(shadow, earned, baseline))),
+        shadow && el("p", "warning", el("strong", {}, "Shadow mode. "), `${decider} decides. The policy only records what it would have done.`),
+        el("h1", {}, ...(idle ? ["No requests yet in this period"] : verdict(view))),
         idle
           ? el("p", "note", ...howToSend(view.status.mirrored), ", and it shows here within seconds.")
-          : el("p", "note", `${counted(requests, "request")} since ${moment(view.hour_starts_at[0])}. ${method} ${remark(view, earned, baseline)}`),
-        figures(view, earned, baseline));
+          : el("p", "note", `${counted(requests, "request")} since ${moment(since)}. ${detail}`),
+        figures(view));
     },
   };
 }

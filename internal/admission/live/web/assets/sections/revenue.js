@@ -9,7 +9,7 @@ import {money, timeOfDay} from "../format.js";
 
 /** @type {MakeSection} */
 export function revenue() {
-  const lines = [{label: "policy", colour: "--blue"}, {label: "admit-all", colour: "--grey"}];
+  const lines = [{label: "policy", colour: "--blue"}, {label: "baseline", colour: "--grey"}];
   const chart = hourlyChart({lines, height: 250, format: money, gap: true});
   const legend = el("p", "legend");
   const empty = el("p", "empty");
@@ -18,11 +18,14 @@ export function revenue() {
     element: card("revenue", "Revenue by hour", legend, chart.element, empty),
     update(view) {
       // The hour under way is left out: it would look like a collapse.
-      const [first, present] = [firstEarningHour(view), presentHour(view)];
+      const unknown = view.comparison.lacks === "placements";
+      const [first, present] = [unknown ? presentHour(view) : firstEarningHour(view), presentHour(view)];
       chart.element.hidden = legend.hidden = first === present;
       empty.hidden = first < present;
-      fill(empty, `The chart starts once an hour with revenue is complete, at ${timeOfDay(view.hour_starts_at[present + 1])} at the earliest.`);
-      const [policy, admitAll] = view.status.shadow ? ["the policy would have", "earned, by admit-all"] : ["usher", "admit-all (estimate)"];
+      fill(empty, unknown
+        ? "The chart starts once the control plane reports what it does."
+        : `The chart starts once an hour with revenue is complete, at ${timeOfDay(view.hour_starts_at[present + 1])} at the earliest.`);
+      const [policy, admitAll] = view.status.shadow ? ["the policy would have", "really earned"] : ["usher", "admit-all (estimate)"];
       fill(legend, ...keys(["line blue", policy], ["line grey", admitAll], ["gain", "gain"], ["loss", "loss"]));
       chart.show({
         hours: view.hour_starts_at.slice(first, present),

@@ -1,0 +1,83 @@
+package history
+
+import (
+	"fmt"
+
+	"github.com/usher/usher/internal/admission/live/ledger"
+	"github.com/usher/usher/internal/admission/live/view"
+)
+
+// leastReportedShare is how many of the orders must say what really became of them, for a comparison with that.
+// It leaves room for an operator's trials, and for an order whose nodes come a moment later.
+const leastReportedShare = 0.98
+
+// mostlyReported reports whether enough is known of what really happened.
+func mostlyReported(reported, orders int64) bool {
+	return float64(reported) >= leastReportedShare*float64(orders)
+}
+
+// compare sums up an overview's past. hours has the sum of all types for each of its hours.
+// In shadow mode it covers the longest recent span for which the control plane has reported what it did.
+func compare(o *view.Overview, hours []ledger.Tally) view.Comparison {
+	c := view.Comparison{Baseline: view.AdmitAllBaseline}
+	if o.Status.Shadow {
+		c.Baseline = view.RecordedBaseline
+	}
+	first, needsReports := 0, o.Status.Shadow && !o.Status.Mirrored
+	if needsReports {
+		first = firstReportedHour(hours)
+	}
+	var sum ledger.Tally
+	for i := range hours[max(first, 0):] {
+		addTally(&sum, &hours[max(first, 0)+i])
+	}
+	c.Since, c.Requests = o.Hours[max(first, 0)], sum.Arrivals
+	c.Policy = view.Outcome{Revenue: sum.Revenue, Rejected: sum.Refused + sum.NoRoom + sum.TooLarge, Evicted: sum.Evicted}
+	c.Compared = view.Outcome{Revenue: sum.AdmitAllRevenue, Rejected: sum.AdmitAllRejected, Evicted: sum.AdmitAllEvicted}
+	switch {
+	case sum.Arrivals == 0 && needsReports:
+	case first < 0:
+		c.Lacks = view.LacksPlacements
+		c.WhyNoGain = fmt.Sprintf(`%d of %d orders did not say what the control plane did with them. `+
+			`Send each with its "nodes", or with "refused": true.`, max(sum.Arrivals-sum.Reported, 0), sum.Arrivals)
+	case needsReports && sum.AdmitAllRejected+sum.AdmitAllEvicted == 0:
+		c.Lacks = view.LacksRefusals
+		c.WhyNoGain = `The control plane has reported no refusal and no eviction, and no policy earns more than serving every order. ` +
+			`If it does turn orders away, send those too, with "refused": true.`
+	case sum.AdmitAllRevenue > 0:
+		gain := sum.Revenue/sum.AdmitAllRevenue - 1
+		c.GainShare = &gain
+		if !o.Status.Mirrored {
+			placement := sum.PlacementGain / sum.AdmitAllRevenue
+			c.GainSplit = &view.GainSplit{PlacementShare: placement, AdmissionShare: gain - placement}
+		}
+	}
+	return c
+}
+
+// firstReportedHour returns the earliest hour from which nearly all orders were reported, or -1.
+func firstReportedHour(hours []ledger.Tally) int {
+	first := -1
+	var reported, orders int64
+	for i := len(hours) - 1; i >= 0; i-- {
+		reported, orders = reported+hours[i].Reported, orders+hours[i].Arrivals
+		if hours[i].Reported > 0 && mostlyReported(reported, orders) {
+			first = i
+		}
+	}
+	return first
+}
+
+func addTally(sum, t *ledger.Tally) {
+	sum.Arrivals += t.Arrivals
+	sum.Reported += t.Reported
+	sum.Refused += t.Refused
+	sum.NoRoom += t.NoRoom
+	sum.TooLarge += t.TooLarge
+	sum.Evicted += t.Evicted
+	sum.Revenue += t.Revenue
+	sum.AdmitAllRejected += t.AdmitAllRejected
+	sum.AdmitAllEvicted += t.AdmitAllEvicted
+	sum.AdmitAllRevenue += t.AdmitAllRevenue
+	sum.PlacementGain += t.PlacementGain
+}
