@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -97,7 +98,7 @@ func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 	if err != nil {
 		return config, fmt.Errorf("--eviction-notice %w", err)
 	}
-	for _, warning := range append(study.TermsWarnings(chosen.Scenario), chosen.Notices()...) {
+	for _, warning := range slices.Concat(study.TermsWarnings(chosen.Scenario), study.EvictionNotices(chosen.Scenario, nil), chosen.Notices()) {
 		options.Logger.Warn(warning)
 	}
 	if f.demo {

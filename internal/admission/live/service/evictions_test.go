@@ -173,3 +173,24 @@ func TestWhatTheControlPlaneEvictsRunsOnUnderThePolicy(t *testing.T) {
 		t.Errorf("got %+v", c)
 	}
 }
+
+func TestPromisesOnEvictionOutlastARestart(t *testing.T) {
+	r := startFixed(t, oneNode+"min_run_time: 1h\nmax_evicted_share: {day: 50%}\n", &policy.AdmitAll{})
+	r.expect("a", spot(4), ledger.Admitted)
+	r.expect("b", spot(4), ledger.Admitted)
+	r.pass(59 * cluster.Minute)
+	r.restart()
+	r.expect("too early", firm(4), ledger.Rejected)
+	r.pass(cluster.Minute)
+	r.wantEvicts(r.expect("one of two", firm(4), ledger.Admitted), "b")
+	r.crash()
+	r.eventually("the lead", r.Leading)
+	r.expect("two of two", firm(4), ledger.Rejected)
+
+	must(r.Release(r.ctx, "one of two"))
+	for _, id := range []string{"c", "d"} {
+		r.expect(id, spot(2), ledger.Admitted)
+	}
+	r.restart()
+	r.wantEvicts(r.expect("two of four", firm(4), ledger.Admitted), "a")
+}
