@@ -61,6 +61,7 @@ func (b *Backtest) Prepare(name string) error {
 	if b.Slurm != nil {
 		b.adoptSlurm()
 	}
+	b.assumeSlurmsDefaults()
 	b.noteIfNobodyWaits(backtest.HasPatience(b.Trace), name)
 	b.notify(EvictionNotices(b.Policy.Scenario, b.Trace)...)
 	b.notify(TermsWarnings(b.Policy.Scenario)...)
@@ -82,6 +83,16 @@ func (b *Backtest) adoptSlurm() {
 		}
 	}
 	b.notify(b.Slurm.Notices(b.Trace)...)
+}
+
+// assumeSlurmsDefaults keeps fair-share from inventing weights for a real site that gave neither settings nor shares.
+func (b *Backtest) assumeSlurmsDefaults() {
+	site := b.Policy.Scenario.Cluster.Site
+	if b.Policy.Discipline == queue.FairShare && b.Trace.RecordsWaits && (site == nil || !site.Shared) {
+		b.Policy.Discipline = queue.SlurmByArrival()
+		b.notify("fair-share knows neither this site's settings nor its shares, so it goes by arrival, as Slurm does by default; " +
+			"give --slurm-config and --sshare, or shares in the cluster file")
+	}
 }
 
 // rivals adds fair share where there are shares to heed, and no scheduler of the site's own that heeds them.

@@ -10,7 +10,7 @@ import (
 // The reasons for which a clearance rules a node out.
 const (
 	Reserved         place.Reason = "room is reserved for a waiting request"
-	Claimed          place.Reason = "a request of a higher priority tier is waiting"
+	Claimed          place.Reason = "a request that goes before it is waiting"
 	UnderMaintenance place.Reason = "it would run into maintenance"
 )
 
@@ -26,6 +26,7 @@ type clearance struct {
 	heeded, crossed, underWay []*reservation
 	windows                   []*window
 	claims                    []*group
+	level                     int32        // the request's tier
 	also                      place.Filter // may be nil
 
 	// slack is the largest share of its lifetime with which the request would keep clear of one of these.
@@ -66,7 +67,7 @@ func (q *Queue) binds(res *reservation, r *cluster.Request) bool {
 func (q *Queue) clearanceNow(now cluster.Millis, r *cluster.Request, own *reservation) *clearance {
 	claims, c := q.claimsAbove(now, r.PriorityTier), &q.clearance
 	c.clear(now)
-	c.claims = claims
+	c.claims, c.level = claims, r.PriorityTier
 	for _, res := range q.reservations {
 		if res == own || !q.binds(res, r) || own != nil && own == q.late && q.isDueBefore(own, res) {
 			continue
@@ -76,6 +77,9 @@ func (q *Queue) clearanceNow(now cluster.Millis, r *cluster.Request, own *reserv
 		if lifetime > res.startAt-now {
 			c.crossed, c.slack = append(c.crossed, res), max(c.slack, float64(res.startAt-now)/float64(lifetime))
 		}
+	}
+	if own == nil && q.length > 0 && q.heedsShares() && q.shares.IsOverdrawn(q.shares.Open(r)) {
+		c.claims = q.claimsOnOverdrawn(now, r.PriorityTier)
 	}
 	if len(q.windows) > 0 {
 		c.addWindows(q.windows, now, q.limitOf(now, r))

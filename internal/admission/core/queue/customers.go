@@ -83,6 +83,29 @@ func (q *Queue) standingOf(g *group) (standing int) {
 	return standing
 }
 
+// claimsOnOverdrawn returns the claims that bind a request of an overdrawn customer: also those of others in its tier.
+// Otherwise its small requests would take each bit of room before enough had come free for anyone else's.
+func (q *Queue) claimsOnOverdrawn(now cluster.Millis, level int32) []*group {
+	if !q.claimsKnown {
+		q.findClaims(now)
+	}
+	if c := &q.overdrawnClaims; !c.known || c.level != level {
+		c.known, c.level, c.groups = true, level, c.groups[:0]
+		for _, g := range q.claims {
+			if g.tier.level > level || g.tier.level == level && !q.shares.IsOverdrawn(g.account) {
+				c.groups = append(c.groups, g)
+			}
+		}
+	}
+	return q.overdrawnClaims.groups
+}
+
+type overdrawnClaims struct {
+	known  bool
+	level  int32
+	groups []*group
+}
+
 func (q *Queue) pledge(e *Entry, sign int) {
 	if q.shares.HasBounds() {
 		e.group.account.Pledge(e.Request, sign)

@@ -12,6 +12,8 @@ import (
 // ends keeps the running requests in order of their believed end. It costs nothing until somebody waits.
 type ends struct {
 	following bool
+	// assumed is the lifetime that is assumed where none is declared. One that has outrun it goes on for as long as it has run.
+	assumed cluster.Millis
 	// blocks are in order, and none is empty. One long list would be moved along at every start and end.
 	blocks [][]end
 	spare  [][]end
@@ -33,7 +35,7 @@ func (q *Queue) followEnds(now cluster.Millis) {
 	if s.following {
 		return
 	}
-	s.following = true
+	s.following, s.assumed = true, q.declaredLifetime(&cluster.Request{})
 	for id, a := range q.Fleet.Allocations() {
 		s.add(id, a.Start+q.believedLifetime(now, a.Request))
 	}
@@ -131,7 +133,7 @@ func (s *ends) soonestFirst(now cluster.Millis, ignoreOverruns func(place.Alloca
 			case ignoreOverruns(next.id):
 				next.at = now
 			default:
-				next.at = 2*now - next.at
+				next.at = 2*now - next.at + s.assumed
 			}
 			if inTime := s.after(&ahead); inTime.at < next.at {
 				next = inTime

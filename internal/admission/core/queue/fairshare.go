@@ -10,8 +10,7 @@ type Slurm struct {
 	AgeWeight, FairShareWeight, JobSizeWeight, PartitionWeight, QOSWeight float64
 	// ResourceWeights is PriorityWeightTRES, by usher's names for the resources.
 	ResourceWeights map[string]float64
-	// PartitionFactors and QOSFactors are by name, and already normalised. A request is in the partition or QOS that its
-	// type names. Otherwise its partition is the smallest whose nodes, by their label, take in all that it selects.
+	// PartitionFactors and QOSFactors are by name, and already normalised.
 	PartitionFactors, QOSFactors map[string]float64
 	// FavorSmall is PriorityFavorSmall, and SmallRelativeToTime the flag SMALL_RELATIVE_TO_TIME.
 	FavorSmall, SmallRelativeToTime bool
@@ -40,13 +39,18 @@ func SlurmDefaults() *Slurm {
 	}
 }
 
-// FairShare is the model of Slurm where a site's own settings are not known.
-// Its weights are those of the first example in Slurm's guide to multifactor priority. It backfills as
-// often and as finely as Slurm can, so that it is the stronger rival, and suits jobs of any length.
-var FairShare Discipline = func() *Slurm {
+// SlurmByArrival is SlurmDefaults with backfill as frequent and as fine as Slurm allows.
+// That makes it the stronger rival where a site's settings are not known, and suits jobs of any length.
+func SlurmByArrival() *Slurm {
 	s := SlurmDefaults()
-	s.AgeWeight, s.FairShareWeight, s.JobSizeWeight, s.PartitionWeight, s.MaxAge = 1000, 10000, 1000, 1000, 14*cluster.Day
 	s.BackfillInterval, s.BackfillResolution = cluster.Second, cluster.Second
+	return s
+}
+
+// FairShare adds the weights of the first example in Slurm's guide to multifactor priority.
+var FairShare Discipline = func() *Slurm {
+	s := SlurmByArrival()
+	s.AgeWeight, s.FairShareWeight, s.JobSizeWeight, s.PartitionWeight, s.MaxAge = 1000, 10000, 1000, 1000, 14*cluster.Day
 	return s
 }()
 

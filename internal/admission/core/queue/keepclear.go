@@ -33,6 +33,8 @@ func (q *Queue) WhyKeptOut() string {
 	switch c := &q.clearance; {
 	case c.reason == UnderMaintenance:
 		return c.window.explain(c.now)
+	case c.reason == Claimed && c.claim.tier.level == c.level:
+		return "its customer has had more than its share, and others wait for the same nodes"
 	case c.reason == Claimed:
 		return fmt.Sprintf("a request of type %s and the higher priority tier %d waits for the same nodes", c.claim.shape.Type.Text, c.claim.tier.level)
 	case c.holder == nil:

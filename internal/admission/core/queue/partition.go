@@ -8,9 +8,6 @@ import (
 // each resource that they need. Partitions may overlap.
 type partition struct {
 	pools poolSet
-	// factor is its priority under the model of Slurm, once that has been worked out.
-	factor    float64
-	hasFactor bool
 }
 
 // A poolSet has a byte for each pool, which is 1 where the pool is in it.

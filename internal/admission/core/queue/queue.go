@@ -52,12 +52,13 @@ type Queue struct {
 	timers         timers
 	habits         habits
 
-	tiers       []*tier // of those who wait, the highest first
-	idleTier    *tier   // to use again
-	lowestTier  int32   // of all requests so far, and 0 at most
-	claims      []*group
-	claimsKnown bool
-	partitions  partitions
+	tiers           []*tier // of those who wait, the highest first
+	idleTier        *tier   // to use again
+	lowestTier      int32   // of all requests so far, and 0 at most
+	claims          []*group
+	claimsKnown     bool
+	overdrawnClaims overdrawnClaims
+	partitions      partitions
 
 	// The site's rules.
 	depth       int

@@ -56,7 +56,9 @@ func drawTenantsAndTiers(t *rapid.T, jobs []job, topTier int) []job {
 	return jobs
 }
 
-func (j *job) runsAt(at cluster.Millis) bool { return j.ran() && j.settled <= at && at < j.settled+j.lifetime }
+func (j *job) runsAt(at cluster.Millis) bool {
+	return j.ran() && j.settled <= at && at < j.settled+j.lifetime
+}
 
 // auditBounds recounts what each customer runs at each start.
 func auditBounds(t *rapid.T, tree []cluster.Customer, jobs []job) {

@@ -23,9 +23,13 @@ func (j *job) in(zones string) *job {
 	return j
 }
 
-func honest(amount float64, lifetime cluster.Millis) *job { return gpus(amount, lifetime).declares(lifetime) }
+func honest(amount float64, lifetime cluster.Millis) *job {
+	return gpus(amount, lifetime).declares(lifetime)
+}
 
-func ofGPUs(amount cluster.Amount) cluster.Amounts { return cluster.Amounts{"gpu": amount * cluster.Unit} }
+func ofGPUs(amount cluster.Amount) cluster.Amounts {
+	return cluster.Amounts{"gpu": amount * cluster.Unit}
+}
 
 func under(site cluster.Site, spec *cluster.Spec) *cluster.Spec {
 	spec.Site = &site
@@ -253,4 +257,17 @@ func TestThoseWithinTheirQuotaGoBeforeThoseWhoBorrow(t *testing.T) {
 	owner := r.submit(0, honest(8, hour).of("owner"))
 	r.drain()
 	wantStart(t, owner, 2*hour, 2*hour)
+}
+
+func TestAnOverdrawnCustomerLeavesGapsToThoseWhoWait(t *testing.T) {
+	r := newRig(under(cluster.Site{Shared: true}, gpuNodes(1)), policy.AdmitAll{}, queue.Slowdown)
+	r.submit(0, honest(4, 9*hour).of("heavy"))
+	r.submit(hour, honest(8, hour).of("light"))
+	r.submit(hour, honest(8, hour).of("light"))
+	more := r.submit(hour, honest(1, 20*hour).of("heavy"))
+	brief := r.submit(2*hour, honest(1, minute).of("heavy"))
+	wantReason(t, r.WhyWaiting(r.now, brief.waiting), "its customer has had more than its share")
+	wantStart(t, r.submit(2*hour, honest(1, minute).of("light")), 2*hour, 2*hour)
+	r.drain()
+	wantStart(t, more, 11*hour, 11*hour)
 }

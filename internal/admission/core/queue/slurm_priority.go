@@ -1,17 +1,21 @@
 package queue
 
 import (
-	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
 
 // priority returns Slurm's, without the site factor: the sum of each weight times its factor, rounded down.
 func (s *slurmQueue) priority(now cluster.Millis, e *Entry) float64 {
-	r, sum := e.Request, s.QOSWeight*s.QOSFactors[e.Request.Type.Text]
+	r, sum := e.Request, 0.0
+	if r.QOS != nil {
+		sum += s.QOSWeight * s.QOSFactors[r.QOS.Text]
+	}
+	if r.Partition != nil {
+		sum += s.PartitionWeight * s.PartitionFactors[r.Partition.Text]
+	}
 	if s.AgeWeight > 0 {
 		sum += s.AgeWeight * min(float64(now-e.Arrival)/float64(max(s.MaxAge, 1)), 1)
 	}
@@ -20,9 +24,6 @@ func (s *slurmQueue) priority(now cluster.Millis, e *Entry) float64 {
 	}
 	if s.JobSizeWeight > 0 {
 		sum += s.JobSizeWeight * s.sizeFactor(r)
-	}
-	if s.PartitionWeight > 0 && len(s.PartitionFactors) > 0 {
-		sum += s.PartitionWeight * s.partitionFactor(e)
 	}
 	if len(s.ResourceWeights) > 0 {
 		sum += s.resourcePoints(e)
@@ -61,36 +62,6 @@ func slurmLimit(r *cluster.Request) cluster.Millis {
 		return year
 	}
 	return min(r.DeclaredLifetime, year)
-}
-
-func (s *slurmQueue) partitionFactor(e *Entry) float64 {
-	if factor, named := s.PartitionFactors[e.Request.Type.Text]; named {
-		return factor
-	}
-	p := s.q.partitionOf(e.group)
-	if !p.hasFactor {
-		p.factor, p.hasFactor = s.PartitionFactors[s.nameOf(p)], true
-	}
-	return p.factor
-}
-
-// nameOf returns the smallest of Slurm's partitions that takes in all of p's pools, or "".
-func (s *slurmQueue) nameOf(p *partition) (best string) {
-	pools, fewest := s.q.Fleet.Spec().Pools, math.MaxInt
-	for _, name := range slices.Sorted(maps.Keys(s.PartitionFactors)) {
-		size, takesAll := 0, true
-		for i := range pools {
-			if slices.Contains(strings.Fields(pools[i].Labels["partition"]), name) {
-				size++
-			} else if p.pools[i] != 0 {
-				takesAll = false
-			}
-		}
-		if takesAll && size < fewest {
-			best, fewest = name, size
-		}
-	}
-	return best
 }
 
 // resourcePoints weighs a request's share of each resource of its partition.

@@ -65,7 +65,7 @@ func (q *Queue) claimsAbove(now cluster.Millis, level int32) []*group {
 
 // findClaims lists the groups with a member that would take room if there were any, and has none reserved.
 func (q *Queue) findClaims(now cluster.Millis) {
-	q.claims, q.claimsKnown = q.claims[:0], true
+	q.claims, q.claimsKnown, q.overdrawnClaims.known = q.claims[:0], true, false
 	for _, t := range q.tiersInView() {
 		for _, g := range t.all[:min(len(t.all), groupsOfAllTiersInView)] {
 			if e := g.oldest(); e != nil && q.mayHold(now, e) && q.withinBounds(e) {

@@ -59,6 +59,7 @@ type Account struct {
 	contested []*Account // its children in that survey
 	load      float64    // usage over share, as last worked out
 	standing  int
+	overdrawn bool
 	factor    float64
 }
 

@@ -10,7 +10,7 @@ import (
 
 // Lead is how far a customer's usage over its share may exceed that of a sibling who also waits, before the sibling
 // goes first. Within it, the queue's own order decides. Under a standing backlog it bounds the error of each share.
-const Lead = 0.03
+const Lead = 0.01
 
 // Shared reports whether usher's own orders must heed the shares.
 func (b *Book) Shared() bool { return b != nil && b.site.Shared }
@@ -48,6 +48,10 @@ func (b *Book) EndSurvey(now cluster.Millis) {
 // Standing orders the leaves of the latest survey: the lower goes first, and among equals the queue's order decides.
 func (a *Account) Standing() int { return a.standing }
 
+// IsOverdrawn reports whether a leaf of the latest survey, or a customer above it, is beyond its Lead over
+// a sibling that waits, and also runs more than its part of what those siblings run.
+func (b *Book) IsOverdrawn(leaf *Account) bool { return leaf.surveyed == b.surveys && leaf.overdrawn }
+
 // rankBelow ranks all below the accounts in bands[from:to], which stand level, and returns the next standing that is free.
 // The children of each fall into bands no wider than Lead. The first bands of them all stand level, and so on.
 func (b *Book) rankBelow(now cluster.Millis, from, to, standing int) int {
@@ -77,11 +81,12 @@ func (b *Book) rankBelow(now cluster.Millis, from, to, standing int) int {
 // sortIntoBands numbers the contending children of a parent by band, in their standing.
 func (b *Book) sortIntoBands(now cluster.Millis, parent *Account) {
 	if len(parent.contested) == 1 {
-		parent.contested[0].standing = 0
+		parent.contested[0].standing, parent.contested[0].overdrawn = 0, parent.overdrawn
 		return
 	}
+	perSec, shares := 0.0, 0.0
 	for _, a := range parent.contested {
-		a.load = a.loadAt(now, b.decayPerSec)
+		a.load, perSec, shares = a.loadAt(now, b.decayPerSec), perSec+a.perSec, shares+a.share
 	}
 	slices.SortFunc(parent.contested, func(x, y *Account) int { return cmp.Compare(x.load, y.load) })
 	band, reach := -1, -1.0
@@ -89,7 +94,7 @@ func (b *Book) sortIntoBands(now cluster.Millis, parent *Account) {
 		if a.load > reach {
 			band, reach = band+1, a.load*(1+Lead)
 		}
-		a.standing = band
+		a.standing, a.overdrawn = band, parent.overdrawn || band > 0 && a.perSec*shares > perSec*a.share
 	}
 }
 

@@ -176,6 +176,7 @@ func TestKubernetesNodesFormPools(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(config.Template())
+	f.Add([]byte(siteRules))
 	f.Add([]byte("nodes: [&a {capacity: {gpu: 2}, devices: [gpu]}, {<<: *a, name: b}]"))
 	f.Add([]byte(nodeList(node("a", "1", ""))))
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -34,6 +34,8 @@ type siteReader struct {
 	*document
 	spec *cluster.Spec
 	site cluster.Site
+	// The lines of the latest share that was a percentage, and that was not.
+	percentLine, plainLine int
 }
 
 // readSite returns nil where the file sets no rules.
@@ -121,14 +123,23 @@ func (r *siteReader) readRules(fields map[string]entry) cluster.Customer {
 	return c
 }
 
-// readShare takes a number or a percentage, which counts as that number.
+// readShare takes a number or a percentage, which counts as that number. So the two cannot be mixed.
 func (r *siteReader) readShare(e entry) float64 {
 	if !e.given() {
 		return 1
 	}
 	bare := *e.value
-	bare.Value = strings.TrimSuffix(r.text(e), "%")
+	number, isPercent := strings.CutSuffix(r.text(e), "%")
+	bare.Value = number
 	share := r.number(entry{e.key, e.line, &bare}, 1)
+	if isPercent {
+		r.percentLine = e.line
+	} else if share > 0 {
+		r.plainLine = e.line
+	}
+	if r.percentLine > 0 && r.plainLine > 0 {
+		r.fail(e.line, fmt.Sprintf("line %d has a share as a percentage, and line %d has one as a number", r.percentLine, r.plainLine), "write them all alike")
+	}
 	if share > maxShare {
 		r.fail(e.line, "a share is over 10¹²", "scale them all down, since only their ratios count")
 	}
@@ -281,7 +292,10 @@ func (r *siteReader) readSpan(line int, first, last entry) (from, to cluster.Mil
 			at, err = calendar.Instant(r.text(e))
 			dates++
 		}
-		r.check(e, err)
+		if err != nil {
+			r.fail(e.line, e.key+" "+spelling.Quote(r.text(e))+" is no date, or could mean several",
+				"write both times alike: as 2027-03-01 08:00, which is in UTC, or as 2027-03-01T08:00:00+01:00")
+		}
 		return at
 	}
 	from, to = instant(first), instant(last)

@@ -24,6 +24,10 @@ nodes:
   #   max_rejected_share: 1%    # a promise; or per day, week, month or year: {day: 20%, year: 5%}
   #   rejection_penalty: 2      # what each rejection costs; a type may have one too
   #   priority: 3               # multiplies the price of requests that have none; likewise
+  #   share: 2                  # its weight in the queue, against 1 for each other customer
+  #   quota: {cpu: 128}         # what it may run at once
+
+# maintenance: [{from: 2027-03-01 08:00, to: 2027-03-01 18:00, nodes: [host-0]}]   # in UTC
 
 # Kinds of request, for simulate and train. Delete these for a backtest or serve: their
 # prices apply to any request of the same type name. There a type may give only a name and a price.
