@@ -6,7 +6,12 @@ import "github.com/usher/usher/internal/admission/core/cluster"
 const Spread Reason = "its copies must be spread"
 
 var spreadConstraint = constraint{
-	asked: func(r *cluster.Request) bool { return spreadOf(r) != "" },
+	asked: func(r *cluster.Request) bool {
+		if r.SpreadGroup != nil && r.Count == 1 {
+			return spreadOf(r) != cluster.ByNode // one copy is on a node of its own anyway
+		}
+		return spreadOf(r) != ""
+	},
 	newFilter: func(f *Fleet, r *cluster.Request) Filter {
 		return &spreadFilter{fleet: f, by: spreadOf(r), taken: map[domain]bool{}}
 	},

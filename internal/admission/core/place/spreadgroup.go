@@ -1,25 +1,29 @@
 package place
 
-import "github.com/usher/usher/internal/admission/core/cluster"
+import (
+	"slices"
+
+	"github.com/usher/usher/internal/admission/core/cluster"
+)
 
 // SpreadGroup is the Reason of a request's spread group.
 const SpreadGroup Reason = "it must be kept apart from the rest of its spread_group"
 
 var spreadGroupConstraint = constraint{
 	asked:     func(r *cluster.Request) bool { return r.SpreadGroup != nil },
-	newFilter: func(f *Fleet, r *cluster.Request) Filter { return &groupFilter{fleet: f, request: r} },
+	newFilter: func(f *Fleet, r *cluster.Request) Filter { return groupFilter{f} },
 }
 
 // A spreadGroup counts the copies that run under one name.
 type spreadGroup struct {
-	copies  map[groupSeat]int
-	changes int
+	onNode  map[NodeID]int
+	byLabel []labelCount // for each label that a member has been spread by
 }
 
-// A groupSeat is a node, and the spread that a member there asked for.
-type groupSeat struct {
-	node NodeID
-	by   string
+// A labelCount has, by a label's value, the copies of a group there, and those of them that are spread by that label.
+type labelCount struct {
+	label       string
+	all, asking map[string]int
 }
 
 func (f *Fleet) countAllInGroup(r *cluster.Request, seats []Seat, sign int) {
@@ -30,22 +34,44 @@ func (f *Fleet) countAllInGroup(r *cluster.Request, seats []Seat, sign int) {
 
 // countInGroup goes by the group's text, since the names of live requests have no numbers.
 func (f *Fleet) countInGroup(r *cluster.Request, id NodeID, copies int) {
-	g, seat := f.spreadGroups[r.SpreadGroup.Text], groupSeat{id, spreadOf(r)}
+	g := f.spreadGroups[r.SpreadGroup.Text]
 	if g == nil {
 		if f.spreadGroups == nil {
 			f.spreadGroups = map[string]*spreadGroup{}
 		}
-		g = &spreadGroup{copies: map[groupSeat]int{}}
+		g = &spreadGroup{onNode: map[NodeID]int{}}
 		f.spreadGroups[r.SpreadGroup.Text] = g
 	}
-	g.changes++
-	g.copies[seat] += copies
-	if g.copies[seat] == 0 {
-		delete(g.copies, seat)
+	g.countBy(f, spreadOf(r))
+	for _, c := range g.byLabel {
+		if value, known := f.Pool(id).Labels[c.label]; known {
+			c.all[value] += copies
+			if c.label == r.Spread {
+				c.asking[value] += copies
+			}
+		}
 	}
-	if len(g.copies) == 0 {
+	g.onNode[id] += copies
+	if g.onNode[id] == 0 {
+		delete(g.onNode, id)
+	}
+	if len(g.onNode) == 0 {
 		delete(f.spreadGroups, r.SpreadGroup.Text)
 	}
+}
+
+// countBy has the group count its copies by a label from now on, unless it does already.
+func (g *spreadGroup) countBy(f *Fleet, label string) {
+	if label == cluster.ByNode || slices.ContainsFunc(g.byLabel, func(c labelCount) bool { return c.label == label }) {
+		return
+	}
+	c := labelCount{label, map[string]int{}, map[string]int{}}
+	for id, copies := range g.onNode {
+		if value, known := f.Pool(id).Labels[label]; known {
+			c.all[value] += copies
+		}
+	}
+	g.byLabel = append(g.byLabel, c)
 }
 
 // Clash reports whether two requests would break their spread group, were they to run on those nodes.
@@ -60,44 +86,28 @@ func (f *Fleet) Clash(a *cluster.Request, onA NodeID, b *cluster.Request, onB No
 
 // A groupFilter keeps a request out of the domains of the members of its group that run. Where two members
 // ask for different spreads, both hold. A spreadFilter keeps the request's own copies apart.
-type groupFilter struct {
-	fleet   *Fleet
-	request *cluster.Request
-	// taken has the domains under each spread, as the group was after so many changes.
-	taken   map[string]map[domain]bool
-	group   *spreadGroup
-	changes int
-}
+type groupFilter struct{ fleet *Fleet }
 
-func (s *groupFilter) Allows(id NodeID, _ *cluster.Request, most int) int {
-	g := s.fleet.spreadGroups[s.request.SpreadGroup.Text]
+func (s groupFilter) Allows(id NodeID, set *cluster.Request, most int) int {
+	g := s.fleet.spreadGroups[set.SpreadGroup.Text]
 	if g == nil {
 		return most
 	}
-	if g != s.group || g.changes != s.changes {
-		s.survey(g)
+	if g.onNode[id] > 0 {
+		return 0
 	}
-	for by, taken := range s.taken {
-		if d, known := s.fleet.domainOf(id, by); known && taken[d] {
+	labels := s.fleet.Pool(id).Labels
+	if _, known := labels[set.Spread]; known { // so that only the nodes' own labels are ever counted by
+		g.countBy(s.fleet, set.Spread)
+	}
+	for _, c := range g.byLabel {
+		if value, known := labels[c.label]; known && (c.asking[value] > 0 || c.label == set.Spread && c.all[value] > 0) {
 			return 0
 		}
 	}
 	return most
 }
 
-func (s *groupFilter) survey(g *spreadGroup) {
-	s.group, s.changes, s.taken = g, g.changes, map[string]map[domain]bool{}
-	for seat := range g.copies {
-		for _, by := range [...]string{seat.by, spreadOf(s.request)} {
-			d, known := s.fleet.domainOf(seat.node, by)
-			if s.taken[by] == nil {
-				s.taken[by] = map[domain]bool{}
-			}
-			s.taken[by][d] = s.taken[by][d] || known
-		}
-	}
-}
-
-func (*groupFilter) Took(Batch)     {}
-func (*groupFilter) Reset()         {}
-func (*groupFilter) Reason() Reason { return SpreadGroup }
+func (groupFilter) Took(Batch)     {}
+func (groupFilter) Reset()         {}
+func (groupFilter) Reason() Reason { return SpreadGroup }

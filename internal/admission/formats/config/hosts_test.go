@@ -49,6 +49,7 @@ func TestBadHostsAreRefused(t *testing.T) {
 		`nodes: [{capacity: {cpu: 1}, overcommit: {memory: 2}}]`:                                    "not in the capacity",
 		`nodes: [{capacity: {gpu: 1}, devices: [gpu], overcommit: {gpu: 2}}]`:                       "devices",
 		"nodes: [{capacity: {cpu: 8}, overcommit: {cpu: 4}}]\ntypes: [{name: x, demand: {cpu: 9}}]": "fits no node",
+		"host,cpu,memory\na,8,\n":                                                                   "has no memory",
 		"host,cpu,memory\na,8,262144\n":                                                             "seems not to be in GiB",
 		"host,cpu,memory\na,8,64\na,8,64\n":                                                         "already on line 2",
 		"host,cpu,memory\na,8,64\nb,8":                                                              "cut short",

@@ -108,6 +108,9 @@ func (r *hostReader) read(cells []string, line int) (host Host, err error) {
 	for j, c := range r.amounts {
 		host.Overcommit = append(host.Overcommit, r.ratios[j].Optional(cells))
 		text := c.Optional(cells)
+		if text == "" && (c.Field == "cpu" || c.Field == "memory") {
+			return host, fault.Usage(spelling.Quote(host.Name)+" has no "+c.Field, "fill it in, or remove the row")
+		}
 		if text == "" {
 			continue
 		}

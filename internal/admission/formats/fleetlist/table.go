@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/usher/usher/internal/admission/formats/ingest/csvtrace"
 	"github.com/usher/usher/internal/admission/formats/ingest/reading"
 	"github.com/usher/usher/internal/admission/formats/units"
@@ -58,7 +60,11 @@ func openTable(in *reading.Input, headings ...[]string) (*table, error) {
 		source, _ := reading.CutUnit(mapped.Source)
 		wanted = append(wanted, source, mapped.Source)
 	}
-	return &table{Table: reading.OpenTable(in, wanted)}, in.CheckUTF8()
+	t := &table{Table: reading.OpenTable(in, wanted)}
+	for i, heading := range t.Header {
+		t.Header[i] = norm.NFKC.String(heading) // full-width brackets hold a unit too
+	}
+	return t, in.CheckUTF8()
 }
 
 func (t *table) fail(cause, fix string) {
@@ -152,8 +158,8 @@ func (t *table) note(text string) { t.notices = append(t.notices, t.In.Name+": "
 
 var (
 	totalsLabel = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum|summe|gesamt)\b`)
-	// A rule, a comment or a count of rows, as psql and spreadsheets put around a table.
-	trimming = regexp.MustCompile(`(?i)^([-+=]+$|#|\(?\d+ (rows?|records?)\b)`)
+	// A rule, a comment, a Markdown fence or a count of rows, as psql and spreadsheets put around a table.
+	trimming = regexp.MustCompile(`(?i)^([-+=]+$|#|\x60{3}|\(?\d+ (rows?|records?)\b)`)
 )
 
 // rows visits those that list something under a key of their own. isFilled tells them from a row of totals.

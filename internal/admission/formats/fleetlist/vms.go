@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -137,18 +136,18 @@ func (r *vmReader) read(cells []string) (vm VM, err error) {
 		Spread: r.text("spread", cells), SpreadGroup: r.text("spread_group", cells),
 	}
 	if c := r.fields["evictable"]; c.Optional(cells) != "" {
-		evictable, err := c.Flag(cells)
+		evictable, err := units.Evictable(c.Cell(cells))
 		if err != nil {
-			return vm, err
+			return vm, reading.About(c.Field, err)
 		}
 		vm.Evictable = &evictable
 	}
 	if text := r.fields["priority_tier"].Optional(cells); text != "" {
-		tier, err := strconv.ParseInt(text, 10, 32)
+		tier, err := units.PriorityTier(text)
 		if err != nil {
-			return vm, fault.Usage("priority_tier "+spelling.Quote(text)+" is not a whole number", "write one such as 0 or 10")
+			return vm, reading.About("priority_tier", err)
 		}
-		vm.PriorityTier = new(int32(tier))
+		vm.PriorityTier = &tier
 	}
 	if c := r.fields["price_per_hour"]; c.Optional(cells) != "" {
 		number, _ := notation.CutCurrency(c.Cell(cells))
