@@ -95,12 +95,13 @@ func (b *Backtest) assumeSlurmsDefaults() {
 	}
 }
 
-// rivals adds fair share where there are shares to heed, and no scheduler of the site's own that heeds them.
+// rivals returns the usual ones, and fair share where there are shares to heed, and no scheduler of the site's own that heeds them.
 func (b *Backtest) rivals() []queue.Discipline {
-	if site := b.Policy.Scenario.Cluster.Site; b.site != nil || site == nil || !site.Shared {
-		return nil
+	rivals := []queue.Discipline{queue.EASYSJBF, queue.WFP3}
+	if site := b.Policy.Scenario.Cluster.Site; b.site == nil && site != nil && site.Shared {
+		rivals = append(rivals, queue.FairShare)
 	}
-	return []queue.Discipline{queue.FairShare}
+	return rivals
 }
 
 // Run replays the trace, and then again under variants of the promises for what they cost.

@@ -43,7 +43,8 @@ type Options struct {
 	Terms workload.Terms
 	Types []workload.Type
 	Plain bool
-	// Site is the site's own scheduler, where that is known. Rivals are further ones for an order that aims at waits.
+	// Site is the site's own scheduler, where that is known. An order that aims at waits is also held
+	// against first come, first served, and the Rivals.
 	Site   queue.Discipline
 	Rivals []queue.Discipline
 	// Estimates has each request told when it will start, and the result say how well.

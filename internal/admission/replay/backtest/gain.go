@@ -15,6 +15,9 @@ const (
 	maxBlocks = 8
 	// requestsPerBlock is the fewest that a block must hold, so that a few large requests cannot decide the interval.
 	requestsPerBlock = 5
+	// gainAllowance widens the interval for what a trace cannot show: with heavy tails, most traces lack the rare, long
+	// requests that make much of the spread. It was chosen by bench/intervals, as were those for changes in waiting.
+	gainAllowance = 1.35
 	// negligibleRevenue counts as nothing, since ratios to it could overflow.
 	negligibleRevenue = 1e-100
 )
@@ -49,7 +52,7 @@ func gainOver(against float64, base []float64, r *Result, shortestBlock int, see
 	gain := Gain{Share: &share, Blocks: Periods / block, BlockHours: r.Hours * float64(block) / Periods}
 	if gain.Blocks >= MinBlocks {
 		interval := numeric.BlockBootstrap(difference, base, block, seed.Named("bootstrap"))
-		gain.Low, gain.High = new(share+interval.Low-interval.Mean), new(share+interval.High-interval.Mean)
+		gain.Low, gain.High = new(share-gainAllowance*interval.HalfWidth()), new(share+gainAllowance*interval.HalfWidth())
 	}
 	return gain
 }

@@ -1,6 +1,7 @@
 package backtest_test
 
 import (
+	"math"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -31,7 +32,7 @@ func TestIntervalCoverage(t *testing.T) {
 	for _, c := range []struct {
 		lifetime workload.Lifetime
 		least    float64
-	}{{exponential, 0.91}, {lognormal, 0.87}, {pareto, 0.8}} {
+	}{{exponential, 0.92}, {lognormal, 0.92}, {pareto, 0.92}} {
 		t.Run(string(c.lifetime.Distribution), func(t *testing.T) {
 			t.Parallel()
 			gains, mean := make([]backtest.Gain, traces), 0.0
@@ -40,16 +41,18 @@ func TestIntervalCoverage(t *testing.T) {
 				gains[i] = run(t, trace, nodes(2, 8), priceFloor{price: 2, fullness: 0.75}.options()).Gain
 				mean += *gains[i].Share / traces
 			}
-			covered := 0
+			covered, width, squares := 0, 0.0, 0.0
 			for _, gain := range gains {
 				if gain.Low != nil && *gain.Low <= mean && mean <= *gain.High {
 					covered++
+					width += *gain.High - *gain.Low
 				}
+				squares += (*gain.Share - mean) * (*gain.Share - mean)
 			}
 			coverage := float64(covered) / traces
 			t.Logf("coverage %.3f of a mean gain of %.3f", coverage, mean)
-			if coverage < c.least || coverage > 0.99 {
-				t.Errorf("want %v to 0.99", c.least)
+			if excess := width / float64(covered) / (2 * 1.96 * math.Sqrt(squares/traces)); coverage < c.least || excess > 2 {
+				t.Errorf("want %v or more, and the width is %.1f times what that needs", c.least, excess)
 			}
 		})
 	}

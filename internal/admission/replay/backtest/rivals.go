@@ -51,7 +51,7 @@ func (h *history) newRivals(chosen *side, options *Options) (r rivals, toPlay []
 		r.site = add(options.Site)
 	}
 	if d := options.Discipline; d != queue.Revenue && !d.Rules().Baseline {
-		r.fcfs, r.others = add(queue.FCFS), []*side{add(queue.EASYSJBF), add(queue.WFP3)}
+		r.fcfs = add(queue.FCFS)
 		for _, d := range options.Rivals {
 			r.others = append(r.others, add(d))
 		}

@@ -32,7 +32,7 @@ func (p *pairs) add(period int, difference, weight float64) {
 
 // change returns Σ difference / Σ weight, or nil if there are no pairs. Its blocks follow the rules
 // of the Gain's: requests of one busy spell wait alike, and a few long waits are not a pattern.
-func (p *pairs) change(seed numeric.Seed) *Change {
+func (p *pairs) change(widen allowance, seed numeric.Seed) *Change {
 	difference, weight := p.difference[:], p.weight[:]
 	if floats.Sum(weight) == 0 {
 		return nil
@@ -40,23 +40,45 @@ func (p *pairs) change(seed numeric.Seed) *Change {
 	change := &Change{Mean: floats.Sum(difference) / floats.Sum(weight)}
 	forEnoughRequests := int(math.Ceil(Periods * ratio(requestsPerBlock*p.squares, p.size*p.size)))
 	if block := max(numeric.BlockLength(difference, weight), forEnoughRequests, Periods/maxBlocks); Periods/block >= MinBlocks {
-		interval := stretched(numeric.BlockBootstrap(difference, weight, block, seed.Named("waits")))
-		change.Low, change.High = &interval.Low, &interval.High
+		interval := numeric.BlockBootstrap(difference, weight, block, seed.Named("waits"))
+		low, high := widen(interval, floats.Norm(difference, 1)/floats.Sum(weight))
+		change.Low, change.High = &low, &high
 	}
 	return change
 }
 
-// stretched allows for skew. Rare, long spells of waiting make most of a change, so a trace without
-// one shows too small a change and too small a spread at once. Taking the spread to grow with the
-// change, the side away from zero gets longer by its own share of the mean, to twice its length at most.
-func stretched(i numeric.Interval) numeric.Interval {
-	more := i.HalfWidth() * min(ratio(i.HalfWidth(), math.Abs(i.Mean)), 1)
+// Rare, long spells of waiting make most of a change, so a trace without one shows too small a change and too small a
+// spread at once. Each kind of change has an allowance for that, in half-widths, and most of it on the side away from zero.
+const (
+	nearAllowance = 1.3
+	// A change in seconds gets up to moreForSeconds on top of that. A share gets farForShares in all.
+	moreForSeconds, farForShares = 3.5, 3
+)
+
+// An allowance widens the bootstrap's interval. gross is the mean with each period's change counted as positive.
+type allowance func(i numeric.Interval, gross float64) (low, high float64)
+
+// forSeconds adds the more, the noisier the change is for its size. Where its sign is in doubt, either side may be the far one.
+func forSeconds(i numeric.Interval, gross float64) (low, high float64) {
+	half := i.HalfWidth()
+	more := moreForSeconds * min(ratio(2*half, gross), 1)
+	doubt := max(1-ratio(math.Abs(i.Mean), nearAllowance*half), 0)
+	near, far := half*(nearAllowance+doubt*more), half*(nearAllowance+more)
 	if i.Mean > 0 {
-		i.High += more
-	} else {
-		i.Low -= more
+		return i.Mean - near, i.Mean + far
 	}
-	return i
+	return i.Mean - far, i.Mean + near
+}
+
+// forShares works on the logarithm of the ratio, so that nothing falls by more than all of it.
+func forShares(i numeric.Interval, _ float64) (low, high float64) {
+	const mostLog = 5 // keeps a hopeless interval finite
+	times, down, up := 1+i.Mean, float64(farForShares), nearAllowance
+	if i.Mean > 0 {
+		down, up = up, down
+	}
+	half := ratio(i.HalfWidth(), times)
+	return i.Mean + times*math.Expm1(-down*half), i.Mean + times*math.Expm1(min(up*half, mostLog))
 }
 
 // compareWaits fills in the changes in waiting, for all requests and for the groups that are listed.
@@ -78,10 +100,7 @@ func (r *Result) compareWaits(chosen, admitAll *side, seed numeric.Seed) {
 		baseSlowdown := account.BoundedSlowdown(base, row.Lifetime)
 		slowdowns.add(period, account.BoundedSlowdown(own, row.Lifetime)-baseSlowdown, baseSlowdown)
 	}
-	r.WaitChangeSec, r.SlowdownChangeShare = waits.change(seed), slowdowns.change(seed)
-	if c := r.SlowdownChangeShare; c != nil && c.Low != nil {
-		*c.Low = max(*c.Low, -1)
-	}
+	r.WaitChangeSec, r.SlowdownChangeShare = waits.change(forSeconds, seed), slowdowns.change(forShares, seed)
 	types.fillIn(r.Types, seed)
 	customers.fillIn(r.Customers, seed)
 }
@@ -99,7 +118,7 @@ func newGroupPairs(groups []Group) groupPairs {
 
 func (g groupPairs) fillIn(groups []Group, seed numeric.Seed) {
 	for i := range len(g) {
-		groups[i].WaitChangeSec = g[groups[i].index].change(seed)
+		groups[i].WaitChangeSec = g[groups[i].index].change(forSeconds, seed)
 	}
 }
 

@@ -47,7 +47,7 @@ func changeOf(groups []backtest.Group, name string) *backtest.Change {
 func TestChangesInWaitsAreThePolicysLessEASYs(t *testing.T) {
 	r := run(t, gaps(t, 40), nodes(1, 4), waitingBy(queue.FCFS))
 	for want, got := range map[float64]*backtest.Change{3600: r.WaitChangeSec, 3 * 3600: changeOf(r.Customers, "team"), 0: changeOf(r.Types, "wide")} {
-		if got.Mean != want || got.Low == nil || *got.Low > want || *got.High < want || *got.High-*got.Low > want/2 {
+		if got.Mean != want || got.Low == nil || *got.Low > want || *got.High < want || *got.High-*got.Low > want {
 			t.Errorf("got %+v, want a narrow interval around %v", got, want)
 		}
 	}
@@ -116,7 +116,7 @@ func TestCoverageOfTheChangesInWaits(t *testing.T) {
 				misleading++
 			}
 		}
-		if t.Logf("%s: %d of %d intervals hold %.3g, and %d have the wrong sign", name, covering, given, truth, misleading); given < traces/2 || covering < given*8/10 || misleading > traces/40 {
+		if t.Logf("%s: %d of %d intervals hold %.3g, and %d have the wrong sign", name, covering, given, truth, misleading); given < traces/2 || 100*covering < 92*given || misleading > traces/40 {
 			t.Errorf("%s has too few intervals that hold, or too many that mislead", name)
 		}
 	}
