@@ -25,7 +25,7 @@ func looselyDeclared(t *testing.T) *workload.Trace {
 	return trace
 }
 
-func decide(t *testing.T, trace *workload.Trace, estimates bool) (*backtest.Result, [][]string) {
+func decisionsOf(t *testing.T, trace *workload.Trace, estimates bool) (*backtest.Result, [][]string) {
 	t.Helper()
 	var out strings.Builder
 	options := waitingBy(queue.Slowdown)
@@ -40,7 +40,7 @@ func decide(t *testing.T, trace *workload.Trace, estimates bool) (*backtest.Resu
 
 func TestStartEstimates(t *testing.T) {
 	trace := looselyDeclared(t)
-	result, with := decide(t, trace, true)
+	result, with := decisionsOf(t, trace, true)
 	if e := result.Estimates; e.ByLatestShare < 0.85 || e.ByLatestShare > 0.95 || e.MedianErrorSec > e.LimitsMedianErrorSec/2 {
 		t.Errorf("got %+v", e)
 	}
@@ -48,7 +48,7 @@ func TestStartEstimates(t *testing.T) {
 		t.Fatalf("the columns are %q", with[0])
 	}
 	t.Run("change no decision", func(t *testing.T) {
-		_, without := decide(t, trace, false)
+		_, without := decisionsOf(t, trace, false)
 		if !slices.EqualFunc(with, without, func(a, b []string) bool { return slices.Equal(a[:3], b[:3]) }) {
 			t.Error("the decisions differ")
 		}
@@ -57,7 +57,7 @@ func TestStartEstimates(t *testing.T) {
 		prefix := *trace
 		prefix.Rows = slices.Clone(trace.Rows[:len(trace.Rows)/2])
 		prefix.Rows[len(prefix.Rows)-1].Lifetime *= 100
-		_, early := decide(t, &prefix, true)
+		_, early := decisionsOf(t, &prefix, true)
 		for i, record := range early {
 			if !slices.Equal(record[3:5], with[i][3:5]) {
 				t.Fatalf("%q is told otherwise in the whole trace: %q", record, with[i])
