@@ -31,16 +31,22 @@ type typedOrder struct {
 	Patience         string            `json:"patience,omitempty"`
 	ExpiresAfter     string            `json:"expires_after,omitempty"`
 	Nodes            []string          `json:"nodes,omitempty"`
+	SpreadGroup      string            `json:"spread_group,omitempty"`
+	Evictable        *bool             `json:"evictable,omitempty"`
+	PriorityTier     *int32            `json:"priority_tier,omitempty"`
+	Refused          bool              `json:"refused,omitempty"`
 	Placement        string            `json:"placement,omitempty"`
 }
 
 type submitFlags struct {
-	order  typedOrder
-	demand []string
-	price  float64
-	count  int
-	dryRun bool
-	wait   time.Duration
+	order     typedOrder
+	demand    []string
+	price     float64
+	count     int
+	tier      int32
+	evictable bool
+	dryRun    bool
+	wait      time.Duration
 }
 
 func newSubmitCommand(o *operator) *cobra.Command {
@@ -54,6 +60,7 @@ It exits with 0 only if the request is admitted, so "usher submit ... && start" 
 	flags := cmd.Flags()
 	f.registerOrder(cmd)
 	flags.StringSliceVar(&f.order.Nodes, "nodes", nil, "record it as running on these `NODES`, one for each copy, whatever the policy would say")
+	flags.BoolVar(&f.order.Refused, "refused", false, "in shadow mode, record that you turned it away")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "decide, but book and record nothing")
 	durationFlag(flags, &f.wait, "wait", 0, "if it has to wait, wait this long for its answer")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait")
@@ -69,6 +76,9 @@ func (f *submitFlags) registerOrder(cmd *cobra.Command) {
 	flags.StringVar(&f.order.Customer, "customer", "", "its customer's `NAME`")
 	flags.StringVar(&f.order.Selector, "selector", "", "the `LABELS` that a node must have, or lack: zone!=a,model=V100|A100")
 	flags.StringVar(&f.order.Spread, "spread", "", "keep the copies apart: on different nodes with node, or on different values of a `LABEL`")
+	flags.StringVar(&f.order.SpreadGroup, "spread-group", "", "keep it apart from the other requests of the group with this `NAME`")
+	flags.BoolVar(&f.evictable, "evictable", false, "let it be ended early, to make room for a request that is not evictable")
+	flags.Int32Var(&f.tier, "priority-tier", 0, "its `TIER`; a higher one starts before a lower one")
 	flags.StringVar(&f.order.DeclaredLifetime, "declared-lifetime", "", "the `DURATION` that it says it will run")
 	flags.StringVar(&f.order.Patience, "patience", "", "the `DURATION` that it would wait for room")
 	flags.StringVar(&f.order.ExpiresAfter, "expires-after", "", "release it once it has run for this `DURATION`")
@@ -84,6 +94,12 @@ func (f *submitFlags) completeOrder(o *operator) (err error) {
 		if f.order.PricePerHour = &f.price; !numeric.Within(0, notation.MaxNumber, f.price) {
 			return fault.Usage("--price-per-hour is not a number from 0 up", "write one such as 0.085")
 		}
+	}
+	if o.cmd.Flags().Changed("evictable") {
+		f.order.Evictable = &f.evictable
+	}
+	if o.cmd.Flags().Changed("priority-tier") {
+		f.order.PriorityTier = &f.tier
 	}
 	if o.cmd.Flags().Changed("count") {
 		f.order.Count = &f.count
@@ -118,7 +134,7 @@ func (f *submitFlags) run(o *operator, id string) error {
 	if err := show(o, request, func(r view.Request) string { return console.Verdict(r, f.dryRun) }); err != nil {
 		return err
 	}
-	if request.Status != ledger.Admitted {
+	if request.Status != ledger.Admitted && !f.order.Refused {
 		return exitStatus(exitFailure)
 	}
 	return nil

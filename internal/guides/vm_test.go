@@ -3,6 +3,7 @@ package guides
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +17,22 @@ import (
 func TestVMGuide(t *testing.T) { newReader(t).follow("docs/guide-vm.md") }
 
 func TestBillingSampleIsCurrent(t *testing.T) { checkSample(t, "billing.csv", billingSample()) }
+
+func TestVMListSampleIsCurrent(t *testing.T) { checkSample(t, "vms.csv", vmListSample()) }
+
+// vmListSample lists the VMs that still run at the end of the bill, each on the emptiest of eight hosts.
+func vmListSample() string {
+	_, last := vmorders.Span()
+	text, vms, usedCPUs := "VM ID,Host,Status,Customer,Plan,vCPUs,RAM (MB),Price per hour\n", 0, make([]int, 8)
+	for o := range vmorders.Draw(numeric.Seed(1).Named("billing").Random(), 1) {
+		vms++
+		if host := slices.Index(usedCPUs, slices.Min(usedCPUs)); o.End.After(last) {
+			usedCPUs[host] += o.CPUs
+			text += fmt.Sprintf("vm-%d,hv%02d,ACTIVE,A-%02d,%s,%d,%d,%g\n", vms, host+1, o.Account, o.Name, o.CPUs, o.GiB*1024, o.PricePerHour)
+		}
+	}
+	return text
+}
 
 // billingSample makes up three weeks of a small VM cloud's orders, as a spreadsheet in German settings saves them.
 func billingSample() string {

@@ -41,6 +41,23 @@ func (f *Fleet) seatOnFreeDevices(id NodeID, demand cluster.Vector) Seat {
 	return f.SeatOn(id, onDevices)
 }
 
+// SeatsShrunk returns seats with only as many of their devices as a smaller demand needs.
+func (f *Fleet) SeatsShrunk(seats []Seat, demand cluster.Vector) []Seat {
+	shrunk := slices.Clone(seats)
+	for i := range shrunk {
+		for _, kind := range f.pools[f.nodes[shrunk[i].Node].pool].devices.kinds {
+			needed := wholeDevices(demand[kind.resource])
+			for device := kind.first; device < kind.first+kind.count; device++ {
+				needed -= int(shrunk[i].Devices >> device & 1)
+				if needed < 0 {
+					shrunk[i].Devices &^= 1 << device
+				}
+			}
+		}
+	}
+	return shrunk
+}
+
 // Overfull reports whether more runs on a node than it holds. Such a node has room for nothing, of any resource.
 func (f *Fleet) Overfull(id NodeID) bool { return !f.Pool(id).Capacity.Covers(f.Used(id)) }
 

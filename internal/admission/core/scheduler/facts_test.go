@@ -267,3 +267,12 @@ func TestWhatRanOnADeadNodeEvictsWhereItMust(t *testing.T) {
 		t.Fatalf("the dead node still has %s cpu, or its successor is overfull", used)
 	}
 }
+
+func TestShrinkingOnAnOverfullNodeKeepsItsDevices(t *testing.T) {
+	s := newSite(t, "nodes: [{names: [a], capacity: {gpu: 2}, devices: [gpu]}]", nil)
+	id := s.started[s.submit(vmOf(2), "a")]
+	s.record(vmOf(2), 0)
+	if whyNot := s.Resize(0, id, vmOf(1)); whyNot != "" || s.Fleet().Lookup(id).Seats[0].Devices != 1 {
+		t.Fatalf("shrinking gave %q and %v", whyNot, s.Fleet().Lookup(id).Seats)
+	}
+}

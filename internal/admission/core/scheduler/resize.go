@@ -52,7 +52,7 @@ func (s *Scheduler) seatsAfterResize(before place.Allocation, r *cluster.Request
 	refused := short.Missing == 0 && grows && s.judge(believed, seats) != terms.Admit
 	s.restoreVictims()
 	if short.Missing > 0 && !grows { // it runs on an overfull node
-		return fleet.SeatsOn(r, place.NodesOf(before.Seats)), ""
+		return fleet.SeatsShrunk(before.Seats, r.Demand), ""
 	}
 	if short.Missing > 0 {
 		full := before.Seats[r.Count-short.Missing].Node

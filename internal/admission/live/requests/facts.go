@@ -168,6 +168,7 @@ func (b *Book) Evacuate(name string) (moved, stranded []*Entry, err error) {
 		default:
 			moved = append(moved, e)
 			if e.DisplacedFrom != name { // the move has put its row in the batch
+				e.NoticeUntil = max(e.NoticeUntil, b.readyAt(b.Scheduler.Fleet().Lookup(e.allocation).Seats))
 				e.DisplacedFrom, e.Reason = name, fmt.Sprintf("moved to %s, since %s is dead", e.Seats[0].Node, name)
 			}
 		}
