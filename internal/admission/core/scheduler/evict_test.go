@@ -3,6 +3,7 @@ package scheduler_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -141,4 +142,58 @@ func TestNothingIsEvictedUnderAnotherScheduler(t *testing.T) {
 	s.arrive(0, 10, spot(8))
 	s.arrive(1, 1, firm(1))
 	s.expect(t, "1 no room")
+}
+
+func TestAMinRunTimeHoldsAndAWaitingRequestEvictsWhenItEnds(t *testing.T) {
+	held := workload.Terms{Eviction: workload.EvictionTerms{MinRunTimes: map[workload.Party]cluster.Millis{{Name: "spot"}: 2 * cluster.Hour}}}
+	s := newStory(1, held, scheduler.Config{})
+	s.arrive(0, 100, spot(8))
+	if why := s.Try(cluster.Hour, firm(1)).Explain(); !strings.Contains(why, "min_run_time") {
+		t.Errorf("the reason is %q", why)
+	}
+	s.arrive(1, 1, firm(1))
+	s.arrive(1, 1, patient(firm(1)))
+	s.expect(t, "1 no room", "2 evicts 0", "2 starts at 2 h")
+
+	baseline := newStory(1, held, scheduler.Config{Enforcement: terms.Observed})
+	baseline.arrive(0, 100, spot(8))
+	baseline.arrive(1, 1, firm(1))
+	baseline.expect(t, "1 evicts 0")
+}
+
+func TestNoMoreThanThePromisedShareIsEvicted(t *testing.T) {
+	promise := workload.EvictionPromise{Party: workload.Everyone, MaxEvictedShare: 0.25, Window: workload.LongRun}
+	s := newStory(1, workload.Terms{Eviction: workload.EvictionTerms{Promises: []workload.EvictionPromise{promise}}}, scheduler.Config{})
+	for range 8 {
+		s.arrive(0, 100, spot(1))
+	}
+	s.arrive(1, 50, firm(3))
+	s.arrive(2, 50, firm(2))
+	s.arrive(3, 50, firm(1))
+	s.expect(t, "8 no room", "9 evicts 7", "9 evicts 6", "10 no room")
+}
+
+func learned(e policy.Eviction) policy.Policy {
+	e.UsualCost, e.UsualWorth, e.MeanHours, e.StayHours, e.OtherMeanHours = 4, 1, 1, 10, 1
+	return (&policy.Reserve{Prices: []float64{1}, Tiers: []policy.Tier{{}}, StayHours: 1, MaxFreeShare: 1, Eviction: &e}).New()
+}
+
+func TestALearnedRuleEvictsTheLargeAndThenTheYoung(t *testing.T) {
+	s := newStory(2, workload.Terms{}, scheduler.Config{Policy: learned(policy.Eviction{Penalty: 10})})
+	for i, cores := range []float64{4, 4, 4, 2, 1, 1} {
+		s.arrive(float64(i), 100, spot(cores))
+	}
+	s.arrive(6, 1, firm(1))
+	s.expect(t, "6 evicts 2")
+}
+
+func TestAPenaltyStandsInTheWayOfARequestThatPaysLess(t *testing.T) {
+	held := workload.Terms{Eviction: workload.EvictionTerms{Penalties: map[workload.Party]float64{workload.Everyone: 5}}}
+	s := newStory(1, held, scheduler.Config{Policy: learned(policy.Eviction{Restraint: 1})})
+	s.arrive(0, 100, spot(8))
+	s.arrive(1, 1, firm(1))
+	dear := firm(1)
+	dear.PricePerHour = 6
+	s.arrive(2, 1, dear)
+	s.expect(t, "1 refused", "2 evicts 0")
 }

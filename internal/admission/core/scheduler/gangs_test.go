@@ -68,7 +68,12 @@ func newGangs(t *testing.T, seed numeric.Seed, discipline queue.Discipline) *gan
 	g.fail = func(format string, args ...any) {
 		t.Fatalf("seed %d, %s, %s, on %+v: %s", seed, discipline, rule, spec.Pools, fmt.Sprintf(format, args...))
 	}
-	g.run = replay.New(scheduler.Config{Cluster: spec, Policy: policy.AdmitAll{Placement: rule}, Discipline: discipline}, nil)
+	admits := policy.AdmitAll{Placement: rule}.New()
+	if g.random.IntN(2) == 0 { // it too admits all, but chooses whom to evict
+		eviction := &policy.Eviction{UsualCost: 2, Penalty: 1, MeanHours: 1, StayHours: 2}
+		admits = (&policy.Reserve{Placement: rule, Prices: []float64{1, 1}, Tiers: []policy.Tier{{}}, StayHours: 1, Eviction: eviction}).New()
+	}
+	g.run = replay.New(scheduler.Config{Cluster: spec, Policy: admits, Discipline: discipline}, nil)
 	g.run.Observer = g.observe
 	return g
 }

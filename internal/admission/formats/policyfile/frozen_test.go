@@ -56,6 +56,7 @@ func decisions(f *File) string {
 		now, r := cluster.Millis(i)*cluster.Minute, types[random.IntN(len(types))]
 		r.DeclaredLifetime = cluster.Millis(random.IntN(4)) * cluster.Hour
 		answer := driver.Ask(now, &r)
+		running = slices.DeleteFunc(running, func(id place.AllocationID) bool { return slices.Contains(answer.Evicted, id) })
 		if answer.Allocation != place.NoAllocation {
 			running = append(running, answer.Allocation)
 		}
