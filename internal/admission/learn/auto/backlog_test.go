@@ -46,7 +46,7 @@ func TestTrainingsStartFromTheQueue(t *testing.T) {
 	stage := training.newStage(outlook, bulkOf(outlook.Classes(cluster.Day), training.present.spec), 10*cluster.Hour)
 	f := stage.draw(1, numeric.Seed(1).Random())
 	f.arrivals = nil
-	if earned := f.revenue(training.admitAll()); len(f.waiting) != run.Waiting() || earned < 85 {
+	if earned, _ := f.play(training.admitAll()); len(f.waiting) != run.Waiting() || earned < 85 {
 		t.Errorf("%d of the %d who wait are in its future, and earn %.0f in ten hours on ten cores", len(f.waiting), run.Waiting(), earned)
 	}
 }

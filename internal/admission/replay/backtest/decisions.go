@@ -17,24 +17,25 @@ import (
 // A decisionLog writes the decisions CSV in replay order: id, node, start where requests wait, the estimates if any,
 // devices where the cluster has any, verdict, and evicted_by where requests are evictable.
 type decisionLog struct {
-	out                                *csv.Writer
-	hasStart, hasDevices, hasEvictedBy bool
-	told                               *estimates // nil unless they were asked for
-	record                             []string
-	seats                              []place.Seat
-	written                            int // rows
-	// early has the records of the rows that wait for an earlier one, or are open themselves.
-	early map[int][]string
-	// An evictable request's row is open while it runs. rowOf finds it by the allocation of its last set.
-	open  map[int]bool
-	rowOf map[place.AllocationID]int
-	err   error
+	out                  *csv.Writer
+	hasStart, hasDevices bool
+	told                 *estimates // nil unless they were asked for
+	record               []string
+	seats                []place.Seat
+	written              int              // rows
+	early                map[int][]string // the records of rows that were decided before an earlier one
+	held                 *heldDecisions   // nil unless requests are evictable
+	err                  error
 }
 
 func newDecisionLog(w io.Writer, spec *cluster.Spec, hasStart, hasEvictedBy bool, told *estimates) *decisionLog {
+	var held *heldDecisions
+	if hasEvictedBy {
+		held = &heldDecisions{out: w, evictedBy: map[int]string{}}
+		w = &held.text
+	}
 	log := &decisionLog{
-		out: csv.NewWriter(w), hasStart: hasStart, hasEvictedBy: hasEvictedBy, told: told,
-		early: map[int][]string{}, open: map[int]bool{}, rowOf: map[place.AllocationID]int{},
+		out: csv.NewWriter(w), hasStart: hasStart, told: told, held: held, early: map[int][]string{},
 		hasDevices: slices.ContainsFunc(spec.Pools, func(p cluster.Pool) bool { return len(p.Devices) > 0 }),
 	}
 	log.err = log.out.Write(log.recordOf("id", "node", "start", "expected_start", "latest_start", "devices", "verdict", "evicted_by"))
@@ -62,35 +63,15 @@ func (l *decisionLog) write(row int, id string, fleet *place.Fleet, e *scheduler
 	}
 	expected, latest := l.told.cells(row)
 	record := l.recordOf(csvcell.Escape(id), csvcell.Escape(nodes), start, expected, latest, devices, e.Verdict.String(), "")
-	if e.Kind == scheduler.Started && e.Request.Evictable {
-		l.open[row], l.rowOf[e.Allocation] = true, row
-	}
-	if row > l.written || l.open[row] {
+	if row > l.written {
 		l.early[row] = slices.Clone(record)
 		return
 	}
-	l.writeFrom(record)
-}
-
-// ended closes the row of an allocation, if that is open. evictedBy is empty where it ran to its end.
-func (l *decisionLog) ended(id place.AllocationID, evictedBy string) {
-	row, open := l.rowOf[id]
-	if !open {
-		return
-	}
-	delete(l.rowOf, id)
-	delete(l.open, row)
-	record := l.early[row]
-	record[len(record)-1] = csvcell.Escape(evictedBy)
-	if row == l.written {
-		l.writeFrom(record)
-	}
-}
-
-// writeFrom writes the record of the next row, and those after it that are ready.
-func (l *decisionLog) writeFrom(record []string) {
-	for ; record != nil && !l.open[l.written] && l.err == nil; record = l.early[l.written] {
+	for ; record != nil && l.err == nil; record = l.early[l.written] {
 		l.err = l.out.Write(record)
+		if l.held != nil {
+			l.held.endRow(l.out)
+		}
 		delete(l.early, l.written)
 		l.written++
 	}
@@ -108,17 +89,18 @@ func (l *decisionLog) recordOf(id, nodes, start, expected, latest, devices, verd
 		l.record = append(l.record, devices)
 	}
 	l.record = append(l.record, verdict)
-	if l.hasEvictedBy {
+	if l.held != nil {
 		l.record = append(l.record, evictedBy)
 	}
 	return l.record
 }
 
 func (l *decisionLog) flush() error {
-	clear(l.open)
-	l.writeFrom(l.early[l.written])
 	l.out.Flush()
-	return cmp.Or(l.err, l.out.Error())
+	if l.held != nil {
+		return l.held.flush()
+	}
+	return l.out.Error()
 }
 
 func perSeat(seats []place.Seat, describe func(place.Seat) string) string {

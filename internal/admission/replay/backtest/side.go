@@ -164,9 +164,6 @@ func (s *side) observe(e *scheduler.Event, job *replay.Job) {
 	if e.Kind == scheduler.Started || e.Kind == scheduler.Resized {
 		s.peakFullness = max(s.peakFullness, s.run.Fleet().Fullness())
 	}
-	if e.Kind == scheduler.Ended && s.log != nil {
-		s.log.ended(e.Allocation, "")
-	}
 	if job == nil {
 		return
 	}
