@@ -27,10 +27,16 @@ func (q *Queue) Next(now cluster.Millis) (*Entry, cluster.Verdict) {
 		return q.serveFirst(now), cluster.Admitted
 	}
 	q.survey(now)
+	if slices.ContainsFunc(q.reservations, isForEvictable) && !q.Follows {
+		// Were such a holder to start first, one of these might evict it at once.
+		if e := q.fillGap(now, false); e != nil {
+			return e, cluster.Admitted
+		}
+	}
 	e := q.serveHolders(now)
 	nothingNew := q.calm && q.arrived && q.allInView()
 	if e == nil && !nothingNew {
-		e = q.fillGap(now)
+		e = q.fillGap(now, true)
 	}
 	if e == nil {
 		q.calm, q.arrived = true, false
@@ -82,7 +88,8 @@ func (q *Queue) first() (first *Entry) {
 	return first
 }
 
-// Of two ranked entries of one tier, the lower standing goes first, then the higher rank, and then the first to come.
+// Of two ranked entries of one tier, one that is not evictable goes first, then the lower standing, then the higher rank,
+// and then the first to come.
 type ranked struct {
 	entry    *Entry
 	standing int
@@ -90,18 +97,26 @@ type ranked struct {
 }
 
 func (a ranked) precedes(b ranked) bool {
+	if b.entry != nil && a.entry.Request.Evictable != b.entry.Request.Evictable {
+		return b.entry.Request.Evictable
+	}
 	if b.entry == nil || a.standing != b.standing {
 		return b.entry == nil || a.standing < b.standing
 	}
 	return a.rank > b.rank || a.rank == b.rank && a.entry.number < b.entry.number
 }
 
+func isForEvictable(res *reservation) bool { return res.holder != nil && res.holder.Request.Evictable }
+
 // fillGap returns the best of those who can start without delaying a holder.
-func (q *Queue) fillGap(now cluster.Millis) *Entry {
+func (q *Queue) fillGap(now cluster.Millis, evictableToo bool) *Entry {
 	q.misfits = q.misfits[:0]
 	for _, t := range q.tiersInView() {
 		q.candidates = q.candidates[:0]
 		for _, g := range t.inView() {
+			if g.shape.Evictable && !evictableToo {
+				continue
+			}
 			if e := q.candidateOf(now, g); e != nil {
 				q.candidates = append(q.candidates, ranked{e, q.standingOf(g), q.Discipline.GapRank(now, e, q)})
 			}

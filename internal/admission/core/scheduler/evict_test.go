@@ -107,6 +107,15 @@ func TestAWaitingRequestEvictsAsSoonAsThatMakesRoom(t *testing.T) {
 	s.expect(t, "3 evicts 1", "3 starts at 2 h", "2 starts at 3 h")
 }
 
+func TestAWaitingRequestStartsBeforeOneThatItWouldEvict(t *testing.T) {
+	s := newStory(1, workload.Terms{}, scheduler.Config{})
+	s.arrive(0, 2, firm(8))
+	s.arrive(1, 1, patient(spot(8)))
+	s.arrive(1, 1, patient(spot(7)))
+	s.arrive(1.5, 1, patient(firm(8)))
+	s.expect(t, "3 starts at 2 h", "1 starts at 3 h", "2 starts at 4 h")
+}
+
 func TestNobodyEvictsItsWayIntoReservedRoom(t *testing.T) {
 	s := newStory(1, workload.Terms{}, scheduler.Config{})
 	s.arrive(0, 2, firm(4))

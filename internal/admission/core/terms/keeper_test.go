@@ -139,10 +139,10 @@ func TestADryRunLeavesTheReservationAsItWas(t *testing.T) {
 	d, promised := schedulertest.New(s.Cluster, policy.AdmitAll{}, terms.New(s, terms.Dated)), &s.Types[0].Request
 	d.Ask(0, promised)
 	d.Ask(0, &s.Types[1].Request)
-	if d.Try(0, promised).Verdict != cluster.NoRoom || d.Queue().Save().KeptOutPromised {
+	if d.Try(0, promised).Verdict != cluster.NoRoom || d.Queue().Save().Reservations[0].KeptOutPromised {
 		t.Error("a dry run should be kept out, and should not count against the holder")
 	}
-	if d.Ask(0, promised); !d.Queue().Save().KeptOutPromised {
+	if d.Ask(0, promised); !d.Queue().Save().Reservations[0].KeptOutPromised {
 		t.Error("a real request that is kept out should count")
 	}
 }

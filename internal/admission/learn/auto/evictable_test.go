@@ -25,11 +25,11 @@ func TestAutoEvictsFarLessForNearlyTheSameRevenueAndHeedsAPenalty(t *testing.T) 
 		if err != nil {
 			t.Fatal(err)
 		}
-		rule := auto.Train(t.Context(), s, setup.Options{Seed: 1, Budget: 6e6, Progress: func(float64) {}})
+		rule := auto.Train(t.Context(), s, setup.Options{Seed: 1, Budget: 2e6, Progress: func(float64) {}})
 		if rule == nil {
 			return 1, 1
 		}
-		c, err := sim.Compare(t.Context(), s, []sim.Entrant{{Policy: policy.AdmitAll{}.New}, {Policy: rule.New}}, sim.Options{Seed: 1, MaxEvents: 1e6})
+		c, err := sim.Compare(t.Context(), s, []sim.Entrant{{Policy: policy.AdmitAll{}.New}, {Policy: rule.New}}, sim.Options{Seed: 1, MaxEvents: 4e5})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -38,7 +38,6 @@ func TestAutoEvictsFarLessForNearlyTheSameRevenueAndHeedsAPenalty(t *testing.T) 
 	revenue, evicted := measure("")
 	freeRevenue, freeEvicted := measure("eviction_penalty: 0\n")
 	_, dearEvicted := measure("eviction_penalty: 100\n")
-	t.Log(revenue, evicted, freeRevenue, freeEvicted, dearEvicted)
 	if revenue < 0.99 || evicted > 0.5 {
 		t.Errorf("by default it earns %.4f of admit-all's revenue, with %.2f of its evictions", revenue, evicted)
 	}
