@@ -21,10 +21,10 @@ type aim struct{ plain results }
 const (
 	// Evictions above evictionGoal times admit-all's are dear: all of admit-all's would cost dearShare of its revenue.
 	// Those below cost a little too.
-	evictionGoal          = 0.15
+	evictionGoal          = 0.19
 	dearShare, cheapShare = 0.05, 0.002
 	// Revenue that falls below revenueGoal times admit-all's counts shortfallWeight times more.
-	revenueGoal, shortfallWeight = 0.997, 3
+	revenueGoal, shortfallWeight = 0.998, 3
 )
 
 func (a aim) score(r results) scores {
