@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/usher/usher/internal/admission/adapter/kube/kubetest"
 )
 
@@ -82,6 +85,25 @@ func TestWhatTheChartRenders(t *testing.T) {
 			if strings.Contains(string(out), words) != has {
 				t.Errorf("with %s, %s should be there: %v", values, words, has)
 			}
+		}
+	}
+}
+
+func TestTheLedgerIsNotPutOnANetworkFileSystem(t *testing.T) {
+	c := cluster(t)
+	classes := c.Client().StorageV1().StorageClasses()
+	_, err := classes.Create(t.Context(), &storagev1.StorageClass{
+		ObjectMeta:  metav1.ObjectMeta{Name: "shared", Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}},
+		Provisioner: "nfs.csi.k8s.io",
+	}, metav1.CreateOptions{})
+	must(t, err)
+	defer func() { must(t, classes.Delete(t.Context(), "shared", metav1.DeleteOptions{})) }()
+	for values, isRefused := range map[string]bool{
+		"shadow=true": true, "volume.storageClass=shared": true, "volume.storageClass=block": false, "database.secret=db": false,
+	} {
+		out, err := c.Command(t.Context(), "helm", "install", "trial", "./chart", "--namespace", home, "--dry-run=server", "--set", values).CombinedOutput()
+		if (err != nil) != isRefused || strings.Contains(string(out), "is a network file system") != isRefused {
+			t.Errorf("%s: %v\n%s", values, err, out)
 		}
 	}
 }

@@ -7,12 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
@@ -107,11 +109,41 @@ func startArm(c *kubetest.Cluster, arm string, args ...string) (describe func(na
 	if arm == alone {
 		return func(name, requests string) *corev1.Pod { return owned(kubetest.Pod(namespace, name, requests)) }, func() {}
 	}
+	gated := func(name, requests string) *corev1.Pod { return owned(kubetest.GatedPod(namespace, name, requests)) }
+	if arm == remover {
+		return gated, startRemover(c)
+	}
 	data := kit.Must(os.MkdirTemp("", "usher-bench-"))
 	stopUsher := startUsher(c, data, append(args, fmt.Sprintf("--pin=%t", arm == pin))...)
-	return func(name, requests string) *corev1.Pod { return owned(kubetest.GatedPod(namespace, name, requests)) },
-		func() {
-			stopUsher()
-			kit.Check(os.RemoveAll(data))
+	return gated, func() {
+		stopUsher()
+		kit.Check(os.RemoveAll(data))
+	}
+}
+
+// startRemover runs the least that any controller with a gate must do: it watches the pods, and removes each gate at
+// once, with usher's own patch and as many writers. It runs in this process, and keeps no cache and no record.
+func startRemover(c *kubetest.Cluster) (stop func()) {
+	const removers, patch = 32, `{"spec":{"schedulingGates":null}}`
+	gated := workqueue.NewTyped[string]()
+	var workers sync.WaitGroup
+	for range removers {
+		workers.Go(func() {
+			for name, stopped := gated.Get(); !stopped; name, stopped = gated.Get() {
+				kit.Must(c.Client().CoreV1().Pods(namespace).Patch(ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}))
+				gated.Done(name)
+			}
+		})
+	}
+	stopWatching := watchPods(c, func(pod *corev1.Pod) {
+		if len(pod.Spec.SchedulingGates) > 0 {
+			gated.Add(pod.Name)
 		}
+	})
+	awaitProbe(c, kubetest.GatedPod)
+	return func() {
+		stopWatching()
+		gated.ShutDown()
+		workers.Wait()
+	}
 }

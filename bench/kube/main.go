@@ -15,7 +15,8 @@ import (
 
 var (
 	parts = flag.String("parts", "revenue,rate,memory", "what to measure")
-	arms  = flag.String("arms", "alone,usher,pin", "kube-scheduler alone, which must come first; with usher; with usher --pin")
+	arms  = flag.String("arms", "alone,remover,usher,pin",
+		"kube-scheduler alone, which must come first; for the rate, with a controller that only removes the gate; with usher; with usher --pin")
 
 	seed       = flag.Uint64("seed", 1, "revenue: the seed of the load; training takes another")
 	policyFile = flag.String("policy", "", "revenue: keep the trained policy in this `file`, and take one that is there")
@@ -27,7 +28,7 @@ var (
 	batch      = flag.Int("batch", 2, "revenue: the hours in a batch")
 
 	nodes  = flag.Int("nodes", 5000, "rate and memory: the nodes")
-	rounds = flag.Int("rounds", 3, "rate: the turns of each arm")
+	rounds = flag.Int("rounds", 8, "rate: the turns of each arm")
 	burst  = flag.Int("burst", 800, "rate: the pods in a turn")
 	pods   = flag.Int("pods", 50_000, "memory: the pods")
 
@@ -36,8 +37,9 @@ var (
 )
 
 const (
-	alone = "alone"
-	pin   = "pin"
+	alone   = "alone"
+	remover = "remover"
+	pin     = "pin"
 )
 
 func main() {

@@ -33,7 +33,8 @@ func measureRevenue(folder string) {
 			t.ArrivalsPerHour, t.Lifetime.Mean = t.Offered(), cluster.Hour
 		}
 	}
-	policy := train(scenario, folder)
+	policy, prices := train(scenario, folder), filepath.Join(folder, "prices.yaml")
+	kit.Check(os.WriteFile(prices, []byte("allow_price_annotation: true"), 0o600))
 
 	end := cluster.Millis(*warmUp+*batches**batch) * cluster.Hour
 	var arrivals []workload.Arrival
@@ -45,8 +46,11 @@ func measureRevenue(folder string) {
 	log.Printf("Revenue an hour from %d pods on %d nodes at load %v", len(arrivals), revenueNodes, loadFactor)
 	var baseline []float64
 	for arm := range strings.SplitSeq(*arms, ",") {
+		if arm == remover {
+			continue
+		}
 		start := time.Now()
-		visits := playArm(arm, scenario, policy, arrivals, end)
+		visits := playArm(arm, scenario, arrivals, end, "--policy", policy, "--config", prices)
 		earned := revenueByBatch(visits)
 		if baseline == nil {
 			baseline = earned
@@ -82,12 +86,12 @@ func train(scenario *workload.Scenario, folder string) string {
 }
 
 // playArm gives the arm a control plane of its own.
-func playArm(arm string, scenario *workload.Scenario, policy string, arrivals []workload.Arrival, end cluster.Millis) []*visit {
+func playArm(arm string, scenario *workload.Scenario, arrivals []workload.Arrival, end cluster.Millis, flags ...string) []*visit {
 	c := launch(revenueNodes, func(name string) *corev1.Node {
 		return kubetest.Node(name, quantities(scenario.Cluster.Pools[0].Capacity))
 	})
 	defer c.Stop()
-	describe, stop := startArm(c, arm, "--policy", policy)
+	describe, stop := startArm(c, arm, flags...)
 	defer stop()
 	return play(c, arrivals, end, describe)
 }

@@ -47,16 +47,25 @@ func measureRate(c *kubetest.Cluster) {
 	}
 	log.Printf("Pods bound a second, on %d nodes, in %d turns of %d pods", *nodes, *rounds, *burst)
 	for _, arm := range names {
-		ratios := make([]float64, *rounds)
-		for i := range ratios {
-			ratios[i] = rates[arm][i] / rates[alone][i]
+		log.Printf("  %-7s %.0f", arm, rates[arm])
+		for _, baseline := range []string{alone, remover} {
+			if baseline != arm && rates[baseline] != nil {
+				ratio := ratioOf(rates[arm], rates[baseline])
+				log.Printf("    %.2f ± %.2f times the rate of %s", ratio.Mean, ratio.HalfWidth(), baseline)
+			}
 		}
-		ratio := numeric.MeanInterval(ratios)
-		log.Printf("  %-6s %.0f, or %.2f ± %.2f times kube-scheduler's alone", arm, rates[arm], ratio.Mean, ratio.HalfWidth())
 		for _, program := range slices.Sorted(maps.Keys(costs[arm])) {
 			log.Printf("    %-16s %.2f ms of processor time a pod", program, 1000*costs[arm][program]/float64(*rounds**burst))
 		}
 	}
+}
+
+func ratioOf(rates, baseline []float64) numeric.Interval {
+	ratios := make([]float64, len(rates))
+	for i := range ratios {
+		ratios[i] = rates[i] / baseline[i]
+	}
+	return numeric.MeanInterval(ratios)
 }
 
 // bindBurst times from the first creation to the last binding, and returns pods a second.

@@ -11,6 +11,7 @@ pin: false
 # As the flags of those names; empty leaves their defaults.
 patience: ""
 objective: ""
+autoscaler: "" # detect, "on" or "off"
 # Prices and terms: the contents of the file that --config reads.
 config: {}
 # A fixed policy, from --set-file policy=FILE. Without one, usher learns.

@@ -59,7 +59,7 @@ type KubeServiceFlags struct{ flags serviceFlags }
 func (k *KubeServiceFlags) Register(cmd *cobra.Command) {
 	k.flags.registerService(cmd)
 	k.flags.patience = "forever"
-	cmd.Flag("patience").DefValue, cmd.Flag("patience").Usage = k.flags.patience, "refuse a pod for good once it has waited for this `DURATION`"
+	cmd.Flag("patience").DefValue, cmd.Flag("patience").Usage = k.flags.patience, "take a pod out of the queue once it has waited for this `DURATION`"
 	cmd.Flag("shadow").Usage = "change no pod, and record what the policy would have done"
 	cmd.Flag("placement").Usage = "the policy's placement `RULE`, as in serve; where nodes have extended resources, best-fit unless told"
 	cmd.MarkFlagsMutuallyExclusive("data", "database")
@@ -68,7 +68,7 @@ func (k *KubeServiceFlags) Register(cmd *cobra.Command) {
 // Parse returns the service's configuration, which has no scenario yet, and the longest that a pod may wait.
 func (k *KubeServiceFlags) Parse(cmd *cobra.Command) (config api.Config, patience cluster.Millis, err error) {
 	f := &k.flags
-	f.remember = cmp.Or(f.retention, "0") // a refused pod stays refused for as long as the ledger keeps its row
+	f.remember = cmp.Or(f.retention, "0") // a refused pod stays out of the queue for as long as the ledger keeps its row
 	config, err = f.serviceConfig(cmd)
 	if err := cmp.Or(err, checkNotEmpty(cmd, "patience", "config")); err != nil {
 		return config, 0, err

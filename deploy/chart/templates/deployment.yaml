@@ -61,7 +61,7 @@ spec:
             {{- if .Values.policy }}
             - --policy=/etc/usher/policy.json
             {{- end }}
-            {{- range $flag := list "patience" "objective" }}
+            {{- range $flag := list "patience" "objective" "autoscaler" }}
             {{- with include "usher.text" (get $.Values $flag) }}
             - {{ printf "--%s=%s" $flag . | quote }}
             {{- end }}

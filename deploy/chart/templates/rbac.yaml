@@ -9,14 +9,23 @@ metadata:
   labels: {{- include "usher.labels" . | nindent 4 }}
 rules:
   - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
-  # A Job tells when its last wave is smaller than its group.
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  # These add to what a pod or a Job needs.
+  - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes, resourcequotas], verbs: [list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
+    verbs: [list, watch]
   {{- if .Values.shadow }}
   # With no webhook to tell it, it looks up which namespaces opt in.
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   {{- else }}
   - {apiGroups: [""], resources: [pods], verbs: [patch{{ if .Values.pin }}, delete{{ end }}]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [patch]}
+  # To take back a group that has half started.
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [get]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [{{ .Release.Name }}]

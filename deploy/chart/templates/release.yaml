@@ -19,6 +19,7 @@ kind: ClusterRole
 metadata: {{- include "usher.hook" . | nindent 2 }}
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, patch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, patch]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [{{ .Release.Name }}]

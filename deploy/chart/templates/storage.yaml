@@ -20,6 +20,15 @@ data:
   {{- end }}
 {{- end }}
 {{- if and .Values.volume.enabled (not .Values.volume.existingClaim) (not .Values.database.secret) }}
+{{- if not (lookup "v1" "PersistentVolumeClaim" .Release.Namespace .Release.Name) }}
+{{- range (lookup "storage.k8s.io/v1" "StorageClass" "" "").items }}
+{{- $isDefault := eq (dig "metadata" "annotations" "storageclass.kubernetes.io/is-default-class" "" .) "true" }}
+{{- $isChosen := $.Values.volume.storageClass | empty | ternary $isDefault (eq .metadata.name $.Values.volume.storageClass) }}
+{{- if and $isChosen (regexMatch `nfs|smb|efs\.csi|aws-efs|azure-file|file\.csi\.azure|filestore|cephfs|lustre|fsx\.` .provisioner) }}
+{{- fail (printf "the storage class %s is a network file system (%s), where SQLite can corrupt the ledger; set volume.storageClass to one of block storage, or set database.secret" .metadata.name .provisioner) }}
+{{- end }}
+{{- end }}
+{{- end }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim

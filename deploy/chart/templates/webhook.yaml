@@ -24,6 +24,8 @@ webhooks:
         path: /gate
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods], scope: Namespaced}
+      # An update counts where its owner resumes a Job.
+      - {operations: [CREATE, UPDATE], apiGroups: [batch], apiVersions: [v1], resources: [jobs], scope: Namespaced}
     namespaceSelector:
       matchExpressions:
         - {key: usher/admission, operator: In, values: [enabled]}

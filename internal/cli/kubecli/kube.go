@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -25,9 +26,10 @@ import (
 )
 
 type kubeFlags struct {
-	service                         cli.KubeServiceFlags
-	options                         kube.Options
-	kubeconfig, config, bindTimeout string
+	service                               cli.KubeServiceFlags
+	options                               kube.Options
+	kubeconfig, config                    string
+	bindTimeout, groupTimeout, autoscaler string
 }
 
 // New returns the command `kube`.
@@ -38,6 +40,8 @@ func New() *cobra.Command {
 		Short: "Admit the pods of a Kubernetes cluster, beside its own scheduler",
 		Long: `Decide for each pod that has the scheduling gate usher/admission. Once the policy admits it,
 usher removes the gate and kube-scheduler places it. Until then an Event on the pod says why it waits.
+A pod that could preempt, or that an autoscaler could add a node for, is let through at once.
+With the webhook, a Job stays suspended until there is room for all its pods.
 
 To try it, use --shadow. That needs only the right to list and watch nodes, pods, jobs and namespaces.
 It judges new pods in all namespaces but kube-*, or only in those labelled usher/admission=enabled once
@@ -54,10 +58,12 @@ The dashboard is at the address of --listen. It, the routes and the tokens are t
 	flags := cmd.Flags()
 	flags.StringVar(&f.config, "config", "", "read prices and terms from this YAML `FILE`")
 	flags.BoolVar(&f.options.Pin, "pin", false, "choose the node too, for pods that a controller owns")
-	flags.StringVar(&f.bindTimeout, "bind-timeout", "2m", "free the room of an admitted pod that is unbound after this `DURATION`, and delete it if it is pinned")
+	flags.StringVar(&f.bindTimeout, "bind-timeout", "2m", "free the room of an admitted pod that is unbound after this `DURATION`, and take back a gang that has half started")
+	flags.StringVar(&f.groupTimeout, "group-timeout", "1m", "decide the pods of an incomplete group one by one, once none has joined it for this `DURATION`")
+	flags.StringVar(&f.autoscaler, "autoscaler", string(kube.DetectAutoscaler), "`WHETHER` something adds nodes for pending pods, which are then let through: detect, on or off")
 	flags.StringVar(&f.options.Namespace, "namespace", "", "the `NAMESPACE` of usher's own Lease and Secret (default: the context's, or its pod's)")
 	flags.StringVar(&f.options.Name, "name", "usher", "the `NAME` of usher's Lease, Secret, Service and webhook configuration")
-	flags.StringVar(&f.options.Webhook, "webhook", "", "serve the webhook that adds the gate on this `ADDRESS`, such as :9443")
+	flags.StringVar(&f.options.Webhook, "webhook", "", "serve the webhook that gates pods and suspends Jobs on this `ADDRESS`, such as :9443")
 	f.service.Register(cmd)
 	cmd.AddCommand(newReleaseCommand(&f.kubeconfig))
 	return cmd
@@ -69,11 +75,16 @@ func (f *kubeFlags) run(cmd *cobra.Command) (err error) {
 	if o.Server, o.Patience, err = f.service.Parse(cmd); err != nil {
 		return err
 	}
-	timeout, err := units.Duration(f.bindTimeout)
-	if err != nil || timeout < cluster.Second || timeout > cluster.Day {
-		return fault.Usage("--bind-timeout "+spelling.Quote(f.bindTimeout)+" is not a duration from 1s to 24h", "write it as 2m or 90s")
+	if o.BindTimeout, err = parseTimeout("bind-timeout", f.bindTimeout); err != nil {
+		return err
 	}
-	o.BindTimeout = time.Duration(timeout) * time.Millisecond
+	if o.GroupTimeout, err = parseTimeout("group-timeout", f.groupTimeout); err != nil {
+		return err
+	}
+	o.Autoscaler = kube.Autoscaler(f.autoscaler)
+	if !slices.Contains([]kube.Autoscaler{kube.DetectAutoscaler, kube.AutoscalerOn, kube.AutoscalerOff}, o.Autoscaler) {
+		return fault.Usage("--autoscaler "+spelling.Quote(f.autoscaler)+" is not known", "write detect, on or off")
+	}
 	if o.Config, err = config.LoadKube(f.config); err != nil {
 		return err
 	}
@@ -84,6 +95,14 @@ func (f *kubeFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	return kube.Run(cmd.Context(), connection, o)
+}
+
+func parseTimeout(flag, text string) (time.Duration, error) {
+	timeout, err := units.Duration(text)
+	if err != nil || timeout < cluster.Second || timeout > cluster.Day {
+		return 0, fault.Usage("--"+flag+" "+spelling.Quote(text)+" is not a duration from 1s to 24h", "write it as 2m or 90s")
+	}
+	return time.Duration(timeout) * time.Millisecond, nil
 }
 
 // routeLogs gives the libraries' logs the format of usher's own.

@@ -17,7 +17,7 @@ func newReleaseCommand(kubeconfig *string) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "release",
-		Short: "Remove usher's gate from every pod, and leave them all to kube-scheduler",
+		Short: "Remove usher's gate from every pod and resume the Jobs that wait, leaving them all to Kubernetes",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("namespace") { // an unset shell variable must not release the whole cluster
@@ -35,17 +35,17 @@ func newReleaseCommand(kubeconfig *string) *cobra.Command {
 			case asJSON:
 				return errors.Join(err, json.NewEncoder(out).Encode(released{pods, options.DryRun}))
 			case options.DryRun:
-				fmt.Fprintln(out, "Pods that would be released:", pods)
+				fmt.Fprintln(out, "Pods and Jobs that would be released:", pods)
 			default:
-				fmt.Fprintln(out, "Pods released:", pods)
+				fmt.Fprintln(out, "Pods and Jobs released:", pods)
 			}
 			return err
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&options.Namespace, "namespace", "n", "", "release only the pods of this `NAMESPACE`")
+	flags.StringVarP(&options.Namespace, "namespace", "n", "", "release only the pods and Jobs of this `NAMESPACE`")
 	flags.StringVar(&options.Webhook, "remove-webhook", "", "first delete the webhook configuration of this `NAME`, so that no new pod is gated")
-	flags.BoolVar(&options.DryRun, "dry-run", false, "only count the pods")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "only count them")
 	flags.BoolVar(&asJSON, "json", false, "print one JSON object")
 	return cmd
 }

@@ -20,6 +20,7 @@ func (ctl *controller) adopt(admitted []view.Request) {
 			byGroup[fields[0]+fields[1]] = append(byGroup[fields[0]+fields[1]], r)
 		}
 	}
+	ctl.adoptJobPods()
 	for _, gr := range ctl.groups {
 		if requests := byGroup[gr.idPrefix()]; requests != nil {
 			ctl.adoptCohorts(gr, requests)
@@ -29,7 +30,10 @@ func (ctl *controller) adopt(admitted []view.Request) {
 
 // resume marks a pod as admitted. A pinned pod's bind timeout starts afresh, since kube-scheduler may have been down too.
 func (ctl *controller) resume(m *member, r *view.Request, seat string) {
-	if m.admitted, m.seat = true, seat; !m.gated && m.pinnedTo == "" {
+	m.admitted, m.seat = true, seat
+	if m.job != nil {
+		ctl.seatJob(m, r.Nodes)
+	} else if !m.gated && m.pinnedTo == "" {
 		m.unboundSince = r.StartedAt
 	}
 }

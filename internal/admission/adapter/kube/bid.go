@@ -25,13 +25,20 @@ import (
 type bid struct {
 	typeName     string
 	pricePerHour *float64
+	listed       *config.PriceRule // that the price comes from, if any
 	lifetime     cluster.Millis
 	patience     *cluster.Millis
 	ignored      []string // why, for each annotation that does not count
 }
 
 func readBid(c *config.Kube, full *corev1.Pod, demand ledger.Amounts) bid {
-	b := bid{pricePerHour: listedPrice(c.Prices, full, demand)}
+	var b bid
+	for i := 0; i < len(c.Prices) && b.listed == nil; i++ {
+		if applies(&c.Prices[i], full) {
+			b.listed = &c.Prices[i]
+		}
+	}
+	b.priceBy(demand)
 	if name, given := annotation(&b, full, names.Type, parseType); given {
 		b.typeName = name
 	}
@@ -43,12 +50,12 @@ func readBid(c *config.Kube, full *corev1.Pod, demand ledger.Amounts) bid {
 	}
 	parsePrice := func(text string) (float64, error) {
 		if !c.AnyOwnPrice && !slices.Contains(c.OwnPriceIn, full.Namespace) {
-			return 0, fault.Usage("the operator sets the prices in this namespace", "take it out")
+			return 0, fault.Usage("the operator sets the prices in this namespace", "take it out, or ask for allow_price_annotation in usher's --config")
 		}
 		return units.Price(text)
 	}
 	if price, given := annotation(&b, full, names.Price, parsePrice); given {
-		b.pricePerHour = &price
+		b.pricePerHour, b.listed = &price, nil
 	}
 	return b
 }
@@ -78,18 +85,16 @@ func parseType(text string) (string, error) {
 	return text, nil
 }
 
-// listedPrice returns the price of the first rule that matches, or nil.
-func listedPrice(rules []config.PriceRule, full *corev1.Pod, demand ledger.Amounts) *float64 {
-	for i := range rules {
-		if rule := &rules[i]; applies(rule, full) {
-			price := rule.PerHour
-			for _, name := range slices.Sorted(maps.Keys(rule.PerUnitHour)) {
-				price += rule.PerUnitHour[name] * demand[name].Float()
-			}
-			return new(min(price, notation.MaxNumber))
-		}
+// priceBy sets the price that the table gives a demand, where the table counts.
+func (b *bid) priceBy(demand ledger.Amounts) {
+	if b.listed == nil {
+		return
 	}
-	return nil
+	price := b.listed.PerHour
+	for _, name := range slices.Sorted(maps.Keys(b.listed.PerUnitHour)) {
+		price += b.listed.PerUnitHour[name] * demand[name].Float()
+	}
+	b.pricePerHour = new(min(price, notation.MaxNumber))
 }
 
 func applies(rule *config.PriceRule, full *corev1.Pod) bool {

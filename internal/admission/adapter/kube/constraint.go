@@ -52,6 +52,30 @@ func newConstraint(nodeSelector map[string]string, required *corev1.NodeSelector
 	return c
 }
 
+// within returns the constraint narrowed to some nodes, which may be nil for all. Terms are alternatives, so each
+// of its own is paired with each of theirs; where that makes too many, it stays as it is.
+func (c *constraint) within(nodes *corev1.NodeSelector) constraint {
+	const mostTerms = 256
+	switch {
+	case nodes == nil || c.required != nil && len(c.required.NodeSelectorTerms)*len(nodes.NodeSelectorTerms) > mostTerms:
+		return *c
+	case c.required == nil:
+		return newConstraint(c.nodeSelector, nodes, c.tolerations)
+	}
+	both := &corev1.NodeSelector{}
+	for _, own := range c.required.NodeSelectorTerms {
+		for _, other := range nodes.NodeSelectorTerms {
+			if !isEmpty(own) && !isEmpty(other) {
+				both.NodeSelectorTerms = append(both.NodeSelectorTerms, corev1.NodeSelectorTerm{
+					MatchExpressions: slices.Concat(own.MatchExpressions, other.MatchExpressions),
+					MatchFields:      slices.Concat(own.MatchFields, other.MatchFields),
+				})
+			}
+		}
+	}
+	return newConstraint(c.nodeSelector, both, c.tolerations)
+}
+
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:8])
@@ -114,7 +138,7 @@ func (c *constraint) traits() []trait {
 
 // pinnedTo returns the required node affinity, narrowed to one node. Terms are alternatives, so each gets the pin.
 func (c *constraint) pinnedTo(node string) *corev1.NodeSelector {
-	pin := corev1.NodeSelectorRequirement{Key: "metadata.name", Operator: corev1.NodeSelectorOpIn, Values: []string{node}}
+	pin := nameIs(node)
 	if c.required == nil {
 		return &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{pin}}}}
 	}
@@ -125,6 +149,10 @@ func (c *constraint) pinnedTo(node string) *corev1.NodeSelector {
 		}
 	}
 	return narrowed
+}
+
+func nameIs(node string) corev1.NodeSelectorRequirement {
+	return corev1.NodeSelectorRequirement{Key: "metadata.name", Operator: corev1.NodeSelectorOpIn, Values: []string{node}}
 }
 
 // isEmpty is true of a term that matches no node. A pin would widen it, which the API server refuses.

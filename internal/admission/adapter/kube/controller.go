@@ -39,20 +39,29 @@ type controller struct {
 	recovered chan struct{}
 
 	// mutex guards the rest, and is never held during a call to the service.
-	mutex       sync.Mutex
-	classes     *classes
-	largest     cluster.Vector // the most that a node had of each resource, at the start
-	beganEmpty  bool
-	outgrown    error
-	members     map[types.UID]*member
-	claims      map[string]*claim
-	strays      map[*claim]bool // those with a pod on a node that does not exist
-	groups      map[groupKey]*group
-	jobs        map[types.UID]*job // those whose pods are in a group
-	forgotAt    time.Time
-	types       typeRation
-	dirty       []*claim // in the order in which they changed
-	dirtyGroups []*group
+	mutex             sync.Mutex
+	classes           *classes
+	largest           cluster.Vector // the most that a node had of each resource, at the start
+	beganEmpty        bool
+	outgrown          error
+	members           map[types.UID]*member
+	claims            map[string]*claim
+	strays            map[*claim]bool // those with a pod on a node that does not exist
+	groups            map[groupKey]*group
+	setbacks          map[groupKey]setback
+	jobs              map[types.UID]*job
+	admittedJobs      map[string]map[*member]bool // their stand-ins, by namespace
+	gangs             map[*claim]bool             // those of several pods that wait, or have yet to bind
+	waiting           map[*claim]bool             // those that the reviews look at
+	vacancies         map[lineage][]*member
+	facts             facts
+	reviewer          reviewer
+	clusterAutoscaler scaling
+	sawKarpenter      bool
+	forgotAt          time.Time
+	types             typeRation
+	dirty             []*claim // in the order in which they changed
+	dirtyGroups       []*group
 }
 
 func newController(r *replica) *controller {
@@ -60,7 +69,9 @@ func newController(r *replica) *controller {
 	return &controller{
 		replica: r, inbox: inbox, writer: newWriter(r.client, inbox), reporter: newReporter(r.client, r.log),
 		began: time.Now(), recovered: make(chan struct{}), classes: newClasses(), types: newTypeRation(r.Config.Types),
-		members: map[types.UID]*member{}, claims: map[string]*claim{}, strays: map[*claim]bool{}, groups: map[groupKey]*group{}, jobs: map[types.UID]*job{},
+		members: map[types.UID]*member{}, claims: map[string]*claim{}, strays: map[*claim]bool{}, groups: map[groupKey]*group{},
+		setbacks: map[groupKey]setback{}, jobs: map[types.UID]*job{}, admittedJobs: map[string]map[*member]bool{}, gangs: map[*claim]bool{},
+		waiting: map[*claim]bool{}, vacancies: map[lineage][]*member{}, facts: newFacts(),
 	}
 }
 
@@ -72,10 +83,16 @@ func (r *replica) runController(ctx context.Context) (err error) {
 	ctl := newController(r)
 	workers.Go(func() { ctl.writer.run(ctx) })
 	workers.Go(func() { ctl.reporter.run(ctx) })
-	for _, informer := range r.informers {
-		if err := ctl.inbox.subscribe(ctx, informer); err != nil {
-			return err
+	if err := ctl.inbox.subscribe(ctx, r.informers); err != nil {
+		return err
+	}
+	if r.Autoscaler == DetectAutoscaler && !r.shadow {
+		found, err := ctl.askAutoscaler(ctx)
+		if err != nil {
+			r.log.Warn("cannot tell whether the cluster autoscaler runs; allow this, or give --autoscaler on or off", "error", err)
 		}
+		ctl.clusterAutoscaler = found
+		workers.Go(func() { ctl.followAutoscaler(ctx, found) })
 	}
 	ctl.survey()
 	defer ctl.stopTimers()
@@ -100,10 +117,16 @@ func (r *replica) runController(ctx context.Context) (err error) {
 // survey takes in the cluster as the caches have it, and fixes the resources by that.
 func (ctl *controller) survey() {
 	updates := ctl.inbox.empty()
+	for _, u := range updates {
+		if u.fact != nil {
+			ctl.setFact(u.fact, u.deleted)
+		}
+	}
+	updates = slices.DeleteFunc(updates, func(u update) bool { return u.fact != nil })
 	var nodes []*node
 	for _, u := range updates {
 		if u.node != nil && len(u.node.allocatable) > 0 {
-			nodes = append(nodes, u.node)
+			nodes = append(nodes, ctl.facts.withDevices(u.node))
 		}
 	}
 	ctl.classes.resources, ctl.beganEmpty = ctl.chooseResources(nodes), len(nodes) == 0
@@ -174,6 +197,9 @@ func (ctl *controller) gather() (batch []*claim, changes mirror.Changes, err err
 	if (ctl.classes.isWorn() || ctl.types.isSpent()) && time.Since(ctl.began) > leastUptime {
 		ctl.outgrown = fmt.Errorf("%w: many types or kinds of node have come and gone", errOutgrown)
 	}
+	if len(ctl.dirty)+len(ctl.classes.changed) == 0 {
+		ctl.reviewIfDue()
+	}
 	batch = ctl.dirty[:min(len(ctl.dirty), maxBatch)]
 	changes = ctl.changesOf(batch)
 	changes.Nodes = ctl.classes.mirrored(slices.Collect(maps.Keys(ctl.classes.changed)))
@@ -195,10 +221,14 @@ func (ctl *controller) settle(batch []*claim, answers map[string]mirror.Answer) 
 			ctl.act(c, answers)
 		}
 	}
+	ctl.reviewIfDue()
 }
 
 func (ctl *controller) absorb(updates []update) {
 	for _, u := range updates {
+		if u.pod != nil || u.node != nil || u.job != nil || u.fact != nil || u.scaling != nil {
+			ctl.reviewer.stirred = true
+		}
 		switch {
 		case u.failure != nil:
 			ctl.writeFailed(u.pod, u.failure)
@@ -212,6 +242,12 @@ func (ctl *controller) absorb(updates []update) {
 			ctl.setNode(u.node)
 		case u.job != nil:
 			ctl.setJob(u.job, u.deleted)
+		case u.fact != nil:
+			ctl.setFact(u.fact, u.deleted)
+		case u.scaling != nil:
+			ctl.clusterAutoscaler = *u.scaling
+		case u.group != nil:
+			ctl.touchGroup(u.group)
 		case ctl.claims[u.claimID] != nil:
 			ctl.touch(ctl.claims[u.claimID])
 		}
@@ -220,6 +256,8 @@ func (ctl *controller) absorb(updates []update) {
 
 func (ctl *controller) setNode(n *node) {
 	rs := ctl.classes.resources
+	n = ctl.facts.withDevices(n)
+	ctl.sawKarpenter = ctl.sawKarpenter || n.Labels[karpenterLabel] != ""
 	for name := range n.allocatable {
 		if !rs.onNodes[name] && (ctl.beganEmpty || !slices.Contains(rs.names, name)) {
 			ctl.outgrown = fmt.Errorf("%w: %s is the first node with %s", errOutgrown, n.Name, name)
@@ -237,4 +275,8 @@ func (ctl *controller) stopTimers() {
 	for _, c := range ctl.claims {
 		ctl.wake(c, time.Time{})
 	}
+	for _, gr := range ctl.groups {
+		ctl.inbox.postAt(&gr.timer, time.Time{}, update{})
+	}
+	ctl.inbox.postAt(&ctl.reviewer.timer, time.Time{}, update{})
 }

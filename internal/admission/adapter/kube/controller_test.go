@@ -49,7 +49,7 @@ func must[T any](value T, err error) T {
 // restart loses the writes that were under way.
 func (s *stage) restart() {
 	s.stop()
-	r := &replica{Options: Options{Config: s.reader.config, Patience: cluster.Forever, BindTimeout: time.Hour}, log: slog.New(slog.DiscardHandler)}
+	r := &replica{Options: Options{Config: s.reader.config, Patience: cluster.Forever, BindTimeout: time.Hour, GroupTimeout: time.Hour}, log: slog.New(slog.DiscardHandler)}
 	ctl := newController(r)
 	for _, name := range stageNodes {
 		ctl.inbox.post(update{node: readNode(kubetest.Node(name, "cpu=6"))})
@@ -79,6 +79,7 @@ func (s *stage) restart() {
 
 func (s *stage) settle() {
 	for {
+		s.ctl.reviewer.notYet = time.Time{}
 		batch, changes, _ := s.ctl.gather()
 		if len(batch)+len(changes.Nodes) == 0 {
 			return

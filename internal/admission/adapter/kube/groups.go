@@ -3,8 +3,12 @@ package kube
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/usher/usher/internal/admission/adapter/kube/names"
 	"github.com/usher/usher/internal/admission/formats/units"
@@ -27,7 +31,22 @@ type group struct {
 	pending *claim // leads the cohort that is not yet admitted
 	roster  string // tells that cohort from any other
 	dirty   bool
+
+	// A group that cannot form is let go once it has stalled, with the same oldest member and no more of them, for a time.
+	stall struct {
+		oldest *member
+		count  int
+		since  time.Time
+	}
+	timer *time.Timer
+	// letGo has the owners whose pods are decided one by one, for as long as they have any, with what they are told.
+	letGo map[types.UID]notice
 }
+
+func (ctl *controller) groupOf(m *member) *group { return ctl.groups[groupKey{m.Namespace, m.group}] }
+
+// awaitsGroup reports whether m can be submitted only with others that are not ready.
+func (m *member) awaitsGroup() bool { return m.group != "" && !m.claim.shared && !m.surplus }
 
 func (ctl *controller) joinGroup(m *member) {
 	if m.group == "" {
@@ -35,7 +54,7 @@ func (ctl *controller) joinGroup(m *member) {
 	}
 	key := groupKey{m.Namespace, m.group}
 	if ctl.groups[key] == nil {
-		ctl.groups[key] = &group{groupKey: key, members: map[*member]bool{}}
+		ctl.groups[key] = &group{groupKey: key, members: map[*member]bool{}, letGo: map[types.UID]notice{}}
 	}
 	ctl.groups[key].members[m] = true
 	ctl.touchGroup(ctl.groups[key])
@@ -60,53 +79,124 @@ func (ctl *controller) touchGroup(gr *group) {
 // regroup brings the cohort of each group that has changed up to date.
 func (ctl *controller) regroup() {
 	for _, gr := range ctl.dirtyGroups {
-		asking, running := gr.census()
-		cohort, delay := ctl.pickCohort(gr, asking, running)
-		for i, m := range asking {
-			own := delay
-			if i < len(cohort) {
-				own = notice{}
-			}
-			if m.delay != own {
-				ctl.reporter.retract(m)
-				delete(m.told, m.delay.reason)
-				delete(m.told, waiting)
-				m.delay, m.surplus = own, own.reason == groupIsWhole
-				ctl.touch(m.claim)
-			}
-		}
-		ctl.enrol(gr, cohort)
-		if gr.dirty = false; len(gr.members) == 0 {
+		gr.dirty = false
+		ctl.enrol(gr, ctl.sortOut(gr))
+		if len(gr.members) == 0 && ctl.groups[gr.groupKey] == gr {
 			delete(ctl.groups, gr.groupKey)
 		}
 	}
 	ctl.dirtyGroups = nil
 }
 
-// census returns the members that want a decision, oldest first, and how many have had theirs.
-// Those that have succeeded count only while another runs, since a later job may use the name again.
-func (gr *group) census() (asking []*member, running int) {
-	succeeded := 0
+// sortOut returns the cohort that is next to be decided, and notes why each other member waits or goes alone.
+func (ctl *controller) sortOut(gr *group) []*member {
+	present, awaitsOthers := map[types.UID]bool{}, false
+	var asking []*member
 	for m := range gr.members {
-		switch {
-		case m.isAsking():
+		if !m.finished && !m.terminating {
+			present[m.owner], awaitsOthers = true, awaitsOthers || m.hasOtherGates
+		}
+		if told, isLetGo := gr.letGo[m.owner]; m.isAsking() && isLetGo {
+			ctl.delay(m, told)
+		} else if m.isAsking() {
 			asking = append(asking, m)
-		case m.succeeded:
-			succeeded++
-		case !m.finished && !m.terminating && !m.hasOtherGates:
-			running++
 		}
 	}
-	if slices.SortFunc(asking, compareMembers); running > 0 {
+	maps.DeleteFunc(gr.letGo, func(owner types.UID, _ notice) bool { return !present[owner] })
+	slices.SortFunc(asking, compareMembers)
+	asking, others, running := ctl.oldestRun(gr, asking)
+	cohort, delay := ctl.pickCohort(gr, asking, running)
+
+	var lookAt time.Time
+	stall, back := &gr.stall, ctl.setbacks[gr.groupKey]
+	switch pausedUntil := back.at.Add(time.Duration(back.count) * setbackPause); {
+	case len(asking) > 0 && time.Now().Before(pausedUntil):
+		cohort, delay, lookAt = nil, noticef(groupIncomplete, "group %s has been taken back, and queues again shortly", gr.name), pausedUntil
+	case len(asking) == 0 || cohort != nil || delay.reason == groupIsWhole || awaitsOthers || ctl.shadow:
+		stall.oldest = nil
+	case stall.oldest != asking[0] || stall.count < len(asking):
+		stall.oldest, stall.count, stall.since = asking[0], len(asking), time.Now()
+		fallthrough
+	case time.Since(stall.since) < ctl.GroupTimeout:
+		lookAt = stall.since.Add(ctl.GroupTimeout)
+	default:
+		for _, m := range asking {
+			gr.letGo[m.owner] = noticef(groupLetGo, "its group has not formed in %v, so its pods are decided one by one (%s)", ctl.GroupTimeout, delay.message)
+		}
+		return ctl.sortOut(gr)
+	}
+	ctl.inbox.postAt(&gr.timer, lookAt, update{group: gr})
+	for i, m := range asking {
+		if i < len(cohort) {
+			ctl.delay(m, notice{})
+		} else {
+			ctl.delay(m, delay)
+		}
+	}
+	for _, m := range others {
+		ctl.delay(m, noticef(groupIncomplete, "an earlier run of group %s is decided first", gr.name))
+	}
+	return cohort
+}
+
+// delay notes what keeps a member out of the cohort, which is nothing for one that is in it.
+func (ctl *controller) delay(m *member, why notice) {
+	if m.delay == why {
+		return
+	}
+	ctl.reporter.retract(m)
+	delete(m.told, m.delay.reason)
+	delete(m.told, waiting)
+	m.delay, m.surplus = why, why.reason == groupIsWhole || why.reason == groupLetGo
+	ctl.touch(m.claim)
+}
+
+// oldestRun picks, from the members that ask, those of the same run as the first, and counts that run's members that
+// have had their decision. A Job that fills the group by itself is a run of its own, so that Jobs can share a label.
+// Members that have succeeded count only while another runs, since a later job may use the name again.
+func (ctl *controller) oldestRun(gr *group, asking []*member) (run, others []*member, running int) {
+	if len(asking) == 0 {
+		return nil, nil, 0
+	}
+	first := asking[0]
+	size, _ := groupSize(asking[:1]) // pickCohort reports a bad one
+	runOf := func(m *member) types.UID {
+		if j := ctl.jobs[m.owner]; j != nil && size > 0 && j.parallelism >= size {
+			return m.owner
+		}
+		return ""
+	}
+	for _, m := range asking {
+		if runOf(m) == runOf(first) {
+			run = append(run, m)
+		} else {
+			others = append(others, m)
+		}
+	}
+	succeeded, isNewOwner := 0, first.owner != "" && first.revision == ""
+	for m := range gr.members {
+		switch {
+		case m.isAsking() || runOf(m) != runOf(first):
+		case m.succeeded:
+			succeeded++
+		case !m.finished && !m.terminating && !m.hasOtherGates && !m.takenBack:
+			running++
+			isNewOwner = isNewOwner && m.owner != first.owner
+		}
+	}
+	if running > 0 {
 		running += succeeded
 	}
-	return asking, running
+	if isNewOwner && size > 0 {
+		running %= size // runs that are whole have nothing to do with it
+	}
+	return run, others, running
 }
 
 // succeededBeside counts the members that have succeeded under m's owner, which will not make them again.
 func (gr *group) succeededBeside(m *member) (count int) {
 	for other := range gr.members {
-		if other.succeeded && m.groupOwner != "" && other.groupOwner == m.groupOwner {
+		if other.succeeded && m.owner != "" && other.owner == m.owner {
 			count++
 		}
 	}
@@ -138,11 +228,6 @@ func (ctl *controller) pickCohort(gr *group, asking []*member, running int) ([]*
 	cohort := asking[:missing]
 	if len(splitByShape(cohort)) > maxShapesInGroup {
 		return nil, noticef(badGroup, "group %s stays gated: its pods have over %d shapes; make more of them alike", gr.name, maxShapesInGroup)
-	}
-	for _, m := range cohort {
-		if resource := ctl.classes.resources.unknown(m.shape.amounts); resource != "" {
-			return nil, noticef(waiting, "group %s waits, since %s needs a resource that no node has", gr.name, m.Name)
-		}
 	}
 	return cohort, noticef(groupIncomplete, "group %s has more than its %d pods; this one is decided once those have been admitted", gr.name, size)
 }

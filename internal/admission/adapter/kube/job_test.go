@@ -12,7 +12,7 @@ import (
 func (s *stage) putJob(parallelism, completions int32, status batchv1.JobStatus) {
 	j := &batchv1.Job{Spec: batchv1.JobSpec{Parallelism: &parallelism, Completions: &completions}, Status: status}
 	j.Namespace, j.UID, j.Spec.Template.Labels = "a", "job", map[string]string{names.Group: "g"}
-	s.ctl.inbox.post(update{job: readJob(j)})
+	s.ctl.inbox.post(update{job: s.reader.readJob(j)})
 }
 
 func TestAJobsShortLastWaveIsAdmittedWhole(t *testing.T) {

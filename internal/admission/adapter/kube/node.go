@@ -18,8 +18,10 @@ type node struct {
 	metav1.TypeMeta
 	metav1.ObjectMeta
 	allocatable ledger.Amounts
-	taints      []corev1.Taint // those that keep pods off, in order
-	open        bool
+	// withoutDevices is the allocatable of a node to which those of its ResourceSlices have been added.
+	withoutDevices ledger.Amounts
+	taints         []corev1.Taint // those that keep pods off, in order
+	open           bool
 }
 
 // DeepCopyObject is for runtime.Object.
@@ -32,7 +34,7 @@ var closingTaints = []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachab
 func readNode(full *corev1.Node) *node {
 	n := &node{
 		ObjectMeta:  metav1.ObjectMeta{Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion, Labels: full.Labels},
-		allocatable: amountsOf(full.Status.Allocatable, units.Down),
+		allocatable: capacityOf(full.Status.Allocatable),
 		open: !full.Spec.Unschedulable && !slices.ContainsFunc(full.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
 		}),
@@ -58,6 +60,20 @@ func (n *node) traits(yield func(trait) bool) {
 		}
 	}
 	yield(trait{kind: hasName, value: n.Name})
+}
+
+// capacityOf allows for each pod's demand being rounded up, where the node's own size is not exact in usher's units.
+// Pods that fill it to the byte then fit.
+func capacityOf(allocatable corev1.ResourceList) ledger.Amounts {
+	const mostPods = 1024
+	capacity := amountsOf(allocatable, units.Down)
+	pods := min(max(capacity[podSlots]/cluster.Unit, 1), mostPods)
+	for name, up := range amountsOf(allocatable, units.Up) {
+		if up > capacity[name] {
+			capacity[name] = min(capacity[name]+pods, cluster.MaxAmount)
+		}
+	}
+	return capacity
 }
 
 // amountsOf returns those above zero, in usher's units. One beyond usher's limit counts as that.

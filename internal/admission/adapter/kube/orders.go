@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -17,29 +18,39 @@ func (ctl *controller) pendingOf(c *claim) (pending mirror.Pending, submitted bo
 			return pending, false
 		}
 		for _, m := range part.members {
-			if !m.isAsking() || m.group != "" && !c.shared && !m.surplus || ctl.classes.resources.unknown(m.shape.amounts) != "" {
+			if !m.isAsking() || m.awaitsGroup() || m.isHeldBack() {
 				return pending, false
 			}
 		}
 	}
-	pending = mirror.Pending{ID: c.id, Order: ctl.orderOf(c.members)}
+	if ctl.obviousExit(c) != nil {
+		return pending, false
+	}
+	pending = mirror.Pending{ID: c.id, Order: ctl.orderOf(c)}
 	for _, set := range c.otherSets {
-		order := ctl.orderOf(set.members)
+		order := ctl.orderOf(set)
 		pending.OtherSets, pending.Patience = append(pending.OtherSets, mirror.Pending{ID: set.id, Order: order}), min(pending.Patience, order.Patience)
 	}
 	return pending, true
 }
 
-// orderOf sums up pods of one shape and constraint: the mean price, the least patience and the longest lifetime.
-func (ctl *controller) orderOf(members []*member) catalog.Order {
-	first := members[0]
+// orderOf sums up pods of one shape and constraint: the mean price, the least patience and priority, and the longest lifetime.
+func (ctl *controller) orderOf(c *claim) catalog.Order {
+	members, first := c.members, c.members[0]
 	o := catalog.Order{
-		Type: ctl.types.grant(time.Now(), first.Namespace, first.asked.typeName), Customer: first.Namespace, Count: len(members),
+		Type: ctl.types.grant(time.Now(), first.Namespace, first.asked.typeName), Customer: first.Namespace, Count: c.copies(),
 		Demand: ctl.classes.resources.counted(first.shape.amounts), Selector: ctl.classes.selector(&first.asked.constraint),
 		Patience: ctl.Patience, DeclaredLifetime: first.asked.lifetime,
 	}
 	if limit := ctl.types.patience[o.Type]; limit > 0 {
 		o.Patience = min(o.Patience, limit)
+	}
+	if first.job != nil {
+		o.JobName = first.job.series
+	}
+	// A tier of 0 is left out, which keeps the digest that the latest release stored.
+	if lowest := slices.MinFunc(members, func(a, b *member) int { return cmp.Compare(a.priority, b.priority) }); lowest.priority != 0 {
+		o.PriorityTier = new(lowest.priority)
 	}
 	var meanPrice, priced float64
 	for _, m := range members {

@@ -14,7 +14,7 @@ import (
 const pageSize = 500
 
 // newPagingInformer returns a maker of informers that list by listInPages.
-func newPagingInformer(keep ...toolscache.TransformFunc) func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer {
+func newPagingInformer(keep toolscache.TransformFunc) func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer {
 	return func(plain toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 		source := toolscache.ToListerWatcherWithContext(plain)
 		return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
@@ -26,10 +26,10 @@ func newPagingInformer(keep ...toolscache.TransformFunc) func(toolscache.ListerW
 	}
 }
 
-// listInPages holds one page of whole objects at a time, and keeps only what the transforms make of them. Where the API
+// listInPages holds one page of whole objects at a time, and keeps only what keep makes of them. Where the API
 // server cannot stream a list, an informer would hold every pod whole, which takes several times the memory of all else.
 // It asks for the latest version, since a list at any other may come in one piece.
-func listInPages(ctx context.Context, source toolscache.ListerWithContext, keep []toolscache.TransformFunc) (runtime.Object, error) {
+func listInPages(ctx context.Context, source toolscache.ListerWithContext, keep toolscache.TransformFunc) (runtime.Object, error) {
 	kept, options := &internalversion.List{}, metav1.ListOptions{Limit: pageSize}
 	for {
 		page, err := source.ListWithContext(ctx, options)
@@ -37,15 +37,11 @@ func listInPages(ctx context.Context, source toolscache.ListerWithContext, keep 
 			return nil, err
 		}
 		err = meta.EachListItemWithAlloc(page, func(object runtime.Object) error {
-			for _, transform := range keep {
-				less, err := transform(object)
-				if err != nil {
-					return err
-				}
-				object = less.(runtime.Object)
+			less, err := keep(object)
+			if err == nil {
+				kept.Items = append(kept.Items, less.(runtime.Object))
 			}
-			kept.Items = append(kept.Items, object)
-			return nil
+			return err
 		})
 		if err != nil {
 			return nil, err

@@ -25,11 +25,11 @@ func TestEachPageIsCutDownBeforeTheNextIsRead(t *testing.T) {
 		}
 		return page, nil
 	}}
-	keep := transform(func(full *corev1.Node) *node {
+	keep := func(full any) (any, error) {
 		cutDown++
-		return readNode(full)
-	})
-	listed, err := listInPages(t.Context(), source, []toolscache.TransformFunc{keep})
+		return readNode(full.(*corev1.Node)), nil
+	}
+	listed, err := listInPages(t.Context(), source, keep)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
+	schedulinghelper "k8s.io/component-helpers/scheduling/corev1"
 
 	"github.com/usher/usher/internal/admission/adapter/kube/names"
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -25,11 +28,19 @@ type pod struct {
 	metav1.ObjectMeta
 	shape                 *shape
 	node, pinnedTo, group string
-	groupOwner            types.UID // its controller, kept only if it is in a group
-	gated, hasOtherGates  bool
-	terminating           bool
-	succeeded, finished   bool
-	wish                  *wish // nil once it has a node
+	boundAt               time.Time
+	priority              int32
+	owner                 types.UID // its controller
+	lineage               lineage
+	revision              string
+	// ofNode is true of a pod that stays as long as its node; replaceable, of one whose owner makes another at no cost.
+	ofNode, replaceable  bool
+	gated, hasOtherGates bool
+	terminating          bool
+	succeeded, finished  bool
+	wish                 *wish // nil once it has a node
+	references           *references
+	job                  *job // only of a Job's stand-in
 }
 
 // DeepCopyObject is for runtime.Object.
@@ -38,6 +49,9 @@ func (p *pod) DeepCopyObject() runtime.Object { return p }
 // id names the pod's own request in the ledger.
 func (p *pod) id() string {
 	const longestName = 150 // with the longest namespace and a UID, within catalog.MaxIDBytes
+	if p.job != nil {
+		return fmt.Sprintf("%s/job:%s/%s/%d", p.Namespace, p.Name, p.UID, p.job.takenBack)
+	}
 	return p.Namespace + "/" + p.Name[:min(len(p.Name), longestName)] + "/" + string(p.UID)
 }
 
@@ -50,15 +64,27 @@ type shape struct {
 	amounts ledger.Amounts
 }
 
+func (s *shape) hasDevices() bool {
+	for name := range s.amounts {
+		if strings.Contains(name, "/") {
+			return true
+		}
+	}
+	return false
+}
+
 // A wish is what matters of a pod until it has a node.
 type wish struct {
 	bid
 	constraint constraint
 	groupSize  string
 	// system is true of a pod that the webhook would not gate.
-	system, pinnable bool
-	unschedulable    string // what kube-scheduler last said
-	nominated        string // the node that kube-scheduler keeps for it, as while it preempts
+	system, pinnable, modelled bool
+	kueue, preempts            bool
+	// hasPreferences is true of a pod that says where it would rather run.
+	hasPreferences bool
+	unschedulable  string // what kube-scheduler last said
+	nominated      string // the node that kube-scheduler keeps for it, as while it preempts
 }
 
 // A podReader may be used from any goroutine.
@@ -85,26 +111,42 @@ func (r *podReader) read(full *corev1.Pod) *pod {
 		succeeded:     phase == corev1.PodSucceeded, finished: phase == corev1.PodSucceeded || phase == corev1.PodFailed,
 	}
 	owner := metav1.GetControllerOfNoCopy(full)
-	if owner != nil && p.group != "" {
-		p.groupOwner = owner.UID
+	if owner != nil {
+		p.owner, p.replaceable = owner.UID, slices.Contains([]string{"ReplicaSet", "StatefulSet", "ReplicationController"}, owner.Kind)
+	}
+	p.priority, p.ofNode, p.references = schedulinghelper.PodPriority(full), names.BelongsToNode(full), readReferences(full)
+	p.lineage, p.revision = readLineage(full, owner)
+	var scheduled corev1.PodCondition
+	if i := slices.IndexFunc(full.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodScheduled }); i >= 0 {
+		scheduled = full.Status.Conditions[i]
 	}
 	if p.node != "" {
+		p.boundAt = cmp.Or(scheduled.LastTransitionTime, full.CreationTimestamp).Time
 		return p
 	}
 	p.wish = &wish{
 		bid: readBid(r.config, full, p.shape.amounts), constraint: readConstraint(&full.Spec), groupSize: full.Annotations[names.GroupSize],
-		system: names.IsSystemPod(full), pinnable: owner != nil && isModelled(&full.Spec), nominated: full.Status.NominatedNodeName,
+		system: names.IsSystemPod(full), modelled: isModelled(&full.Spec), nominated: full.Status.NominatedNodeName,
+		kueue: names.IsKueuePod(full), preempts: preempts(full.Spec.PreemptionPolicy), hasPreferences: hasPreferences(&full.Spec),
+	}
+	p.wish.pinnable = owner != nil && p.wish.modelled
+	if p.wish.kueue {
+		p.group = ""
 	}
 	// Anyone who may edit a pod can forge these annotations, so the affinity, which is fixed once the gate is off, must agree.
 	if to := full.Annotations[names.Pinned]; owner != nil && !p.gated && full.Annotations[names.PinnedUID] == string(full.UID) && p.wish.constraint.isPinnedTo(to) {
 		p.pinnedTo = to
 	}
-	for _, c := range full.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
-			p.wish.unschedulable = c.Message
-		}
+	if scheduled.Reason == corev1.PodReasonUnschedulable {
+		p.wish.unschedulable = scheduled.Message
 	}
 	return p
+}
+
+func hasPreferences(spec *corev1.PodSpec) bool {
+	a := spec.Affinity
+	return len(spec.TopologySpreadConstraints) > 0 || a != nil && (a.PodAffinity != nil || a.PodAntiAffinity != nil ||
+		a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0)
 }
 
 func (r *podReader) shapeOf(full *corev1.Pod) *shape {

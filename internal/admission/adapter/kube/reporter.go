@@ -32,6 +32,9 @@ const (
 	waiting         reason = "Waiting"
 	groupIncomplete reason = "WaitingForGroup"
 	groupIsWhole    reason = "BeyondGroupSize"
+	groupLetGo      reason = "GroupLetGo"
+	letThrough      reason = "LetThrough"
+	halfStarted     reason = "HalfStarted"
 	refused         reason = "Refused"
 	badGroup        reason = "BadGroup"
 	badAnnotation   reason = "AnnotationIgnored"
@@ -136,7 +139,10 @@ func (r *reporter) send(ctx context.Context, why reason, next report) error {
 		Type:           corev1.EventTypeWarning, Reason: string(why), Message: fmt.Sprintf("%.1000s", strings.TrimSpace(next.message)),
 		Source: corev1.EventSource{Component: "usher"}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
-	if why.isWait() {
+	if p.job != nil {
+		event.InvolvedObject.APIVersion, event.InvolvedObject.Kind = "batch/v1", "Job"
+	}
+	if why.isWait() || why == letThrough {
 		event.Type = corev1.EventTypeNormal
 	}
 	_, err := r.client.CoreV1().Events(p.Namespace).Create(ctx, event, metav1.CreateOptions{})

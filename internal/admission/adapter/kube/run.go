@@ -45,6 +45,9 @@ type Options struct {
 
 	Pin         bool
 	BindTimeout time.Duration
+	// GroupTimeout is how long an incomplete group waits for its next member.
+	GroupTimeout time.Duration
+	Autoscaler   Autoscaler
 
 	Namespace, Name string // of the Lease, and of what the webhook uses
 	Webhook         string // its address, or "" for none
@@ -128,7 +131,7 @@ func (r *replica) connect(ctx context.Context, connection *rest.Config, lease *l
 	if r.client, err = kubernetes.NewForConfig(writing); err == nil && r.Webhook != "" {
 		err = webhook.Add(mgr, webhook.Options{Address: r.Webhook, Namespace: r.Namespace, Name: r.Name, Shadow: r.shadow})
 	}
-	return mgr, errors.Join(err, r.watch(ctx, mgr.GetCache()))
+	return mgr, errors.Join(err, r.watch(ctx, mgr.GetCache(), mgr.GetAPIReader()))
 }
 
 // start runs the manager. One that is stopped before its caches are in sync never returns, and is left

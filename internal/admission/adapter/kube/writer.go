@@ -3,10 +3,12 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"strconv"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,14 +23,16 @@ const (
 	writeTime = 30 * time.Second
 )
 
-// A write removes a pod's gate, or else deletes it.
+// A write removes a pod's gate, unless it deletes or evicts the pod, or sets the state of a Job.
 type write struct {
-	pod    *pod
-	pinTo  string
-	delete bool
+	pod            *pod // hears of a failure
+	pinTo, steerTo string
+	delete, evict  bool
+	job            *job
+	jobState       string
 }
 
-// A writer makes all the changes to pods. The loop learns of a success from the watch, and of a failure through the inbox.
+// A writer makes all the changes to pods and Jobs. The loop learns of a success from the watch, and of a failure through the inbox.
 type writer struct {
 	client kubernetes.Interface
 	inbox  *inbox
@@ -60,7 +64,19 @@ func (w *writer) send(ctx context.Context, next *write) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTime)
 	defer cancel()
 	p := next.pod
-	if next.delete {
+	switch {
+	case next.job != nil:
+		body, err := json.Marshal(next.jobPatch())
+		if err == nil {
+			_, err = w.client.BatchV1().Jobs(p.Namespace).Patch(ctx, next.job.Name, types.MergePatchType, body, metav1.PatchOptions{})
+		}
+		return err
+	case next.evict: // unlike a deletion, it heeds disruption budgets
+		return w.client.CoreV1().Pods(p.Namespace).EvictV1(ctx, &policyv1.Eviction{
+			ObjectMeta:    metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name},
+			DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &p.UID}},
+		})
+	case next.delete:
 		// The version spares a pod that has been bound meanwhile.
 		asSeen := &metav1.Preconditions{UID: &p.UID, ResourceVersion: &p.ResourceVersion}
 		return w.client.CoreV1().Pods(p.Namespace).Delete(ctx, p.Name, metav1.DeleteOptions{Preconditions: asSeen})
@@ -94,6 +110,33 @@ func (w *write) patch() podPatch {
 		patch.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: w.pod.wish.constraint.pinnedTo(w.pinTo),
 		}}
+	}
+	if w.steerTo != "" {
+		const strongest = 100
+		seat := corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{nameIs(w.steerTo)}}
+		patch.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: strongest, Preference: seat}},
+		}}
+	}
+	return patch
+}
+
+type jobPatch struct {
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     struct {
+		Suspend *bool `json:"suspend,omitempty"`
+	} `json:"spec"`
+}
+
+// jobPatch carries the version, so that it fails if the Job's owner has meanwhile taken it out of usher's hands.
+func (w *write) jobPatch() jobPatch {
+	j := w.job
+	patch := jobPatch{Metadata: metav1.ObjectMeta{UID: j.UID, ResourceVersion: j.ResourceVersion, Labels: map[string]string{names.JobState: w.jobState}}}
+	if !j.kueue { // Kueue resumes its own
+		patch.Spec.Suspend = new(w.jobState == names.JobWaiting)
+	}
+	if w.jobState == names.JobWaiting {
+		patch.Metadata.Annotations = map[string]string{names.TakenBack: strconv.Itoa(j.takenBack + 1)}
 	}
 	return patch
 }

@@ -40,10 +40,10 @@ type PriceRule struct {
 	PerUnitHour map[string]float64
 }
 
-// LoadKube reads the file at path. With no path, pods state their own prices.
+// LoadKube reads the file at path. With no path, there are no prices and no terms.
 func LoadKube(path string) (*Kube, error) {
 	if path == "" {
-		return &Kube{AnyOwnPrice: true}, nil
+		return &Kube{}, nil
 	}
 	file, err := textfile.Open(path)
 	if err != nil {
@@ -76,7 +76,6 @@ func ReadKube(file *textfile.File) (*Kube, error) {
 	k.Prices = d.readPrices(fields["prices"])
 	d.readKubeDemand(fields, k)
 	k.Site = d.readSite(fields, nil)
-	k.AnyOwnPrice = len(k.Prices) == 0 && !slices.ContainsFunc(k.Types, func(t workload.Type) bool { return t.Priced })
 	if allow := fields["allow_price_annotation"]; allow.given() {
 		k.AnyOwnPrice, k.OwnPriceIn = d.readAllowed(allow)
 	}
@@ -90,10 +89,13 @@ func ReadKube(file *textfile.File) (*Kube, error) {
 func (d *document) readKubeDemand(fields map[string]entry, k *Kube) {
 	for _, item := range d.list(fields["types"], typeExample) {
 		own := d.fields(item, typeExample, typeKeys...)
-		for _, key := range []string{"selector", "count", "customer"} {
+		for _, key := range []string{"selector", "count", "customer", "priority_tier", "spread_group"} {
 			if own[key].given() {
 				d.fail(own[key].line, "a type has no "+key+" here, since each pod brings its own", "take it out")
 			}
+		}
+		if own["evictable"].given() {
+			d.fail(own["evictable"].line, "usher evicts no pod to make room", "take it out, and give such pods a low PriorityClass")
 		}
 		for _, amount := range d.mapping(own["demand"], "demand: "+amountExample) {
 			if spelling.Index(k.Resources, amount.key) < 0 {

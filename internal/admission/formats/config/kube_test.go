@@ -42,7 +42,7 @@ func TestKubeFileIsRead(t *testing.T) {
 
 func TestPodsStateTheirPricesOnlyWhereAllowed(t *testing.T) {
 	for text, want := range map[string]string{
-		"headroom_nodes: 1":                           "true []",
+		"headroom_nodes: 1":                           "false []",
 		"types: [{name: a, price_per_hour: 1}]":       "false []",
 		"allow_price_annotation: no":                  "false []",
 		kubeSample:                                    "false []",

@@ -183,10 +183,13 @@ func reordered(s *workload.Scenario, order []int) *workload.Scenario {
 	return &out
 }
 
+// picked gives the zero value where the order has -1.
 func picked[T any](items []T, order []int) []T {
 	out := make([]T, len(order))
 	for j, was := range order {
-		out[j] = items[was]
+		if was >= 0 {
+			out[j] = items[was]
+		}
 	}
 	return out
 }

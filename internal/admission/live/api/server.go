@@ -106,6 +106,13 @@ func openLedger(ctx context.Context, c Config, log *slog.Logger) (*ledger.Store,
 	if c.Database != "" {
 		place, open, acceptLoss = c.Database, ledger.OpenPostgres, ledger.AcceptLossInPostgres
 	}
+	if c.Database == "" {
+		if err := ledger.CheckLocal(c.Folder); err != nil && !ledger.IsDataFolder(c.Folder) {
+			return nil, err
+		} else if err != nil { // what an earlier release stored must keep opening
+			log.Error("move the ledger", "why", err)
+		}
+	}
 	if c.Database == "" && !ledger.IsDataFolder(c.Folder) {
 		log.Info("starting a new, empty ledger; if this cluster has one already, stop and give its folder as --data")
 	}

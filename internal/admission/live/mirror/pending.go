@@ -3,6 +3,7 @@ package mirror
 import (
 	"slices"
 
+	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/requests"
@@ -10,7 +11,8 @@ import (
 )
 
 // Pending is an order from a Source, none of whose copies has been let through yet.
-// A repeat decides nothing; one that has changed takes the place of the one before.
+// A repeat decides nothing, except that one which was rejected is admitted after all if it could start at once.
+// One that has changed takes the place of the one before.
 type Pending struct {
 	ID string
 	catalog.Order
@@ -22,6 +24,8 @@ type Pending struct {
 type Answer struct {
 	view.Request
 	Err error
+	// OverBounds is true of one that a quota or limit of its customer's would keep out, even if there were room.
+	OverBounds bool
 }
 
 // Prepared is a pending order made ready for the loop.
@@ -66,7 +70,8 @@ func (m *Mirror) Answer(orders []Prepared) map[string]Answer {
 			answers[p.ID] = Answer{Err: p.err}
 			continue
 		}
-		answers[p.ID] = Answer{Request: view.RequestOf(m.answer(p.entry))}
+		row := m.answer(p.entry)
+		answers[p.ID] = Answer{Request: view.RequestOf(row), OverBounds: row.Status != ledger.Admitted && m.book.IsOverBounds(p.entry)}
 		for _, other := range p.entry.OtherSets {
 			if e := m.book.Live(other.ID); e != nil {
 				answers[e.ID] = Answer{Request: view.RequestOf(&e.Request)}
@@ -79,6 +84,7 @@ func (m *Mirror) Answer(orders []Prepared) map[string]Answer {
 func (m *Mirror) answer(e *requests.Entry) *ledger.Request {
 	switch row := m.book.Find(e.ID); {
 	case row == nil || row.Digest != e.Digest || row.Status == ledger.Released:
+	case row.Status == ledger.Rejected && m.couldStart(e):
 	case row.Status != ledger.Waiting:
 		return row
 	case slices.EqualFunc(m.book.Live(e.ID).OtherSets, e.OtherSets, isSameOrder):
@@ -97,6 +103,11 @@ func (m *Mirror) answer(e *requests.Entry) *ledger.Request {
 	}
 	m.book.Submit(e)
 	return &e.Request
+}
+
+// couldStart is for an order that has been rejected, and still exists in the Source. Nothing else would ever start it.
+func (m *Mirror) couldStart(e *requests.Entry) bool {
+	return !m.book.OnlyWatches && m.book.Scheduler.Try(m.book.Journal.Now, e.Whole()).Kind == scheduler.Started
 }
 
 func isSameOrder(a, b *requests.Entry) bool { return a.ID == b.ID && a.Digest == b.Digest }

@@ -126,3 +126,12 @@ func (b *Book) Refresh(e *Entry) {
 		e.Reason = b.Scheduler.WhyWaiting(b.Journal.Now, e.waiting)
 	}
 }
+
+// IsOverBounds reports whether a quota or limit keeps a request from starting now. It may wait, or have been rejected.
+func (b *Book) IsOverBounds(e *Entry) bool {
+	q := b.Scheduler.Queue()
+	if live := b.byID[e.ID]; live != nil && live.waiting != nil && live.waiting.IsQueued() {
+		return q.BreachOf(live.waiting).Of != nil
+	}
+	return q != nil && q.Breach(e.Whole()).Of != nil
+}

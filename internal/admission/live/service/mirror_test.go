@@ -223,3 +223,23 @@ func TestInShadowModeOnlyWhatTheSchedulerBindsHasStarted(t *testing.T) {
 		t.Fatalf("it waited %+v, and would have waited %+v", o.Waits, o.ShadowWaits)
 	}
 }
+
+func TestARejectedOrderStartsOnceItFitsOrAnotherOfItsSetsHasShrunk(t *testing.T) {
+	s := startSource(t)
+	s.hold("blocker", 4, 0, "a")
+	group := func(otherCores cluster.Amount) mirror.Pending {
+		other := mirror.Pending{ID: "other", Order: catalog.Order{Demand: cpu(otherCores)}}
+		return mirror.Pending{ID: "lead", Order: catalog.Order{Demand: cpu(8)}, OtherSets: []mirror.Pending{other}}
+	}
+	s.submit(group(6), ledger.Rejected)
+	s.submit(group(5), ledger.Rejected)
+	s.submit(group(4), ledger.Admitted)
+	s.hold("lead", 8, 1)
+	s.hold("other", 4, 1)
+	single := mirror.Pending{ID: "single", Order: catalog.Order{Demand: cpu(4)}}
+	s.submit(single, ledger.Rejected)
+	s.hold("blocker", 4, 0)
+	s.submit(single, ledger.Admitted)
+	s.hold("single", 4, 1)
+	s.wantNodes("a:open:8/8 b:open:8/8")
+}

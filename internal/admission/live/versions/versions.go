@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
@@ -79,7 +80,15 @@ func Restore(c Config, snapshot *ledger.Snapshot) (*Versions, error) {
 		return nil, err
 	}
 	same, shadowChanged := snapshot.Policy != nil && identity == head.Configured, head.Shadow != c.Shadow
+	wasAuto := strings.HasPrefix(head.Configured, autoIdentity)
 	head.Configured, head.Shadow = identity, c.Shadow
+	if file := v.carriedOver(snapshot); file != nil && wasAuto {
+		why := fmt.Sprintf("version %d, for the resources that the nodes now have", snapshot.Policy.Version)
+		if err := v.add(file, snapshot.Policy.Origin, why); err != nil || !snapshot.Switch.Pinned {
+			return v, err
+		}
+		return v, v.Pin(new(v.Live.Stored), file, why)
+	}
 	if !same {
 		return v, v.configure("the service was started with it")
 	}
@@ -96,10 +105,26 @@ func Restore(c Config, snapshot *ledger.Snapshot) (*Versions, error) {
 	return v, nil
 }
 
+// carriedOver returns the learned or pinned policy for other resources than it was learned for, or nil. Another scheduler's nodes
+// bring and take away resources by themselves, and with them perhaps the placement rule.
+func (v *Versions) carriedOver(snapshot *ledger.Snapshot) *policyfile.File {
+	stored := snapshot.Policy
+	if stored == nil || v.Fixed != nil || !v.Journal.Head.Mirrored || stored.Origin == Configured && !snapshot.Switch.Pinned {
+		return nil
+	}
+	file, err := policyfile.Parse(fmt.Sprint("version ", stored.Version), stored.File)
+	if err != nil || !file.General() || slices.Equal(file.Scenario.Cluster.Resources, v.Scenario.Cluster.Resources) {
+		return nil
+	}
+	return file.ForResources(v.Scenario.Cluster.Resources)
+}
+
+const autoIdentity = "auto, "
+
 // identity tells the policy that the service was started with from any other.
 func (v *Versions) identity() (string, error) {
 	if v.Fixed == nil {
-		return "auto, " + v.Placement.String(), nil
+		return autoIdentity + v.Placement.String(), nil
 	}
 	if err := v.checkNodesFor(v.Fixed); err != nil {
 		return "", fault.Usage(err.Error(), "start with --policy auto, or drain that node first")

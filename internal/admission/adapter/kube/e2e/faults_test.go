@@ -204,6 +204,6 @@ func TestLaterPodsPassOneThatDoesNotFit(t *testing.T) {
 	w.start()
 	whole, huge := w.pod("whole", "cpu=8"), w.pod("huge", "cpu=100")
 	w.awaitHeld(whole, "Waiting", "a with 4")
-	w.awaitHeld(huge, "Waiting", "even when the cluster is empty")
+	w.awaitEvent(huge, "LetThrough", "too large")
 	w.awaitBound(w.pod("small", "cpu=2"), w.pod("smaller", "cpu=1"))
 }

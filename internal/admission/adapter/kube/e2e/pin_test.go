@@ -86,24 +86,31 @@ func TestPodsWaitForANodeThatTheyAccept(t *testing.T) {
 	otherGate := func(p *corev1.Pod) {
 		p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: "example.com/quota"})
 	}
-	plain, guest := w.pod("plain", "cpu=1"), w.pod("guest", "cpu=1", tolerant)
-	zoned, named, device := w.pod("zoned", "cpu=1", inZones("y")), w.pod("named", "cpu=1", byName), w.pod("device", gpu+"=1")
-	queued := w.pod("queued", "cpu=1", otherGate)
-	w.awaitHeld(plain, "Waiting", "no node yet")
-	w.awaitHeld(device, "Waiting", gpu)
-
-	w.node("a", "cpu=8", func(n *corev1.Node) {
+	taint := func(n *corev1.Node) {
 		n.Spec.Taints = []corev1.Taint{{Key: "team", Value: "ml", Effect: corev1.TaintEffectNoSchedule}}
-	})
-	w.awaitBoundTo("a", guest)
+	}
+	early := w.pod("early", "cpu=1", tolerant)
+	w.awaitEvent(early, "LetThrough", "no node yet")
+	w.node("a", "cpu=8", taint)
+	w.awaitBoundTo("a", early)
 	u.awaitUse("cpu", "a:1")
+
 	w.node("b", "cpu=8", zone("x"))
+	w.node("c", "cpu=1 "+gpu+"=1", zone("y"))
+	blockers := []*corev1.Pod{w.pod("on-b", "cpu=8", on("b")), w.pod("on-c", "cpu=1 "+gpu+"=1", on("c"))}
+	u.awaitUse("cpu", "a:1 b:8 c:1")
+	plain, zoned := w.pod("plain", "cpu=2"), w.pod("zoned", "cpu=1", inZones("y"))
+	named, device := w.pod("named", "cpu=1", byName), w.pod("device", gpu+"=1")
+	queued := w.pod("queued", "cpu=1", otherGate)
+	w.awaitHeld(plain, "Waiting", "cpu")
+	w.awaitHeld(device, "Waiting", gpu)
+	w.awaitBoundTo("a", w.pod("guest", "cpu=1", tolerant))
+	w.remove(blockers[0])
 	w.awaitBoundTo("b", plain)
-	u.awaitUse("cpu", "a:1 b:1")
+	u.awaitUse("cpu", "a:2 b:2 c:1")
 	w.patchNode("b", `{"metadata":{"labels":{"zone":"y"}}}`)
 	w.awaitBoundTo("b", zoned)
-	u.awaitUse("cpu", "a:1 b:2")
-	w.node("c", "cpu=1 "+gpu+"=1")
+	w.remove(blockers[1])
 	w.awaitBound(named, device)
 	if !w.isGated(queued) {
 		t.Fatal("a pod with another gate did not wait for that")

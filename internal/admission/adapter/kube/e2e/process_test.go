@@ -20,7 +20,10 @@ import (
 )
 
 var (
-	shared   kubetest.Shared
+	// The garbage collector would delete the pods whose owners the tests make up.
+	shared = kubetest.Shared{Options: kubetest.Options{
+		Controllers: slices.DeleteFunc(slices.Clone(kubetest.WorkloadControllers), func(name string) bool { return name == "garbage-collector-controller" }),
+	}}
 	programs string
 	build    = sync.OnceValue(func() error {
 		if said, err := exec.Command("go", "build", "-o", programs, "../../../../../cmd/usher", "../../../../../cmd/usher-kube").CombinedOutput(); err != nil {

@@ -15,6 +15,7 @@ func TestBadUsageSaysWhatToDo(t *testing.T) {
 		"--kubeconfig missing": "cannot use the kubeconfig",
 		"--patience soon":      "30m, 2h or forever",
 		"--bind-timeout 0":     "from 1s to 24h",
+		"--autoscaler maybe":   "detect, on or off",
 		"--name Usher":         "lower-case",
 		"--listen :0":          "set USHER_TOKEN",
 		"--webhook 9443":       "such as :9443",

@@ -55,20 +55,20 @@ func TestThePolicyKeepsRoomFromCheapPods(t *testing.T) {
 		Scenario: must(config.Parse("cluster.yaml", []byte("nodes: [{name: n, count: 50, capacity: {pods: 110, cpu: 8}}]"))),
 		Rule:     &policy.Reserve{Prices: []float64{0, 1}, StayHours: 1, MaxFreeShare: 1, Tiers: []policy.Tier{{Keep: policy.Keep{FreeShare: 0.5}}, {FromWorth: 1}}},
 	}
-	w.start("--policy", w.file("policy.json", string(must(keepHalf.Encode()))))
+	w.start("--policy", w.file("policy.json", string(must(keepHalf.Encode()))), "--config", w.file("prices.yaml", "allow_price_annotation: true"))
 	cheap := annotated(names.Price, "0.1")
 	w.awaitBound(w.pod("first", "cpu=3 memory=1Gi", cheap))
 	w.awaitHeld(w.pod("second", "cpu=3", cheap), "Waiting", "refused")
 	w.awaitBound(w.pod("dear", "cpu=4", annotated(names.Price, "10")))
 }
 
-func TestARefusedPodStaysGatedUntilItIsReleased(t *testing.T) {
+func TestARefusedPodStaysGatedWhileThereIsNoRoomForIt(t *testing.T) {
 	w := newWorld(t)
 	w.node("a", "cpu=4")
 	w.node("b", "cpu=4")
-	flags := []string{"--config", w.file("terms.yaml", "headroom_nodes: 1")}
+	flags := []string{"--config", w.file("terms.yaml", "{headroom_nodes: 1, allow_price_annotation: true}")}
 	u := w.start(flags...)
-	first := w.AwaitBound(t, w.pod("first", "cpu=4", annotated(names.Price, "3")))
+	w.awaitBound(w.pod("first", "cpu=4", annotated(names.Price, "3")))
 	impatient := w.pod("impatient", "cpu=4", annotated(names.Patience, "1s"))
 	w.awaitHeld(impatient, "Refused", "its patience ended")
 
@@ -79,15 +79,13 @@ func TestARefusedPodStaysGatedUntilItIsReleased(t *testing.T) {
 		}
 	}
 	if price := u.requests()["first"][0].PricePerHour; price != 3 {
-		t.Errorf("with no table the annotation should count, but the price is %v", price)
+		t.Errorf("the annotation should count, but the price is %v", price)
 	}
 
-	w.remove(first)
 	u.stop()
-	w.start(flags...)
-	w.awaitBound(w.pod("later", "cpu=1"))
-	if !w.isGated(impatient) {
-		t.Fatal("a restart gave it another hearing")
+	u = w.start(flags...)
+	if r := u.requests()["impatient"]; !w.isGated(impatient) || len(r) != 1 {
+		t.Fatalf("after a restart the ledger has %+v", r)
 	}
 	if said := string(must(w.command("release").Output())); !strings.Contains(said, "released: 1") {
 		t.Errorf("release said %q", said)

@@ -20,10 +20,11 @@ import (
 // A world is the shared control plane, emptied, as one test uses it.
 type world struct {
 	*kubetest.Cluster
-	t    *testing.T
-	ctx  context.Context
-	core corev1client.CoreV1Interface
-	dir  string
+	t         *testing.T
+	ctx       context.Context
+	core      corev1client.CoreV1Interface
+	dir       string
+	namespace string // of its pods and workloads
 }
 
 func newWorld(t *testing.T) *world {
@@ -32,7 +33,7 @@ func newWorld(t *testing.T) *world {
 	if err := build(); err != nil {
 		t.Fatal(err)
 	}
-	return &world{cluster, t, context.WithoutCancel(t.Context()), cluster.Client().CoreV1(), t.TempDir()}
+	return &world{cluster, t, context.WithoutCancel(t.Context()), cluster.Client().CoreV1(), t.TempDir(), "default"}
 }
 
 func (w *world) file(name, content string) string {
@@ -55,7 +56,7 @@ type change = func(*corev1.Pod)
 // pod creates one that is gated, unless a change says otherwise.
 func (w *world) pod(name, requests string, changes ...change) *corev1.Pod {
 	w.t.Helper()
-	p := kubetest.GatedPod("default", name, requests)
+	p := kubetest.GatedPod(w.namespace, name, requests)
 	for _, change := range changes {
 		change(p)
 	}
@@ -123,22 +124,22 @@ func (w *world) awaitBoundTo(node string, p *corev1.Pod) {
 	}
 }
 
-// events returns usher's own.
-func (w *world) events(p *corev1.Pod) []corev1.Event {
-	return must(w.core.Events(p.Namespace).List(w.ctx, metav1.ListOptions{FieldSelector: "source=usher,involvedObject.uid=" + string(p.UID)})).Items
+// events returns usher's own, on a pod or a Job.
+func (w *world) events(p metav1.Object) []corev1.Event {
+	return must(w.core.Events(p.GetNamespace()).List(w.ctx, metav1.ListOptions{FieldSelector: "source=usher,involvedObject.uid=" + string(p.GetUID())})).Items
 }
 
-func (w *world) awaitEvent(p *corev1.Pod, reason, words string) {
+func (w *world) awaitEvent(p metav1.Object, reason, words string) {
 	w.t.Helper()
 	var message string
-	kubetest.Eventually(w.t, p.Name+" has the Event "+reason, func() bool {
+	kubetest.Eventually(w.t, p.GetName()+" has the Event "+reason, func() bool {
 		return slices.ContainsFunc(w.events(p), func(e corev1.Event) bool {
 			message = e.Message
 			return e.Reason == reason
 		})
 	})
 	if !strings.Contains(message, words) {
-		w.t.Fatalf("%s is told %q, want %q", p.Name, message, words)
+		w.t.Fatalf("%s is told %q, want %q", p.GetName(), message, words)
 	}
 }
 

@@ -74,7 +74,8 @@ func (c *Cluster) start(ctx context.Context) error {
 	}
 	if len(c.options.Controllers) > 0 {
 		err := c.run("kube-controller-manager", "--kubeconfig="+c.Kubeconfig(), "--secure-port=0", "--leader-elect=false",
-			"--kube-api-qps=1000", "--kube-api-burst=1000", "--controllers="+strings.Join(c.options.Controllers, ","))
+			"--kube-api-qps=1000", "--kube-api-burst=1000", "--pvclaimbinder-sync-period=1s",
+			"--controllers="+strings.Join(c.options.Controllers, ","))
 		if err != nil {
 			return err
 		}

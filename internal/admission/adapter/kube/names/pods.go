@@ -22,7 +22,14 @@ func IsSystemNamespace(name string) bool { return strings.HasPrefix(name, "kube-
 
 // IsSystemPod reports whether a pod is one that the cluster cannot do without, and so is never gated.
 func IsSystemPod(pod *corev1.Pod) bool {
+	return BelongsToNode(pod) || isSystemClass(pod.Spec.PriorityClassName)
+}
+
+func isSystemClass(priorityClass string) bool { return strings.HasPrefix(priorityClass, "system-") }
+
+// BelongsToNode reports whether a pod stays for as long as its node does: a DaemonSet's, or a static one.
+func BelongsToNode(pod *corev1.Pod) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	daemon := slices.ContainsFunc(pod.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "DaemonSet" })
-	return mirror || daemon || strings.HasPrefix(pod.Spec.PriorityClassName, "system-")
+	return mirror || daemon
 }

@@ -1,4 +1,4 @@
-// Package release hands every gated pod over to kube-scheduler, so that usher can be switched off or removed.
+// Package release hands every gated pod over to kube-scheduler and resumes the Jobs that wait, so that usher can be switched off or removed.
 package release
 
 import (
@@ -38,8 +38,8 @@ type Options struct {
 	DryRun    bool   // only count
 }
 
-// All removes usher's gate, and no other, from every pod, and returns from how many. It sweeps until it finds none,
-// so pods created meanwhile are released too. A pod that cannot be changed is reported, and does not hold up the rest.
+// All resumes the Jobs that usher has suspended, removes its gate, and no other, from every pod, and returns how many of
+// both. It sweeps until it finds none, so those created meanwhile are released too. One that cannot be changed is reported, and does not hold up the rest.
 func All(ctx context.Context, config *rest.Config, options Options) (ungated int, err error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf // the few writers are limit enough
@@ -48,7 +48,7 @@ func All(ctx context.Context, config *rest.Config, options Options) (ungated int
 		return 0, err
 	}
 	if options.DryRun {
-		gated, err := findGated(ctx, client, options.Namespace)
+		gated, err := findHeld(ctx, client, options.Namespace)
 		return len(gated), err
 	}
 	var webhookErr error
@@ -74,11 +74,11 @@ func removeWebhook(ctx context.Context, client kubernetes.Interface, name string
 
 func sweep(ctx context.Context, client kubernetes.Interface, namespace string) (ungated int, err error) {
 	for range maxSweeps {
-		gated, err := findGated(ctx, client, namespace)
+		gated, err := findHeld(ctx, client, namespace)
 		if err != nil || len(gated) == 0 {
 			return ungated, err
 		}
-		done, err := ungate(ctx, client, gated)
+		done, err := releaseEach(ctx, client, gated)
 		ungated += done
 		if err != nil && done == 0 {
 			return ungated, err
@@ -88,7 +88,23 @@ func sweep(ctx context.Context, client kubernetes.Interface, namespace string) (
 		ungated, names.OptIn)
 }
 
-func findGated(ctx context.Context, client kubernetes.Interface, namespace string) (gated []types.NamespacedName, err error) {
+// A held is a pod or a Job that waits for usher.
+type held struct {
+	kind string
+	types.NamespacedName
+	release func(context.Context, kubernetes.Interface, types.NamespacedName) error
+}
+
+func findHeld(ctx context.Context, client kubernetes.Interface, namespace string) ([]held, error) {
+	pods, err := findGated(ctx, client, namespace)
+	if err != nil {
+		return nil, err
+	}
+	jobs, err := findWaitingJobs(ctx, client, namespace)
+	return append(jobs, pods...), err
+}
+
+func findGated(ctx context.Context, client kubernetes.Interface, namespace string) (gated []held, err error) {
 	unbound := metav1.ListOptions{FieldSelector: "spec.nodeName=", Limit: pageSize}
 	for {
 		page, err := client.CoreV1().Pods(namespace).List(ctx, unbound)
@@ -97,7 +113,7 @@ func findGated(ctx context.Context, client kubernetes.Interface, namespace strin
 		}
 		for i := range page.Items {
 			if pod := &page.Items[i]; names.IsGated(pod) {
-				gated = append(gated, types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name})
+				gated = append(gated, held{"pod", types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}, ungate})
 			}
 		}
 		if unbound.Continue = page.Continue; page.Continue == "" {
@@ -106,22 +122,26 @@ func findGated(ctx context.Context, client kubernetes.Interface, namespace strin
 	}
 }
 
-func ungate(ctx context.Context, client kubernetes.Interface, pods []types.NamespacedName) (done int, err error) {
+func ungate(ctx context.Context, client kubernetes.Interface, pod types.NamespacedName) error {
+	stored, err := client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, []byte(removeGate), metav1.PatchOptions{})
+	if err == nil && names.IsGated(stored) {
+		return names.ErrGateIsBack
+	}
+	return err
+}
+
+func releaseEach(ctx context.Context, client kubernetes.Interface, all []held) (done int, err error) {
 	var mu sync.Mutex
 	failed := 0
-	workqueue.ParallelizeUntil(ctx, writers, len(pods), func(i int) {
-		stored, refusal := client.CoreV1().Pods(pods[i].Namespace).
-			Patch(ctx, pods[i].Name, types.StrategicMergePatchType, []byte(removeGate), metav1.PatchOptions{})
-		if refusal == nil && names.IsGated(stored) {
-			refusal = names.ErrGateIsBack
-		}
+	workqueue.ParallelizeUntil(ctx, writers, len(all), func(i int) {
+		refusal := all[i].release(ctx, client, all[i].NamespacedName)
 		mu.Lock()
 		defer mu.Unlock()
 		if refusal == nil {
 			done++
 		} else if !apierrors.IsNotFound(refusal) {
 			failed++
-			err = fmt.Errorf("%d still gated, such as the pod %s: %w", failed, pods[i], refusal)
+			err = fmt.Errorf("%d still gated, such as the %s %s: %w", failed, all[i].kind, all[i].NamespacedName, refusal)
 		}
 	})
 	return done, cmp.Or(ctx.Err(), err)

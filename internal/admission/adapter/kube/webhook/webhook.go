@@ -1,4 +1,4 @@
-// Package webhook adds usher's gate to new pods, and looks after the certificate with which it answers the API server.
+// Package webhook adds usher's gate to new pods, suspends new Jobs, and looks after the certificate with which it answers the API server.
 //
 // The MutatingWebhookConfiguration chooses the namespaces, and tells the API server to go on without an answer.
 package webhook
@@ -17,6 +17,7 @@ import (
 
 	"gomodules.xyz/jsonpatch/v2"
 	admissionv1 "k8s.io/api/admission/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -70,15 +71,21 @@ func splitAddress(address string) (host string, port int, err error) {
 // review never denies a pod: one that it cannot read goes through as it is. It is called again if a later webhook
 // changes the pod. Should that have given it a node, the gate has to go, or the API server would refuse the pod.
 func (o Options) review(_ context.Context, request admission.Request) admission.Response {
+	if o.Shadow || !o.covers(request) {
+		return admission.Allowed("")
+	}
+	if request.Resource.Group == batchv1.GroupName && request.Resource.Resource == "jobs" {
+		return reviewJob(request)
+	}
 	var pod corev1.Pod
-	if o.Shadow || !o.covers(request) || json.Unmarshal(request.Object.Raw, &pod) != nil {
+	if request.Operation != admissionv1.Create || request.Resource.Resource != "pods" || json.Unmarshal(request.Object.Raw, &pod) != nil {
 		return admission.Allowed("")
 	}
 	gate, gates := corev1.PodSchedulingGate{Name: names.Gate}, pod.Spec.SchedulingGates
-	switch at, placed := slices.Index(gates, gate), pod.Spec.NodeName != ""; {
-	case at >= 0 && placed:
+	switch at, exempt := slices.Index(gates, gate), pod.Spec.NodeName != "" || names.IsKueuePod(&pod); {
+	case at >= 0 && exempt:
 		return admission.Patched("", jsonpatch.NewOperation("remove", "/spec/schedulingGates/"+strconv.Itoa(at), nil))
-	case at >= 0 || placed || names.IsSystemPod(&pod):
+	case at >= 0 || exempt || names.IsSystemPod(&pod):
 		return admission.Allowed("")
 	}
 	return admission.Patched("", jsonpatch.NewOperation("add", "/spec/schedulingGates", append(gates, gate)))
@@ -86,6 +93,5 @@ func (o Options) review(_ context.Context, request admission.Request) admission.
 
 // covers holds even if someone widens the configuration.
 func (o Options) covers(request admission.Request) bool {
-	return request.Operation == admissionv1.Create && request.Resource.Resource == "pods" && request.SubResource == "" &&
-		request.Namespace != o.Namespace && !names.IsSystemNamespace(request.Namespace)
+	return request.SubResource == "" && request.Namespace != o.Namespace && !names.IsSystemNamespace(request.Namespace)
 }
