@@ -172,6 +172,7 @@ func (e *Estimator) leave(event *scheduler.Event) {
 		e.model.settle(x, event.At, started)
 	}
 	if started {
+		e.refresh(event.At, w.kind) // one that was added after a restart, or in a burst, has had no prediction
 		e.recent.started(w, event.At)
 		e.learnOrder(event.At, w)
 	}
