@@ -90,16 +90,11 @@ func (f *Counterfactual) started(e *requests.Entry, event *scheduler.Event) {
 	}
 }
 
-// guess draws a lifetime once, so that it is the same in both counterfactuals.
 func (f *Counterfactual) guess(e *requests.Entry) cluster.Millis {
-	var ranFor cluster.Millis
 	if e.Status == ledger.Evicted {
-		ranFor = e.End - e.Start
+		return f.GuessLifetime(e, e.End-e.Start)
 	}
-	if e.GuessedLifetime <= ranFor {
-		e.GuessedLifetime = f.GuessLifetime(e, ranFor)
-	}
-	return e.GuessedLifetime
+	return f.GuessLifetime(e, 0)
 }
 
 // holdUntil sets the end of a request that has really ended, and whose row is in the batch.

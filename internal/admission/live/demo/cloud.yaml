@@ -4,8 +4,8 @@ nodes:
     count: 40
     capacity: {cpu: 32, memory: 128}
 types:
-  - {name: spot-small, arrivals_per_hour: 36, mean_lifetime: 3h, demand: {cpu: 2, memory: 4}, price_per_hour: 0.028}
-  - {name: spot-medium, arrivals_per_hour: 22, mean_lifetime: 3h, demand: {cpu: 4, memory: 16}, price_per_hour: 0.064}
+  - {name: spot-small, arrivals_per_hour: 36, mean_lifetime: 3h, demand: {cpu: 2, memory: 4}, price_per_hour: 0.028, evictable: true}
+  - {name: spot-medium, arrivals_per_hour: 22, mean_lifetime: 3h, demand: {cpu: 4, memory: 16}, price_per_hour: 0.064, evictable: true}
   - {name: standard-medium, arrivals_per_hour: 16, mean_lifetime: 5h, demand: {cpu: 4, memory: 16}, price_per_hour: 0.18}
   - {name: standard-large, arrivals_per_hour: 9, mean_lifetime: 4h, demand: {cpu: 8, memory: 32}, price_per_hour: 0.36}
   - {name: highmem-large, arrivals_per_hour: 5, mean_lifetime: 3h, demand: {cpu: 8, memory: 64}, price_per_hour: 0.52}

@@ -61,7 +61,7 @@ func TestAClusterWithoutTrafficIsRefused(t *testing.T) {
 	}
 }
 
-func TestTheServiceLearnsToEarnMoreDuringTheHeadStart(t *testing.T) {
+func TestTheServiceLearnsToEvictLessDuringTheHeadStart(t *testing.T) {
 	d := New(nil, 2)
 	store, err := ledger.OpenFolder(t.Context(), t.TempDir())
 	if err != nil {
@@ -88,12 +88,8 @@ func TestTheServiceLearnsToEarnMoreDuringTheHeadStart(t *testing.T) {
 		}
 	}
 
-	gain := 0.0
-	for i, revenue := range overview.PolicyRevenue {
-		gain += revenue - overview.AdmitAllRevenue[i]
-	}
-	if gain <= 0 {
-		t.Errorf("the gain over admit-all is %.0f", gain)
+	if c := overview.Comparison; *c.GainShare < -0.03 || c.Policy.Evicted > c.Compared.Evicted/4 {
+		t.Errorf("the policy has %+v, and admit-all %+v", c.Policy, c.Compared)
 	}
 	if !slices.ContainsFunc(events, func(e view.Event) bool { return e.To.Before(overview.Status.Now) }) ||
 		!slices.ContainsFunc(events, func(e view.Event) bool { return e.From.After(overview.Status.Now) }) {

@@ -14,9 +14,6 @@ type Entry struct {
 	// OtherSets start with it or not at all. Each then gets a row of its own, and ends by itself, as pods do.
 	OtherSets []*Entry
 
-	// GuessedLifetime is what the counterfactuals take its lifetime to be, where that cannot be seen. It is 0 until drawn.
-	GuessedLifetime cluster.Millis
-
 	waiting    *queue.Entry
 	allocation place.AllocationID
 	expiry     timers.Timer

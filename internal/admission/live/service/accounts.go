@@ -69,3 +69,12 @@ func (a *accounts) promises() []view.Promise {
 	}
 	return promises
 }
+
+func (a *accounts) evictionPromises() (promises []view.EvictionPromise) {
+	for _, r := range a.keeper.EvictionResults() {
+		promises = append(promises, view.EvictionPromise{
+			Type: r.Type, Customer: r.Customer, Window: string(r.Window), MaxEvictedShare: r.Limit, Admitted: r.Admitted, Evicted: r.Evicted,
+		})
+	}
+	return promises
+}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"maps"
 	"math"
@@ -195,8 +196,10 @@ func (p *controlPlane) play(trace *workload.Trace) {
 	trace.RecordsNodes = true
 }
 
+var histories = flag.Int("histories", 1, "histories that each control plane plays")
+
 func TestBesideAControlPlaneShadowModeFindsTheGainOfABacktest(t *testing.T) {
-	for seed, name := range []string{"refusing", "evicting"} {
+	for seed, name := range slices.Repeat([]string{"refusing", "evicting"}, *histories) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := scenarioOf(t, vmCloud)
@@ -223,7 +226,8 @@ func TestBesideAControlPlaneShadowModeFindsTheGainOfABacktest(t *testing.T) {
 			for source, orders := range map[string]*workload.Trace{"the control plane's history": trace, "the export": r.read(&exported)} {
 				_, result := replayed(t, orders, s.Cluster, backtest.Options{Policy: rule.New, Split: true})
 				want := result.Recorded
-				t.Logf("shadow mode: %.4f %+v; a backtest of %s: %.4f %+v", *live.GainShare, *live.GainSplit, source, *want.Gain.Share, *want.GainSplit)
+				t.Logf("%s: shadow mode gains %.1f%% (%.1f by placement), and a backtest of %s %.1f%% (%.1f)", name,
+					100**live.GainShare, 100*live.GainSplit.PlacementShare, source, 100**want.Gain.Share, 100*want.GainSplit.PlacementShare)
 				if math.Abs(*live.GainShare-*want.Gain.Share) > 0.03 || math.Abs(live.GainSplit.PlacementShare-want.GainSplit.PlacementShare) > 0.03 {
 					t.Errorf("shadow mode is over 3 points from the backtest of %s", source)
 				}

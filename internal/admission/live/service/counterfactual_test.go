@@ -115,3 +115,15 @@ func TestInShadowModeThePolicyKnowsWhoOutrunsDeclarations(t *testing.T) {
 		t.Errorf("the first lie would be %s, and the last %s", first.Shadow, last.Shadow)
 	}
 }
+
+func TestARestartDoesNotRepeatTheGuessesBeforeIt(t *testing.T) {
+	r := startFixed(t, twoNodes, keepHalf())
+	r.expect("a", catalog.Order{Type: "dear", Count: 2}, ledger.Admitted)
+	for _, id := range []string{"b", "c"} {
+		r.restart()
+		r.expect(id, cheap, ledger.Rejected)
+	}
+	if rows := must(r.options.Store.Requests(r.ctx, ledger.Filter{Status: ledger.Rejected})); rows[0].HeldUntil == rows[1].HeldUntil {
+		t.Errorf("both are guessed to run for %d ms", rows[0].HeldUntil-monday)
+	}
+}

@@ -13,10 +13,12 @@ import (
 // assembleCounterfactuals makes those beside the real scheduler, and returns all the schedulers, the real one first.
 func (l *leader) assembleCounterfactuals(inCharge *scheduler.Scheduler, imagined scheduler.Config) []*scheduler.Scheduler {
 	o := l.options
-	random := o.Seed.Named("twin").Random() // another label would change every drawn lifetime
+	guesses := o.Seed.Named("guesses")
 	config := counterfactual.Config{
 		Journal: l.journal, Timers: &l.timers, Real: inCharge.Fleet(), Shadow: o.Shadow, Listener: counterfactualEvents{l},
 		GuessLifetime: func(e *requests.Entry, ranFor cluster.Millis) cluster.Millis {
+			// Seeded by the request, it is the same in both counterfactuals, and a restart repeats no earlier draws.
+			random := guesses.Child(int(e.Position)).Random()
 			return min(l.guesser.Lifetime(e.Asked, e.ExpiresAfter, ranFor, l.trainer.Lifetimes(), random), ranFor+o.Retention)
 		},
 	}

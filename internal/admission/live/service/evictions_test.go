@@ -193,4 +193,7 @@ func TestPromisesOnEvictionOutlastARestart(t *testing.T) {
 	}
 	r.restart()
 	r.wantEvicts(r.expect("two of four", firm(4), ledger.Admitted), "a")
+	if p := must(r.Overview(r.ctx, 1)).EvictionPromises; len(p) != 1 || p[0].Admitted != 4 || p[0].Evicted != 2 {
+		t.Errorf("the promise stands at %+v", p)
+	}
 }

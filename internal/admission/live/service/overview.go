@@ -45,7 +45,8 @@ func (s *Service) Overview(ctx context.Context, pastHours int) (view.Overview, e
 	o, err := ask(ctx, s, func(l *leader) (view.Overview, error) {
 		glance = l.hours.Glance()
 		return view.Overview{
-			Status: s.status(l), Promises: l.accounts.promises(), Penalties: l.accounts.keeper.Penalties(),
+			Status: s.status(l), Promises: l.accounts.promises(), EvictionPromises: l.accounts.evictionPromises(),
+			Penalties:     l.accounts.keeper.Penalties(),
 			HeadroomNodes: s.Scenario().Terms.HeadroomNodes, Waits: history.BusiestWaits(l.waits), ShadowWaits: history.BusiestWaits(l.shadowWaits),
 		}, nil
 	})

@@ -62,11 +62,12 @@ type Overview struct {
 	Comparison      Comparison     `json:"comparison"`
 	Types           []TypeOverview `json:"types" doc:"The busiest first; the last may sum up the rest."`
 
-	Promises      []Promise `json:"promises" doc:"Each in its present window."`
-	Penalties     float64   `json:"penalties" doc:"What the policy's rejections have cost, in all."`
-	HeadroomNodes int       `json:"headroom_nodes"`
-	Waits         []Waits   `json:"waits" doc:"Of the busiest types and customers, since four weeks before this replica began to lead."`
-	ShadowWaits   []Waits   `json:"shadow_waits" doc:"In shadow mode, the waits under the policy, since this replica began to lead."`
+	Promises         []Promise         `json:"promises" doc:"Each in its present window."`
+	EvictionPromises []EvictionPromise `json:"eviction_promises" doc:"Since this replica began to lead, and from the start of the window that was then open."`
+	Penalties        float64           `json:"penalties" doc:"What the policy's rejections and evictions have cost, in all."`
+	HeadroomNodes    int               `json:"headroom_nodes"`
+	Waits            []Waits           `json:"waits" doc:"Of the busiest types and customers, since four weeks before this replica began to lead."`
+	ShadowWaits      []Waits           `json:"shadow_waits" doc:"In shadow mode, the waits under the policy, since this replica began to lead."`
 }
 
 // Promise is how a promise to a type or a customer stands in its present window.
@@ -83,6 +84,16 @@ type Promise struct {
 	Kept             bool      `json:"kept"`
 	Protected        bool      `json:"protected" doc:"True while the policy's refusals of it are overruled."`
 	KeptNodes        float64   `json:"kept_nodes" doc:"The room that others must leave for it, in largest nodes."`
+}
+
+// EvictionPromise is how a max_evicted_share stands. One that names no type and no customer is to all.
+type EvictionPromise struct {
+	Type            string  `json:"type,omitempty"`
+	Customer        string  `json:"customer,omitempty"`
+	Window          string  `json:"window" enum:"long_run,day,week,month,year"`
+	MaxEvictedShare float64 `json:"max_evicted_share"`
+	Admitted        int64   `json:"admitted" doc:"Of the evictable requests."`
+	Evicted         int64   `json:"evicted"`
 }
 
 // Waits sums up how long the patient requests of a type or a customer waited.
