@@ -3,6 +3,7 @@ package transcripts
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -47,6 +48,7 @@ func (s *server) restart() {
 	s.stop()
 	store := must(ledger.OpenFolder(s.t.Context(), s.folder))
 	s.options.Store, s.options.Now = store, func() cluster.Millis { return cluster.Millis(s.clock.Load()) }
+	s.options.Logger = slog.New(slog.NewTextHandler(s.t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	s.Service = must(service.New(s.options))
 	ctx, cancel := context.WithCancel(s.t.Context())
 	ended := make(chan error, 1)
