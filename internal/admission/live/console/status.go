@@ -79,7 +79,7 @@ func comparison(o *view.Overview) []string {
 		return []string{summary, "No gain can be shown. " + c.WhyNoGain}
 	case c.GainSplit != nil:
 		return []string{summary, fmt.Sprintf("The gain in revenue is %+.1f%%: %+.1f points from placement and %+.1f from admission.",
-			100**c.GainShare, 100*c.GainSplit.PlacementShare, 100*c.GainSplit.AdmissionShare)}
+			100**c.GainShare, 100*c.GainSplit.PlacementShare, 100*c.GainSplit.AdmissionShare), c.Caveat}
 	default:
 		return []string{summary}
 	}

@@ -5,11 +5,15 @@ import (
 
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/view"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // leastReportedShare is how many of the orders must say what really became of them, for a comparison with that.
 // It leaves room for an operator's trials, and for an order whose nodes come a moment later.
 const leastReportedShare = 0.98
+
+// fewestToJudgeBy is the number of requests below which guessed lifetimes alone can move a gain by several points.
+const fewestToJudgeBy = 1000
 
 // mostlyReported reports whether enough is known of what really happened.
 func mostlyReported(reported, orders int64) bool {
@@ -47,6 +51,9 @@ func compare(o *view.Overview, hours []ledger.Tally) view.Comparison {
 	case sum.AdmitAllRevenue > 0:
 		gain := sum.Revenue/sum.AdmitAllRevenue - 1
 		c.GainShare = &gain
+		if sum.Arrivals < fewestToJudgeBy && gain != 0 {
+			c.Caveat = fmt.Sprintf("That rests on %s, too few to judge by.", spelling.Counted(int(sum.Arrivals), "request"))
+		}
 		if !o.Status.Mirrored {
 			placement := sum.PlacementGain / sum.AdmitAllRevenue
 			c.GainSplit = &view.GainSplit{PlacementShare: placement, AdmissionShare: gain - placement}

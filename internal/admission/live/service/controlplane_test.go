@@ -274,7 +274,7 @@ func TestShadowModeShowsNoGainWithoutTheFacts(t *testing.T) {
 	}
 	r.restart()
 	c := wantLack("")
-	if *c.GainShare != 1.5 || *c.GainSplit != (view.GainSplit{PlacementShare: 1.5}) || !c.Since.Equal(view.Time(monday+cluster.Hour)) {
+	if c.Caveat == "" || *c.GainShare != 1.5 || *c.GainSplit != (view.GainSplit{PlacementShare: 1.5}) || !c.Since.Equal(view.Time(monday+cluster.Hour)) {
 		t.Errorf("got %+v, a gain of %g, %+v", c, *c.GainShare, c.GainSplit)
 	}
 

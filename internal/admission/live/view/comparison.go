@@ -24,6 +24,7 @@ type Comparison struct {
 
 	GainShare *float64   `json:"gain_share,omitempty" doc:"The policy's revenue over the baseline's, less 1. It is left out where facts are lacking."`
 	GainSplit *GainSplit `json:"gain_split,omitempty" doc:"It is left out where another scheduler runs the cluster."`
+	Caveat    string     `json:"caveat,omitempty" doc:"Why the gain should not be trusted yet."`
 	Lacks     string     `json:"lacks,omitempty" enum:"placements,refusals" doc:"The facts that shadow mode has not been told."`
 	WhyNoGain string     `json:"why_no_gain,omitempty" doc:"The same in words, with the fix."`
 }

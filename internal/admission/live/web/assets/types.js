@@ -12,7 +12,7 @@
  * @typedef {{revenue: number, rejected: number, evicted: number}} Outcome
  * @typedef {{baseline: "admit-all" | "recorded", since: string, requests: number, under_policy: Outcome, under_baseline: Outcome,
  *   gain_share?: number, gain_split?: {placement_share: number, admission_share: number},
- *   lacks?: "placements" | "refusals", why_no_gain?: string}} Comparison
+ *   lacks?: "placements" | "refusals", why_no_gain?: string, caveat?: string}} Comparison
  * @typedef {{status: Status, hour_starts_at: string[], policy_revenue: number[], admit_all_revenue: number[],
  *   policy_evicted: number[], admit_all_evicted: number[], comparison: Comparison,
  *   types: TypeOverview[], promises: Standing[], penalties: number, headroom_nodes: number, waits: Waits[],

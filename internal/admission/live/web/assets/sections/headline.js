@@ -72,7 +72,7 @@ export function headline() {
       const idle = requests === 0 && earned === 0 && baseline === 0;
       const method = shadow ? "The policy is simulated on the same requests." : "Admit-all is simulated on the same requests.";
       const decider = view.status.mirrored ? "The scheduler" : "The control plane";
-      const detail = whyNoGain ?? `${method} ${split(view.comparison)} ${remark(view, earned, baseline)}`;
+      const detail = whyNoGain ?? `${method} ${split(view.comparison)} ${view.comparison.caveat ?? ""} ${remark(view, earned, baseline)}`;
       fill(element,
         shadow && el("p", "warning", el("strong", {}, "Shadow mode. "), `${decider} decides. The policy only records what it would have done.`),
         el("h1", {}, ...(idle ? ["No requests yet in this period"] : verdict(view))),
