@@ -33,9 +33,10 @@ func (f *Counterfactual) Notify(event *scheduler.Event) {
 		f.evicted(f.byAllocation[event.Allocation])
 		return
 	case scheduler.Moved:
-		d := f.byAllocation[event.Allocation]
-		f.noteNodes(d)
-		f.Journal.Write(&d.Request)
+		if id := int(event.Allocation); id < len(f.byAllocation) && f.byAllocation[id] != nil {
+			f.noteNodes(f.byAllocation[id])
+			f.Journal.Write(&f.byAllocation[id].Request)
+		}
 		return
 	default:
 		return
