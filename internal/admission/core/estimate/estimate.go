@@ -14,6 +14,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/spelling"
@@ -66,6 +67,7 @@ type Estimator struct {
 	byTicket map[int64]*waiter
 	joined   int64
 	kinds    map[kindKey]*kind
+	runs     map[place.AllocationID]*run
 	scopes   scopes
 	// changes counts the events so far, and ends those that have taught the predictor.
 	changes, ends int64
@@ -95,7 +97,8 @@ type waiter struct {
 func New(s *scheduler.Scheduler, options Options) *Estimator {
 	return &Estimator{
 		scheduler: s, options: options, random: numeric.Seed(1).Named("estimates").Random(),
-		byTicket: map[int64]*waiter{}, kinds: map[kindKey]*kind{}, order: newOrder(options.Prior),
+		byTicket: map[int64]*waiter{}, kinds: map[kindKey]*kind{}, runs: map[place.AllocationID]*run{},
+		order: newOrder(options.Prior),
 	}
 }
 
@@ -107,6 +110,7 @@ func (e *Estimator) Notify(event *scheduler.Event) {
 		e.arrive(event)
 	case event.Kind == scheduler.Ended:
 		e.ends++
+		delete(e.runs, event.Allocation)
 	case event.Kind <= scheduler.Cancelled && !event.AtArrival && event.Set == 0:
 		e.leave(event)
 	}

@@ -65,7 +65,7 @@ func partyOf(r *cluster.Request) uint8 {
 
 // refresh predicts again once enough requests have ended that it is worth a look at all who wait.
 func (e *Estimator) refresh(now cluster.Millis, k *kind) {
-	const looksPerEnd = 16
+	const looksPerEnd = 8
 	if k.predictedAt < 0 || (e.ends-k.predictedAt)*looksPerEnd > int64(len(e.waiting)+64) {
 		e.predict(now, k)
 	}

@@ -32,12 +32,14 @@ type profile struct {
 	// latest is the number of the last request to be booked.
 	latest      int64
 	latestStart float64
+	// starts has the latest start of each kind, before which no other of that kind need be tried.
+	starts map[*kind]float64
 }
 
 func newProfile(p *plan) *profile {
 	var running line
 	running.schedule(p, func(l *load) float64 { return l.limit })
-	f := &profile{times: running.ends, free: running.freed, latest: -1}
+	f := &profile{times: running.ends, free: running.freed, latest: -1, starts: map[*kind]float64{}}
 	oldestFirst := slices.Clone(p.waiting)
 	slices.SortFunc(oldestFirst, func(a, b load) int { return cmp.Compare(a.waiter.number, b.waiter.number) })
 	for i := range oldestFirst {
@@ -48,8 +50,8 @@ func newProfile(p *plan) *profile {
 
 // book gives a load the earliest room that lasts for its limit, from a time on.
 func (f *profile) book(p *plan, l *load, from float64) {
-	resources, start := len(l.demand), from
-	first, _ := slices.BinarySearch(f.times, from)
+	resources, start := len(l.demand), max(from, f.starts[l.waiter.kind])
+	first, _ := slices.BinarySearch(f.times, start)
 	for i := max(first-1, 0); i < len(f.times)-1 && f.times[i] < start+l.limit; i++ {
 		for j, amount := range l.demand {
 			if amount > 0 && f.free[i*resources+j] < amount-slack*p.capacity[j] {
@@ -63,7 +65,7 @@ func (f *profile) book(p *plan, l *load, from float64) {
 			f.free[i*resources+j] -= amount
 		}
 	}
-	f.latest, f.latestStart = l.waiter.number, start
+	f.latest, f.latestStart, f.starts[l.waiter.kind] = l.waiter.number, start, start
 }
 
 // split returns the place of a time, which it adds if need be.

@@ -6,13 +6,12 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/place"
 )
 
 const (
 	// A plan is made again once one in so many of the requests in it may have changed. So an event costs
 	// the planning of that many requests, however long the queue is.
-	changesPerPlan = 16
+	changesPerPlan = 12
 	// Beyond mostRunning, a sample of the small running requests stands for them all.
 	mostRunning = 2048
 )
@@ -90,60 +89,6 @@ func (e *Estimator) newPlan(now cluster.Millis, in *scope) *plan {
 	p.cautious.ranked = p.lines[0].ranked
 	p.cautious.schedule(p, func(l *load) float64 { return l.long })
 	return p
-}
-
-// addRunning returns the sum of the logarithms of the lifetimes that it has added, as does addWaiting.
-func (e *Estimator) addRunning(p *plan) (logSum float64) {
-	fleet, all := e.scheduler.Fleet(), 0
-	for range fleet.Allocations() {
-		all++
-	}
-	const countedPerPlanned = 32 // one that is only counted costs that much less
-	p.size = all / countedPerPlanned
-	stride, small := 1+all/mostRunning, 0
-	for _, a := range fleet.Allocations() {
-		copies := p.copiesOf(fleet, a)
-		if copies == 0 {
-			continue
-		}
-		for j, amount := range a.Request.Demand {
-			p.free[j] -= amount.Float() * copies
-		}
-		if a.Request.ClusterShare(fleet.TotalCapacity())*mostRunning < 1 {
-			small++
-			if small%stride != 0 {
-				continue
-			}
-			copies *= float64(stride)
-		}
-		k, ran := e.kindOf(a.Request), max(p.madeAt-a.Start, 0)
-		e.refresh(p.madeAt, k)
-		left := k.lifetime.Given(ran)
-		l := load{
-			demand: make([]float64, len(p.free)), limit: seconds(ran),
-			median: seconds(max(left.Quantile(0.5)-ran, 1)), long: seconds(max(left.Quantile(0.9)-ran, 1)),
-		}
-		if declared := a.Request.DeclaredLifetime; declared > 0 {
-			l.limit = seconds(max(declared-ran, 1))
-		}
-		for j, amount := range a.Request.Demand {
-			l.demand[j] = amount.Float() * copies
-		}
-		p.running, p.nextEnd = append(p.running, l), min(p.nextEnd, l.median)
-		p.endsPerSec += 1 / (1 + l.median)
-		p.partyRuns[k.party] += float32(p.shareOf(l.demand))
-		logSum += k.traits[byMedian]
-	}
-	return logSum
-}
-
-func (p *plan) copiesOf(fleet *place.Fleet, a place.Allocation) (copies float64) {
-	for _, seat := range a.Seats {
-		if p.pools[fleet.PoolIndex(seat.Node)] && fleet.IsOpen(seat.Node) {
-			copies++
-		}
-	}
-	return copies
 }
 
 func (e *Estimator) addWaiting(p *plan) (logSum float64) {
