@@ -153,7 +153,8 @@ func (m *model) boundOf(x *example) *bound {
 // A bound chooses the quantile that nine in ten really meet: it rises with each miss, and falls with each hit.
 // Source: Gibbs and Candès, Adaptive conformal inference under distribution shift, NeurIPS 2021.
 type bound struct {
-	shift float64 // in the log odds of the share
+	shift  float64 // in the log odds of the share
+	scored float64
 }
 
 const coverage = 0.9
@@ -161,11 +162,14 @@ const coverage = 0.9
 func (b *bound) share() float64 { return logistic(math.Log(coverage/(1-coverage)) + b.shift) }
 
 func (b *bound) score(x *example, missed bool) {
-	const rate, least, most = 0.01, -1, 2.5
+	// It moves quickly at first, since a young model is too sure of itself.
+	const firstRate, lastRate, halfWay, least, most = 0.1, 0.01, 300, -1, 2.5
 	if x.scored {
 		return
 	}
 	x.scored = true
+	b.scored++
+	rate := lastRate + (firstRate-lastRate)*halfWay/(halfWay+b.scored)
 	b.shift -= rate * (1 - coverage)
 	if missed {
 		b.shift += rate
