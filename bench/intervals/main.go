@@ -9,6 +9,7 @@ import (
 	"log"
 	"os"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -92,10 +93,14 @@ func (f family) measure(seed numeric.Seed, histories int) (names []string, byNam
 func main() {
 	seed := flag.Uint64("seed", 2, "the `SEED`; the intervals were designed on 1")
 	histories := flag.Int("histories", 200, "`N` histories of each kind")
+	only := flag.String("only", "", "only the histories whose name has this `TEXT`")
 	flag.Parse()
 	fmt.Fprintln(os.Stdout, "| Histories | Figure | With an interval | Coverage | Width |\n| --- | --- | ---: | ---: | ---: |")
 	short := 0
 	for _, f := range families {
+		if !strings.Contains(f.name, *only) {
+			continue
+		}
 		names, byName, err := f.measure(numeric.Seed(*seed), *histories)
 		if err != nil {
 			log.Fatal(err)
