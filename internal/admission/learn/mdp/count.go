@@ -90,6 +90,9 @@ func check(s *workload.Scenario, types []*workload.Type, placement place.Rule) e
 		if t.Request.Count > 1 {
 			return fault.Usage(fmt.Sprintf("type %q asks for several copies, and a table does not record which of them end together", t.Name()), otherMethods)
 		}
+		if t.Request.SpreadGroup != nil {
+			return fault.Usage(fmt.Sprintf("type %q has a spread_group, which a table's model of placement does not follow", t.Name()), otherMethods)
+		}
 		for i := range s.Cluster.Pools {
 			pool := &s.Cluster.Pools[i]
 			isShare := func(j int) bool { return t.Request.Demand[j] > 0 && t.Request.Demand[j] < cluster.Unit }

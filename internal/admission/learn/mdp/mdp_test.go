@@ -116,6 +116,7 @@ func TestWhatATableCannotHoldIsRefused(t *testing.T) {
 		"limit for a table":       {reference.WithNodes(100_000), place.FirstFit},
 		"round-robin":             {parse(mixed), place.RoundRobin},
 		"several copies":          {parse(strings.Replace(mixed, "name: any,", "name: any, count: 2,", 1)), place.MostUtilised},
+		"spread_group":            {parse(strings.Replace(mixed, "name: any,", "name: any, spread_group: db,", 1)), place.MostUtilised},
 		"share of a device":       {parse(strings.Replace(mixed, "cpu: 1, gpu: 2", "cpu: 1, gpu: 0.5", 1)), place.MostUtilised},
 	} {
 		_, err := mdp.New(c.scenario, c.placement)
