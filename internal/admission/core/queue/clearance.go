@@ -285,5 +285,5 @@ func (c *clearance) spares(r *cluster.Request, seats []place.Seat) bool {
 
 // clears reports whether r, which has room, also has it clear of all that.
 func (q *Queue) clears(now cluster.Millis, r *cluster.Request, c *clearance) bool {
-	return c.isEmpty() || !c.bars(r) && (q.Fleet.HasRoom(r, c) || q.Judge.FitsByEvicting(now, r, c))
+	return c.isEmpty() || !c.bars(r) && (q.hasRoomUnder(r, c) || q.Judge.FitsByEvicting(now, r, c))
 }

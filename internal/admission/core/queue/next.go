@@ -154,7 +154,15 @@ func (q *Queue) candidateOf(now cluster.Millis, g *group) *Entry {
 }
 
 func (q *Queue) fits(now cluster.Millis, r *cluster.Request) bool {
-	return q.fitsInSum(r) && q.Fleet.HasRoom(r, nil) || q.Judge.FitsByEvicting(now, r, nil)
+	return q.fitsInSum(r) && q.hasRoomUnder(r, nil) || q.Judge.FitsByEvicting(now, r, nil)
+}
+
+// hasRoomUnder is Fleet.HasRoom, without its search where one node stands for a whole machine.
+func (q *Queue) hasRoomUnder(r *cluster.Request, filter place.Filter) bool {
+	if q.Fleet.Len() == 1 && r.Count == 1 && place.IsPlain(r) {
+		return q.Fleet.Fits(0, r) && (filter == nil || filter.Allows(0, r, 1) == 1)
+	}
+	return q.Fleet.HasRoom(r, filter)
 }
 
 // hasRoom is fits, but spares the search where this look has found no room for less.

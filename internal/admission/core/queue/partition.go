@@ -10,6 +10,9 @@ type partition struct {
 	pools poolSet
 }
 
+// onlyPool is the partition of every request in a cluster of one pool.
+var onlyPool = &partition{pools: "\x01"}
+
 // A poolSet has a byte for each pool, which is 1 where the pool is in it.
 type poolSet string
 
@@ -42,9 +45,12 @@ func (q *Queue) partitionOf(g *group) *partition {
 	if g.partition != nil && len(g.partition.pools) == len(pools) {
 		return g.partition
 	}
-	if len(pools) == 1 || q.SeatsIgnored {
+	switch {
+	case len(pools) == 1:
+		g.partition = onlyPool
+	case q.SeatsIgnored:
 		g.partition = q.partitions.of(pools, &cluster.Request{})
-	} else {
+	default:
 		g.partition = q.partitions.of(pools, g.shape)
 	}
 	return g.partition

@@ -20,6 +20,9 @@ const (
 // then made afresh, since what is in the way may never end. That time doubles with each fresh
 // plan, so it comes to outlast whatever does end, however wrong the declared lifetimes are.
 func (q *Queue) review(now cluster.Millis, res *reservation) bool {
+	if res.planned && !res.outdated && !res.couldMove && now < res.startAt && q.isSimple() {
+		return true
+	}
 	switch {
 	case res.outdated || !res.planned && res.triedIn != q.reservationChanges:
 		return q.planAfresh(now, res)
@@ -89,7 +92,7 @@ func (q *Queue) plan(now cluster.Millis, res *reservation, p planning) bool {
 	}
 	q.passStages(&p, min(p.latest, cluster.Forever-1))
 	found := q.isFound(&p)
-	res.departures, res.cost = 0, len(res.leavers)
+	res.departures, res.cost, res.couldMove = 0, len(res.leavers), false
 	if found && !p.alone {
 		q.reserve(&p)
 	}
@@ -194,4 +197,10 @@ func (q *Queue) reserve(p *planning) {
 	for _, other := range q.reservations {
 		other.outdated = other.outdated || other.level() < res.level() && q.compete(res.holder.group, other.holder.group)
 	}
+}
+
+// isSimple reports whether a plan has no nodes to choose, nothing to keep clear of, and only declared lifetimes to go by.
+// Then it comes out the same, however early a leaver before the last has ended.
+func (q *Queue) isSimple() bool {
+	return q.Fleet.Len() == 1 && q.depth == 1 && len(q.reservations) == 1 && len(q.windows) == 0 && q.ends.assumed == 0 && !q.rules.Predicts
 }

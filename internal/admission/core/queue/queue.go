@@ -235,6 +235,7 @@ func (q *Queue) Left(id place.AllocationID, r *cluster.Request, seats []place.Se
 	for _, res := range q.reservations {
 		if res.planned {
 			res.ended(id, r, seats)
+			res.couldMove = res.couldMove || !res.isLeaver(id) || q.ends.byID[id].at >= res.startAt
 		}
 	}
 }

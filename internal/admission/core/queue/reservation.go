@@ -26,6 +26,8 @@ type reservation struct {
 	reviewAt, firmFor cluster.Millis
 	outdated          bool // the nodes or the other reservations have changed under it
 	departures, cost  int  // departures since it was planned, and the leavers that the plan went through
+	// couldMove is false while only those have departed that were to end before startAt anyway.
+	couldMove bool
 
 	nodes []place.NodeID
 	// For each of nodes, the amount of each resource that the holder takes, and that it leaves of what

@@ -41,6 +41,9 @@ func (q *Queue) dropTier(t *tier) {
 
 // tiersInView returns the highest tiers.
 func (q *Queue) tiersInView() []*tier {
+	if len(q.tiers) <= groupsOfAllTiersInView/groupsInView {
+		return q.tiers
+	}
 	seen := 0
 	for i, t := range q.tiers {
 		if seen >= groupsOfAllTiersInView {
