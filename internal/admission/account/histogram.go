@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/order"
 )
 
 // Summary sums up how long some requests waited. Times and slowdowns are of those that started.
@@ -21,9 +21,9 @@ type Summary struct {
 	MeanSlowdown float64 `json:"mean_bounded_slowdown"`
 }
 
-// BoundedSlowdown returns max(1, (wait + lifetime) / max(lifetime, queue.SlowdownBound)).
+// BoundedSlowdown returns max(1, (wait + lifetime) / max(lifetime, order.SlowdownBound)).
 func BoundedSlowdown(wait, lifetime cluster.Millis) float64 {
-	return max(float64(wait+lifetime)/float64(max(lifetime, queue.SlowdownBound)), 1)
+	return max(float64(wait+lifetime)/float64(max(lifetime, order.SlowdownBound)), 1)
 }
 
 // histogram gathers Summary in bounded memory. Its zero value is empty.

@@ -29,7 +29,7 @@ type Policy struct {
 	Name string           // for reports
 	Rule policy.Rule      // nil for one that Learns, until it is trained
 	File *policyfile.File // nil unless it came from one
-	// Learns is true of auto, unless the objective leaves it nothing to refuse. It then places by Placement.
+	// Learns is true of auto, which places by Placement.
 	Learns    bool
 	Placement place.Rule
 	// IsBaseline is true of one that admits all that fits, and is not held to the terms.
@@ -100,7 +100,7 @@ func (s Settings) Choose(name string, scenario *workload.Scenario) (Policy, erro
 	case IsFile(name):
 		err := p.load()
 		return p, err
-	case p.IsBaseline, name == Auto && p.Discipline.Rules().OverrulesPolicy: // no refusal would serve that objective
+	case p.IsBaseline:
 		p.Rule = &policy.AdmitAll{Placement: p.Placement}
 	case name == Auto:
 		p.Learns = true

@@ -21,10 +21,15 @@ func (r *Run) Restore(now cluster.Millis, residents []Resident, waiting []worklo
 		r.awaitEnd(r.Adopt(now, resident.Allocation, 0), resident.Request, resident.End, 0)
 	}
 	for _, a := range waiting {
-		r.Requeue(a.At, a.Request, r.freeTicket(), false)
-		r.keepTicket(Job{Lifetime: a.Lifetime})
+		r.Rejoin(a.At, a.Request, Job{Lifetime: a.Lifetime})
 	}
 	r.Resume(now)
+}
+
+// Rejoin puts a request that was waiting already at the back of the queue. The run must be paused.
+func (r *Run) Rejoin(arrival cluster.Millis, request *cluster.Request, job Job) {
+	r.Requeue(arrival, request, r.freeTicket(), false)
+	r.keepTicket(job)
 }
 
 // Residents returns what is running, for other runs to start from.

@@ -138,6 +138,7 @@ func (b *Backtest) replay(ctx context.Context, label string, o backtest.Options)
 	o.Seed, o.Progress = b.Seed, line.Share
 	if p.Learns {
 		learner := auto.NewLearner(backtest.AssumedTypes(p.Scenario, b.Trace.Dated), p.Placement, b.Seed)
+		learner.Serving(p.Discipline, nil)
 		learner.SetEvents(b.Events)
 		o.Learner = learner.Rehearse(cluster.Millis(b.TrainingDelay.Milliseconds()))
 	} else {

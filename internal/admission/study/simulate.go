@@ -8,12 +8,14 @@ import (
 
 	"github.com/usher/usher/internal/admission/choice"
 	"github.com/usher/usher/internal/admission/core/lp"
+	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/learn/train"
 	"github.com/usher/usher/internal/admission/learn/train/setup"
+	"github.com/usher/usher/internal/admission/learn/tuning"
 	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/admission/report"
 	"github.com/usher/usher/internal/fault"
@@ -112,7 +114,14 @@ func (m *Simulator) Simulate(ctx context.Context, policies []choice.Policy, cost
 // trainAuto gives a rule to each of the policies that learns.
 func (m *Simulator) trainAuto(ctx context.Context, policies []choice.Policy, budget float64) error {
 	for i, p := range policies {
-		if p.Learns {
+		switch {
+		case p.Learns && p.Discipline.Rules().Predicts:
+			tuned, err := tuning.OnScenario(ctx, p.Scenario, tuning.Config{Discipline: p.Discipline, Placement: p.Placement, Seed: m.Seed.Named("order")})
+			if err != nil {
+				return err
+			}
+			policies[i].Rule = &policy.Ordered{AdmitAll: policy.AdmitAll{Placement: p.Placement}, Order: tuned}
+		case p.Learns:
 			trained, err := m.train(ctx, p.Scenario, train.Job{Method: choice.Auto, Options: setup.Options{Budget: budget}})
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package lifetime
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -59,13 +60,10 @@ func (p *Predictor) Update(now cluster.Millis, r *cluster.Request, f *Forecast) 
 }
 
 func (f *Forecast) takeAsDeclared(r *cluster.Request) (changed bool) {
-	if f.declared > 0 {
+	if f.like == nil && f.declared > 0 {
 		return false
 	}
-	f.declared = r.DeclaredLifetime
-	if f.declared == 0 {
-		f.declared = assumed
-	}
+	*f = Forecast{Distribution: Distribution{declared: cmp.Or(r.DeclaredLifetime, assumed)}}
 	f.shares[doublingOf(f.declared)] = 1
 	return true
 }

@@ -94,6 +94,12 @@ func (p *Predictor) Learn(r *cluster.Request, lifetime cluster.Millis) {
 	p.countEnd(&past)
 }
 
+// IsEstablished reports whether enough requests have ended for predictions to be more than the prior.
+func (p *Predictor) IsEstablished() bool {
+	const ends = 20
+	return p != nil && p.hazards.shared != nil && p.hazards.shared.ends >= ends
+}
+
 // Adopt takes over what a predictor has learned of an earlier time, except where p knows better.
 // The earlier one must not be used afterwards.
 func (p *Predictor) Adopt(earlier *Predictor) {

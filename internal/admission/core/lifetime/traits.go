@@ -28,6 +28,11 @@ func TraitsOf(r *cluster.Request) Traits {
 	return t
 }
 
+// OfDeclaration leaves the traits by which a declared lifetime is stretched.
+func (t Traits) OfDeclaration() Traits {
+	return Traits{kind: t.kind, customer: t.customer, declared: t.declared}
+}
+
 // byRow returns the traits that each of a request's rows goes by.
 func (t Traits) byRow() [rowsEach]Traits {
 	t.row = byAll

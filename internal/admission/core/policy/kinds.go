@@ -12,6 +12,7 @@ import (
 var Kinds = []Kind{
 	{Name: "admit-all", Rule: &AdmitAll{}, General: true, Preset: admitAllBy},
 	{Name: "reserve", Rule: &Reserve{}, General: true},
+	{Name: "order", Rule: &Ordered{}, General: true},
 	{Name: "table", Rule: &Table{}},
 	{Name: "basis", Rule: &Basis{}},
 	{Name: "aggregation", Rule: &Aggregation{}},

@@ -5,6 +5,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/evict"
 	"github.com/usher/usher/internal/admission/core/lifetime"
+	"github.com/usher/usher/internal/admission/core/order"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/workload"
 )
@@ -43,6 +44,8 @@ type Needs struct {
 	Placement place.Rule
 	// Gauges are the shapes whose slots the Fleet counts; see place.Fleet.Slots.
 	Gauges []cluster.Vector
+	// Order is what the queue goes by, where its discipline asks for one. nil stands for the prior.
+	Order *order.Order
 }
 
 // Placer is a Policy that picks nodes itself.

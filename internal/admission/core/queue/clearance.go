@@ -93,6 +93,8 @@ func (q *Queue) clearanceNow(now cluster.Millis, r *cluster.Request, own *reserv
 // lifetimeBeside returns how long r counts as running, for the sake of a reservation.
 func (q *Queue) lifetimeBeside(now cluster.Millis, r *cluster.Request, res *reservation) cluster.Millis {
 	switch {
+	case res.level() <= r.PriorityTier && q.plansByPrediction():
+		return q.predictedBeside(now, r, res)
 	case res.level() <= r.PriorityTier:
 		return q.gapLifetime(now, r)
 	case res.declared:

@@ -28,6 +28,10 @@ func (q *Queue) declaredLifetime(r *cluster.Request) cluster.Millis {
 
 // believedLifetime returns the time within which r can be relied on to end, or 0 if it declares none.
 func (q *Queue) believedLifetime(now cluster.Millis, r *cluster.Request) cluster.Millis {
+	if q.plansByPrediction() {
+		o := q.outlookOf(now, r)
+		return o.within(o.planned, r)
+	}
 	return lifetime.Stretched(q.declaredLifetime(r), q.stretch(now, r, nearlyAll))
 }
 

@@ -53,7 +53,8 @@ type Rules struct {
 	RanksByDeclared bool
 	// TracksUsers has the scheduler keep each user's usage, whatever the site's rules.
 	TracksUsers bool
-	// Predicts has the queue learn lifetimes, for ExpectedMillis.
+	// Predicts has it go by the learned Order and predicted lifetimes; see Queue.Facts. Unless it is a Baseline,
+	// its reservations and gaps go by those too.
 	Predicts bool
 	// OverrulesPolicy starts a request that has patience even if the policy would refuse it. The terms still bind.
 	OverrulesPolicy bool

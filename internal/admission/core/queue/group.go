@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/share"
 )
 
@@ -13,7 +14,8 @@ type group struct {
 	shape *cluster.Request // of any member
 	place int              // among the groups
 	share float64          // the largest of any resource of the cluster, for all the copies
-	habit *habit
+	// outlook is nil unless the discipline Predicts.
+	outlook *outlook
 
 	tier      *tier
 	account   *share.Account // nil where no rule tells customers apart
@@ -35,8 +37,8 @@ type groupKey struct {
 	evictable bool
 	declared  cluster.Millis // where the discipline ranks by it; else, under maintenance, whether there is one
 	account   *share.Account
+	traits    lifetime.Traits // unless the discipline is a baseline that predicts nothing
 	// The baselines look at nothing below.
-	habitKey
 	pricePerHour float64
 	waitsForever bool
 }
@@ -123,22 +125,26 @@ func (q *Queue) groupFor(r *cluster.Request) *group {
 	if q.shares.HasBounds() || q.heedsShares() || q.rules.TracksUsers {
 		key.account = q.shares.Open(r)
 	}
+	if q.rules.Predicts {
+		key.traits = lifetime.TraitsOf(r)
+	} else if !q.rules.Baseline {
+		key.traits = lifetime.TraitsOf(r).OfDeclaration()
+	}
 	if !q.rules.Baseline {
-		key.habitKey, key.pricePerHour, key.waitsForever = habitKeyOf(r), r.PricePerHour, r.Patience >= cluster.Forever
+		key.pricePerHour, key.waitsForever = r.PricePerHour, r.Patience >= cluster.Forever
 	}
 	t := q.tierAt(r.PriorityTier)
 	gs := &t.groups
 	if g := gs.byKey[key]; g != nil {
 		return g
 	}
-	const tiny = 1e-12 // for a request that needs nothing
 	g := &group{key: key, shape: r, place: len(gs.all), tier: t, account: key.account, refusedAt: -cluster.Forever, hopelessIn: -1}
 	if g.account != nil {
 		g.account.Waiting++
 	}
-	g.share = max(r.ClusterShare(q.Fleet.TotalCapacity()), tiny)
+	g.share = q.shareOf(r)
 	if q.rules.Predicts {
-		g.habit = q.habits.of(r)
+		g.outlook = new(outlook)
 	}
 	if gs.byKey == nil {
 		gs.byKey = map[groupKey]*group{}

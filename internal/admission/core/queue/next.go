@@ -142,6 +142,7 @@ func (q *Queue) candidateOf(now cluster.Millis, g *group) *Entry {
 		return nil
 	}
 	for e := g.oldest(); e != nil; {
+		q.attend(e)
 		c := q.clearanceNow(now, e.Request, nil)
 		if q.clears(now, g.shape, c) {
 			return e

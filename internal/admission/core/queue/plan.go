@@ -19,6 +19,7 @@ const (
 // A plan's start only moves earlier. Once it has passed, the plan stays firm for a time, and is
 // then made afresh, since what is in the way may never end. That time doubles with each fresh
 // plan, so it comes to outlast whatever does end, however wrong the declared lifetimes are.
+// Under a learned order, all that holds only once the holder is overdue. Until then its plan follows the predictions.
 func (q *Queue) review(now cluster.Millis, res *reservation) bool {
 	if res.planned && !res.outdated && !res.couldMove && now < res.startAt && q.isSimple() {
 		return true
@@ -27,10 +28,14 @@ func (q *Queue) review(now cluster.Millis, res *reservation) bool {
 	case res.outdated || !res.planned && res.triedIn != q.reservationChanges:
 		return q.planAfresh(now, res)
 	case !res.planned:
+	case q.isFluid(now, res):
+		if now >= res.reviewAt || res.isWorthPlanning() {
+			return q.planAfresh(now, res)
+		}
 	case now >= res.reviewAt:
 		res.firmFor = min(2*res.firmFor, cluster.Forever/4)
 		return q.planAfresh(now, res)
-	case res.declared && res.departures > (res.cost-cheapPlan)/leaversPerDeparture && res.departures > 0:
+	case res.declared && res.isWorthPlanning():
 		if q.rules.Baseline && (len(q.reservations) == 1 || now >= res.startAt) {
 			return q.planAfresh(now, res)
 		}
@@ -39,6 +44,10 @@ func (q *Queue) review(now cluster.Millis, res *reservation) bool {
 		}
 	}
 	return true
+}
+
+func (res *reservation) isWorthPlanning() bool {
+	return res.departures > max((res.cost-cheapPlan)/leaversPerDeparture, 0)
 }
 
 // planAfresh leaves a reservation unplanned where only other reservations are in its way.

@@ -148,8 +148,9 @@ func TestNeitherTheFutureNorAQuestionChangesADecision(t *testing.T) {
 }
 
 func TestAReservationIsMetWhereDeclarationsHold(t *testing.T) {
+	firm := []queue.Discipline{queue.Revenue, queue.EASY} // a learned order may hand a reservation on
 	testrun.Property(t, func(t *rapid.T) {
-		r := newRigUnder(drawHeadroom(t), drawCluster(t), policy.AdmitAll{}, rapid.SampledFrom(backfilling).Draw(t, "discipline"))
+		r := newRigUnder(drawHeadroom(t), drawCluster(t), policy.AdmitAll{}, rapid.SampledFrom(firm).Draw(t, "discipline"))
 		promised := map[int64]cluster.Millis{}
 		r.afterCommand = func() {
 			if _, startAt, binds := r.Queue().Reservation(); binds {

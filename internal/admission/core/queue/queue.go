@@ -50,7 +50,7 @@ type Queue struct {
 	joined         int64
 	unused         []*Entry
 	timers         timers
-	habits         habits
+	outlooks       outlooks
 
 	tiers           []*tier // of those who wait, the highest first
 	idleTier        *tier   // to use again
@@ -107,6 +107,8 @@ type Entry struct {
 	timer        int // the place among the timers, or noTimer
 	// keptOutPromised is whether a reservation for it has kept out a request of a promised party.
 	keptOutPromised bool
+	// work is how long it is expected to take the whole cluster, and ahead that of all who waited when it came.
+	work, ahead cluster.Millis
 	// Under the model of Slurm, its priority is the sum of these.
 	priority, siteFactor float64
 }
@@ -120,6 +122,7 @@ func (e *Entry) IsQueued() bool { return e.group != nil }
 // New returns an empty queue. Requests may be running already.
 func New(c Config) *Queue {
 	q := &Queue{Config: c, rules: c.Discipline.Rules(), depth: 1, clearance: clearance{fleet: c.Fleet}, planned: clearance{fleet: c.Fleet}}
+	q.SetOrder(nil)
 	if settings, isSlurm := c.Discipline.(*Slurm); isSlurm {
 		q.slurm = newSlurmQueue(q, settings)
 	}
@@ -128,6 +131,14 @@ func New(c Config) *Queue {
 
 // Len returns how many wait.
 func (q *Queue) Len() int { return q.length }
+
+// GroupsInView returns how many kinds of request an event looks at, which says what one costs.
+func (q *Queue) GroupsInView() (groups int) {
+	for _, t := range q.tiersInView() {
+		groups += len(t.inView())
+	}
+	return groups
+}
 
 // Entries yields those who wait, oldest first.
 func (q *Queue) Entries(yield func(*Entry) bool) {
@@ -167,6 +178,7 @@ func (q *Queue) Join(arrival cluster.Millis, r *cluster.Request, ticket int64) *
 	}
 	q.newest = e
 	q.groupFor(r).add(e)
+	q.addWork(e)
 	q.lowestTier, q.claimsKnown = min(q.lowestTier, r.PriorityTier), false
 	q.withinBounds(e)
 	q.slurm.noteJoined(e)
@@ -181,6 +193,7 @@ func (q *Queue) Join(arrival cluster.Millis, r *cluster.Request, ticket int64) *
 // Leave takes a request out of the queue.
 func (q *Queue) Leave(e *Entry) {
 	q.calm, q.length = false, q.length-1
+	q.outlooks.backlog -= e.work
 	if e.older == nil {
 		q.oldest = e.newer
 	} else {
@@ -211,6 +224,9 @@ func (q *Queue) Started(id place.AllocationID, r *cluster.Request, seats []place
 	for _, res := range q.reservations {
 		if res.planned {
 			res.started(id, r, seats, q.lifetimeBeside(start, r, res) <= res.startAt-start, q.binds(res, r))
+			if q.plansByPrediction() {
+				res.departures++ // it may stay beyond the start, so that is worked out again
+			}
 		}
 	}
 	if len(q.firstInLine) > 0 {
@@ -237,14 +253,6 @@ func (q *Queue) Left(id place.AllocationID, r *cluster.Request, seats []place.Se
 			res.ended(id, r, seats)
 			res.couldMove = res.couldMove || !res.isLeaver(id) || q.ends.byID[id].at >= res.startAt
 		}
-	}
-}
-
-// Learn takes in the lifetime of a request that has ended, here or before a restart.
-func (q *Queue) Learn(r *cluster.Request, lifetime cluster.Millis) {
-	q.habits.noteLifetime(lifetime)
-	if q.rules.Predicts {
-		q.habits.learn(r, lifetime)
 	}
 }
 

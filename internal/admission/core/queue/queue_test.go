@@ -186,13 +186,16 @@ func TestEachDisciplineHasItsOrder(t *testing.T) {
 	for d, want := range map[queue.Discipline]int{queue.EASY: 0, queue.FCFS: 0, queue.Revenue: 1, queue.Slowdown: 2} {
 		r := newRig(gpuNodes(1), policy.AdmitAll{}, d)
 		r.submit(0, gpus(8, hour))
-		r.submit(0, gpus(8, hour)) // takes the reservation, having no rival
+		if d != queue.Slowdown { // which would hand it on
+			r.submit(0, gpus(8, hour)) // takes the reservation, having no rival
+		}
+		firstFree := cluster.Millis(len(r.jobs)) * hour
 		rivals := []*job{gpus(8, hour).declares(hour), gpus(8, hour).declares(hour).pays(99), gpus(8, minute).declares(minute)}
 		for _, j := range rivals {
 			r.submit(1, j)
 		}
 		r.drain()
-		wantStart(t, rivals[want], 2*hour, 2*hour)
+		wantStart(t, rivals[want], firstFree, firstFree)
 	}
 }
 
@@ -203,23 +206,28 @@ func TestSlowdownLearnsWhoOverstates(t *testing.T) {
 		j.Customer = overstater
 		return j
 	}
-	r.submit(0, overstated())
-	r.submit(0, gpus(8, hour).declares(hour))
-	r.submit(0, gpus(8, hour).declares(hour))
-	second := r.submit(0, overstated())
+	honest := func() *job { return gpus(8, hour).declares(hour) }
+	for range 10 {
+		r.submit(0, overstated())
+		r.submit(0, honest())
+	}
+	r.submit(20*hour, honest())
+	r.submit(20*hour, honest())
+	latest := r.submit(20*hour, overstated())
 	r.drain()
-	wantStart(t, second, hour+minute, hour+minute)
+	wantStart(t, latest, 21*hour, 21*hour)
 }
 
 func TestSlowdownPutsTheBrieferFirstOnAnyTimeScale(t *testing.T) {
 	for _, unit := range []cluster.Millis{minute, hour, 24 * hour} {
 		r := newRig(gpuNodes(1), policy.AdmitAll{}, queue.Slowdown)
 		honest := func(units cluster.Millis) *job { return r.submit(0, gpus(8, units*unit).declares(units*unit)) }
+		r.Queue().Learn(&gpus(8, 0).Request, 4*unit) // which sets the time scale
 		honest(4)
-		honest(4) // holds the reservation
+		honest(4) // loses the reservation
 		long, brief := honest(8), honest(1)
 		r.drain()
-		wantStart(t, brief, 8*unit, 8*unit)
+		wantStart(t, brief, 4*unit, 4*unit)
 		wantStart(t, long, 9*unit, 9*unit)
 	}
 }

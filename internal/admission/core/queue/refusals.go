@@ -51,6 +51,7 @@ func (q *Queue) NoteKeptOut(r *cluster.Request) {
 
 // admits has a request that fits judged, and remembers a refusal.
 func (q *Queue) admits(now cluster.Millis, e *Entry) bool {
+	q.attend(e)
 	q.judged = e
 	verdict, forAPromise := q.Judge.Judge(now, e)
 	q.judged = nil

@@ -32,7 +32,7 @@ type Config struct {
 	// until then nothing is spent on one.
 	Discipline queue.Discipline
 	// Predictor, if set, predicts lifetimes and corrects the declared ones. It learns from what runs here only if the
-	// lifetimes are real: a simulation merges some, and the counterfactual guesses some.
+	// lifetimes are real: a simulation merges some, and the counterfactual guesses some. A discipline that needs one gets its own.
 	Predictor     *lifetime.Predictor
 	RealLifetimes bool
 	// Follows is true where another scheduler runs what is started here. SeatsIgnored adds that it picks its own nodes.
@@ -71,6 +71,9 @@ type Scheduler struct {
 
 // New returns a scheduler for an empty cluster.
 func New(c Config) *Scheduler {
+	if c.Predictor == nil && c.Discipline != nil && c.Discipline.Rules().Predicts {
+		c.Predictor, c.RealLifetimes = &lifetime.Predictor{}, true
+	}
 	s := &Scheduler{config: c, wakeAt: cluster.Forever, protectedUntil: cluster.Forever}
 	s.state = policy.State{Fleet: place.New(c.Cluster, c.Policy.Needs().Placement), LastNode: place.None, Predictor: c.Predictor}
 	s.state.Evictables, s.event.scheduler = evict.NewIndex(s.state.Fleet), s
@@ -114,6 +117,9 @@ func (s *Scheduler) SetPolicy(now cluster.Millis, p policy.Policy, enforcement t
 	needs, fleet := p.Needs(), s.state.Fleet
 	fleet.SetRule(needs.Placement)
 	fleet.Watch(needs.Gauges)
+	if s.queue != nil {
+		s.queue.SetOrder(needs.Order)
+	}
 	s.policy, s.method = p, place.Method{}
 	s.placer, _ = p.(policy.Placer)
 	s.watcher, _ = p.(policy.Watcher)

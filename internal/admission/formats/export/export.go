@@ -37,7 +37,7 @@ type Rule struct {
 func CEL(f *policyfile.File) (*Rule, error) {
 	w := &writer{resources: f.Scenario.Cluster.Resources, Rule: Rule{Kind: f.Kind(), Variables: []Variable{}, Terms: f.Terms}}
 	switch rule := f.Rule.(type) {
-	case *policy.AdmitAll:
+	case *policy.AdmitAll, *policy.Ordered:
 		w.Expression = "true"
 	case *policy.Threshold:
 		w.Expression = w.threshold(rule)

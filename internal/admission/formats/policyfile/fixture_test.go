@@ -36,7 +36,12 @@ func parseScenario(t testing.TB, text string) *workload.Scenario {
 	return s
 }
 
-func fixturePath(kind string) string { return filepath.Join("testdata", "v1", kind+".json") }
+func fixturePath(kind string) string {
+	if kind == "order" {
+		return filepath.Join("testdata", "v2", "order.json")
+	}
+	return filepath.Join("testdata", "v1", kind+".json")
+}
 
 func fixtureBytes(t testing.TB, kind string) []byte {
 	t.Helper()

@@ -81,7 +81,7 @@ func TestEveryFixtureDecidesAsItDid(t *testing.T) {
 		if want, err := os.ReadFile(path); err != nil || got != string(want) {
 			t.Errorf("got\n%swant\n%s%v; go test -update writes those that are missing", got, want, err)
 		}
-		if !strings.Contains(got, "A") || strings.Contains(got, "r") == (f.Kind() == "admit-all") {
+		if !strings.Contains(got, "A") || strings.Contains(got, "r") == (f.Kind() == "admit-all" || f.Kind() == "order") {
 			t.Errorf("these decisions do not tell its rule from another:\n%s", got)
 		}
 	})

@@ -92,6 +92,9 @@ func (f *File) Kind() string { return policy.KindOf(f.Rule).Name }
 
 // oldestVersion returns the first version that can hold f, so that older releases open all that they can run.
 func (f *File) oldestVersion() int {
+	if _, ordered := f.Rule.(*policy.Ordered); ordered {
+		return 2
+	}
 	if slices.ContainsFunc(f.Scenario.Types, func(t workload.Type) bool { return t.Request.Spread != "" || t.Request.Evictable }) {
 		return 2
 	}

@@ -45,6 +45,12 @@ type basis struct {
 // Due returns a training if one is called for, and none is under way. A training may be no more
 // than the next step of a plan that an earlier one made.
 func (l *Learner) Due(now cluster.Millis, s *scheduler.Scheduler) *Training {
+	if l.TunesOrder() {
+		if l.underWay || now < l.retryAt || !l.tuner.IsDue() {
+			return nil
+		}
+		return l.beginRound(now, s, "Requests have had to wait")
+	}
 	l.scarce = l.scarce || s.Fleet().Fullness() >= scarceFullness
 	if !l.inTraceTime {
 		l.credit = min(l.credit+creditPerMilli*int(min(max(now-l.paidUntil, 0), cluster.Day)), mostCredit)
@@ -84,7 +90,7 @@ func (l *Learner) Due(now cluster.Millis, s *scheduler.Scheduler) *Training {
 		l.patience = firstPatience
 		cause := "Capacity is scarce"
 		if l.watch.model != nil {
-			cause = "The last training was " + spanInWords(now-l.basis.at) + " ago"
+			cause = "The last training was " + (now - l.basis.at).InWords() + " ago"
 		}
 		return l.begin(now, s, cmp.Or(l.departure, cause), min(l.credit-savedCredit, maxBudget))
 	case l.credit < promptBudget || l.basis.capacity == nil:
@@ -138,16 +144,5 @@ func (l *Learner) eventCause(now cluster.Millis) string {
 	if now >= l.awaited.From {
 		return what + " are announced for now"
 	}
-	return what + " are announced in " + spanInWords(l.awaited.From-now)
-}
-
-func spanInWords(span cluster.Millis) string {
-	switch {
-	case span < 2*cluster.Hour:
-		return fmt.Sprintf("%d min", max((span+cluster.Minute/2)/cluster.Minute, 1))
-	case span < 3*cluster.Day:
-		return fmt.Sprintf("%.0f h", span.Hours())
-	default:
-		return fmt.Sprintf("%.0f days", span.Hours()/24)
-	}
+	return what + " are announced in " + (l.awaited.From - now).InWords()
 }

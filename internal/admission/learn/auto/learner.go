@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/order"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/forecast"
+	"github.com/usher/usher/internal/admission/learn/tuning"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -31,6 +33,10 @@ type Learner struct {
 	basis     basis
 	trainings int
 	underWay  bool
+
+	// Where the queue's order is what it learns: the tuner, and where its last round ended.
+	tuner *tuning.Tuner
+	tuned order.Order
 
 	// What calls for the next training; see Due.
 	scarce, recalled   bool
@@ -84,10 +90,16 @@ func (l *Learner) SetEvents(events []workload.Event) {
 func (l *Learner) Recall(now cluster.Millis, past forecast.Past) {
 	l.history.Recall(now, past)
 	l.recalled = true
+	if l.TunesOrder() {
+		l.recallJobs(past)
+	}
 }
 
 // Notify implements scheduler.Listener. It is how the learner sees the demand.
 func (l *Learner) Notify(e *scheduler.Event) {
+	if l.TunesOrder() {
+		l.tuner.Notify(e)
+	}
 	switch {
 	case e.Kind == scheduler.Ended:
 		l.watch.count(l.history.Departed(e.At, e.Allocation).Type, 0, 0, 1)
@@ -160,6 +172,9 @@ func (l *Learner) Force(now cluster.Millis, s *scheduler.Scheduler) *Training {
 	if l.underWay || !l.hasSeenEnough() {
 		return nil
 	}
+	if l.TunesOrder() {
+		return l.beginRound(now, s, "An operator asked")
+	}
 	l.credit += maxBudget
 	return l.begin(now, s, "An operator asked", maxBudget)
 }
@@ -191,6 +206,9 @@ func (l *Learner) Finish(now cluster.Millis, o Outcome) {
 	switch {
 	case o.Err != nil:
 		l.retryAt, l.routineAt, l.basis.events = now+retryAfter, now, nil
+	case o.round != nil:
+		l.tuner.Finish(o.round)
+		l.tuned = o.round.Order
 	case o.model != nil:
 		l.credit -= o.spent
 		l.knobs, l.lead, l.departure = o.knobs, o.lead, ""

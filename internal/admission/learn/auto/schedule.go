@@ -156,6 +156,6 @@ func (p *profile) explain(steps plan, now cluster.Millis, gain string) {
 		case p.keptFree(steps[i].rule) > p.keptFree(steps[i-1].rule):
 			change = "Room is forecast to grow scarce, so more is kept"
 		}
-		steps[i].why = fmt.Sprintf("%s, as planned %s ago; in simulation the plan earned %s.", change, spanInWords(steps[i].from-now), gain)
+		steps[i].why = fmt.Sprintf("%s, as planned %s ago; in simulation the plan earned %s.", change, (steps[i].from - now).InWords(), gain)
 	}
 }

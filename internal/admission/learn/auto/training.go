@@ -7,9 +7,11 @@ import (
 	"slices"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/order"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/learn/forecast"
+	"github.com/usher/usher/internal/admission/learn/tuning"
 	"github.com/usher/usher/internal/numeric"
 )
 
@@ -23,6 +25,10 @@ type Training struct {
 
 	// planned, if set, is the rest of the live plan, whose next step is due. Nothing below is then set.
 	planned plan
+
+	// round, if set, tunes the queue's order. Of the rest, only cause and placement are then set.
+	round     *tuning.Round
+	liveOrder order.Order
 
 	cause     string
 	eventEnd  cluster.Millis // of the event that is the cause, or else -Forever
@@ -47,6 +53,7 @@ type Outcome struct {
 	Planned bool
 
 	plan  plan // starts with Rule
+	round *tuning.Result
 	model *model
 	knobs *knobs
 	age   cluster.Millis // of the history
@@ -66,6 +73,9 @@ func (t *Training) Run(ctx context.Context, workers int) (outcome Outcome) {
 	}()
 	if t.planned != nil {
 		return Outcome{Rule: t.planned[0].rule, Why: t.planned[0].why, Planned: true, plan: t.planned}
+	}
+	if t.round != nil {
+		return t.tuneOrder(ctx, workers)
 	}
 	outcome = t.tune(ctx, t.snapshot.Outlook(t.present.spec.Capacity()), crew{workers, t.Pace})
 	if outcome.Why = t.cause + "; " + outcome.Why + "."; outcome.plan != nil {

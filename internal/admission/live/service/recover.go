@@ -136,6 +136,9 @@ func (s *Service) assemble(l *leader) {
 	}
 	l.accounts = accounts{keeper: terms.New(o.Scenario, terms.Dated), journal: l.journal, scope: ledger.Terms}
 	l.learner = auto.NewLearner(workload.OnUnixClock(terms.MarkedUp(o.Scenario).Types), o.Placement, o.Seed)
+	if o.Policy == nil {
+		l.learner.Serving(o.Discipline, nil)
+	}
 	l.learner.Heed(l.accounts.keeper)
 
 	actual := scheduler.Config{Cluster: spec, Policy: policy.AdmitAll{}, Terms: l.accounts.keeper, Discipline: cmp.Or(o.Discipline, queue.Revenue)}

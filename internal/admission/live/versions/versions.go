@@ -123,6 +123,9 @@ const autoIdentity = "auto, "
 
 // identity tells the policy that the service was started with from any other.
 func (v *Versions) identity() (string, error) {
+	if v.Fixed == nil && v.Learner.TunesOrder() {
+		return "auto for slowdown, " + v.Placement.String(), nil
+	}
 	if v.Fixed == nil {
 		return autoIdentity + v.Placement.String(), nil
 	}
@@ -154,7 +157,7 @@ func (v *Versions) configure(why string) error {
 	if v.Fixed != nil {
 		return v.add(v.Fixed, Configured, why)
 	}
-	return v.Adopt(&policy.AdmitAll{Placement: v.Placement}, Configured, "nothing has been learned yet; "+why)
+	return v.Adopt(v.Learner.Untrained(), Configured, "nothing has been learned yet; "+why)
 }
 
 // Adopt puts a rule that was learned for the nodes as they are in charge, from the next position on.
