@@ -9,12 +9,11 @@ import (
 
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/ingest"
-	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/samples/slurmsite"
 )
 
-// The order's constants were chosen on seeds below firstSeed.
+// The prior order was chosen on seeds below firstSeed.
 const firstSeed, seedsPerMix = 1000, 30
 
 var mixes = []struct {
@@ -43,7 +42,7 @@ func replayGenerated(ctx context.Context, mix slurmsite.Mix, first numeric.Seed,
 		if err != nil {
 			return all, err
 		}
-		r, err := replayWaiting(ctx, trace, site.Cluster, backtest.Adjustments{})
+		r, err := learned.replay(ctx, trace, site.Cluster)
 		if err != nil {
 			return all, err
 		}
@@ -67,14 +66,14 @@ func geometricMean(ratios []float64) numeric.Interval {
 	return numeric.Interval{Mean: math.Exp(of.Mean), Low: math.Exp(of.Low), High: math.Exp(of.High)}
 }
 
-func printGenerated(ctx context.Context, out io.Writer) error {
+func printGenerated(ctx context.Context, out io.Writer, histories int) error {
 	fmt.Fprintln(out, "| GPU queue | Mean bounded slowdown | Histories lost | Mean wait | 99% wait, widest tenth |\n| --- | ---: | ---: | ---: | ---: |")
 	cell := func(ratios []float64) string {
 		mean := geometricMean(ratios)
 		return fmt.Sprintf("%.2f× (%.2f to %.2f)", mean.Mean, mean.Low, mean.High)
 	}
 	for i, mix := range mixes {
-		all, err := replayGenerated(ctx, mix.Mix, numeric.Seed(firstSeed+i*seedsPerMix), seedsPerMix)
+		all, err := replayGenerated(ctx, mix.Mix, numeric.Seed(firstSeed+i*seedsPerMix), histories)
 		if err != nil {
 			return err
 		}
@@ -84,7 +83,7 @@ func printGenerated(ctx context.Context, out io.Writer) error {
 				lost++
 			}
 		}
-		fmt.Fprintf(out, "| %s | %s | %d of %d | %s | %s |\n", mix.name, cell(all.slowdown), lost, seedsPerMix, cell(all.meanWait), cell(all.widestP99))
+		fmt.Fprintf(out, "| %s | %s | %d of %d | %s | %s |\n", mix.name, cell(all.slowdown), lost, histories, cell(all.meanWait), cell(all.widestP99))
 	}
 	return nil
 }

@@ -1,89 +1,98 @@
-// Command waiting replays two public batch logs and generated GPU queues with every job waiting,
-// and sets usher's slowdown beside that of EASY backfilling and of first come, first served.
+// Command waiting replays queues under the learned order: generated GPU queues beside EASY backfilling,
+// and four public logs with the tuning or the predictor switched off.
 package main
 
 import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"path/filepath"
 
-	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/order"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/ingest"
+	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 )
 
-// A batchLog is replayed on one pool of its machine's processors.
+// A batchLog is replayed on one pool of its machine's processors or GPUs.
 type batchLog struct {
-	name, path  string
-	processors  cluster.Amount
-	adjustments backtest.Adjustments
-	skipShare   float64 // of the jobs, from the start
+	name, resource string
+	capacity       cluster.Amount
 }
 
-var (
-	hpc2n = batchLog{name: "HPC2N", path: "swf-hpc2n/HPC2N-2002-2.2-cln.swf.gz", processors: 240}
-	// The NASA log records starts, not arrivals, and no requested times.
-	nasa = batchLog{
-		name: "NASA × 0.6", path: "swf-nasa/NASA-iPSC-1993-3.1-cln.swf.gz", processors: 128,
-		adjustments: backtest.Adjustments{ArrivalScale: 0.6, KnownLifetimes: true},
-	}
-)
+var logs = []batchLog{{"kth", "cpu", 100}, {"ctc", "cpu", 338}, {"hpc2n", "cpu", 240}, {"philly", "gpu", 640}}
 
-func (l batchLog) replay(ctx context.Context, data string) (*backtest.Result, error) {
-	spec := &cluster.Spec{Resources: []string{"cpu"}, Pools: []cluster.Pool{{Name: "pool", Count: 1, Capacity: cluster.Vector{l.processors * cluster.Unit}}}}
-	trace, _, err := ingest.Read(ctx, filepath.Join(data, l.path), &workload.Scenario{Cluster: spec}, ingest.Options{})
-	if err != nil {
-		return nil, err
+func (l batchLog) path(data string) string { return filepath.Join(data, "queues", l.name+".csv.gz") }
+
+func (l batchLog) read(ctx context.Context, data string) (*workload.Trace, *cluster.Spec, error) {
+	spec := &cluster.Spec{
+		Resources: []string{l.resource}, Pools: []cluster.Pool{{Name: "pool", Count: 1, Capacity: cluster.Vector{l.capacity * cluster.Unit}}},
 	}
-	trace.Rows = trace.Rows[int(l.skipShare*float64(len(trace.Rows))):]
-	return replayWaiting(ctx, trace, spec, l.adjustments)
+	trace, _, err := ingest.Read(ctx, l.path(data), &workload.Scenario{Cluster: spec}, ingest.Options{})
+	return trace, spec, err
 }
 
-func replayWaiting(ctx context.Context, trace *workload.Trace, spec *cluster.Spec, adjustments backtest.Adjustments) (*backtest.Result, error) {
-	adjustments.Patience = cluster.Forever
-	if err := adjustments.Apply(trace); err != nil {
+// A variant is auto, or auto with a part switched off.
+type variant struct{ untuned, asDeclared bool }
+
+var learned variant
+
+// replay has every job wait for ever.
+func (v variant) replay(ctx context.Context, trace *workload.Trace, spec *cluster.Spec) (*backtest.Result, error) {
+	if err := (backtest.Adjustments{Patience: cluster.Forever}).Apply(trace); err != nil {
 		return nil, err
 	}
-	return backtest.Run(ctx, trace, spec, backtest.Options{Policy: policy.AdmitAll{}.New, Discipline: queue.Slowdown})
+	first := &policy.Ordered{AdmitAll: policy.AdmitAll{Placement: place.Suited(spec)}, Order: order.Prior()}
+	first.Order.AsDeclared = v.asDeclared
+	if v.untuned {
+		return backtest.Run(ctx, trace, spec, backtest.Options{Policy: first.New, Discipline: queue.Slowdown})
+	}
+	learner := auto.NewLearner(nil, first.Placement, 1)
+	learner.Serving(queue.Slowdown, nil)
+	learner.SetLive(first)
+	return backtest.Run(ctx, trace, spec, backtest.Options{Learner: learner.Rehearse(auto.DefaultDelay), Discipline: queue.Slowdown})
+}
+
+func printAblations(ctx context.Context, out io.Writer, data string) error {
+	fmt.Fprintln(out, "| Log | Without tuning | Without the predictor |\n| --- | ---: | ---: |")
+	for _, l := range logs {
+		trace, spec, err := l.read(ctx, data)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "| %s |", l.name)
+		for _, v := range []variant{{untuned: true}, {asDeclared: true}} {
+			r, err := v.replay(ctx, trace, spec)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(out, " %.1f |", r.Waits.MeanSlowdown)
+		}
+		fmt.Fprintln(out)
+	}
+	return nil
 }
 
 func main() {
+	ablations := flag.Bool("ablations", false, "replay the public logs with parts of auto switched off, in place of the GPU queues")
 	data := flag.String("data", "../shared/data", "the `FOLDER` of the public logs")
-	nearby := flag.Bool("nearby", false, "also replay NASA at six arrival factors near 0.6")
+	histories := flag.Int("histories", seedsPerMix, "how many GPU queues of each kind")
 	flag.Parse()
-	if err := printGenerated(context.Background(), os.Stdout); err != nil {
+	var err error
+	if *ablations {
+		err = printAblations(context.Background(), os.Stdout, *data)
+	} else {
+		err = printGenerated(context.Background(), os.Stdout, *histories)
+	}
+	if err != nil {
 		log.Fatal(err)
-	}
-	// The constants were chosen without the second halves.
-	unseen, unseenNASA := hpc2n, nasa
-	unseen.name, unseen.skipShare = "HPC2N, second half", 0.5
-	unseenNASA.name, unseenNASA.skipShare = "NASA × 0.6, second half", 0.5
-	fmt.Fprintln(os.Stdout, "\n| Log | Order | Jobs run | Mean bounded slowdown | Mean wait | 99% wait | 99% wait, widest tenth |\n| --- | --- | ---: | ---: | ---: | ---: | ---: |")
-	logs := []batchLog{hpc2n, unseen, nasa, unseenNASA}
-	if *nearby {
-		for _, factor := range []float64{0.58, 0.59, 0.595, 0.605, 0.61, 0.62} {
-			l := nasa
-			l.name, l.adjustments.ArrivalScale = fmt.Sprint("NASA × ", factor), factor
-			logs = append(logs, l)
-		}
-	}
-	for _, l := range logs {
-		r, err := l.replay(context.Background(), *data)
-		if err != nil {
-			log.Fatal(err)
-		}
-		easy := r.AdmitAll.Waits
-		for i, w := range []*account.Breakdown{r.Waits, easy, r.FCFSWaits} {
-			fmt.Fprintf(os.Stdout, "| %s | %s | %d of %d | %.1f (%.2f×) | %.1f h | %.1f h | %.1f h (%.2f×) |\n",
-				l.name, []string{"usher", "EASY", "FCFS"}[i], w.Started, r.Requests, w.MeanSlowdown, w.MeanSlowdown/easy.MeanSlowdown,
-				w.MeanSec/3600, w.P99Sec/3600, w.Widest.P99Sec/3600, w.Widest.P99Sec/easy.Widest.P99Sec)
-		}
 	}
 }

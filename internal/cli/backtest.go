@@ -18,6 +18,7 @@ type backtestFlags struct {
 	reportFlags
 	backtest    study.Backtest
 	decisions   string
+	savePolicy  string
 	slurmConfig []string
 	sshare      string
 }
@@ -47,6 +48,7 @@ Format log; "-" for standard input; or "example" for a generated VM cloud.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.cluster, "cluster", "", "the cluster's `FILE`: YAML, or the output of scontrol show nodes or kubectl get nodes -o json")
 	flags.StringVar(&f.decisions, "decisions", "", "write every decision to this CSV `FILE`")
+	flags.StringVar(&f.savePolicy, "save-policy", "", "write the policy that auto ends with to this `FILE`, for usher explain or --policy")
 	flags.BoolVar(&f.backtest.Estimates, "estimates", false, "tell each request when it will start, add that to the decisions, and report how good it was")
 	flags.StringArrayVar(&f.slurmConfig, "slurm-config", nil,
 		"compare with the site's own Slurm: a `FILE` from scontrol show config, scontrol show partition or sacctmgr -P show qos (repeatable)")
@@ -66,6 +68,9 @@ Format log; "-" for standard input; or "example" for a generated VM cloud.`,
 
 func (f *backtestFlags) run(cmd *cobra.Command, tracePath string) (result report.Backtest, err error) {
 	if f.backtest.Decisions, err = f.create("decisions", f.decisions); err != nil {
+		return result, err
+	}
+	if f.backtest.SavedPolicy, err = f.create("save-policy", f.savePolicy); err != nil {
 		return result, err
 	}
 	if err := interruptible(cmd.Context(), func() error { return f.read(cmd, tracePath) }); err != nil {
@@ -101,6 +106,9 @@ func (f *backtestFlags) read(cmd *cobra.Command, tracePath string) error {
 	}
 	if b.Policy, err = b.Choose(f.policy, scenario); err != nil {
 		return err
+	}
+	if !b.Policy.Learns && f.savePolicy != "" {
+		return fault.Usage("--save-policy writes what auto has learned, and this policy is fixed", "leave it out, or use --policy auto")
 	}
 	if !b.Policy.Learns && (f.events != "" || cmd.Flags().Changed("training-delay")) {
 		return fault.Usage("--events and --training-delay steer auto's retraining, and this policy is fixed", "leave them out, or use --policy auto")

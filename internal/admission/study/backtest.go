@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/eventfile"
+	"github.com/usher/usher/internal/admission/formats/policyfile"
 	"github.com/usher/usher/internal/admission/formats/scontrol"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/replay/backtest"
@@ -38,8 +39,11 @@ type Backtest struct {
 
 	Explain   []string  // the ids of the requests whose decisions to put into words
 	Decisions io.Writer // may be nil
+	// SavedPolicy, if set, receives the file of the policy that was live when a learner reached the end.
+	SavedPolicy io.Writer
 
-	site queue.Discipline // the site's own scheduler, where that is known
+	learner *auto.Learner    // of the latest replay
+	site    queue.Discipline // the site's own scheduler, where that is known
 }
 
 // Prepare adjusts the trace, checks that the policy fits it, and tells the user what may surprise them.
@@ -111,6 +115,9 @@ func (b *Backtest) Run(ctx context.Context, costing Costing) (report.Backtest, e
 		Terms: promised, Explain: b.Explain, Decisions: b.Decisions, Site: b.site, Rivals: b.rivals(), Estimates: b.Estimates,
 		Split: b.Trace.Priced || !backtest.HasPatience(b.Trace), // a queue without prices is judged by its waits
 	})
+	if err == nil && b.SavedPolicy != nil {
+		err = b.savePolicy()
+	}
 	if err != nil || result.Requests == 0 || !b.wantsCosts(costing, &b.Policy) {
 		return report.Backtest{Result: result}, err
 	}
@@ -130,6 +137,19 @@ func (b *Backtest) Run(ctx context.Context, costing Costing) (report.Backtest, e
 	return report.Backtest{Result: result}, err
 }
 
+func (b *Backtest) savePolicy() error {
+	file := policyfile.File{
+		Training: policyfile.Training{Method: choice.Auto, Seed: b.Seed, Options: policyfile.Options{Placement: b.Policy.Placement}},
+		Scenario: b.Policy.Scenario, Rule: b.learner.Live(),
+	}
+	data, err := file.Encode()
+	if err != nil {
+		return err
+	}
+	_, err = b.SavedPolicy.Write(data)
+	return err
+}
+
 // replay completes the options with a fresh start for the policy, and runs it.
 func (b *Backtest) replay(ctx context.Context, label string, o backtest.Options) (*backtest.Result, error) {
 	p, line := &b.Policy, progress.New(b.Log, label)
@@ -138,9 +158,9 @@ func (b *Backtest) replay(ctx context.Context, label string, o backtest.Options)
 	o.Seed, o.Progress = b.Seed, line.Share
 	if p.Learns {
 		learner := auto.NewLearner(backtest.AssumedTypes(p.Scenario, b.Trace.Dated), p.Placement, b.Seed)
-		learner.Serving(p.Discipline, nil)
+		learner.Serving(p.Discipline, b.site)
 		learner.SetEvents(b.Events)
-		o.Learner = learner.Rehearse(cluster.Millis(b.TrainingDelay.Milliseconds()))
+		b.learner, o.Learner = learner, learner.Rehearse(cluster.Millis(b.TrainingDelay.Milliseconds()))
 	} else {
 		o.Policy = p.Rule.New
 	}
