@@ -35,7 +35,7 @@ func (p *profile) setEvictablesApart(spec *cluster.Spec, all []ranked) []ranked 
 	e.MeanHours, e.OtherMeanHours = evictable.meanHours(), other.meanHours()
 	// An eviction is taken to cost about what its victim would still have paid.
 	e.Penalty = e.UsualCost * e.UsualWorth * e.StayHours
-	p.base.Eviction, p.evictableNodes = e, p.evictableNodes/load
+	p.base.Eviction, p.evictableNodes, p.nodes = e, p.evictableNodes/load, spec.Nodes()
 	return others
 }
 
@@ -79,4 +79,14 @@ func (p *profile) priorSlack() int {
 	const requests, most = 20, 0.1
 	rung, _ := slices.BinarySearch(ladders[slack], min(requests*p.evictableNodes/64, most))
 	return rung
+}
+
+// priorSizeExponent is 0 where the usual request must leave much free already. Several times that would
+// turn small ones away at ordinary loads, when no eviction is near.
+func (p *profile) priorSizeExponent() int {
+	const much = 0.06
+	if p.base.Eviction != nil && ladders[slack][p.priorSlack()]*slackPerLevel(p.nodes) > much {
+		return 0
+	}
+	return 1
 }
