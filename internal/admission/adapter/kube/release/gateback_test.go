@@ -24,7 +24,7 @@ func TestAPodWhoseGateIsPutBackIsNotCountedAsReleased(t *testing.T) {
 	}))
 	defer server.Close()
 	client := kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL})
-	if done, err := ungate(t.Context(), client, []types.NamespacedName{{Namespace: "a", Name: "p"}}); done != 0 || !errors.Is(err, names.ErrGateIsBack) {
+	if done, err := releaseEach(t.Context(), client, []held{{"pod", types.NamespacedName{Namespace: "a", Name: "p"}, ungate}}); done != 0 || !errors.Is(err, names.ErrGateIsBack) {
 		t.Errorf("it released %d: %v", done, err)
 	}
 }
