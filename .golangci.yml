@@ -196,6 +196,7 @@ linters:
             - "!**/internal/cli/kubecli/**"
             - "!**/cmd/usher-kube/**"
             - "!**/bench/kube/**"
+            - "!**/bench/kueue/**"
             - "!**/deploy/release/**" # it writes the manual pages of both programs
             - "!$test"
           deny:

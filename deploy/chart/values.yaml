@@ -6,6 +6,8 @@ image:
 
 # Watch and report only. With false, usher decides in each namespace that has the label usher/admission=enabled.
 shadow: true
+# Work inside Kueue, which must be installed, in place of the pod gate. No namespace needs a label then.
+kueue: false
 # Choose the node too. It has no effect in shadow mode.
 pin: false
 # As the flags of those names; empty leaves their defaults.

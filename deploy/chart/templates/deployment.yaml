@@ -42,6 +42,9 @@ spec:
             - --name={{ .Release.Name }}
             - --listen=:{{ .Values.ports.http }}
             - --log-format={{ .Values.logFormat }}
+            {{- if .Values.kueue }}
+            - --kueue
+            {{- end }}
             {{- if .Values.shadow }}
             - --shadow
             {{- else }}

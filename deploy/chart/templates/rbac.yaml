@@ -8,6 +8,9 @@ metadata:
   name: {{ .Release.Name }}
   labels: {{- include "usher.labels" . | nindent 4 }}
 rules:
+  {{- if .Values.kueue }}
+  {{- include "usher.kueueRules" . | nindent 2 }}
+  {{- else }}
   - {apiGroups: [""], resources: [nodes, pods], verbs: [list, watch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
   # These add to what a pod or a Job needs.
@@ -31,6 +34,7 @@ rules:
     resourceNames: [{{ .Release.Name }}]
     verbs: [get, update]
   {{- end }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -51,6 +55,10 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name }}], verbs: [get, update]}
   {{- if not .Values.shadow }}
   - {apiGroups: [""], resources: [secrets], resourceNames: [{{ .Release.Name }}], verbs: [get, update]}
+  {{- if .Values.kueue }}
+  # A dry run tells which of Kueue's features are on.
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [create]}
+  {{- end }}
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,12 +1,13 @@
 {{- /*
 A job that removes the webhook and then every gate: before an uninstall, and on going back to shadow mode,
 in which nothing would admit the pods that are waiting. Its rights exist only while it runs.
+Under Kueue it runs after an uninstall too, for the boosts and estimates that usher wrote until it stopped.
 */}}
 {{- define "usher.hook" -}}
 name: {{ .Release.Name }}-release
 labels: {{- include "usher.labels" . | nindent 2 }}
 annotations:
-  helm.sh/hook: pre-delete{{ if .Values.shadow }},post-upgrade,post-rollback{{ end }}
+  helm.sh/hook: pre-delete{{ if .Values.kueue }},post-delete{{ end }}{{ if .Values.shadow }},post-upgrade,post-rollback{{ end }}
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
 apiVersion: v1
@@ -18,8 +19,12 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {{- include "usher.hook" . | nindent 2 }}
 rules:
+  {{- if .Values.kueue }}
+  {{- include "usher.kueueReleaseRules" . | nindent 2 }}
+  {{- else }}
   - {apiGroups: [""], resources: [pods], verbs: [list, patch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, patch]}
+  {{- end }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
     resourceNames: [{{ .Release.Name }}]
@@ -47,7 +52,7 @@ spec:
       containers:
         - name: release
           {{- include "usher.container" . | nindent 10 }}
-          args: [release, --remove-webhook={{ .Release.Name }}]
+          args: [release, --remove-webhook={{ .Release.Name }}{{ if .Values.kueue }}, --kueue{{ end }}]
           # Small, so that it finds room in a full cluster.
           resources:
             requests: {cpu: 10m, memory: 64Mi}

@@ -22,6 +22,9 @@ webhooks:
         name: {{ .Release.Name }}
         port: {{ .Values.ports.webhook }}
         path: /gate
+    {{- if .Values.kueue }}
+    {{- include "usher.kueueWebhook" . | nindent 4 }}
+    {{- else }}
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods], scope: Namespaced}
       # An update counts where its owner resumes a Job.
@@ -32,4 +35,5 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: [kube-system, kube-public, kube-node-lease, {{ quote .Release.Namespace }}]
+    {{- end }}
 {{- end }}

@@ -30,6 +30,7 @@ type kubeFlags struct {
 	options                               kube.Options
 	kubeconfig, config                    string
 	bindTimeout, groupTimeout, autoscaler string
+	kueue                                 kueueFlags
 }
 
 // New returns the command `kube`.
@@ -47,9 +48,13 @@ To try it, use --shadow. That needs only the right to list and watch nodes, pods
 It judges new pods in all namespaces but kube-*, or only in those labelled usher/admission=enabled once
 any is. With no prices, add --objective slowdown, and compare each namespace's waits on the dashboard.
 
+Where Kueue runs, give --kueue. usher then gates no pod, but orders Kueue's Workloads, keeps room for large
+and brief ones, and writes on each that waits when it is likely to start.
+
 The dashboard is at the address of --listen. It, the routes and the tokens are those of usher serve.`,
 		Example: `  usher kube --shadow --objective slowdown
   usher kube --config prices.yaml --pin
+  usher kube --kueue --webhook :9443
   usher kube release --dry-run`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
@@ -65,11 +70,15 @@ The dashboard is at the address of --listen. It, the routes and the tokens are t
 	flags.StringVar(&f.options.Name, "name", "usher", "the `NAME` of usher's Lease, Secret, Service and webhook configuration")
 	flags.StringVar(&f.options.Webhook, "webhook", "", "serve the webhook that gates pods and suspends Jobs on this `ADDRESS`, such as :9443")
 	f.service.Register(cmd)
+	f.kueue.register(cmd)
 	cmd.AddCommand(newReleaseCommand(&f.kubeconfig))
 	return cmd
 }
 
 func (f *kubeFlags) run(cmd *cobra.Command) (err error) {
+	if err := f.kueue.prepare(cmd); err != nil {
+		return err
+	}
 	o := f.options
 	o.ChoosePlacement = !cmd.Flags().Changed("placement")
 	if o.Server, o.Patience, err = f.service.Parse(cmd); err != nil {
@@ -94,6 +103,7 @@ func (f *kubeFlags) run(cmd *cobra.Command) (err error) {
 	if err := cmp.Or(err, checkName("name", o.Name), checkName("namespace", o.Namespace)); err != nil {
 		return err
 	}
+	o.Decider = f.kueue.decider(o)
 	return kube.Run(cmd.Context(), connection, o)
 }
 

@@ -8,12 +8,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/usher/usher/internal/admission/adapter/kube/release"
+	"github.com/usher/usher/internal/admission/adapter/kueue"
 )
 
 func newReleaseCommand(kubeconfig *string) *cobra.Command {
 	var (
-		options release.Options
-		asJSON  bool
+		options   release.Options
+		asJSON    bool
+		onlyKueue bool
+		watchdog  watchdogFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "release",
@@ -29,15 +32,26 @@ func newReleaseCommand(kubeconfig *string) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			pods, err := release.All(cmd.Context(), connection, options)
+			var count kueue.Released
+			isDue, err := watchdog.isDue(cmd, connection)
+			if isDue {
+				count, err = kueue.Release(cmd.Context(), connection, options, onlyKueue)
+			}
+			pods := count.Pods
 			switch out := cmd.OutOrStdout(); {
-			case err != nil && pods == 0:
+			case err != nil && count == kueue.Released{}:
 			case asJSON:
-				return errors.Join(err, json.NewEncoder(out).Encode(released{pods, options.DryRun}))
+				return errors.Join(err, json.NewEncoder(out).Encode(released{pods, count.Workloads, options.DryRun}))
+			case !isDue:
+				fmt.Fprintln(out, "usher is running; nothing was released")
+			case onlyKueue:
 			case options.DryRun:
 				fmt.Fprintln(out, "Pods and Jobs that would be released:", pods)
 			default:
 				fmt.Fprintln(out, "Pods and Jobs released:", pods)
+			}
+			if isDue && !asJSON && (count.Workloads > 0 || onlyKueue && err == nil) {
+				printWorkloads(cmd.OutOrStdout(), count.Workloads, options.DryRun)
 			}
 			return err
 		},
@@ -47,10 +61,13 @@ func newReleaseCommand(kubeconfig *string) *cobra.Command {
 	flags.StringVar(&options.Webhook, "remove-webhook", "", "first delete the webhook configuration of this `NAME`, so that no new pod is gated")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "only count them")
 	flags.BoolVar(&asJSON, "json", false, "print one JSON object")
+	flags.BoolVar(&onlyKueue, "kueue", false, "release only Kueue's workloads, and look at no pod")
+	watchdog.register(cmd)
 	return cmd
 }
 
 type released struct {
-	Pods   int  `json:"released"`
-	DryRun bool `json:"dry_run"`
+	Pods      int  `json:"released"`
+	Workloads int  `json:"released_workloads,omitempty"`
+	DryRun    bool `json:"dry_run"`
 }

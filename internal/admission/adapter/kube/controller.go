@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/live/api"
 	"github.com/usher/usher/internal/admission/live/mirror"
 	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/admission/live/view"
@@ -101,17 +100,7 @@ func (r *replica) runController(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	var server *api.Server
-	err = r.listening(func() (err error) {
-		config := r.Server
-		config.Service, config.Driver = options, ctl.drive
-		server, err = api.Open(ctx, config)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return server.Run(ctx)
+	return r.serve(ctx, options, ctl.drive)
 }
 
 // survey takes in the cluster as the caches have it, and fixes the resources by that.

@@ -51,6 +51,9 @@ type Options struct {
 
 	Namespace, Name string // of the Lease, and of what the webhook uses
 	Webhook         string // its address, or "" for none
+
+	// Decider, if set, decides in place of the pod gate.
+	Decider Decider
 }
 
 // A replica holds what is kept from one controller to the next.
@@ -126,6 +129,12 @@ func (r *replica) connect(ctx context.Context, connection *rest.Config, lease *l
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the API server at %s: %w", connection.Host, err)
 	}
+	if r.Decider != nil {
+		if r.Webhook != "" {
+			err = webhook.Add(mgr, webhook.Options{Address: r.Webhook, Namespace: r.Namespace, Name: r.Name, Review: r.Decider.Review})
+		}
+		return mgr, cmp.Or(err, r.Decider.Connect(ctx, connection))
+	}
 	writing := rest.CopyConfig(connection)
 	writing.ContentType = runtime.ContentTypeProtobuf
 	if r.client, err = kubernetes.NewForConfig(writing); err == nil && r.Webhook != "" {
@@ -160,12 +169,15 @@ func (r *replica) listening(listen func() error) error {
 }
 
 func (r *replica) lead(ctx context.Context) error {
-	if r.shadow {
+	decide := r.runController
+	if r.Decider != nil {
+		decide = func(ctx context.Context) error { return r.Decider.Lead(ctx, r.serve) }
+	} else if r.shadow {
 		r.log.Info("shadow mode: no pod is changed; new pods are judged in all namespaces but kube-*, or only in those with this label once any has it",
 			"label", names.OptIn+"="+names.Enabled)
 	}
 	for hasLost := false; ; {
-		err := r.runController(ctx)
+		err := decide(ctx)
 		r.Server.AcceptDataLoss = false
 		switch {
 		case errors.Is(err, context.Canceled):

@@ -81,12 +81,17 @@ func (ctl *controller) serviceOptions() (service.Options, error) {
 	options, spec := ctl.Server.Service, specOf(ctl.classes)
 	options.Mirror, options.SeatsHeeded, ctl.largest = ctl, ctl.Pin, spec.LargestNode()
 	spec.Site = ctl.Config.Site
-	types, err := fitTypes(ctl.Config, spec)
-	options.Scenario = &workload.Scenario{Cluster: spec, Types: types, Terms: ctl.Config.Terms}
 	// The fullest node may be full of something else; best fit also looks at the devices that would be left.
 	if ctl.ChoosePlacement && slices.ContainsFunc(spec.Resources, func(name string) bool { return strings.Contains(name, "/") }) {
 		options.Placement = place.BestFit
 	}
+	return WithScenario(options, ctl.Config, spec)
+}
+
+// WithScenario gives the service's options, and a policy that has none, the operator's types and terms on that cluster.
+func WithScenario(options service.Options, c *config.Kube, spec *cluster.Spec) (service.Options, error) {
+	types, err := fitTypes(c, spec)
+	options.Scenario = &workload.Scenario{Cluster: spec, Types: types, Terms: c.Terms}
 	if options.Policy != nil && options.Policy.Scenario == nil {
 		file := *options.Policy
 		file.Scenario, file.Rule, file.Options.Placement = options.Scenario, policy.KindOf(file.Rule).Preset(options.Placement), options.Placement

@@ -53,14 +53,19 @@ func All(ctx context.Context, config *rest.Config, options Options) (ungated int
 	}
 	var webhookErr error
 	if options.Webhook != "" {
-		webhookErr = removeWebhook(ctx, client, options.Webhook)
+		webhookErr = RemoveWebhook(ctx, config, options.Webhook)
 	}
 	ungated, err = sweep(ctx, client, options.Namespace)
 	return ungated, cmp.Or(webhookErr, err)
 }
 
-func removeWebhook(ctx context.Context, client kubernetes.Interface, name string) error {
-	err := client.AdmissionregistrationV1().MutatingWebhookConfigurations().Delete(ctx, name, metav1.DeleteOptions{})
+// RemoveWebhook deletes a MutatingWebhookConfiguration, and returns once nothing more can come of it.
+func RemoveWebhook(ctx context.Context, config *rest.Config, name string) error {
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	err = client.AdmissionregistrationV1().MutatingWebhookConfigurations().Delete(ctx, name, metav1.DeleteOptions{})
 	if err != nil && !apierrors.IsNotFound(err) { // if it is gone, it may have gone only just now
 		return fmt.Errorf("removing the webhook, which will go on gating new pods: %w", err)
 	}

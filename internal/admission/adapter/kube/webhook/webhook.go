@@ -36,6 +36,8 @@ type Options struct {
 	Address         string // such as ":9443"
 	Namespace, Name string // of its Secret and Service; Name is also its MutatingWebhookConfiguration's
 	Shadow          bool   // gate nothing
+	// Review, if set, answers in place of the pod gate.
+	Review admission.HandlerFunc
 }
 
 // Add has the manager serve the webhook, whether or not this replica leads.
@@ -52,8 +54,11 @@ func Add(mgr manager.Manager, options Options) error {
 	server := webhook.NewServer(webhook.Options{Host: host, Port: port, TLSOpts: []func(*tls.Config){
 		func(config *tls.Config) { config.GetCertificate = keeper.certificate },
 	}})
+	if options.Review == nil {
+		options.Review = options.review
+	}
 	// A recovered panic would be a denial, whereas a dropped connection lets the pod through.
-	server.Register(Path, &admission.Webhook{Handler: admission.HandlerFunc(options.review), RecoverPanic: new(false)})
+	server.Register(Path, &admission.Webhook{Handler: options.Review, RecoverPanic: new(false)})
 	return errors.Join(mgr.Add(server), mgr.Add(keeper))
 }
 

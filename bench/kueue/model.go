@@ -1,0 +1,156 @@
+package main
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/usher/usher/bench/internal/kit"
+	"github.com/usher/usher/internal/admission/adapter/kueue/plan"
+	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/lifetime"
+	"github.com/usher/usher/internal/admission/core/order"
+	"github.com/usher/usher/internal/numeric"
+)
+
+// A model plays a stream through usher's own model of Kueue, in which nothing has any delay.
+type model struct {
+	plan.State
+	arm       arm
+	stream    *stream
+	predictor lifetime.Predictor
+	typical   order.Typical
+	requests  []*cluster.Request
+	arrived   []*plan.Workload
+	estimates map[string]plan.Estimate // as given at arrival, to a sample of those that wait
+}
+
+func newModel(s *stream, a arm) *model {
+	root, queues := &plan.Node{}, make([]*plan.Queue, teams)
+	for team := range queues {
+		quota := plan.Quota{Nominal: float64(s.quotas[team]), BorrowingLimit: math.Inf(1), LendingLimit: math.Inf(1)}
+		queues[team] = &plan.Queue{Node: plan.Node{Parent: root, Quotas: map[plan.Key]plan.Quota{{}: quota}}, Strict: a.strict}
+	}
+	state := plan.State{Cohort: plan.NewCohort(queues), MaxHold: cluster.Day, FavoursBrief: a.gate}
+	return &model{State: state, arm: a, stream: s, estimates: map[string]plan.Estimate{}}
+}
+
+func numberOf(w *plan.Workload) int { return kit.Must(strconv.Atoi(w.ID)) }
+
+func (m *model) endOf(w *plan.Workload) cluster.Millis {
+	return w.Start + max(1, m.stream.jobs[numberOf(w)].lifetime)
+}
+
+// play asks for the estimate of every so many-th job, or of none at 0.
+func (m *model) play(estimateEvery int) (outcomes []outcome) {
+	jobs, random := m.stream.jobs, numeric.Seed(1).Random()
+	for len(outcomes) < len(jobs) {
+		next := m.WakeAt()
+		if len(m.arrived) < len(jobs) {
+			next = min(next, jobs[len(m.arrived)].arrival)
+		}
+		for _, w := range m.Running {
+			next = min(next, m.endOf(w))
+		}
+		m.Now = next
+		m.Running = slices.DeleteFunc(m.Running, func(w *plan.Workload) bool {
+			if m.endOf(w) <= m.Now {
+				m.predictor.Ended(numberOf(w), m.Now)
+				m.typical.Add(m.Share(w), m.Now-w.Start)
+			}
+			return m.endOf(w) <= m.Now
+		})
+		before := len(m.arrived)
+		for len(m.arrived) < len(jobs) && jobs[len(m.arrived)].arrival <= m.Now {
+			m.arrive(jobs[len(m.arrived)])
+		}
+		m.decide()
+		for _, w := range m.StartDecided() {
+			m.predictor.Started(numberOf(w), m.requests[numberOf(w)], m.Now)
+			outcomes = append(outcomes, outcome{jobs[numberOf(w)].gpus, m.Now - w.Arrival, jobs[numberOf(w)].lifetime})
+		}
+		for _, w := range m.arrived[before:] {
+			if estimateEvery > 0 && numberOf(w)%estimateEvery == 0 && w.Verdict != plan.Start {
+				m.estimates[w.ID] = m.Estimates(ctx, m.arrived, random)[w.ID]
+			}
+		}
+	}
+	return outcomes
+}
+
+func (m *model) arrive(j job) {
+	use, _ := m.Use(plan.Key{}, float64(j.gpus))
+	w := &plan.Workload{ID: strconv.Itoa(len(m.arrived)), Queue: m.Queues[j.team], Arrival: j.arrival, Needs: []plan.Need{{{use}}}}
+	if m.arm.gate {
+		w.Lever = plan.Gate
+	}
+	m.arrived, m.Waiting = append(m.arrived, w), append(m.Waiting, w)
+	m.requests = append(m.requests, &cluster.Request{
+		Type: &cluster.Name{Text: strconv.Itoa(j.gpus)}, Customer: &cluster.Name{Text: strconv.Itoa(j.team)},
+		Demand: cluster.Vector{cluster.Amount(j.gpus) * cluster.Unit}, Count: 1,
+	})
+}
+
+func (m *model) decide() {
+	m.predict()
+	if m.arm.boost {
+		boosts := m.Boosts(m.Waiting, nil)
+		for _, w := range m.Waiting {
+			w.Boost = boosts[w]
+		}
+	}
+	m.Decide()
+}
+
+// predict ranks by the order that usher starts from. The service goes on to tune it, which the model does not.
+func (m *model) predict() {
+	prior, known := order.Prior(), map[[2]int]*plan.Outlook{}
+	for _, w := range slices.Concat(m.Running, m.Waiting) {
+		j := m.stream.jobs[numberOf(w)]
+		like := [2]int{j.team, j.gpus}
+		if known[like] == nil {
+			predicted := m.predictor.Predict(m.Now, m.requests[numberOf(w)])
+			known[like] = plan.ForSlowdown(&predicted, m.Share(w), prior, prior.DueAfter(m.typical.Lifetime()))
+		}
+		w.Outlook = known[like]
+	}
+}
+
+// measureModel compares the arms on many streams, and then says how good the estimates are.
+func measureModel(all []job) {
+	var streams []*stream
+	for i := range *streamCount {
+		streams = append(streams, draw(all, *seed+uint64(i)))
+	}
+	results := map[arm][][]outcome{}
+	arms := []arm{bestEffort, strict, {name: "usher, boost alone", boost: true}, withUsher}
+	for _, a := range arms {
+		for _, s := range streams {
+			results[a] = append(results[a], newModel(s, a).play(0))
+		}
+	}
+	printSummary(arms, results)
+}
+
+// measureEstimates holds what a sample of the waiting jobs were told at arrival against when they started.
+func measureEstimates(all []job) {
+	const every = 10
+	var (
+		errors, waits []float64
+		met           int
+	)
+	for i := range *streamCount {
+		m := newModel(draw(all, *seed+uint64(i)), withUsher)
+		m.play(every)
+		for _, w := range m.arrived {
+			if estimate, has := m.estimates[w.ID]; has {
+				errors, waits = append(errors, 60*math.Abs((w.Start-estimate.Expected).Hours())), append(waits, 60*(w.Start-w.Arrival).Hours())
+				if w.Start <= estimate.Latest {
+					met++
+				}
+			}
+		}
+	}
+	kit.Header("Jobs that waited", "Median wait, min", "Median error of the expected start, min", "Started by the latest start")
+	kit.Row("%d | %.1f | %.1f | %.0f%%", len(waits), quantile(waits, 0.5), quantile(errors, 0.5), 100*float64(met)/float64(len(waits)))
+}
