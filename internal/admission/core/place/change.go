@@ -18,8 +18,8 @@ func (f *Fleet) change(seat Seat, demand cluster.Vector, copies cluster.Amount) 
 	for j, amount := range demand {
 		free := max(capacity[j]-used[j], 0)
 		used[j] += copies * amount
-		room[j] = max(capacity[j]-used[j], 0) // so that too much of one resource keeps out only those who need it
-		total[j] += free - room[j]
+		room[j] = max(capacity[j]-used[j], f.leastRoom)
+		total[j] += free - max(room[j], 0)
 		spare |= room[j] - smallest[j]
 	}
 	for j, most := range p.physical {

@@ -58,7 +58,11 @@ func (f *Fleet) SeatsShrunk(seats []Seat, demand cluster.Vector) []Seat {
 	return shrunk
 }
 
-// Overfull reports whether more runs on a node than it holds. Such a node has room for nothing, of any resource.
+// TolerateOverfull makes too much of one resource keep out only those who need it, as Kubernetes does.
+// It must come before anything is allocated.
+func (f *Fleet) TolerateOverfull() { f.leastRoom = 0 }
+
+// Overfull reports whether more runs on a node than it holds. Unless that is tolerated, it has room for nothing.
 func (f *Fleet) Overfull(id NodeID) bool { return !f.Pool(id).Capacity.Covers(f.Used(id)) }
 
 // SetDead notes whether a closed node has failed, so that what is booked there is stranded.

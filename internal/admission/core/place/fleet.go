@@ -54,6 +54,8 @@ type Fleet struct {
 	// room is parked outside the index, which in a full cluster spares most of its upkeep.
 	smallest   cluster.Vector
 	unparkings int
+	// leastRoom is below 0 where an overfull node is to have room for nothing at all; see TolerateOverfull.
+	leastRoom  cluster.Amount
 	hasDevices bool
 	// The mix, and the scratch space after it, serve LeastStranding alone.
 	mix        mix
@@ -83,7 +85,7 @@ func New(spec *cluster.Spec, rule Rule) *Fleet {
 		spec: spec, rule: rule, find: rules[rule].find, pools: make([]pool, len(spec.Pools)), nodes: make([]node, 0, spec.Nodes()),
 		capacity: make(cluster.Vector, width), used: make(cluster.Vector, width), scratch: make(cluster.Vector, width),
 		table: newTable(spec.Nodes(), width), loads: map[NodeID]loadReport{}, groupOfClass: map[string]*group{},
-		smallest: slices.Repeat(cluster.Vector{cluster.MaxAmount}, width),
+		smallest: slices.Repeat(cluster.Vector{cluster.MaxAmount}, width), leastRoom: math.MinInt64,
 	}
 	slots := make([]int, len(spec.Pools)) // by group
 	for i := range spec.Pools {

@@ -76,6 +76,9 @@ func New(c Config) *Scheduler {
 	}
 	s := &Scheduler{config: c, wakeAt: cluster.Forever, protectedUntil: cluster.Forever}
 	s.state = policy.State{Fleet: place.New(c.Cluster, c.Policy.Needs().Placement), LastNode: place.None, Predictor: c.Predictor}
+	if c.Follows {
+		s.state.Fleet.TolerateOverfull()
+	}
 	s.state.Evictables, s.event.scheduler = evict.NewIndex(s.state.Fleet), s
 	if c.Terms != nil && c.Terms.Terms().Bind() {
 		s.terms, s.state.EvictionTerms = c.Terms, &c.Terms.Terms().Eviction
