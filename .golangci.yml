@@ -140,9 +140,15 @@ linters:
           deny:
             - pkg: github.com/usher/usher/internal/admission
               desc: live imports only core, account, formats and learn
+        model-of-slurm:
+          list-mode: lax
+          files: ["**/internal/admission/adapter/slurm/model/**", "!$test"]
+          deny:
+            - {pkg: os, desc: the model calls nothing}
+            - {pkg: time, desc: time is an input to the model}
         adapter:
           list-mode: lax
-          files: ["**/internal/admission/adapter/**", "!$test"]
+          files: ["**/internal/admission/adapter/**", "!**/internal/admission/adapter/slurm/model/**", "!$test"]
           allow:
             - github.com/usher/usher/internal/admission/core
             - github.com/usher/usher/internal/admission/formats

@@ -45,7 +45,7 @@ func New() *cobra.Command {
 	}
 	group("Replay your history", newBacktestCommand(), newInitCommand(), newConvertCommand(), newForecastCommand(), newPlanCommand())
 	group("Learn on a model of the demand", newSimulateCommand(), newTrainCommand(), newCompareCommand(), newExplainCommand(), newExportCommand())
-	group("Admit live", newServeCommand(), newKubeCommand())
+	group("Admit live", newServeCommand(), newKubeCommand(), newSlurmCommand())
 	group("Operate a running service", operatorCommands()...)
 	group("Run jobs on your machines", newRunCommand(), newJobsCommand(), newHostsCommand(), newAgentCommand(), newExperimentCommand(), newLoadCommand())
 	root.AddCommand(newVersionCommand())

@@ -37,10 +37,15 @@ type serviceFlags struct {
 }
 
 func (f *serviceFlags) registerService(cmd *cobra.Command) {
-	flags := cmd.Flags()
 	f.register(cmd, &f.study)
 	f.policyFlag(cmd)
 	f.objectiveFlag(cmd)
+	f.registerServer(cmd)
+}
+
+// registerServer adds the flags that do not concern the policy.
+func (f *serviceFlags) registerServer(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.BoolVar(&f.config.Service.Shadow, "shadow", false, "leave the decisions to the cluster, and record what the policy would have done")
 
 	flags.StringVar(&f.config.Folder, "data", defaultDataFolder, "keep the ledger in this `FOLDER`")
@@ -58,19 +63,24 @@ func (f *serviceFlags) registerService(cmd *cobra.Command) {
 
 // serviceConfig has all but the scenario and the policy.
 func (f *serviceFlags) serviceConfig(cmd *cobra.Command) (api.Config, error) {
+	config, err := f.serverConfig(cmd)
+	config.Service.Placement, config.Service.Seed = f.study.Placement, f.study.Seed
+	return config, cmp.Or(err, f.parse(cmd), f.study.CheckPlacement(f.policy))
+}
+
+// serverConfig has what registerServer's flags say.
+func (f *serviceFlags) serverConfig(cmd *cobra.Command) (api.Config, error) {
 	config := f.config
 	config.Tokens, config.Dashboard = api.TokensFromEnvironment(), web.Handler()
 	if !cmd.Flags().Changed("data") {
 		config.Database = cmp.Or(config.Database, os.Getenv("USHER_DATABASE"))
 	}
 	options := &config.Service
-	options.Placement, options.Seed = f.study.Placement, f.study.Seed
-
 	var logErr, spanErr error
 	options.Logger, logErr = newLogger(cmd.ErrOrStderr(), f.logFormat, f.logLevel)
 	options.Retention, options.Remember, spanErr = f.spans()
 	config.Hangups = catchHangups()
-	return config, cmp.Or(logErr, spanErr, f.parse(cmd), f.study.CheckPlacement(f.policy), checkNotEmpty(cmd, "data", "database", "listen"))
+	return config, cmp.Or(logErr, spanErr, checkNotEmpty(cmd, "data", "database", "listen"))
 }
 
 // choose completes the options with the policy and the scenario, which is nil under Kubernetes.

@@ -81,5 +81,6 @@ func (c *Cluster) writeConfig(config Config, ports []int) {
 	write("slurmdbd.conf", slurmdbdConf)
 	write("gres.conf", devices.String())
 	write("plugstack.conf", "")
+	check(c.t, os.Chmod(c.Conf, 0o644)) //nolint:gosec // so that a test can call Slurm as another user
 	check(c.t, os.Mkdir(filepath.Join(c.dir, "state"), 0o700))
 }

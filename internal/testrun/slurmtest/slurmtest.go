@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"testing"
 	"time"
 
 	"github.com/usher/usher/internal/testrun/freeport"
@@ -20,6 +19,16 @@ import (
 
 // patience bounds each call and each wait. It is generous, since the machine may be loaded.
 const patience = 90 * time.Second
+
+// T is the part of testing.T that a cluster needs. A benchmark brings its own.
+type T interface {
+	Helper()
+	Cleanup(func())
+	Failed() bool
+	Logf(format string, args ...any)
+	Skipf(format string, args ...any)
+	Fatalf(format string, args ...any)
+}
 
 // A Node is one slurmd. Its processors and GPUs need not exist.
 type Node struct {
@@ -39,18 +48,20 @@ type Cluster struct {
 	// Conf is the value of SLURM_CONF with which Slurm's commands find the cluster.
 	Conf string
 
-	t         *testing.T
+	t         T
 	dir, user string
+	// stopController is nil while it is stopped.
+	stopController func()
 }
 
 // Start returns once every node is idle. It skips the test where Slurm is not installed.
-func Start(t *testing.T, config Config) *Cluster {
+func Start(t T, config Config) *Cluster {
 	t.Helper()
 	skipUnlessPossible(t)
 	me, err := user.Current()
 	check(t, err)
 	// munge wants every folder above its socket to be searchable by all, which a test's own folder is not.
-	dir, err := os.MkdirTemp("/tmp", "slurm") //nolint:usetesting // see above
+	dir, err := os.MkdirTemp("/tmp", "slurm")
 	check(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	check(t, os.Chmod(dir, 0o755)) //nolint:gosec // see above
@@ -63,7 +74,7 @@ func Start(t *testing.T, config Config) *Cluster {
 	c.daemon("munged", "--foreground", "--socket", dir+"/munge.sock", "--key-file", dir+"/munge.key",
 		"--pid-file", dir+"/munge.pid", "--seed-file", dir+"/munge.seed")
 	c.startAccounting(ports[1])
-	c.daemon("slurmctld", "-D")
+	c.stopController = c.daemon("slurmctld", "-D")
 	for _, node := range config.Nodes {
 		c.daemon("slurmd", "-D", "-N", node.Name)
 	}
@@ -79,7 +90,7 @@ func Start(t *testing.T, config Config) *Cluster {
 	return c
 }
 
-func skipUnlessPossible(t *testing.T) {
+func skipUnlessPossible(t T) {
 	t.Helper()
 	for _, name := range []string{"slurmctld", "slurmd", "slurmdbd", "sbatch", "munged", "mariadbd"} {
 		if _, err := exec.LookPath(program(name)); err != nil {
@@ -89,7 +100,7 @@ func skipUnlessPossible(t *testing.T) {
 	// Slurm listens on the address of this host's name, which must not be one that others can reach.
 	host, err := os.Hostname()
 	check(t, err)
-	addresses, _ := net.DefaultResolver.LookupIP(t.Context(), "ip4", host)
+	addresses, _ := net.DefaultResolver.LookupIP(context.Background(), "ip4", host)
 	if len(addresses) == 0 || !addresses[0].IsLoopback() {
 		t.Skipf("the host name %s does not resolve to loopback", host)
 	}
@@ -103,10 +114,10 @@ func program(name string) string {
 	return name
 }
 
-func check(t *testing.T, err error) {
+func check(t T, err error) {
 	t.Helper()
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("%v", err)
 	}
 }
 
@@ -127,7 +138,8 @@ func (c *Cluster) command(ctx context.Context, name string, args []string) *exec
 }
 
 // daemon starts a program in the foreground. They are stopped in the reverse order, and their logs shown on failure.
-func (c *Cluster) daemon(name string, args ...string) {
+// It returns a way to stop the program sooner.
+func (c *Cluster) daemon(name string, args ...string) (stopNow func()) {
 	c.t.Helper()
 	log, err := os.CreateTemp(c.dir, name+"-*.log")
 	check(c.t, err)
@@ -137,14 +149,35 @@ func (c *Cluster) daemon(name string, args ...string) {
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	err = cmd.Start()
-	c.t.Cleanup(func() {
+	stopNow = func() {
 		stop()
 		_ = cmd.Wait() // it was told to stop
+	}
+	c.t.Cleanup(func() {
+		stopNow()
 		if text, _ := os.ReadFile(log.Name()); c.t.Failed() {
 			c.t.Logf("%s ended its log with:\n%s", name, text[max(len(text)-500, 0):])
 		}
 	})
 	check(c.t, err)
+	return stopNow
+}
+
+// StopController stops slurmctld, which saves its state. Jobs go on running.
+func (c *Cluster) StopController() {
+	c.stopController()
+	c.stopController = nil
+}
+
+// StartController starts it again with those lines added to slurm.conf, and returns once it answers.
+func (c *Cluster) StartController(lines ...string) {
+	c.t.Helper()
+	conf, err := os.ReadFile(c.Conf)
+	check(c.t, err)
+	check(c.t, os.WriteFile(c.Conf, []byte(string(conf)+strings.Join(lines, "\n")+"\n"), 0o644)) //nolint:gosec // as in writeConfig
+	c.stopController = c.daemon("slurmctld", "-D")
+	c.t.Cleanup(c.cancelJobs) // before this controller is stopped
+	c.awaitSuccess("squeue")
 }
 
 // Try runs one of Slurm's commands, and returns its standard output.
@@ -211,6 +244,10 @@ func (c *Cluster) AwaitAccounts(ended int) {
 
 // cancelJobs ends what a test left running, which would outlive its slurmd.
 func (c *Cluster) cancelJobs() {
+	if c.stopController == nil {
+		return
+	}
+	defer c.StopController()
 	if _, err := c.Try("scancel", "--user", c.user); err == nil {
 		c.Drain()
 	}

@@ -47,10 +47,10 @@ func (s *Scheduler) Try(now cluster.Millis, r *cluster.Request) *Event {
 	return e
 }
 
-// Watch lets a new request wait outside the queue, for another scheduler to Start it.
-func (s *Scheduler) Watch(now cluster.Millis, r *cluster.Request, ticket int64) {
+// Watch lets a new request, which has waited since some time, wait outside the queue, for another scheduler to Start it.
+func (s *Scheduler) Watch(now, since cluster.Millis, r *cluster.Request, ticket int64) {
 	s.decision.set(r, cluster.NoRoom, watched)
-	s.enqueue(now, s.Requeue(now, r, ticket, true))
+	s.enqueue(now, s.Requeue(since, r, ticket, true))
 	s.settle(now)
 }
 
@@ -68,7 +68,7 @@ func (s *Scheduler) Requeue(arrival cluster.Millis, r *cluster.Request, ticket i
 }
 
 func (s *Scheduler) enqueue(now cluster.Millis, waiting *queue.Entry) {
-	e := s.answer(Queued, now, now, waiting.Ticket, true)
+	e := s.answer(Queued, now, waiting.Arrival, waiting.Ticket, true)
 	e.Waiting = waiting
 	s.emit(e)
 }

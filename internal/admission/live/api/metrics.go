@@ -134,6 +134,7 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	if err != nil {
 		return
 	}
+	collectSlurm(out, status.Slurm)
 	gauge("ledger_position", "The position of the latest change.", float64(status.Position))
 	gauge("nodes", "Nodes in the cluster.", float64(status.Nodes))
 	gauge("open_nodes", "Nodes that take requests.", float64(status.OpenNodes))

@@ -81,7 +81,7 @@ type requestInput struct {
 
 func (rt *router) request(ctx context.Context, in *requestInput) (*reply[view.Request], error) {
 	return longPoll(ctx, rt, in.Wait, func(ctx context.Context, wait time.Duration) (view.Request, error) {
-		return rt.service.Request(ctx, in.ID, wait)
+		return rt.service.Describe(ctx, in.ID, wait)
 	})
 }
 

@@ -28,6 +28,8 @@ type router struct {
 	certificate *certificate // nil without TLS
 	// stopping ends when a graceful stop begins.
 	stopping context.Context
+	// driverReady may be nil.
+	driverReady func() bool
 
 	mux     *http.ServeMux
 	api     huma.API
@@ -130,6 +132,8 @@ func (rt *router) ready(w http.ResponseWriter, r *http.Request) {
 		writeProblem(w, http.StatusServiceUnavailable, stoppingMessage)
 	case rt.store.Loss() != nil:
 		writeProblem(w, http.StatusServiceUnavailable, "the ledger has lost data, so nothing is decided; the log says how to restore it")
+	case rt.driverReady != nil && !rt.driverReady():
+		writeProblem(w, http.StatusServiceUnavailable, "the cluster is still being read")
 	case rt.service.Leading():
 		rt.tellSetup(w.Header())
 		writeText(w, "ready")

@@ -35,6 +35,8 @@ type Config struct {
 	// Driver, if any, calls the service from within the process, as the demo does. It starts before
 	// the service leads, and its context ends before the service stops. An error stops the server.
 	Driver func(context.Context, *service.Service) error
+	// Ready, if set, holds /readyz back until the Driver has told the service all that it should know.
+	Ready func() bool
 }
 
 // A Server is one replica: a ledger, the service on it, and the HTTP server before that.
@@ -79,7 +81,7 @@ func Open(ctx context.Context, c Config) (_ *Server, err error) {
 	}
 
 	rt := &router{
-		store: options.Store, log: options.Logger, keys: keys, lanes: newLanes(), certificate: certificate,
+		store: options.Store, log: options.Logger, keys: keys, lanes: newLanes(), driverReady: c.Ready, certificate: certificate,
 		metrics: newMetrics(options.Scenario.Types), names: []string{hostName(c.Listen)},
 		leader: newForwarder(options.Address, options.Store.LeaderAddress, certificate, options.Logger),
 	}

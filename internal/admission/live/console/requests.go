@@ -121,7 +121,7 @@ func Request(r view.Request) string {
 	add("Evictor", r.EvictedBy)
 	addTime("Stop by", r.StopBy)
 	add("Policy", fmt.Sprintf("version %d, at position %d of the ledger", r.PolicyVersion, r.Position))
-	return Verdict(r, false) + "\n" + Lines(lines...)
+	return Verdict(r, false) + slurmJob(r.Slurm) + "\n" + Lines(lines...)
 }
 
 // Requests shows a page of requests.

@@ -50,6 +50,9 @@ func Status(o view.Overview) string {
 		}
 		table.Rows = append(table.Rows, []string{resource, number(used), number(capacity), share})
 	}
+	if s.Slurm != nil {
+		return slurmStatus(&s) + "\n" + page.TableText(table)
+	}
 	return Lines(lines...) + "\n" + page.TableText(table) + promises(&o)
 }
 

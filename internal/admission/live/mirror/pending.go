@@ -3,6 +3,7 @@ package mirror
 import (
 	"slices"
 
+	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/ledger"
@@ -16,6 +17,8 @@ import (
 type Pending struct {
 	ID string
 	catalog.Order
+	// Waited is how long it had waited by then, where the service only watches it.
+	Waited cluster.Millis
 	// OtherSets are copies of other shapes, which start with it or not at all. They have no other sets of their own.
 	OtherSets []Pending
 }
@@ -51,7 +54,7 @@ func entryOf(c *catalog.Catalog, p *Pending) (*requests.Entry, error) {
 		return nil, err
 	}
 	e := requests.NewEntry(prepared)
-	e.Digest = p.Digest()
+	e.Digest, e.Waited = p.Digest(), p.Waited
 	for i := range p.OtherSets {
 		other, err := entryOf(c, &p.OtherSets[i])
 		if err != nil {

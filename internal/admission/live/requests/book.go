@@ -91,7 +91,7 @@ func (b *Book) Submit(e *Entry) {
 	b.Journal.Write(&e.Request)
 	b.undecided[e.Position] = e
 	if b.onlyWatches(e) {
-		b.Scheduler.Watch(e.Arrival, e.Whole(), e.Position)
+		b.Scheduler.Watch(e.Arrival, e.Arrival-e.Waited, e.Whole(), e.Position)
 	} else {
 		b.Scheduler.Submit(e.Arrival, e.Whole(), e.Position)
 	}

@@ -13,6 +13,8 @@ type Entry struct {
 	catalog.Prepared
 	// OtherSets start with it or not at all. Each then gets a row of its own, and ends by itself, as pods do.
 	OtherSets []*Entry
+	// Waited is how long one that is watched had waited before it arrived here. That counts in its wait, but not in its row.
+	Waited cluster.Millis
 
 	waiting    *queue.Entry
 	allocation place.AllocationID

@@ -24,6 +24,10 @@ func (l *leader) assembleCounterfactuals(inCharge *scheduler.Scheduler, imagined
 	}
 	l.counterfactual = counterfactual.New(config, imagined)
 	l.counterfactuals = []*counterfactual.Counterfactual{l.counterfactual}
+	if o.Steerer != nil { // it makes its own comparison, so this one is told of nothing
+		l.counterfactuals = nil
+		return []*scheduler.Scheduler{inCharge}
+	}
 	if o.Mirror != nil { // there the other scheduler places, so no gain is due to usher's placement
 		return []*scheduler.Scheduler{inCharge, l.counterfactual.Scheduler}
 	}

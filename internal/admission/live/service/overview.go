@@ -26,6 +26,7 @@ func (s *Service) status(l *leader) view.Status {
 	}
 	status.Running, status.Waiting = l.book.Count()
 	status.Nodes, status.OpenNodes = l.nodes.Count()
+	s.addSteerer(&status)
 	status.OverfullNodes = len(l.nodes.Overfull())
 	status.DeadNodes, status.Stranded = l.nodes.CountDead()
 	for _, standing := range l.accounts.keeper.Standings(j.Now) {
@@ -55,6 +56,9 @@ func (s *Service) Overview(ctx context.Context, pastHours int) (view.Overview, e
 	}
 	if err := glance.Chart(ctx, s.options.Store, &o, pastHours); err != nil {
 		return view.Overview{}, s.unreadable(ctx, err)
+	}
+	if o.Status.Slurm != nil {
+		o.Comparison = view.Comparison{Baseline: o.Comparison.Baseline, WhyNoGain: "under Slurm, the comparison is status.slurm.prediction"}
 	}
 	return o, nil
 }

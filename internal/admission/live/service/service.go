@@ -69,6 +69,8 @@ type Options struct {
 	SeatsHeeded bool
 	// OnlyWatches says that the Mirror alone starts requests, as it does in shadow mode. Its adapter orders them by Consult.
 	OnlyWatches bool
+	// Steerer, which may be nil, adds what the Mirror's own scheduler says to the answers.
+	Steerer mirror.Steerer
 
 	// Once a request has ended, its id is known for Remember and its row is kept for Retention.
 	Remember, Retention cluster.Millis

@@ -14,7 +14,7 @@ type Status struct {
 	Now      time.Time `json:"observed_at" doc:"By the service's clock."`
 	Position int64     `json:"position"`
 	Shadow   bool      `json:"shadow"`
-	Mirrored bool      `json:"mirrored" doc:"True under usher kube, where requests and nodes come from the cluster alone."`
+	Mirrored bool      `json:"mirrored" doc:"True under usher kube and usher slurm, where requests and nodes come from the cluster alone."`
 
 	Nodes         int            `json:"nodes"`
 	OpenNodes     int            `json:"open_nodes"`
@@ -35,6 +35,8 @@ type Status struct {
 	Pinned        bool     `json:"pinned"`
 	Learning      bool     `json:"learning" doc:"False under a fixed policy."`
 	Training      Training `json:"training"`
+
+	Slurm *Slurm `json:"slurm,omitempty" doc:"Only under usher slurm."`
 }
 
 // Training tells of the retraining since this replica began to lead.

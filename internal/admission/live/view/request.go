@@ -41,6 +41,8 @@ type Request struct {
 	EvictionNumber int64     `json:"eviction_number,omitempty" doc:"Its place among the ledger's evictions, counted from 1."`
 	StopBy         time.Time `json:"stop_by,omitzero" doc:"When its notice of eviction ends."`
 
+	Slurm *SlurmJob `json:"slurm,omitempty" doc:"Under usher slurm, for a single job that waits."`
+
 	Position      int64  `json:"position" doc:"Of its arrival in the ledger; 0 in a dry run."`
 	PolicyVersion int64  `json:"policy_version"`
 	Shadow        string `json:"shadow,omitempty" enum:"admitted,waiting,refused,no room,too large,evicted" doc:"In shadow mode, what the policy would have done."`

@@ -11,9 +11,10 @@ import {policy} from "./sections/policy.js";
 import {promises} from "./sections/promises.js";
 import {rejections} from "./sections/rejections.js";
 import {revenue} from "./sections/revenue.js";
+import {slurm} from "./sections/slurm.js";
 import {waits} from "./sections/waits.js";
 
-/** @import {KnownEvent, Overview} from "./types.js" */
+/** @import {KnownEvent, Overview, Section} from "./types.js" */
 
 const refreshMillis = 3000;
 // A slow service is left alone for that many times as long as it took to answer.
@@ -26,8 +27,11 @@ const [main, signIn, signOut, away, clock] = ["main", "#sign-in", "#sign-out", "
 const span = /** @type {HTMLSelectElement} */ (part("#span"));
 const tokenField = /** @type {HTMLInputElement} */ (part("#token"));
 
-const sections = [headline, revenue, nodes, evictions, rejections, promises, waits, forecast, policy, events].map((make) => make(refresh));
-main.append(...sections.map((section) => section.element));
+const makers = [headline, revenue, nodes, evictions, rejections, promises, waits, forecast, policy, events];
+// Under Slurm nothing has a price or is rejected, and there is no policy to choose.
+const slurmMakers = [slurm, nodes, waits, forecast];
+/** @type {Section[]} The first answer says which there are. */
+let sections = [];
 
 let timer = 0;
 let latest = Promise.resolve();
@@ -58,6 +62,10 @@ async function load() {
   signIn.hidden = true;
   main.hidden = span.hidden = false;
   signOut.hidden = !token.get();
+  if (sections.length === 0) {
+    sections = (overview.status.slurm ? slurmMakers : makers).map((make) => make(refresh));
+    main.append(...sections.map((section) => section.element));
+  }
   await Promise.all(sections.map((section) => section.update({...overview, events: known.events})));
   clock.textContent = `${moment(overview.status.observed_at)}, ${zone}`;
   away.hidden = true;

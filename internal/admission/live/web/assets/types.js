@@ -5,7 +5,13 @@
  * @typedef {{running: boolean, last_at?: string, last_outcome?: string}} Training
  * @typedef {{observed_at: string, shadow: boolean, mirrored: boolean, nodes: number, open_nodes: number,
  *   overfull_nodes: number, dead_nodes: number, stranded: number, capacity: Amounts, used: Amounts,
- *   running: number, waiting: number, revenue_per_hour: number, evictions: number, learning: boolean, training: Training}} Status
+ *   running: number, waiting: number, revenue_per_hour: number, evictions: number, learning: boolean, training: Training,
+ *   slurm?: Slurm}} Status
+ * @typedef {{mean_bounded_slowdown: number, mean_seconds: number, widest_tenth_p99_seconds: number}} SlurmWaits
+ * @typedef {{jobs: number, from: string, slowdown_change_share: number, slurm_alone: SlurmWaits, with_usher: SlurmWaits,
+ *   recorded: SlurmWaits}} SlurmPrediction
+ * @typedef {{order: string, cap: number, factors: number, read_at: string, trouble?: string, history_jobs: number, stands_aside: boolean,
+ *   prediction?: SlurmPrediction}} Slurm
  * @typedef {{name: string, arrivals: number[], forecast: number[], requests: number, refused: number, no_room: number,
  *   too_large: number, policy_rejected: number, admit_all_rejected: number, last_reason?: string,
  *   policy_evicted: number, admit_all_evicted: number, mean_lifetime_seconds?: number}} TypeOverview

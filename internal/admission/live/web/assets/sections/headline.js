@@ -9,7 +9,7 @@ import {counted, finePercent, moment, money, percent, points, whole} from "../fo
 const sameWithin = 0.0005; // a smaller gain would show as 0.0%
 
 /** @type {(label: string, value: string, detail: string) => HTMLElement} */
-const figure = (label, value, detail) => el("div", {}, el("dt", {}, label), el("dd", "value", value), el("dd", "note", detail));
+export const figure = (label, value, detail) => el("div", {}, el("dt", {}, label), el("dd", "value", value), el("dd", "note", detail));
 
 /** @type {(view: View) => (HTMLElement | string)[]} */
 function verdict({status: {shadow}, comparison: {lacks, under_policy: {revenue: earned}, under_baseline: {revenue: baseline}}}) {

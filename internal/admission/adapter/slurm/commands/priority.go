@@ -1,0 +1,99 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// SiteFactors returns the site factor of each record that sprio shows, by its number. It shows the pending jobs that are
+// eligible, and so none that runs, is held or waits for another. Nothing else in Slurm shows a factor.
+func (c *Client) SiteFactors(ctx context.Context) (map[string]int64, error) {
+	text, err := c.text(ctx, "sprio", "--local", "--noheader", "--format=%i %S")
+	if err != nil {
+		return nil, err
+	}
+	factors := map[string]int64{}
+	for line := range strings.Lines(text) {
+		record, number, _ := strings.Cut(strings.TrimSpace(line), " ")
+		factor, err := strconv.ParseInt(strings.TrimSpace(number), 10, 64)
+		if err == nil && IsJobID(record) {
+			factors[record] = factor
+		} else if record != "" && !strings.HasPrefix(line, "Unable to find jobs") {
+			return nil, fmt.Errorf("sprio printed %.60q, which is not a job and its site factor", line)
+		}
+	}
+	return factors, nil
+}
+
+// An Update sets the site factor of one job, or of the tasks of an array that share a record.
+type Update struct {
+	IDs    []string
+	Factor int64
+}
+
+// ErrDenied means that the controller does not take this user for an Operator.
+var ErrDenied = errors.New("the controller denies this user the right to set a site factor")
+
+// ErrBusy means that some jobs took no update, since the controller was just entering them in its accounting. The rest did.
+var ErrBusy = errors.New("the controller takes no update of some jobs just now")
+
+// SetSiteFactors sends the updates through one scontrol. A job that has ended meanwhile is no error.
+func (c *Client) SetSiteFactors(ctx context.Context, updates []Update) error {
+	var script strings.Builder
+	for _, u := range updates {
+		if len(u.IDs) == 0 || slices.ContainsFunc(u.IDs, func(id string) bool { return !IsJobID(id) }) {
+			return fmt.Errorf("%.60q are not the ids of jobs", u.IDs)
+		}
+		fmt.Fprintf(&script, "update JobId=%s SiteFactor=%d\n", jobExpression(u.IDs), u.Factor)
+	}
+	err := c.run(ctx, call{args: []string{"scontrol"}, stdin: script.String()}, func(io.Reader) error { return nil })
+	failure, failed := errors.AsType[*Failure](err)
+	if !failed || failure.Stderr == "" {
+		return err
+	}
+	err = nil
+	for line := range strings.Lines(strings.TrimSpace(failure.Stderr)) {
+		switch {
+		case strings.Contains(line, "Invalid job id"), strings.Contains(line, "already finished"), strings.Contains(line, "already completing"):
+		case strings.Contains(line, "try again in a bit"):
+			err = ErrBusy
+		case strings.Contains(line, "Access/permission denied"), strings.Contains(line, "Invalid user id"):
+			return ErrDenied
+		default:
+			return &Failure{Command: failure.Command, Stderr: line, Cause: failure.Cause}
+		}
+	}
+	return err
+}
+
+// jobExpression names tasks as in 12_[1-3,7]. The array's own id would also reach those that are held, or that have an
+// admin's factor.
+func jobExpression(ids []string) string {
+	if len(ids) == 1 {
+		return ids[0]
+	}
+	array, _, _ := strings.Cut(ids[0], "_")
+	tasks := make([]int, len(ids))
+	for i, id := range ids {
+		tasks[i], _ = strconv.Atoi(strings.TrimPrefix(id, array+"_")) // the caller has checked it
+	}
+	slices.Sort(tasks)
+	var ranges []string
+	for first, i := 0, 0; i < len(tasks); i++ {
+		if i+1 < len(tasks) && tasks[i+1] == tasks[i]+1 {
+			continue
+		}
+		if first == i {
+			ranges = append(ranges, strconv.Itoa(tasks[i]))
+		} else {
+			ranges = append(ranges, fmt.Sprintf("%d-%d", tasks[first], tasks[i]))
+		}
+		first = i + 1
+	}
+	return array + "_[" + strings.Join(ranges, ",") + "]"
+}

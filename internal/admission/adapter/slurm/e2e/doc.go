@@ -1,0 +1,2 @@
+// Package e2e tests the built usher slurm against a real slurmctld, slurmd and slurmdbd.
+package e2e
