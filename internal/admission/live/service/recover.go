@@ -121,7 +121,7 @@ func (s *Service) resumeAt(snapshot *ledger.Snapshot) error {
 	}
 	s.clock.resume(head.At)
 	if head.Mirrored != s.Mirrored() && len(snapshot.Held) > 0 {
-		return fault.Usage("usher serve and usher kube cannot share a ledger, and this one holds the other's requests", "give each its own --data or --database")
+		return fault.Usage("usher serve cannot share a ledger with usher kube or usher slurm, and this one holds the other's requests", "give each its own --data or --database")
 	}
 	head.Mirrored = s.Mirrored()
 	return nil
