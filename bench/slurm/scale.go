@@ -16,7 +16,7 @@ import (
 	"github.com/usher/usher/internal/testrun/slurmtest"
 )
 
-const window = time.Minute
+const window = 2 * time.Minute
 
 // printScale fills a cluster that has Slurm's default pace of scheduling, and watches its controller without usher and then with it.
 func printScale() {
