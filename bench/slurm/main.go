@@ -3,6 +3,7 @@
 //	go run ./bench/slurm -parts pairs   the same streams of jobs with and without usher, side by side
 //	go run ./bench/slurm -parts scale   a cycle with 10,000 pending jobs, and what it costs the controller
 //	go run ./bench/slurm -parts logs    by simulation alone, the gain on three supercomputers' logs
+//	go run ./bench/slurm -parts model   how near the model of Slurm comes to the real one
 package main
 
 import (
@@ -37,7 +38,7 @@ func main() {
 		*binary = filepath.Join(folder, "usher")
 		kit.Run("go", "build", "-o", *binary, "./cmd/usher")
 	}
-	kit.PrintParts(*parts, map[string]func(){"pairs": printPairs, "scale": printScale, "logs": printLogs})
+	kit.PrintParts(*parts, map[string]func(){"pairs": printPairs, "scale": printScale, "logs": printLogs, "model": printModel})
 }
 
 // A scope is what slurmtest takes for a test. A failure panics, so that deferred calls still stop the daemons.
