@@ -77,10 +77,14 @@ func run(s *scope, seed int, steered bool) outcome {
 	}
 	c.AwaitAccounts(len(jobs))
 	o := summarise(c.Run("sacct", "-a", "-X", "-n", "-P", "-S", "now-1day", "--format", "JobID,Submit,Start,End,State"), byID)
-	c.Await("a prediction from all the jobs", func() bool {
+	// usher rests between its simulations, for minutes on a loaded machine.
+	for deadline := time.Now().Add(15 * time.Minute); o.status.Slurm == nil || o.status.Slurm.Prediction == nil ||
+		o.status.Slurm.Prediction.Jobs < len(jobs); time.Sleep(time.Second) {
+		if time.Now().After(deadline) {
+			s.Fatalf("usher made no prediction from all the jobs")
+		}
 		o.status = slurmtest.Get[view.Status](usher, "/v1/status")
-		return o.status.Slurm != nil && o.status.Slurm.Prediction != nil && o.status.Slurm.Prediction.Jobs == len(jobs)
-	})
+	}
 	if code := usher.Stop(syscall.SIGTERM); code != 0 {
 		s.Fatalf("usher exited with %d", code)
 	}
