@@ -30,7 +30,11 @@ func Explanation(f *policyfile.File) string {
 		head += fmt.Sprintf("No policy can earn over %#.4g.\n", m.UpperBound)
 	}
 	rule := page.InertLines(strings.TrimSuffix(f.Rule.Describe(f.Subject()), "\n")) + "\n"
-	return strings.Join([]string{head + verdict(f), page.TableText(poolTable(s.Cluster)), page.TableText(typeTable(s)), rule}, "\n")
+	parts := []string{head + verdict(f), page.TableText(poolTable(s.Cluster))}
+	if len(s.Types) > 0 {
+		parts = append(parts, page.TableText(typeTable(s)))
+	}
+	return strings.Join(append(parts, rule), "\n")
 }
 
 func poolTable(spec *cluster.Spec) page.Table {

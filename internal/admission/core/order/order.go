@@ -150,9 +150,12 @@ func (e *Exponents) rank(f *Facts) float64 {
 }
 
 // urgency is slight at first. At the due time it makes up for a lifetime some 500 times as long.
+// A request is also urgent once it has waited for many of its own lifetimes, or else a backlog of due ones would keep
+// those of a few seconds waiting for hours. That urgency is bounded, so that it starves nobody.
 func (o *Order) urgency(f *Facts) float64 {
-	const atDue = 10
-	squared := o.Lateness(f) * o.Lateness(f)
+	const atDue, dueSlowdown, mostByBrevity = 10, 150, 5
+	late := max(o.Lateness(f), min(float64(f.Waited)/(dueSlowdown*f.mean), mostByBrevity))
+	squared := late * late
 	return atDue * squared * (1 + squared) / 2
 }
 

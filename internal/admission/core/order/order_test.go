@@ -36,6 +36,16 @@ func TestTheBriefGoFirstUntilOthersAreDue(t *testing.T) {
 	}
 }
 
+func TestAJobOfSecondsPassesTheOverdueButStarvesNobody(t *testing.T) {
+	o, tiny := Prior(), facts(0.01, 10*cluster.Second, 2*hour)
+	if o.Rank(tiny) <= o.Rank(facts(0.5, 10*hour, 2*day)) {
+		t.Error("it waits behind a long job that is overdue")
+	}
+	if tiny.Waited = 6 * day; o.Rank(tiny) >= o.Rank(facts(0.5, 10*hour, 6*day)) {
+		t.Error("it passes one that has waited six times its due time")
+	}
+}
+
 func TestChancesAreTakenOnlyWhileTheHolderHasTime(t *testing.T) {
 	o, filler := Prior(), facts(0.01, 70*minute, 0)
 	for waited, want := range map[cluster.Millis]bool{hour: true, 2 * day: false} {
