@@ -124,7 +124,7 @@ func (o *Order) DueBehind(due, workAhead cluster.Millis) cluster.Millis {
 }
 
 // narrowPatience is how many times as long a narrow request waits before it is due.
-const narrowPatience = 10
+const narrowPatience = 20
 
 // Lateness returns the wait as a share of the request's due time.
 func (o *Order) Lateness(f *Facts) float64 {

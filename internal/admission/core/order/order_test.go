@@ -28,7 +28,7 @@ func TestTheBriefGoFirstUntilOthersAreDue(t *testing.T) {
 		"wide, early":     {facts(0.5, 10*hour, 6*hour), false},
 		"wide, overdue":   {facts(0.5, 10*hour, 2*day), true},
 		"narrow, as long": {facts(0.01, 10*hour, 2*day), false},
-		"narrow, overdue": {facts(0.01, 10*hour, 15*day), true},
+		"narrow, overdue": {facts(0.01, 10*hour, 30*day), true},
 	} {
 		if got := o.Rank(c.other) > o.Rank(brief); got != c.overtakes {
 			t.Errorf("%s: it overtakes a brief newcomer: %t", name, got)

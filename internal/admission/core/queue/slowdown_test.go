@@ -21,7 +21,7 @@ func TestUnderALearnedOrderNobodyStarves(t *testing.T) {
 						r.submit(at, long)
 					}
 				}
-				wantStart(t, long, 2*hour, 16*hour)
+				wantStart(t, long, 2*hour, 30*hour)
 			})
 		}
 	}
