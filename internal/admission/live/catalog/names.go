@@ -114,3 +114,13 @@ func NameOf(text string) *cluster.Name {
 
 // Type returns the cluster file's type of that name, or nil.
 func (c *Catalog) Type(name string) *workload.Type { return c.known[name] }
+
+// HasTypeOfSize reports whether one of the cluster file's types has just that demand.
+func (c *Catalog) HasTypeOfSize(demand cluster.Vector) bool {
+	for _, kind := range c.known {
+		if slices.Equal(kind.Request.Demand, demand) {
+			return true
+		}
+	}
+	return false
+}

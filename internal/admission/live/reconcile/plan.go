@@ -58,6 +58,9 @@ func (p *plan) make(vms []VM) error {
 
 // isNewer reports whether the latest word on a request may have come after the list was made.
 func (p *plan) isNewer(row *ledger.Request) bool {
+	if row.Status == ledger.Admitted && row.NoticeUntil >= p.asOf {
+		return true // its room was not free yet, so the list cannot show it there
+	}
 	if row.AsOf > 0 && (row.Status == ledger.Admitted || row.Status == ledger.Released) {
 		return row.AsOf >= p.asOf
 	}
@@ -130,15 +133,25 @@ func (p *plan) compareLive(vm *VM, e *requests.Entry) error {
 	return p.add(step{vm: vm, entry: e, request: r}, change)
 }
 
-// factOf takes a live request that is listed under another of the cluster file's types to have that type's size and price.
+// factOf takes a live request that is listed under another of the cluster file's types to have that type's size and price,
+// as far as the list does not state them.
 func (p *plan) factOf(vm *VM, e *requests.Entry) requests.Fact {
 	fact := requests.Fact{Nodes: vm.Nodes, Demand: vm.Demand, PricePerHour: vm.PricePerHour}
 	kind := p.book.Catalog.Type(vm.Type)
-	if kind == nil || vm.Type == e.Type || slices.Max(kind.Request.Demand) == 0 {
+	if kind == nil || slices.Max(kind.Request.Demand) == 0 {
 		return fact
 	}
-	if len(fact.Demand) == 0 {
-		fact.Demand = p.book.Catalog.Named(kind.Request.Demand)
+	// A request keeps the name of the type that was ordered, so only its size shows that it has been of another since.
+	if vm.Type == e.Type && (slices.Equal(e.Asked.Demand, kind.Request.Demand) || !p.book.Catalog.HasTypeOfSize(e.Asked.Demand)) {
+		return fact
+	}
+	fact.Demand = p.book.Catalog.Named(kind.Request.Demand)
+	if len(vm.Demand) > 0 {
+		listed := slices.Collect(maps.Keys(vm.Demand))
+		maps.DeleteFunc(fact.Demand, func(name string, amount cluster.Amount) bool {
+			return amount == 0 || spelling.Index(listed, name) >= 0
+		})
+		maps.Copy(fact.Demand, vm.Demand)
 	}
 	if kind.Priced {
 		fact.PricePerHour = cmp.Or(fact.PricePerHour, &kind.Request.PricePerHour)

@@ -152,6 +152,39 @@ func TestReconcilingMendsDriftAndLeavesWhatIsNewer(t *testing.T) {
 	r.wantBookings(want)
 }
 
+func TestAListedTypeGivesItsSize(t *testing.T) {
+	r := startFixed(t, threeHosts, &policy.AdmitAll{})
+	r.expect("x", catalog.Order{Type: "cheap", Nodes: []string{"a"}}, ledger.Admitted)
+	wantSize := func(listed catalog.Order, want string) {
+		t.Helper()
+		listed.Nodes = []string{"a"}
+		must(r.Reconcile(r.ctx, reconcile.List{AsOf: r.instant(), VMs: []reconcile.VM{{ID: "x", Order: listed}}}))
+		x := must(r.Request(r.ctx, "x", 0))
+		if got := fmt.Sprintf("%s cpu, %s memory, at %g", x.Demand["cpu"], x.Demand["memory"], x.PricePerHour); got != want {
+			t.Fatalf("listed as %s with %v, it has %s, want %s", listed.Type, listed.Demand, got, want)
+		}
+	}
+	wantSize(catalog.Order{Type: "dear"}, "4 cpu, 4 memory, at 10")
+	wantSize(catalog.Order{Type: "cheap"}, "2 cpu, 2 memory, at 1")
+	wantSize(catalog.Order{Type: "dear", Demand: ledger.Amounts{"CPU": 5 * cluster.Unit}}, "5 cpu, 4 memory, at 10")
+	wantSize(catalog.Order{Type: "cheap"}, "5 cpu, 4 memory, at 10") // a size of its own stays
+}
+
+func TestAListDoesNotUndoAMoveThatAwaitsANotice(t *testing.T) {
+	s := scenarioOf(t, twoNodes)
+	r := start(t, Options{Scenario: s, Policy: fixed(s, &policy.AdmitAll{}), EvictionNotice: cluster.Minute})
+	victim := spot(8)
+	victim.Nodes = []string{"node-1"}
+	r.expect("spot", victim, ledger.Admitted)
+	r.expect("x", runningOn(8, "node-0"), ledger.Admitted)
+	must(r.DeclareDead(r.ctx, "node-0"))
+	must(r.Reconcile(r.ctx, listOf(r.instant(), "x:node-0:8 spot:node-1:8")))
+	r.wantBookings("x:node-1:8")
+	r.pass(cluster.Minute)
+	must(r.Reconcile(r.ctx, listOf(r.instant(), "x:node-0:8")))
+	r.wantBookings("x:node-0:8")
+}
+
 func TestADoubtfulListChangesNothing(t *testing.T) {
 	const all = "v:a:1 w:a:1 x:a:1 y:b:1 z:b:1"
 	r := startFixed(t, threeHosts, &policy.AdmitAll{})
