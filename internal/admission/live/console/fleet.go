@@ -74,6 +74,7 @@ func Evacuation(e view.Evacuation) string {
 	lines := []string{fmt.Sprintf("%s is dead. Moved: %d. Stranded: %d.", e.Node.Name, len(e.Moved), len(e.Stranded))}
 	for _, r := range e.Moved {
 		lines = append(lines, "  start "+r.ID+" on "+strings.Join(r.Nodes, " "))
+		lines = append(lines, wayMade(&r, "    ")...)
 	}
 	for _, r := range e.Stranded {
 		lines = append(lines, "  "+r.ID+" fits nowhere")

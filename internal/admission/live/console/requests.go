@@ -80,16 +80,23 @@ func Verdict(r view.Request, dryRun bool) string {
 	if r.WaitsFor != "" {
 		lines = append(lines, "  it waits for "+r.WaitsFor)
 	}
-	if len(r.Evicts) > 0 {
-		lines = append(lines, "  it evicts "+someNodes(r.Evicts, mostNodes))
-	}
-	if !r.ReadyAt.IsZero() && r.Status == ledger.Admitted {
-		lines = append(lines, "  its room is free at "+moment(r.ReadyAt))
-	}
+	lines = append(lines, wayMade(&r, "  ")...)
 	if r.Shadow != "" {
 		lines = append(lines, "  in shadow mode; the policy's verdict: "+r.Shadow)
 	}
 	return Lines(lines...)
+}
+
+// wayMade says whom the caller must stop for a request, and when it may start.
+func wayMade(r *view.Request, indent string) (lines []string) {
+	const mostEvicted = 20
+	if len(r.Evicts) > 0 {
+		lines = append(lines, indent+"it evicts "+someNodes(r.Evicts, mostEvicted))
+	}
+	if !r.ReadyAt.IsZero() && r.Status == ledger.Admitted {
+		lines = append(lines, indent+"its room is free at "+moment(r.ReadyAt))
+	}
+	return lines
 }
 
 // Request shows all that is known of a request.

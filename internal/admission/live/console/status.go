@@ -58,6 +58,12 @@ func Status(o view.Overview) string {
 
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
+// Below these, a gain in percent is the chance of a few orders, or the ratio of two sums that show as 0.00.
+const (
+	fewestForAGain       = 100
+	leastRevenueForAGain = 0.01
+)
+
 // comparison is empty while no request has come.
 func comparison(o *view.Overview) []string {
 	c := &o.Comparison
@@ -80,6 +86,10 @@ func comparison(o *view.Overview) []string {
 	switch {
 	case c.WhyNoGain != "":
 		return []string{summary, "No gain can be shown. " + c.WhyNoGain}
+	case c.GainSplit != nil && c.Requests < fewestForAGain:
+		return []string{summary, fmt.Sprintf("No gain is shown yet: that takes %d requests.", fewestForAGain)}
+	case c.GainSplit != nil && c.Compared.Revenue < leastRevenueForAGain:
+		return []string{summary, "No gain is shown yet: next to nothing has been earned."}
 	case c.GainSplit != nil:
 		return []string{summary, fmt.Sprintf("The gain in revenue is %+.1f%%: %+.1f points from placement and %+.1f from admission.",
 			100**c.GainShare, 100*c.GainSplit.PlacementShare, 100*c.GainSplit.AdmissionShare), c.Caveat}
