@@ -121,8 +121,21 @@ func newVMReader(file *textfile.File, o Options) (*vmReader, error) {
 		}
 	}
 	t.noteColumns()
+	r.noteMissingSizes()
 	reading.SettleMarks(t.Table, t.Sample(), append(slices.Clone(r.amounts), r.fields["price_per_hour"]))
 	return r, t.err
+}
+
+// noteMissingSizes tells of a list that gives sizes but lacks one that every VM has, since its hosts would look emptier than they are.
+func (r *vmReader) noteMissingSizes() {
+	if !slices.ContainsFunc(r.amounts, (*reading.Column).Present) {
+		return
+	}
+	for _, c := range r.amounts {
+		if !c.Present() && (c.Field == "cpu" || c.Field == "memory") {
+			r.note(fmt.Sprintf("no column gives %s, so a new VM of no known type is booked with none; name it with --map %[1]s=COLUMN", c.Field))
+		}
+	}
 }
 
 func (r *vmReader) text(field string, cells []string) string {

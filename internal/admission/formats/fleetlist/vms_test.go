@@ -10,15 +10,19 @@ import (
 	"github.com/usher/usher/internal/textfile"
 )
 
-func readVMs(text string, mapping ...string) (string, error) {
+func readList(text string, mapping ...string) (vms []VM, notices []string, err error) {
 	file, err := textfile.New("vms.csv", strings.NewReader(text))
 	if err != nil {
-		return "", err
+		return nil, nil, err
 	}
 	spec := &cluster.Spec{
 		Resources: []string{"cpu", "memory"}, Pools: []cluster.Pool{{Capacity: cluster.Vector{32 * cluster.Unit, 128 * cluster.Unit}}},
 	}
-	vms, _, err := ReadVMs(file, Options{Map: mapping, Cluster: spec})
+	return ReadVMs(file, Options{Map: mapping, Cluster: spec})
+}
+
+func readVMs(text string, mapping ...string) (string, error) {
+	vms, _, err := readList(text, mapping...)
 	var rows []string
 	for _, vm := range vms {
 		rows = append(rows, fmt.Sprint(vm.ID, vm.Nodes, vm.Demand))
@@ -58,6 +62,17 @@ func TestDoubtfulListsAreRefused(t *testing.T) {
 	} {
 		if _, err := readVMs(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAMissingSizeIsPointedOut(t *testing.T) {
+	for text, want := range map[string]bool{
+		"id,node,cpu,Arbeitsspeicher\na,hv1,2,4\n": true, "id,node,cpu,RAM\na,hv1,2,4\n": false, "id,node,type\na,hv1,B2\n": false,
+	} {
+		_, notices, err := readList(text)
+		if err != nil || strings.Contains(fmt.Sprint(notices), "--map memory=COLUMN") != want {
+			t.Errorf("%q: got %v, %v", text, notices, err)
 		}
 	}
 }
