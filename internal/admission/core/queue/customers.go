@@ -181,3 +181,14 @@ func (q *Queue) leaveLine(e *Entry) {
 		}
 	}
 }
+
+// addToOwnBacklog allows for a customer's backlog being served only at the rate of its share. Otherwise all its
+// requests would soon count as overdue, and go by age alone.
+func (q *Queue) addToOwnBacklog(e *Entry) {
+	if a := e.group.account; q.heedsShares() {
+		// An order is due after a part of the work ahead. With this slack, a request is due well after its turn by age.
+		const leastPart, slack, longest = 0.001, 6, 3650 * cluster.Day
+		e.ahead = max(e.ahead, min(cluster.FromHours(slack*a.Backlog.Hours()/max(a.Part(), leastPart)), longest))
+		a.Backlog += e.work
+	}
+}

@@ -80,6 +80,7 @@ func (q *Queue) addWork(e *Entry) {
 		const longest = 365 * cluster.Day // so that a full queue adds up without overflow
 		e.ahead, e.work = q.outlooks.backlog, min(q.outlookFor(e.Arrival, e).traits.Work(), longest)
 		q.outlooks.backlog += e.work
+		q.addToOwnBacklog(e)
 	}
 }
 

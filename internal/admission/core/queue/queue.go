@@ -194,6 +194,9 @@ func (q *Queue) Join(arrival cluster.Millis, r *cluster.Request, ticket int64) *
 func (q *Queue) Leave(e *Entry) {
 	q.calm, q.length = false, q.length-1
 	q.outlooks.backlog -= e.work
+	if a := e.group.account; a != nil {
+		a.Backlog = max(a.Backlog-e.work, 0)
+	}
 	if e.older == nil {
 		q.oldest = e.newer
 	} else {

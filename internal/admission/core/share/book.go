@@ -54,6 +54,8 @@ type Account struct {
 	changed bool // since Changes
 	// Waiting is for the queue to count its groups in, which keeps the account from being forgotten.
 	Waiting int
+	// Backlog is for the queue to sum the work of its waiting requests in.
+	Backlog cluster.Millis
 
 	surveyed  int        // the latest survey that took it in
 	contested []*Account // its children in that survey

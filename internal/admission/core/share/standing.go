@@ -105,3 +105,20 @@ func (a *Account) loadAt(now cluster.Millis, decayPerSec float64) float64 {
 	}
 	return a.usageAt(now, decayPerSec) / a.share
 }
+
+// Part returns the part of the cluster that a leaf gets while those of the latest survey go on waiting.
+func (a *Account) Part() float64 {
+	part := 1.0
+	for at := a; at.parent != nil; at = at.parent {
+		shares := at.share
+		for _, sibling := range at.parent.contested {
+			if sibling != at {
+				shares += sibling.share
+			}
+		}
+		if shares > 0 {
+			part *= at.share / shares
+		}
+	}
+	return part
+}
