@@ -19,22 +19,24 @@ func TestTheServiceHearsEachStepOfAJobOnce(t *testing.T) {
 	}
 	changed, held := job(commands.Pending, 0), job(commands.Pending, 0)
 	changed.Limit, held.Priority = cluster.Hour, 0
+	completing := job(commands.Ended, 5)
+	completing.NodeList = "" // squeue then lists only the nodes that it still holds
 	states := map[string]commands.Job{
 		"pending": job(commands.Pending, 0), "changed": changed, "held": held, "cancelled": job(commands.Ended, 0),
-		"running": job(commands.Running, 5), "ended": job(commands.Ended, 5), "rerun": job(commands.Running, 9),
+		"running": job(commands.Running, 5), "ended": job(commands.Ended, 5), "rerun": job(commands.Running, 9), "completing": completing,
 	}
 	for seen, want := range map[string]string{
 		"pending pending running running ended ended gone": "arrives starts ends",
-		"ended ended":                   "arrives starts ends",
-		"pending ended":                 "arrives starts ends",
-		"running gone":                  "arrives starts ends",
-		"pending cancelled gone":        "arrives ends",
-		"pending changed":               "arrives arrives",
-		"held pending held pending":     "arrives ends arrives",
-		"running pending rerun":         "arrives starts ends arrives starts",
-		"running rerun":                 "arrives starts ends arrives starts",
-		"running ended pending":         "arrives starts ends ends arrives",
-		"running cancelled ended ended": "arrives starts ends",
+		"ended ended":               "arrives starts ends",
+		"pending ended":             "arrives starts ends",
+		"running gone":              "arrives starts ends",
+		"pending cancelled gone":    "arrives ends",
+		"pending changed":           "arrives arrives",
+		"held pending held pending": "arrives ends arrives",
+		"running pending rerun":     "arrives starts ends arrives starts",
+		"running rerun":             "arrives starts ends arrives starts",
+		"running ended pending":     "arrives starts ends ends arrives",
+		"running completing ended":  "arrives starts ends",
 	} {
 		var f follower
 		var heard []string
