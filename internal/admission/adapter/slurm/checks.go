@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/usher/usher/internal/admission/adapter/slurm/commands"
+	"github.com/usher/usher/internal/admission/live/api"
 	"github.com/usher/usher/internal/fault"
 )
 
@@ -49,6 +50,15 @@ func checkRights(ctx context.Context, slurm *commands.Client, config commands.Co
 		return fault.Usage("PrivateData hides other users' jobs from "+name+", so usher cannot see the queue", grantFix(name))
 	}
 	return fault.Usage(name+" is not a Slurm Operator, and so may not set site factors", grantFix(name)+orShadow)
+}
+
+// checkPrivacy refuses to show every user of the login node the jobs that Slurm hides from them.
+func checkPrivacy(config commands.Config, tokens api.Tokens) error {
+	if tokens != (api.Tokens{}) || !config.Lists("PrivateData", "jobs") {
+		return nil
+	}
+	return fault.Usage("PrivateData hides users' jobs from each other, but without a token every user of this machine could read them from usher",
+		"set USHER_TOKEN to a secret, such as the output of `openssl rand -hex 32`")
 }
 
 func grantFix(name string) string {

@@ -47,10 +47,6 @@ func (c *controller) readAll(ctx context.Context) error {
 	if len(c.site.Nodes) == 0 {
 		return fault.Usage("Slurm shows no node that is in a partition", "check `scontrol show nodes`; PrivateData=nodes hides them from all but Operators")
 	}
-	if c.limit == 0 && !c.shadow {
-		return fault.Usage("two partitions or QOS differ so little in priority that any factor would outweigh the difference",
-			"raise PriorityWeightPartition or PriorityWeightQOS, or allow it with --cap POINTS")
-	}
 	q, err := c.readQueue(ctx)
 	if err != nil {
 		return err
@@ -73,6 +69,9 @@ func (c *controller) readSettings(ctx context.Context) (err error) {
 		c.log.Warn("before usher can go live, this must change", "what", err)
 	}
 	if err := checkRights(ctx, c.slurm, site.Config, c.shadow); err != nil {
+		return err
+	}
+	if err := checkPrivacy(site.Config, c.Server.Tokens); err != nil {
 		return err
 	}
 	if site.Config.HasAccounting() {
@@ -120,6 +119,10 @@ func (c *controller) readNodes(ctx context.Context) (err error) {
 	limit, why := site.DefaultCap()
 	if c.Cap > 0 {
 		limit, why = c.Cap, "--cap"
+	}
+	if limit == 0 && !c.shadow {
+		return fault.Usage("two partitions or QOS differ so little in priority that any factor would outweigh the difference",
+			"raise PriorityWeightPartition or PriorityWeightQOS, or allow it with --cap POINTS")
 	}
 	if limit != c.limit {
 		c.log.Info("the cap on usher's site factors", "points", limit, "why", why)

@@ -10,10 +10,16 @@ import (
 	"strings"
 )
 
+// ErrBasicPriority means that Slurm ignores the site factors of its jobs, and shows none.
+var ErrBasicPriority = errors.New("sprio shows no site factors under priority/basic")
+
 // SiteFactors returns the site factor of each record that sprio shows, by its number. It shows the pending jobs that are
 // eligible, and so none that runs, is held or waits for another. Nothing else in Slurm shows a factor.
 func (c *Client) SiteFactors(ctx context.Context) (map[string]int64, error) {
 	text, err := c.text(ctx, "sprio", "--local", "--noheader", "--format=%i %S")
+	if failure, failed := errors.AsType[*Failure](err); failed && strings.Contains(failure.Stderr, "supported priority plugin") {
+		return nil, ErrBasicPriority
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -80,7 +80,8 @@ func (r *Record) RemoveAll(ctx context.Context, slurm Slurm) (removed int, err e
 		return 0, err
 	}
 	shown, err := slurm.SiteFactors(ctx)
-	if err != nil {
+	// A site that has gone over to priority/basic may come back, and the factors would then count again.
+	if err != nil && !errors.Is(err, commands.ErrBasicPriority) {
 		return 0, err
 	}
 	if err := r.Prune(jobs, shown); err != nil {

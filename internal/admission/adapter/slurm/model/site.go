@@ -112,12 +112,13 @@ const MaxCap = 1_000_000_000
 // DefaultCap returns the largest factor that usher sets unless told, and what bounds it.
 //
 // It is as much as the site's weights for age, fair share and size together, so that those still count.
-// And it is less than the least step between two partitions or two QOS, so that it never lifts a job over such a step.
+// And it is less than the least step between two partitions or two QOS, so that it alone lifts no job over such a step.
+// Where a step is more than those weights can make up, the cap keeps it so.
 func (s *Site) DefaultCap() (limit int64, why string) {
 	const withoutWeights = 10_000
 	slurm := s.Settings.Scheduler()
-	most := slurm.AgeWeight + slurm.FairShareWeight + slurm.JobSizeWeight
-	why = "the sum of the weights for age, fair share and job size"
+	others := slurm.AgeWeight + slurm.FairShareWeight + slurm.JobSizeWeight
+	most, why := others, "the sum of the weights for age, fair share and job size"
 	if most == 0 {
 		most, why = withoutWeights, "no other weight is set"
 	}
@@ -129,8 +130,12 @@ func (s *Site) DefaultCap() (limit int64, why string) {
 		steps := slices.Compact(slices.Sorted(maps.Values(kind.factors)))
 		for i := 1; i < len(steps) && kind.weight > 0; i++ {
 			// Slurm rounds a priority down, and breaks a tie by age.
-			if below := math.Floor(kind.weight*(steps[i]-steps[i-1])) - 1; below < most {
-				most, why = below, "just under the least step between the priorities of two "+kind.name
+			room, what := math.Floor(kind.weight*(steps[i]-steps[i-1])), "the least step"
+			if others > 0 && room > others {
+				room, what = room-others, "what age, fair share and job size leave of a step"
+			}
+			if room-1 < most {
+				most, why = room-1, "just under "+what+" between the priorities of two "+kind.name
 			}
 		}
 	}

@@ -32,6 +32,7 @@ func TestTheDefaultCapOutweighsNoPartitionOrQOS(t *testing.T) {
 		"PriorityWeightFairShare=50000 PriorityWeightPartition=1000":                     99,
 		"PriorityWeightFairShare=50000 PriorityWeightQOS=10000":                          4999,
 		"PriorityWeightFairShare=700 PriorityWeightQOS=10000":                            700,
+		"PriorityWeightFairShare=3000 PriorityWeightAge=1000 PriorityWeightQOS=10000":    999,
 		"PriorityWeightQOS=100 PriorityWeightPartition=100000":                           49,
 		"PriorityWeightPartition=1000 PriorityFlags=CALCULATE_RUNNING,NO_NORMAL_PART":    999,
 		"PriorityWeightPartition=1000 PriorityWeightQOS=2 PriorityFlags=NO_NORMAL_ALL":   99,
