@@ -29,7 +29,7 @@ func (x *Index) pickOn(id place.NodeID, demand cluster.Vector, limit float64) (c
 // pickLatest counts each request that it evicts as 1.
 func (x *Index) pickLatest(id place.NodeID, demand cluster.Vector, limit float64) (requests float64) {
 	holdings := x.byNode[id]
-	for i := len(holdings) - 1; i >= 0; i-- {
+	for i := range slices.Backward(holdings) {
 		h := &holdings[i]
 		if !x.isPicked(h) {
 			if !x.mayGo(h) {

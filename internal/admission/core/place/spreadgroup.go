@@ -11,7 +11,7 @@ const SpreadGroup Reason = "it must be kept apart from the rest of its spread_gr
 
 var spreadGroupConstraint = constraint{
 	asked:     func(r *cluster.Request) bool { return r.SpreadGroup != nil },
-	newFilter: func(f *Fleet, r *cluster.Request) Filter { return groupFilter{f} },
+	newFilter: func(f *Fleet, _ *cluster.Request) Filter { return groupFilter{f} },
 }
 
 // A spreadGroup counts the copies that run under one name.

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/evict"
@@ -163,9 +162,7 @@ func (s *Scheduler) evict(now cluster.Millis, id place.AllocationID, set int, by
 }
 
 func (s *Scheduler) whyEvicted(e *Event) string {
-	const longest = 100 * 365 * cluster.Day // that a time.Duration is sure to hold
-	ran := (time.Duration(min(e.At-e.Start, longest)) * time.Millisecond).Round(time.Second)
-	why := fmt.Sprintf("evicted from %s after %v", s.state.Fleet.Name(e.Seats[0].Node), ran)
+	why := fmt.Sprintf("evicted from %s after about %s", s.state.Fleet.Name(e.Seats[0].Node), (e.At - e.Start).InWords())
 	if e.By.Request == nil {
 		return why
 	}

@@ -171,10 +171,11 @@ func (t *table) rows(key *reading.Column, most int, isFilled func(cells []string
 	return t.Rows(func(cells []string, line int) error {
 		first := cells[slices.IndexFunc(cells, delimited.IsFilled)]
 		whole := len(cells) >= width
+		hasGaps := !whole || !isFilled(cells)
 		switch {
-		case t.IsHeader(cells), trimming.MatchString(first) && !(whole && isFilled(cells)):
+		case t.IsHeader(cells), trimming.MatchString(first) && hasGaps:
 			return nil
-		case totalsLabel.MatchString(first) && !(whole && isFilled(cells)):
+		case totalsLabel.MatchString(first) && hasGaps:
 			return nil
 		case !whole:
 			return fault.At(t.In.Name, line, fmt.Sprintf("the row has %d cells, and the header %d", len(cells), len(t.Header)),

@@ -100,16 +100,23 @@ func lines(trace *workload.Trace, shapes []*reading.Shape) iter.Seq[*asRead] {
 					return
 				}
 			}
-			for n, resize := range trace.Resizes[row.ID] {
-				part = workload.Row{ID: row.ID + "#resize" + strconv.Itoa(n+1), RecordedWait: -1}
-				part.Arrival = row.Arrival + max(row.RecordedWait, 0) + resize.After
-				part.Request = cluster.Request{Demand: resize.Demand, PricePerHour: resize.PricePerHour, Count: row.Request.Count}
-				if !yield(&asRead{Row: &part, resizes: row.ID}) {
-					return
-				}
+			if !yieldResizes(row, trace.Resizes[row.ID], yield) {
+				return
 			}
 		}
 	}
+}
+
+func yieldResizes(row *workload.Row, resizes []workload.Resize, yield func(*asRead) bool) bool {
+	for n, resize := range resizes {
+		part := workload.Row{ID: row.ID + "#resize" + strconv.Itoa(n+1), RecordedWait: -1}
+		part.Arrival = row.Arrival + max(row.RecordedWait, 0) + resize.After
+		part.Request = cluster.Request{Demand: resize.Demand, PricePerHour: resize.PricePerHour, Count: row.Request.Count}
+		if !yield(&asRead{Row: &part, resizes: row.ID}) {
+			return false
+		}
+	}
+	return true
 }
 
 func placementCell(row *asRead) string {
@@ -157,14 +164,14 @@ var namedOutputs = []output{
 }
 
 func evictableCell(row *asRead) string {
-	if row.Blanks.Evictable {
+	if row.Evictable {
 		return ""
 	}
 	return strconv.FormatBool(row.Request.Evictable)
 }
 
 func tierCell(row *asRead) string {
-	if row.Blanks.PriorityTier {
+	if row.PriorityTier {
 		return ""
 	}
 	return strconv.Itoa(int(row.Request.PriorityTier))

@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/view"
@@ -66,7 +67,7 @@ func compare(o *view.Overview, hours []ledger.Tally) view.Comparison {
 func firstReportedHour(hours []ledger.Tally) int {
 	first := -1
 	var reported, orders int64
-	for i := len(hours) - 1; i >= 0; i-- {
+	for i := range slices.Backward(hours) {
 		reported, orders = reported+hours[i].Reported, orders+hours[i].Arrivals
 		if hours[i].Reported > 0 && mostlyReported(reported, orders) {
 			first = i

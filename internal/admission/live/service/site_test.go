@@ -36,7 +36,7 @@ func TestUsageSurvivesARestart(t *testing.T) {
 	fixture := ledger.Account{Scope: ledger.Queue, Key: `usage "heavy" ""`, State: must(os.ReadFile("testdata/usage-v1.json"))}
 	want := must(requests.StoredUsage([]ledger.Account{fixture}))[0]
 	if !slices.ContainsFunc(must(requests.StoredUsage(stored)), func(got share.Reading) bool {
-		return got.Customer == "heavy" && got.Customer == want.Customer && got.At == want.At && math.Abs(got.Amount-want.Amount) < 1e-6
+		return want.Customer == "heavy" && got.Customer == "heavy" && got.At == want.At && math.Abs(got.Amount-want.Amount) < 1e-6
 	}) {
 		t.Errorf("it stores %s", stored)
 	}

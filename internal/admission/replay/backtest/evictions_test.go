@@ -30,7 +30,7 @@ func TestDecisionsSayWhoTookAnEvictedRequestsPlace(t *testing.T) {
 	if decisions.String() != want || result.Evicted != 1 || !near(result.Revenue, 4+1+2+10) {
 		t.Errorf("%d evicted, for a revenue of %v, in\n%s", result.Evicted, result.Revenue, &decisions)
 	}
-	if why := result.Explained[0].Reason; !strings.Contains(why, "evicted from node-0 after 2h0m0s") || !strings.Contains(why, "r3") {
+	if why := result.Explained[0].Reason; !strings.Contains(why, "evicted from node-0 after about 2 h") || !strings.Contains(why, "r3") {
 		t.Errorf("the explanation is %q", why)
 	}
 }

@@ -162,7 +162,7 @@ func (r *reader) notARequest(cells []string) string {
 	case strings.HasPrefix(cells[0], "#") && !slices.ContainsFunc(cells[1:], delimited.IsFilled):
 		return "comment"
 	case noArrival && totalsLabel.MatchString(label),
-		(blank(r.lifetime) || blank(r.typeName)) && slices.Contains([]string{"total", "totals", "grandtotal"}, spelling.Fold(label)): // its arrivals are summed
+		(blank(r.lifetime) || blank(r.typeName) || !r.typeName.Present()) && slices.Contains([]string{"total", "totals", "grandtotal"}, spelling.Fold(label)): // its arrivals are summed
 		return "totals"
 	}
 	return ""
