@@ -168,3 +168,11 @@ func TestEqualRowsShareTheirParts(t *testing.T) {
 		t.Errorf("types %d and %d, priced %v, dated %v", a.Type.Index, b.Type.Index, trace.Priced, trace.Dated)
 	}
 }
+
+func TestARowWithEveryCellSummedIsNoRequest(t *testing.T) {
+	text := header + "a,10,60,1,2\nb,20,60,1,2\nTotal,30,120,2,4\n"
+	trace, _, err := ingest.ReadFrom(t.Context(), "jobs.csv", strings.NewReader(text), nil, ingest.Options{})
+	if err != nil || len(trace.Rows) != 2 {
+		t.Errorf("got %+v, %v; want two requests", trace, err)
+	}
+}
