@@ -62,6 +62,10 @@ func TestMistakenValuesAreRefused(t *testing.T) {
 		"replicas=2": "set database.secret",
 		"shadow=no":  "boolean", // as a string it would count as true
 		"shady=off":  "shady",
+
+		// usher would exit on these flags at each start.
+		"kueue=true,patience=2h":    "patience is for the pod gate",
+		"kueue=true,autoscaler=off": "autoscaler is for the pod gate",
 	} {
 		out, err := c.Command(t.Context(), "helm", "template", "usher", "./chart", "--set", values).CombinedOutput()
 		if err == nil || !strings.Contains(string(out), want) {

@@ -1,6 +1,11 @@
 {{- if and .Values.kueue .Values.pin }}
 {{- fail "under Kueue usher chooses no nodes; leave pin at false" }}
 {{- end }}
+{{- range $value := list "patience" "autoscaler" }}
+{{- if and $.Values.kueue (include "usher.text" (get $.Values $value)) }}
+{{- fail (printf "%s is for the pod gate, which kueue replaces; leave it empty" $value) }}
+{{- end }}
+{{- end }}
 {{- with (lookup "apps/v1" "Deployment" .Release.Namespace .Release.Name).spec }}
 {{- $args := (first .template.spec.containers).args }}
 {{- if and (not (has "--shadow" $args)) (ne (has "--kueue" $args) $.Values.kueue) }}
