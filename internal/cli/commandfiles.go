@@ -14,7 +14,7 @@ import (
 
 // The flags that name what a command writes. Any other that takes a path names what it reads.
 var (
-	outputFlags  = []string{"out", "report", "decisions", "joblog"}
+	outputFlags  = []string{"out", "report", "decisions", "save-policy", "joblog"}
 	pathMeanings = []string{"FILE", "FILES", "PATH", "FOLDER", "POLICY"} // as the help calls a flag's value
 )
 
