@@ -25,6 +25,8 @@ type census struct {
 	inFlight     map[string]bool // by namespace
 	// revisions counts the placed pods of each revision.
 	revisions map[lineage]map[string]int
+	// freesQuota has the namespaces with a pod that is terminating, or is of a Job that was not admitted whole.
+	freesQuota map[string]bool
 }
 
 // A podKind is the pods that kube-scheduler treats alike, as far as usher knows.
@@ -58,9 +60,12 @@ func (ctl *controller) takeCensus() *census {
 	s := &census{
 		classes: ctl.classes, lowest: math.MaxInt32, rooms: map[staying]map[string]cluster.Vector{}, counts: map[countKey]int{},
 		unplaced: map[podKind]int{}, stuck: map[podKind]bool{}, replacements: map[lineage]int{},
-		inFlight: map[string]bool{}, revisions: map[lineage]map[string]int{},
+		inFlight: map[string]bool{}, revisions: map[lineage]map[string]int{}, freesQuota: map[string]bool{},
 	}
 	for _, m := range ctl.members {
+		if !m.finished && (m.terminating || ctl.jobs[m.owner] != nil && m.claim.members[0].job == nil) {
+			s.freesQuota[m.Namespace] = true
+		}
 		switch {
 		case m.finished:
 		case m.job != nil:

@@ -19,6 +19,8 @@ type jobRun struct {
 	pausedUntil time.Time // likewise, after it was taken back
 	released    bool      // it is resumed without seats
 
+	crowdedOutSince time.Time // from when pods of no Job have left its quota too little room
+
 	seats     int
 	freeSeats []string // their nodes, or "" where the service has given none
 	left      int      // completions; the Job's own count lags behind its pods

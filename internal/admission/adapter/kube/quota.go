@@ -1,12 +1,20 @@
 package kube
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
+)
+
+const (
+	tolerance = 1 + 1e-12 // for sums of floats
+	// quotaLag outlasts the time for which a quota still counts pods that have ended.
+	quotaLag = time.Minute
 )
 
 // A quota is a ResourceQuota. One with scopes is kept empty; a Job that it cuts short is taken back.
@@ -39,7 +47,6 @@ func quotaUseOf(full *corev1.Pod) quotaAmounts {
 // quotaBar returns the quota that has no room for all of a Job's pods, or "", and whether it never will have.
 // It counts the pods that admitted Jobs have yet to make, and those of ahead.
 func (ctl *controller) quotaBar(m *member, ahead quotaAmounts) (name string, forGood bool) {
-	const tolerance = 1 + 1e-12 // for sums of floats
 	quotas := ctl.facts.quotas[m.Namespace]
 	for _, key := range slices.SortedFunc(maps.Keys(quotas), func(a, b objectKey) int { return strings.Compare(a.Name, b.Name) }) {
 		for resource, hard := range quotas[key].hard {
@@ -62,6 +69,36 @@ func (ctl *controller) quotaBar(m *member, ahead quotaAmounts) (name string, for
 		}
 	}
 	return name, false
+}
+
+// isCrowdedOut reports whether a quota would have no room for all of a Job's pods even if the admitted Jobs ended.
+func (ctl *controller) isCrowdedOut(m *member) bool {
+	for _, q := range ctl.facts.quotas[m.Namespace] {
+		for resource, hard := range q.hard {
+			needs, stays := m.job.quotaUse[resource]*float64(m.job.width()), q.used[resource]
+			for other := range ctl.admittedJobs[m.Namespace] {
+				stays -= other.job.quotaUse[resource] * float64(len(other.claim.members)-1)
+			}
+			if needs > 0 && stays+needs > hard*tolerance {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// findQuotaExit frees a Job that waits for quota which pods of no Job hold, since those may never end.
+// Without usher it would run a few pods at a time.
+func (ctl *controller) findQuotaExit(s *census, m *member) *exit {
+	if !m.run.overQuota || m.job.width() < 2 || s.freesQuota[m.Namespace] || !ctl.isCrowdedOut(m) {
+		m.run.crowdedOutSince = time.Time{}
+		return nil
+	}
+	m.run.crowdedOutSince = cmp.Or(m.run.crowdedOutSince, time.Now())
+	if time.Since(m.claim.since) <= serviceWait || time.Since(m.run.crowdedOutSince) <= quotaLag {
+		return nil
+	}
+	return newExit(apart, "beside the pods that belong to no Job, a ResourceQuota cannot hold its %d pods at once", m.job.width())
 }
 
 // reviewQuota lets a Job into the queue if its namespace's quota has room for it, beside those ahead that are there.

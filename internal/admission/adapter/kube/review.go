@@ -82,7 +82,7 @@ func (ctl *controller) review() {
 	for _, c := range claims {
 		m := c.members[0]
 		if m.job != nil {
-			c.exit = ctl.reviewQuota(m, quotaAhead)
+			c.exit = cmp.Or(ctl.reviewQuota(m, quotaAhead), ctl.findQuotaExit(s, m))
 		}
 		if c.exit == nil && !m.isHeldBack() {
 			c.exit = ctl.findExit(s, c)

@@ -105,6 +105,25 @@ func TestAJobDoesNotWaitForServicesToEnd(t *testing.T) {
 	}
 }
 
+func TestAJobDoesNotWaitForQuotaThatAServiceHolds(t *testing.T) {
+	for age, want := range map[time.Duration]string{0: "", 2 * serviceWait: "job"} {
+		withStage(t, func(s *stage) {
+			s.add("service", "cpu=2", func(p *corev1.Pod) { on("a")(p); ofDeployment("one")(p) })
+			held := quota{hard: quotaAmounts{"cpu": 6}, used: quotaAmounts{"cpu": 2}}
+			s.ctl.inbox.post(update{fact: newFact(&metav1.ObjectMeta{Namespace: "a", Name: "cores"}, held)})
+			s.settle()
+			j := kubetest.Job("a", "job", 3, "cpu=2")
+			j.UID, j.CreationTimestamp = "job", metav1.NewTime(time.Now().Add(-age))
+			j.Labels[names.JobState], j.Spec.Suspend = names.JobWaiting, new(true)
+			s.ctl.inbox.post(update{job: s.reader.readJob(j)})
+			s.wantUngating("")
+			s.ctl.members["job"].run.crowdedOutSince = time.Now().Add(-2 * quotaLag)
+			s.ctl.reviewer.stirred = true
+			s.wantUngating(want)
+		})
+	}
+}
+
 func TestAGangThatHasRunForLongIsNotTakenBack(t *testing.T) {
 	for age, want := range map[time.Duration]bool{time.Minute: false, 90 * time.Minute: true, 24 * time.Hour: false} {
 		withStage(t, func(s *stage) {
