@@ -9,7 +9,7 @@ import (
 // MaxReservations bounds the reservations of all partitions together.
 const MaxReservations = 64
 
-// serveHolders returns a holder of a reservation that can start. Otherwise it sees to it that every
+// serveHolders returns a holder of a reservation that can start, or its evictorOf. Otherwise it sees to it that every
 // reservation that may be given has been, and that all are up to date.
 func (q *Queue) serveHolders(now cluster.Millis) *Entry {
 	if q.Follows {
@@ -35,6 +35,9 @@ func (q *Queue) serveHolders(now cluster.Millis) *Entry {
 		switch {
 		case !q.withinBounds(e):
 		case q.canStart(now, res, wasDue):
+			if evictor := q.evictorOf(now, e); evictor != nil {
+				return evictor
+			}
 			if q.admits(now, e) {
 				return e
 			}
@@ -53,6 +56,15 @@ func (q *Queue) serveHolders(now cluster.Millis) *Entry {
 		q.release(res)
 		i = 0
 	}
+}
+
+// evictorOf returns a request that starts before an evictable holder, since it might else evict that one at once, or nil.
+// The holders before it must be up to date, or the request could take room that one of a higher tier can have now.
+func (q *Queue) evictorOf(now cluster.Millis, holder *Entry) *Entry {
+	if !holder.Request.Evictable || q.Follows {
+		return nil
+	}
+	return q.fillGap(now, false)
 }
 
 // canStart reports whether a holder has room that delays no other. One that is due but finds none is late, as when

@@ -27,12 +27,6 @@ func (q *Queue) Next(now cluster.Millis) (*Entry, cluster.Verdict) {
 		return q.serveFirst(now), cluster.Admitted
 	}
 	q.survey(now)
-	if slices.ContainsFunc(q.reservations, isForEvictable) && !q.Follows {
-		// Were such a holder to start first, one of these might evict it at once.
-		if e := q.fillGap(now, false); e != nil {
-			return e, cluster.Admitted
-		}
-	}
 	e := q.serveHolders(now)
 	nothingNew := q.calm && q.arrived && q.allInView()
 	if e == nil && !nothingNew {
@@ -105,8 +99,6 @@ func (a ranked) precedes(b ranked) bool {
 	}
 	return a.rank > b.rank || a.rank == b.rank && a.entry.number < b.entry.number
 }
-
-func isForEvictable(res *reservation) bool { return res.holder != nil && res.holder.Request.Evictable }
 
 // fillGap returns the best of those who can start without delaying a holder.
 func (q *Queue) fillGap(now cluster.Millis, evictableToo bool) *Entry {

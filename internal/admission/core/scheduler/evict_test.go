@@ -116,6 +116,17 @@ func TestAWaitingRequestStartsBeforeOneThatItWouldEvict(t *testing.T) {
 	s.expect(t, "3 starts at 2 h", "1 starts at 3 h", "2 starts at 4 h")
 }
 
+func TestAnEvictableHolderDoesNotLetALowerTierPassAHigherOne(t *testing.T) {
+	s := newStory(1, workload.Terms{}, scheduler.Config{})
+	early, high, low := firm(8), patient(firm(8)), patient(firm(8))
+	early.DeclaredLifetime, low.DeclaredLifetime, high.PriorityTier = 10*cluster.Hour, cluster.Hour, 1
+	s.arrive(0, 2, early)
+	s.arrive(1, 1, patient(spot(8)))
+	s.arrive(1, 1, high)
+	s.arrive(1, 1, low)
+	s.expect(t, "2 starts at 2 h", "3 starts at 3 h", "1 starts at 4 h")
+}
+
 func TestNobodyEvictsItsWayIntoReservedRoom(t *testing.T) {
 	s := newStory(1, workload.Terms{}, scheduler.Config{})
 	s.arrive(0, 2, firm(4))
