@@ -29,6 +29,10 @@ func (q *Queue) review(now cluster.Millis, res *reservation) bool {
 		return q.planAfresh(now, res)
 	case !res.planned:
 	case q.isFluid(now, res):
+		if now >= res.reviewAt && len(res.leavers) == 0 && len(q.tiers) > 1 {
+			// It waits for a higher tier and not for room, so a fresh plan would fall due again at once.
+			res.firmFor = min(2*res.firmFor, cluster.Forever/4)
+		}
 		if now >= res.reviewAt || res.isWorthPlanning() {
 			return q.planAfresh(now, res)
 		}
