@@ -69,6 +69,7 @@ func (b *Backtest) Prepare(name string) error {
 	b.noteIfNobodyWaits(backtest.HasPatience(b.Trace), name)
 	b.notify(EvictionNotices(b.Policy.Scenario, b.Trace)...)
 	b.notify(TermsWarnings(b.Policy.Scenario)...)
+	b.notify(SpellingNotices(b.Policy.Scenario.Cluster.Site, &b.Trace.Customers)...)
 	b.notify(eventfile.Notices(b.Events, b.Trace, 7*cluster.Day)...)
 	return nil
 }
