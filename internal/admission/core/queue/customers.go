@@ -67,10 +67,12 @@ func (q *Queue) survey(now cluster.Millis) {
 	q.shares.EndSurvey(now)
 }
 
+// borrows is added to the standing of a request that needs more than its quota.
+const borrows = 1 << 30
+
 // standingOf orders the requests of one tier before any rank does: the lower goes first.
 // Those within their quotas go before those who would borrow, and then the shares count.
 func (q *Queue) standingOf(g *group) (standing int) {
-	const borrows = 1 << 30
 	if g.account == nil || q.rules.Baseline {
 		return 0
 	}

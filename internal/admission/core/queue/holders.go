@@ -207,8 +207,8 @@ func (q *Queue) challenger(now cluster.Millis, res *reservation) *Entry {
 			continue
 		}
 		candidate := ranked{e, q.standingOf(g), q.Discipline.Rank(now, e, q)}
-		if candidate.standing != best.standing {
-			continue // standings change often, and room that is cleared for one and then for another lies idle
+		if candidate.standing != best.standing && candidate.standing/borrows == best.standing/borrows {
+			continue // standings by share change often, and room that is cleared for one and then for another lies idle
 		}
 		if candidate.precedes(best) && q.partitionOf(g).pools == pools && q.mayHold(now, e) && q.withinBounds(e) {
 			best = candidate

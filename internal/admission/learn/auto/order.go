@@ -61,6 +61,7 @@ func (l *Learner) beginRound(now cluster.Millis, s *scheduler.Scheduler, cause s
 	if spec.Nodes() == 0 {
 		return nil
 	}
+	spec.Site = s.Site(now)
 	if l.replaced {
 		l.replaced, l.tuned = false, l.liveOrder()
 	}
