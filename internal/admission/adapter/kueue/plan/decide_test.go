@@ -8,6 +8,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/lifetime"
+	"github.com/usher/usher/internal/admission/core/order"
 	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/testrun"
 )
@@ -114,6 +116,21 @@ func TestALittleRoomIsKeptWhileBriefWorkloadsCome(t *testing.T) {
 	r.expectStarts("")
 	r.Now, r.MaxHold = r.Now+81*hour, cluster.Forever
 	r.expectStarts("last")
+}
+
+func TestNoRoomIsKeptForWorkloadsThatOnlyMayBeBrief(t *testing.T) {
+	r := newRig(t, 16)
+	r.FavoursBrief = true
+	r.run("long", 0, 15, 2*hour)
+	unsure := r.submit("unsure", 0, 1, hour)
+	spread := new(lifetime.Predictor).Predict(r.Now, &cluster.Request{Type: &cluster.Name{Text: "new"}, Count: 1})
+	unsure.Outlook = ForSlowdown(&spread, r.Share(unsure), order.Prior(), hour)
+	if brief := 2 * hour / briefRatio; unsure.median > brief || unsure.sure <= brief {
+		t.Fatalf("half end within %d ms and nine in ten within %d, which tests nothing", unsure.median, unsure.sure)
+	}
+	r.expectStarts("unsure")
+	r.end(unsure)
+	r.run("last", 0, 1, 2*hour)
 }
 
 func TestThoseThatPayMoreGoFirstAndThePolicyMayHold(t *testing.T) {

@@ -14,6 +14,7 @@ const (
 )
 
 // findMargin keeps one for as long after a brief workload has come as those that run take on average.
+// It must be nearly sure to be brief: where lifetimes are hard to predict, a margin idles quota and spares few.
 func (r *round) findMargin() {
 	if !r.FavoursBrief {
 		return
@@ -31,7 +32,8 @@ func (r *round) findMargin() {
 	for _, all := range [][]*Workload{r.Running, r.Waiting} {
 		for _, w := range all {
 			isLatest := r.Brief == nil || w.Arrival > r.Brief.Arrival
-			if isLatest && w.isBrief(usual/briefRatio) && len(w.Needs) > 0 && r.Share(w) <= largestMargin {
+			isSurelyBrief := !w.Endless && w.sure <= usual/briefRatio
+			if isLatest && isSurelyBrief && len(w.Needs) > 0 && r.Share(w) <= largestMargin {
 				r.Brief = w
 			}
 		}

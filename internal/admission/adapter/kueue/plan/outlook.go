@@ -14,11 +14,12 @@ type Outlook struct {
 
 	lifetime *lifetime.Distribution
 	// Half of those like it end within median, and likelyShare within likely, on which it may fill a gap.
-	median, likely cluster.Millis
-	work           cluster.Millis // how long it would take if it had the whole cohort
+	// sureShare end within sure, on which room may be kept for its like.
+	median, likely, sure cluster.Millis
+	work                 cluster.Millis // how long it would take if it had the whole cohort
 }
 
-const likelyShare = 0.75
+const likelyShare, sureShare = 0.75, 0.9
 
 // ranks say how strongly a workload calls for the reservation, and for room that is free. The higher goes first.
 type ranks struct {
@@ -30,7 +31,10 @@ type ranks struct {
 func newOutlook(d *lifetime.Distribution, share float64, rank func(wait, backlog cluster.Millis) ranks) *Outlook {
 	const longest = 365 * cluster.Day // so that a long queue adds up without overflow
 	traits := order.TraitsOf(share, d)
-	return &Outlook{rank: rank, lifetime: d, median: d.Quantile(0.5), likely: d.Quantile(likelyShare), work: min(traits.Work(), longest)}
+	return &Outlook{
+		rank: rank, lifetime: d, work: min(traits.Work(), longest),
+		median: d.Quantile(0.5), likely: d.Quantile(likelyShare), sure: d.Quantile(sureShare),
+	}
 }
 
 // ForSlowdown ranks by a learned order, under which a wide workload is due after so long.
