@@ -23,7 +23,10 @@ var (
 	longest     = flag.Duration("longest", 3*time.Hour, "a job's lifetime is cut to this, on the log's clock")
 	load        = flag.Float64("load", 0.9, "the GPU time of a stream over that of the quotas")
 
-	speed = flag.Float64("speed", 75, "real: how many times as fast the log's clock runs")
+	speed = flag.Float64("speed", 15, "real: how many times as fast the log's clock runs while the control plane is at work")
+
+	delay     = flag.Duration("delay", 0, "model: from each admission until the job runs, on the log's clock")
+	gateDelay = flag.Duration("gate-delay", 0, "model: what usher's gate adds to that")
 )
 
 var ctx = context.Background()

@@ -13,7 +13,7 @@ import (
 	"github.com/usher/usher/internal/numeric"
 )
 
-// A model plays a stream through usher's own model of Kueue, in which nothing has any delay.
+// A model plays a stream through usher's own model of Kueue.
 type model struct {
 	plan.State
 	arm       arm
@@ -38,7 +38,15 @@ func newModel(s *stream, a arm) *model {
 func numberOf(w *plan.Workload) int { return kit.Must(strconv.Atoi(w.ID)) }
 
 func (m *model) endOf(w *plan.Workload) cluster.Millis {
-	return w.Start + max(1, m.stream.jobs[numberOf(w)].lifetime)
+	return w.Start + m.delay() + max(1, m.stream.jobs[numberOf(w)].lifetime)
+}
+
+// delay is how long a job's quota lies idle before the job runs.
+func (m *model) delay() cluster.Millis {
+	if m.arm.gate {
+		return cluster.Millis((*delay + *gateDelay).Milliseconds())
+	}
+	return cluster.Millis(delay.Milliseconds())
 }
 
 // play asks for the estimate of every so many-th job, or of none at 0.
@@ -67,7 +75,7 @@ func (m *model) play(estimateEvery int) (outcomes []outcome) {
 		m.decide()
 		for _, w := range m.StartDecided() {
 			m.predictor.Started(numberOf(w), m.requests[numberOf(w)], m.Now)
-			outcomes = append(outcomes, outcome{jobs[numberOf(w)].gpus, m.Now - w.Arrival, jobs[numberOf(w)].lifetime})
+			outcomes = append(outcomes, outcome{jobs[numberOf(w)].gpus, m.Now + m.delay() - w.Arrival, jobs[numberOf(w)].lifetime})
 		}
 		for _, w := range m.arrived[before:] {
 			if estimateEvery > 0 && numberOf(w)%estimateEvery == 0 && w.Verdict != plan.Start {

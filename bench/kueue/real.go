@@ -6,6 +6,7 @@ import (
 	"log"
 	"log/slog"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -46,8 +47,7 @@ webhooks:
 `
 
 // measureReal runs each stream under all arms at once, each in a cohort of its own on one control plane,
-// so that a busy machine slows them alike. The streams run side by side too, each on its own control plane:
-// in the same time, that allows a slower clock, on which the delays of Kueue and the API server count for less.
+// so that a busy machine slows them alike. The streams run side by side too, each on its own control plane.
 func measureReal(all []job) {
 	arms, results := []arm{bestEffort, strict, withUsher}, map[arm][][]outcome{}
 	kit.Header(append(append([]string{"Stream", "Arm"}, scoreTitles...), "Most GPUs in use, of the quota")...)
@@ -91,14 +91,14 @@ func runReal(s *stream, arms []arm, isSetUp chan<- struct{}) (runs []*run) {
 		}
 		runs = append(runs, r)
 	}
-	defer startUsher(m)()
+	defer startUsher(m, &runs[slices.Index(arms, withUsher)].clock)()
 	defer watchJobs(c, func(job *batchv1.Job) { byNamespace[job.Namespace].see(job) })()
 
 	close(isSetUp)
 	var running sync.WaitGroup
 	began := time.Now()
 	for _, r := range runs {
-		running.Go(func() { r.play(began) })
+		running.Go(r.play)
 	}
 	running.Wait()
 	log.Printf("a stream has ended, after %.0f s", time.Since(began).Seconds())
@@ -106,15 +106,15 @@ func runReal(s *stream, arms []arm, isSetUp chan<- struct{}) (runs []*run) {
 }
 
 // startUsher runs it in this process, since its clock must be the log's. It starts with nothing learned.
-func startUsher(m *kueuetest.Manager) (stop func()) {
-	port, began := kit.Must(freeport.Find(1))[0], time.Now()
+func startUsher(m *kueuetest.Manager, logs *clock) (stop func()) {
+	port := kit.Must(freeport.Find(1))[0]
 	kit.Check(m.Apply(ctx, fmt.Sprintf(webhook, port)))
 	o := kube.Options{Namespace: "usher", Name: "usher", Webhook: "127.0.0.1:" + strconv.Itoa(port), Config: kit.Must(config.LoadKube(""))}
 	o.Server.Listen, o.Server.Folder = "127.0.0.1:0", kit.Must(os.MkdirTemp("", "usher-bench-"))
 	service := &o.Server.Service
 	service.Discipline, service.Logger = queue.Slowdown, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	ctrllog.SetLogger(logr.FromSlogHandler(service.Logger.Handler()))
-	service.Now = func() cluster.Millis { return cluster.Millis(began.UnixMilli()) + onLogsClock(time.Since(began)) }
+	service.Now = func() cluster.Millis { return cluster.Millis(logs.began.UnixMilli()) + logs.now() }
 	o.Decider = kueue.New(o, kueue.DefaultMaxHold)
 
 	running, cancel := context.WithCancel(ctx)
@@ -135,10 +135,4 @@ func startUsher(m *kueuetest.Manager) (stop func()) {
 		stopped.Wait()
 		kit.Check(os.RemoveAll(o.Server.Folder))
 	}
-}
-
-func onLogsClock(d time.Duration) cluster.Millis { return cluster.Millis(d.Seconds() * 1000 * *speed) }
-
-func onRealClock(m cluster.Millis) time.Duration {
-	return time.Duration(float64(m) / *speed * float64(time.Millisecond))
 }
