@@ -138,7 +138,7 @@ func TestWaitAsksAgain(t *testing.T) {
 
 func TestEachFieldIsOneOfTheServices(t *testing.T) {
 	names := func(typ reflect.Type) (names []string) {
-		for field := range typ.Fields() {
+		for _, field := range reflect.VisibleFields(typ) {
 			names = append(names, field.Tag.Get("json"))
 		}
 		return names

@@ -26,7 +26,9 @@ func (g *generations[K, V]) keep(k K) *V {
 	if v == nil {
 		v = new(V)
 	}
-	if g.recent == nil || len(g.recent) >= generationSize {
+	if g.recent == nil {
+		g.recent = map[K]*V{}
+	} else if len(g.recent) >= generationSize {
 		g.recent, g.older = map[K]*V{}, g.recent
 	}
 	g.recent[k] = v

@@ -74,6 +74,17 @@ func TestRunningAndInterruptedRequestsCountAsCensored(t *testing.T) {
 	h.wantMedian(t, r, 12*hour, cluster.Forever)
 }
 
+func TestAFreshPredictorKeepsAllThatItAdopts(t *testing.T) {
+	var earlier, h history
+	brief, liar := request("brief", 10*hour), request("liar", minute)
+	earlier.run(20, brief, minute)
+	earlier.run(20, liar, 10*minute)
+	h.Adopt(&earlier.Predictor)
+	h.run(8, request("other", minute), minute)
+	h.wantMedian(t, brief, minute/2, 2*minute)
+	h.wantStretch(t, liar, 10, 12)
+}
+
 func TestQuantilesAreCalibrated(t *testing.T) {
 	const requests = 4000
 	var h history

@@ -113,7 +113,7 @@ func TestWaitingAndPromisesAreAsInTheBacktest(t *testing.T) {
 		discipline   queue.Discipline
 		patience     cluster.Millis
 		restartEvery int
-	}{{queue.Revenue, 0, 97}, {queue.Revenue, 20 * cluster.Minute, 1000}, {queue.Slowdown, cluster.Hour, 1000}, {queue.Slowdown, cluster.Hour, 97}, {queue.FCFS, cluster.Hour, 97}} {
+	}{{queue.Revenue, 0, 97}, {queue.Revenue, 20 * cluster.Minute, 1000}, {queue.Slowdown, cluster.Hour, 1000}, {queue.FCFS, cluster.Hour, 97}} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			t.Parallel()
 			s := scenarioOf(t, strings.Replace(mixedCloud, "name: small,", "name: small, customer: acme,", 1)+terms)

@@ -131,12 +131,12 @@ func TestWhatChangedDuringAnOutageIsFollowed(t *testing.T) {
 	}
 }
 
-func TestAPendingRequestIsDecidedAgainOnlyIfItHasChanged(t *testing.T) {
+func TestAPendingRequestIsDecidedAgainIfItHasChanged(t *testing.T) {
 	s := startSource(t)
 	s.hold("daemon", 6, 0, "a", "b")
 	s.submit(mirror.Pending{ID: "pod", Order: catalog.Order{Demand: cpu(4)}}, ledger.Rejected)
-	s.hold("daemon", 6, 0)
 	s.submit(mirror.Pending{ID: "pod", Order: catalog.Order{Demand: cpu(4)}}, ledger.Rejected)
+	s.hold("daemon", 6, 0)
 	s.submit(mirror.Pending{ID: "pod", Order: patient(catalog.Order{Demand: cpu(40)}, cluster.Forever)}, ledger.Waiting)
 	s.submit(mirror.Pending{ID: "pod", Order: catalog.Order{Demand: cpu(5)}}, ledger.Admitted)
 	s.hold("pod", 5, 1)

@@ -3,6 +3,7 @@ package service
 import (
 	"bytes"
 	"os"
+	"strconv"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -52,16 +53,21 @@ func TestWhatTheQueueHasLearnedSurvivesARestart(t *testing.T) {
 	r := start(t, Options{Scenario: s, Policy: fixed(s, &policy.AdmitAll{}), Discipline: queue.Slowdown})
 	overstated := sized(8, cluster.Minute)
 	overstated.Customer, overstated.DeclaredLifetime = "cautious", 10*cluster.Hour
-	r.expect("first", overstated, ledger.Admitted)
-	r.pass(cluster.Hour)
+	honest := sized(8, cluster.Hour)
+	honest.DeclaredLifetime = cluster.Hour
+	for i := range 12 {
+		r.expect("brief"+strconv.Itoa(i), overstated, ledger.Admitted)
+		r.pass(2 * cluster.Minute)
+		r.expect("long"+strconv.Itoa(i), honest, ledger.Admitted)
+		r.pass(2 * cluster.Hour)
+	}
 	must(r.Status(r.ctx))
 	r.restart()
 
-	r.expect("runs", sized(8, cluster.Hour), ledger.Admitted)
-	r.expect("holder", sized(8, cluster.Hour), ledger.Waiting)
-	r.expect("honest", sized(8, cluster.Hour), ledger.Waiting)
+	r.expect("runs", honest, ledger.Admitted)
+	r.expect("honest", honest, ledger.Waiting)
 	r.expect("second", overstated, ledger.Waiting)
-	r.pass(2 * cluster.Hour)
+	r.pass(cluster.Hour)
 	if got := r.statusOf("second"); got != ledger.Admitted {
 		t.Errorf("the one that is known to be brief is %s", got)
 	}
