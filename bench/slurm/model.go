@@ -17,7 +17,7 @@ import (
 
 // record plays a stream on a Slurm of its own, and saves in a folder what an admin would export.
 func record(s *scope, seed int, lines []string, folder string) {
-	c, jobs := startCluster(s, lines...), stream(seed, *span)
+	c, jobs := startCluster(s, lines...), stream(seed, *span, 0)
 	began := time.Now()
 	for _, j := range jobs {
 		time.Sleep(time.Until(began.Add(j.arrival)))

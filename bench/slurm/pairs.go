@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log"
 	"math"
 	"os"
 	"os/user"
@@ -52,7 +53,9 @@ func submit(c *slurmtest.Cluster, j job) string {
 // An outcome is what sacct says of one run, and what its usher said at the end.
 type outcome struct {
 	slowdown, meanWait, wideP99 float64
-	status                      view.Status
+	// load is the share of the GPUs that jobs held while jobs kept arriving.
+	load   float64
+	status view.Status
 }
 
 // run plays a stream on a cluster of its own. The cluster that usher does not steer has one in shadow mode.
@@ -66,7 +69,7 @@ func run(s *scope, seed int, steered bool) outcome {
 		args = append(args, "--shadow")
 	}
 	usher := c.Launch(c.Command(*binary, c.Folder(), args...)).AwaitReady()
-	jobs, began := stream(seed, *span), time.Now()
+	jobs, began := stream(seed, *span, *backlog), time.Now()
 	byID := map[string]job{}
 	for _, j := range jobs {
 		time.Sleep(time.Until(began.Add(j.arrival)))
@@ -76,7 +79,8 @@ func run(s *scope, seed int, steered bool) outcome {
 		time.Sleep(2 * time.Second)
 	}
 	c.AwaitAccounts(len(jobs))
-	o := summarise(c.Run("sacct", "-a", "-X", "-n", "-P", "-S", "now-1day", "--format", "JobID,Submit,Start,End,State"), byID)
+	o := summarise(c.Run("sacct", "-a", "-X", "-n", "-P", "-S", "now-1day", "--format", "JobID,Submit,Start,End,State"), byID, began)
+	log.Printf("stream %d, steered %t: slowdown %.2f, mean wait %.0f s, tail %.0f s, load %.2f", seed, steered, o.slowdown, o.meanWait, o.wideP99, o.load)
 	// usher rests between its simulations, for minutes on a loaded machine.
 	for deadline := time.Now().Add(15 * time.Minute); o.status.Slurm == nil || o.status.Slurm.Prediction == nil ||
 		o.status.Slurm.Prediction.Jobs < len(jobs); time.Sleep(time.Second) {
@@ -97,7 +101,7 @@ func run(s *scope, seed int, steered bool) outcome {
 }
 
 // summarise takes the waits from Slurm's accounting, and uses none of usher's code.
-func summarise(accounting string, byID map[string]job) (o outcome) {
+func summarise(accounting string, byID map[string]job, began time.Time) (o outcome) {
 	var widths []int
 	for _, j := range byID {
 		widths = append(widths, j.nodes*j.gpusPerNode)
@@ -114,7 +118,9 @@ func summarise(accounting string, byID map[string]job) (o outcome) {
 		wait, runTime := at(2)-at(1), at(3)-at(2)
 		o.slowdown += max(1, (wait+runTime)/max(runTime, 10)) / count
 		o.meanWait += wait / count
-		if j := byID[cells[0]]; j.nodes*j.gpusPerNode >= wide {
+		gpus, end := byID[cells[0]].nodes*byID[cells[0]].gpusPerNode, float64(began.Add(*span).Unix())
+		o.load += float64(gpus) * (min(at(3), end) - min(at(2), end)) / (nodes * gpusPerNode * span.Seconds())
+		if gpus >= wide {
 			wideWaits = append(wideWaits, wait)
 		}
 	}
@@ -133,11 +139,11 @@ func printPairs() {
 		})
 	}
 	runs.Wait()
-	kit.Header("Stream", "Jobs", "Slowdown, Slurm", "With usher", "Change", "Shadow's prediction", "Mean wait, s", "Widest tenth's 99% wait, s", "Ratio", "Updates")
+	kit.Header("Stream", "Jobs", "Slurm's load", "Slowdown, Slurm", "With usher", "Change", "Shadow's prediction", "Mean wait, s", "Widest tenth's 99% wait, s", "Ratio", "Updates")
 	var sum [2]outcome
 	var predicted [2]float64
 	row := func(name string, jobs int, alone, with outcome, prediction float64, writes int64) {
-		kit.Row("%s | %d | %.2f | %.2f | %+.0f%% | %+.0f%% | %.0f → %.0f | %.0f → %.0f | %.2f | %d", name, jobs, alone.slowdown, with.slowdown,
+		kit.Row("%s | %d | %.0f%% | %.2f | %.2f | %+.0f%% | %+.0f%% | %.0f → %.0f | %.0f → %.0f | %.2f | %d", name, jobs, 100*alone.load, alone.slowdown, with.slowdown,
 			100*(with.slowdown/alone.slowdown-1), 100*prediction, alone.meanWait, with.meanWait, alone.wideP99, with.wideP99, with.wideP99/alone.wideP99, writes)
 	}
 	var jobs int
@@ -150,6 +156,7 @@ func printPairs() {
 		row(strconv.Itoa(*firstSeed+i), p.Jobs, pair[0], pair[1], p.SlowdownChange, pair[1].status.Slurm.Writes)
 		for side, o := range pair {
 			sum[side].slowdown += o.slowdown / float64(*pairs)
+			sum[side].load += o.load / float64(*pairs)
 			sum[side].meanWait += o.meanWait / float64(*pairs)
 			sum[side].wideP99 += o.wideP99 / float64(*pairs)
 		}

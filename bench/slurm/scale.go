@@ -23,7 +23,7 @@ func printScale() {
 	kit.Check(within(func(s *scope) {
 		c := startCluster(s, slices.Concat(weights, []string{"MaxJobCount=" + strconv.Itoa(2**pending), "SchedulerParameters=bf_interval=30"})...)
 		c.Submit("sleep 3600", "--account", accounts[0], "--nodes", strconv.Itoa(nodes), "--exclusive")
-		for _, j := range stream(*firstSeed, time.Duration(*pending)*time.Minute/10)[:*pending] {
+		for _, j := range stream(*firstSeed, time.Duration(*pending)*time.Minute/10, 0)[:*pending] {
 			submit(c, j)
 		}
 		pid := strings.TrimSpace(string(kit.Must(os.ReadFile(filepath.Join(filepath.Dir(c.Conf), "slurmctld.pid")))))

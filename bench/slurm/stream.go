@@ -37,13 +37,13 @@ type job struct {
 }
 
 // stream draws jobs until they offer the load. They come in bursts of 2.5 on average, at random times. A time limit is
-// 2 to 10 times the run time, rounded up to a minute.
-func stream(seed int, span time.Duration) (jobs []job) {
+// 2 to 10 times the run time, rounded up to a minute. Those that came in the backlog's time before the span all arrive at its start.
+func stream(seed int, span, backlog time.Duration) (jobs []job) {
 	random := numeric.Seed(seed).Named("slurm").Random()
 	var arrival time.Duration
-	for work := 0.0; work < load*nodes*gpusPerNode*span.Seconds(); {
+	for work := 0.0; work < load*nodes*gpusPerNode*(backlog+span).Seconds(); {
 		if len(jobs) == 0 || random.Float64() < 0.4 {
-			arrival = time.Duration(random.Int64N(int64(span)))
+			arrival = max(time.Duration(random.Int64N(int64(backlog+span)))-backlog, 0)
 		}
 		size, draw := sizes[0], random.Float64()
 		for _, size = range sizes {

@@ -28,6 +28,7 @@ type learner struct {
 	chores       chan func()
 	studying     bool
 	restsUntil   time.Time
+	lastStudy    time.Time // when it ended
 	// These are the memory's count of ends at the last study, and at the last round of tuning that found nothing better.
 	studiedAt, settledAt int
 }
@@ -87,6 +88,10 @@ func (c *controller) studyIfDue(ctx context.Context, q *queueView) {
 	if c.studying || time.Now().Before(c.restsUntil) || c.memory.Ended() < model.LeastStudied || learned == c.studiedAt && !tunes {
 		return
 	}
+	const fewEndsEvery = 30 * time.Second // since they change little
+	if !tunes && learned-c.studiedAt < c.memory.Ended()/20 && time.Since(c.lastStudy) < fewEndsEvery {
+		return
+	}
 	history, boost := c.memory.History(q.at, q.jobs), c.boost
 	settings := model.Settings{Cap: c.limit, Interval: cluster.Millis(c.pace.base.Milliseconds()), Seed: c.Server.Service.Seed}
 	c.studying = true
@@ -103,6 +108,7 @@ func (c *controller) studyIfDue(ctx context.Context, q *queueView) {
 		}
 		c.hand(ctx, func() {
 			c.studying, c.studiedAt, c.restsUntil = false, learned, time.Now().Add(restPerStudy*time.Since(began))
+			c.lastStudy = time.Now()
 			if tunes && !moved {
 				c.settledAt = learned
 			}

@@ -49,6 +49,11 @@ type Ranking struct {
 // Fit returns the ranking for some jobs, of which there must be one at least. usualTail is the 99% wait of the widest tenth under
 // Slurm alone, or 0 where that is not known.
 func (b Boost) Fit(jobs []Traits, typical, usualTail cluster.Millis) Ranking {
+	// A 99% wait takes a hundred wide jobs to measure, and comes out far too short from fewer: those that wait longest have yet to
+	// start. Wide jobs would then fall due early, and hold up the brief ones. So a guess stands in, and fades as the history grows.
+	const enoughJobs, guessedLifetimes = 1000, 15
+	unseen := max(1-float64(len(jobs))/enoughJobs, 0)
+	usualTail = max(usualTail, lifetime.Stretched(typical, guessedLifetimes*unseen))
 	values := make([]float64, len(jobs))
 	for i := range jobs {
 		values[i] = jobs[i].width
