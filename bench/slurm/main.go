@@ -23,7 +23,7 @@ var (
 	binary    = flag.String("usher", "", "the program to measure (default: build it)")
 	pairs     = flag.Int("pairs", 3, "how many streams to run, each on two clusters")
 	firstSeed = flag.Int("seed", 1, "that of the first stream")
-	span      = flag.Duration("span", 12*time.Minute, "how long jobs keep arriving")
+	span      = flag.Duration("span", 10*time.Minute, "how long jobs keep arriving")
 	backlog   = flag.Duration("backlog", 150*time.Second, "the arrivals that wait at the start of a pair; from empty, a short run carries only 80% load")
 	fairShare = flag.Bool("fair-share", true, "weigh fair share, age and size; otherwise Slurm goes by arrival, as it does by default")
 	keep      = flag.String("keep", "", "save each cluster's accounting, and usher's log, in this folder")

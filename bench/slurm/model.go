@@ -69,7 +69,6 @@ func printModel() {
 		folders[i] = filepath.Join(root, fmt.Sprintf("model-seed%d-%d", *firstSeed+i/2, i%2))
 		kit.Check(os.MkdirAll(folders[i], 0o700))
 		runs.Go(func() {
-			time.Sleep(time.Duration(i) * 8 * time.Second) // so that no two take the same free port
 			failures[i] = within(func(s *scope) { record(s, *firstSeed+i/2, lines[i%2], folders[i]) })
 		})
 	}

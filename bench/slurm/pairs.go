@@ -26,6 +26,9 @@ var weights = []string{
 	"PriorityCalcPeriod=1", "PriorityDecayHalfLife=10", "PriorityMaxAge=10",
 }
 
+// Clusters start one at a time, since databases that start together share a temporary folder, and two could take the same free port.
+var starting sync.Mutex
+
 func startCluster(s *scope, lines ...string) *slurmtest.Cluster {
 	config := slurmtest.Config{Lines: append([]string{
 		"PartitionName=gpu Nodes=ALL Default=YES MaxTime=60", "PriorityType=priority/multifactor", "AccountingStorageEnforce=associations",
@@ -35,6 +38,8 @@ func startCluster(s *scope, lines ...string) *slurmtest.Cluster {
 			Name: "n" + strconv.Itoa(i), CPUs: gpusPerNode * cpusPerGPU, MemoryMiB: 64000, GPUs: gpusPerNode, GPUModel: "a100",
 		})
 	}
+	starting.Lock()
+	defer starting.Unlock()
 	c, list := slurmtest.Start(s, config), strings.Join(accounts, ",")
 	c.Run("sacctmgr", "--immediate", "add", "account", list)
 	c.Run("sacctmgr", "--immediate", "add", "user", kit.Must(user.Current()).Username, "account="+list)
@@ -134,7 +139,6 @@ func printPairs() {
 	var runs sync.WaitGroup
 	for i := range failures {
 		runs.Go(func() {
-			time.Sleep(time.Duration(i) * 8 * time.Second) // so that no two take the same free port
 			failures[i] = within(func(s *scope) { outcomes[i/2][i%2] = run(s, *firstSeed+i/2, i%2 == 1) })
 		})
 	}

@@ -76,7 +76,8 @@ func userName() string {
 // checkAlone refuses to share the queue with an usher that the claim cannot see, as on another login node.
 // Of two that started at once, the one with fewer factors gives way.
 func (c *controller) checkAlone(q *queueView) error {
-	others, own := c.claim.OfAnotherUsher(q.jobs, q.shown)
+	usual, _ := q.site.DefaultCap()
+	others, own := c.claim.OfAnotherUsher(q.jobs, q.shown, c.limit, usual)
 	if others <= own {
 		return nil
 	}

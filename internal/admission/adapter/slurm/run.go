@@ -10,10 +10,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/usher/usher/internal/admission/adapter/slurm/commands"
 	"github.com/usher/usher/internal/admission/adapter/slurm/factors"
+	"github.com/usher/usher/internal/admission/adapter/slurm/model"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/workload"
@@ -130,7 +132,7 @@ func removeAll(ctx context.Context, slurm *commands.Client, claim *factors.Claim
 	}
 	if err != nil {
 		return removed, fmt.Errorf("%d jobs may still have usher's site factor, since %w; they will run all the same, "+
-			"and `usher slurm reset` removes the factors once the controller answers", claim.Len(), err)
+			"and `usher slurm reset` removes the factors once the controller takes the updates", claim.Len(), err)
 	}
 	return removed, nil
 }
@@ -159,11 +161,28 @@ func Reset(ctx context.Context, folder string) (removed int, err error) {
 		return removed, err
 	}
 	shown, err := slurm.SiteFactors(ctx)
-	if others, _ := claim.OfAnotherUsher(jobs, shown); others > 0 {
+	if err != nil {
+		return removed, err
+	}
+	limit, err := defaultCap(ctx, slurm, config)
+	if others, _ := claim.OfAnotherUsher(jobs, shown, limit); others > 0 {
 		return removed, fault.Usage(fmt.Sprintf("%d waiting jobs have site factors that seem to be an usher's, but %s does not record them, "+
 			"so they were left as they are", others, folder), "give that usher's data folder as --data")
 	}
 	return removed, err
+}
+
+// defaultCap returns the cap of an usher that was given none.
+func defaultCap(ctx context.Context, slurm *commands.Client, config commands.Config) (limit int64, err error) {
+	c := &controller{log: slog.New(slog.DiscardHandler), shadow: true, slurm: slurm, site: &model.Site{Config: config}}
+	if config.HasAccounting() {
+		c.qos, err = slurm.QOS(ctx)
+		if err != nil {
+			return 0, err
+		}
+	}
+	err = c.readNodes(ctx)
+	return c.limit, err
 }
 
 // sleep reports whether the time passed before ctx ended.

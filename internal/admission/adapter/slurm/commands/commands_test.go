@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -182,6 +183,24 @@ func TestUpdatesGoThroughOneScontrol(t *testing.T) {
 	}
 	if err := set("Invalid job id\n", Update{[]string{"3\nhold 4"}, 1}); err == nil {
 		t.Error("text passes for an id")
+	}
+}
+
+func TestAHugeSteppedArrayGoesInShortLines(t *testing.T) {
+	var ids, named []string
+	for task := 0; task < 100_000; task += 2 {
+		ids = append(ids, "7_"+strconv.Itoa(task))
+	}
+	for _, expression := range jobExpressions(ids) {
+		if len(expression) > 4050 {
+			t.Fatalf("an expression has %d bytes", len(expression))
+		}
+		for task := range strings.SplitSeq(strings.TrimSuffix(strings.TrimPrefix(expression, "7_["), "]"), ",") {
+			named = append(named, "7_"+task)
+		}
+	}
+	if !slices.Equal(named, ids) {
+		t.Errorf("they name %d tasks of %d", len(named), len(ids))
 	}
 }
 

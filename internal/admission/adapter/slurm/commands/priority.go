@@ -55,7 +55,9 @@ func (c *Client) SetSiteFactors(ctx context.Context, updates []Update) error {
 		if len(u.IDs) == 0 || slices.ContainsFunc(u.IDs, func(id string) bool { return !IsJobID(id) }) {
 			return fmt.Errorf("%.60q are not the ids of jobs", u.IDs)
 		}
-		fmt.Fprintf(&script, "update JobId=%s SiteFactor=%d\n", jobExpression(u.IDs), u.Factor)
+		for _, expression := range jobExpressions(u.IDs) {
+			fmt.Fprintf(&script, "update JobId=%s SiteFactor=%d\n", expression, u.Factor)
+		}
 	}
 	err := c.run(ctx, call{args: []string{"scontrol"}, stdin: script.String()}, func(io.Reader) error { return nil })
 	failure, failed := errors.AsType[*Failure](err)
@@ -77,11 +79,14 @@ func (c *Client) SetSiteFactors(ctx context.Context, updates []Update) error {
 	return err
 }
 
-// jobExpression names tasks as in 12_[1-3,7]. The array's own id would also reach those that are held, or that have an
-// admin's factor.
-func jobExpression(ids []string) string {
+// maxListBytes keeps a line of scontrol's input under 4 KiB.
+const maxListBytes = 4000
+
+// jobExpressions names tasks as in 12_[1-3,7]. The array's own id would also reach those that are held, or that have an
+// admin's factor. It takes several only where the list is too long for a line, since Slurm splits up a record that is updated in part.
+func jobExpressions(ids []string) (expressions []string) {
 	if len(ids) == 1 {
-		return ids[0]
+		return ids
 	}
 	array, _, _ := strings.Cut(ids[0], "_")
 	tasks := make([]int, len(ids))
@@ -101,5 +106,12 @@ func jobExpression(ids []string) string {
 		}
 		first = i + 1
 	}
-	return array + "_[" + strings.Join(ranges, ",") + "]"
+	for len(ranges) > 0 {
+		count, size := 0, 0
+		for count < len(ranges) && size+len(ranges[count]) <= maxListBytes {
+			count, size = count+1, size+len(ranges[count])+1
+		}
+		expressions, ranges = append(expressions, array+"_["+strings.Join(ranges[:count], ",")+"]"), ranges[count:]
+	}
+	return expressions
 }

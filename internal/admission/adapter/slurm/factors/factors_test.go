@@ -21,7 +21,8 @@ type controller struct {
 	jobs      []commands.Job
 	factors   map[string]int64
 	updates   int
-	failAfter int // 0 for never
+	failAfter int    // 0 for never
+	refused   string // a job that takes no update
 }
 
 func newController(jobs int) *controller {
@@ -44,15 +45,19 @@ func (c *controller) SiteFactors(context.Context) (map[string]int64, error) {
 	return shown, nil
 }
 
-func (c *controller) SetSiteFactors(_ context.Context, updates []commands.Update) error {
+func (c *controller) SetSiteFactors(_ context.Context, updates []commands.Update) (err error) {
 	for i, u := range updates {
 		if c.failAfter > 0 && i >= c.failAfter {
 			return errors.New("timed out")
 		}
+		if u.IDs[0] == c.refused {
+			err = errors.New("an error that usher does not know")
+			continue
+		}
 		c.updates++
 		c.factors[u.IDs[0]] = u.Factor
 	}
-	return nil
+	return err
 }
 
 func open(t *testing.T, folder string) *Record {
@@ -167,14 +172,39 @@ func TestLevelsKeepTheirOrderUnderTheCap(t *testing.T) {
 }
 
 func TestTellsAnotherUsherFromAnAdmin(t *testing.T) {
-	r, c := open(t, t.TempDir()), newController(4)
-	for want, values := range map[int][]int64{
-		0: {1000, 500, 33, 33},
-		3: {1000, Level(0.2, 9999), Level(0.2, 9999), Level(0.7, 9999)},
+	var ofAnotherCap []int64
+	for i := range 12 {
+		ofAnotherCap = append(ofAnotherCap, Level(float64(i+1)/12, 777_777))
+	}
+	for _, c := range []struct {
+		want   int
+		values []int64
+	}{
+		{0, []int64{1000, 500, 33, 33}},
+		{0, []int64{103, 203}},
+		{0, []int64{103, 203, 303, 403, 413, 503}},
+		{3, []int64{1000, Level(0.2, 9999), Level(0.2, 9999), Level(0.7, 9999)}},
+		{12, ofAnotherCap},
 	} {
-		shown := map[string]int64{"0": values[0], "1": values[1], "2": values[2], "3": values[3]}
-		if others, _ := r.OfAnotherUsher(c.jobs, shown); others != want {
-			t.Errorf("%v: %d seem another usher's", values, others)
+		shown := map[string]int64{}
+		for i, value := range c.values {
+			shown[strconv.Itoa(i)] = value
 		}
+		if others, _ := open(t, t.TempDir()).OfAnotherUsher(newController(len(shown)).jobs, shown, 9999); others != c.want {
+			t.Errorf("%v: %d seem another usher's", c.values, others)
+		}
+	}
+}
+
+func TestOneRefusalStopsNoOtherRemoval(t *testing.T) {
+	folder, c := t.TempDir(), newController(MaxBatch+5)
+	for range 2 {
+		cycle(t, open(t, folder), c, MaxBatch, func() int64 { return 13 })
+	}
+	c.refused = "2"
+	removed, err := open(t, folder).RemoveAll(t.Context(), c)
+	maps.DeleteFunc(c.factors, func(_ string, factor int64) bool { return factor == 0 })
+	if r := open(t, folder); err == nil || removed != MaxBatch+4 || len(c.factors) != 1 || r.Len() != 1 || !r.Owns("2", 13) {
+		t.Errorf("it removed %d, with %v; Slurm has %v, and the record %v", removed, err, c.factors, r.Jobs)
 	}
 }

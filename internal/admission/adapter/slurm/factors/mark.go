@@ -23,8 +23,9 @@ func Level(share float64, limit int64) int64 {
 }
 
 // OfAnotherUsher returns how many of Slurm's records have a factor that seems to be another usher's, and how many have one of
-// this usher's own. A factor can bear the mark by chance, so it takes several values that do, and most of the foreign ones.
-func (r *Record) OfAnotherUsher(jobs []commands.Job, shown map[string]int64) (others, own int) {
+// this usher's own. An admin's factor can bear the mark too. So most of the foreign values must bear it, and they must either be
+// levels of one of the caps that another usher is likely to have, or be more than an admin would pick by hand.
+func (r *Record) OfAnotherUsher(jobs []commands.Job, shown map[string]int64, caps ...int64) (others, own int) {
 	counted, marked, unmarked := map[string]bool{}, map[int64]bool{}, map[int64]bool{}
 	for i := range jobs {
 		record := jobs[i].Record
@@ -43,8 +44,24 @@ func (r *Record) OfAnotherUsher(jobs []commands.Job, shown map[string]int64) (ot
 			unmarked[factor] = true
 		}
 	}
-	if len(marked) < 2 || len(marked) <= len(unmarked) {
+	const fewestLevels, fewestOfAnyCap = 2, 10
+	seemUshers := len(marked) >= fewestOfAnyCap
+	for _, limit := range caps {
+		levels := countLevels(marked, limit)
+		seemUshers = seemUshers || levels >= fewestLevels && 2*levels > len(marked)+len(unmarked)
+	}
+	if !seemUshers || len(marked) <= len(unmarked) {
 		return 0, own
 	}
 	return others, own
+}
+
+// countLevels returns how many of the values are among the levels of a cap.
+func countLevels(values map[int64]bool, limit int64) (count int) {
+	for level := 1; level <= Levels && limit >= Levels*markModulus; level++ {
+		if values[Level(float64(level)/Levels, limit)] {
+			count++
+		}
+	}
+	return count
 }

@@ -87,7 +87,12 @@ func (r *Record) RemoveAll(ctx context.Context, slurm Slurm) (removed int, err e
 	if err := r.Prune(jobs, shown); err != nil {
 		return 0, err
 	}
-	turn := time.After(0)
+	records := make(map[string]string, len(jobs))
+	for i := range jobs {
+		records[jobs[i].ID] = jobs[i].Record
+	}
+	var refusal error
+	turn, left := time.After(0), map[string][]int64{}
 	for batch := range slices.Chunk(r.removals(jobs), MaxBatch) {
 		err := commands.ErrBusy
 		for try := 0; try < mostTries && errors.Is(err, commands.ErrBusy); try++ {
@@ -99,12 +104,24 @@ func (r *Record) RemoveAll(ctx context.Context, slurm Slurm) (removed int, err e
 			turn = time.After(time.Second * MaxBatch / RemovalsPerSecond)
 			err = slurm.SetSiteFactors(ctx, batch)
 		}
-		if err != nil {
+		if errors.Is(err, commands.ErrDenied) {
 			return removed, err
 		}
+		if err != nil {
+			// While the controller answers, the trouble is with some jobs only. Those stay recorded, and the rest go on.
+			var readErr error
+			shown, readErr = slurm.SiteFactors(ctx)
+			if readErr != nil && !errors.Is(readErr, commands.ErrBasicPriority) {
+				return removed, err
+			}
+		}
 		for _, u := range batch {
-			removed += len(u.IDs)
 			for _, id := range u.IDs {
+				if factor, isShown := shown[records[id]]; err != nil && (!isShown || factor != 0) {
+					left[id], refusal = r.Jobs[id], err
+					continue
+				}
+				removed++
 				delete(r.Jobs, id)
 			}
 		}
@@ -112,8 +129,8 @@ func (r *Record) RemoveAll(ctx context.Context, slurm Slurm) (removed int, err e
 			return removed, err
 		}
 	}
-	clear(r.Jobs) // the rest have ended, and Slurm takes no update of those
-	return removed, r.save()
+	r.Jobs = left // the rest have ended, and Slurm takes no update of those
+	return removed, errors.Join(refusal, r.save())
 }
 
 // removals returns an update for each record of Slurm's with a job that usher has written to. Those that wait come first.

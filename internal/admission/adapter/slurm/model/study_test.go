@@ -88,6 +88,16 @@ func TestEveryJobComesToTheWholeCap(t *testing.T) {
 	}
 }
 
+func TestAShortHistorysTailIsNotTrusted(t *testing.T) {
+	due := func(jobs int) cluster.Millis {
+		site, history := busySite(t, jobs)
+		return studyOf(site, history, 100).fit(Prior, view.SlurmWaits{WideP99Sec: 5 * 3600}).boost.DueMillis
+	}
+	if short, long := due(30), due(1000); short < 12*cluster.Hour || long > 6*cluster.Hour {
+		t.Errorf("with a tail of 5 hours, wide jobs fall due after %d ms on 30 jobs, and %d ms on 1,000", short, long)
+	}
+}
+
 func TestStandsAsideOnlyOnEvidenceOfHarm(t *testing.T) {
 	for _, c := range []struct {
 		jobs      int
