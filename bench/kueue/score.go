@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -71,18 +72,19 @@ func printSummary(arms []arm, results map[arm][][]outcome) {
 	}
 	kit.Header(append([]string{"Mean of the streams"}, scoreTitles...)...)
 	for i, a := range arms {
-		row := a.name
+		var row strings.Builder
+		row.WriteString(a.name)
 		for k := range scoreTitles {
 			values, base := column(a, k), column(arms[0], k)
-			row += fmt.Sprintf(" | %.1f", stat.Mean(values, nil))
+			fmt.Fprintf(&row, " | %.1f", stat.Mean(values, nil))
 			if n := float64(len(values)); i > 0 && n > 1 {
 				for j := range values {
 					values[j] = 100 * (values[j] - base[j]) / stat.Mean(base, nil)
 				}
 				change, deviation := stat.MeanStdDev(values, nil)
-				row += fmt.Sprintf(" (%+.0f%% ± %.0f)", change, distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975)*deviation/math.Sqrt(n))
+				fmt.Fprintf(&row, " (%+.0f%% ± %.0f)", change, distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975)*deviation/math.Sqrt(n))
 			}
 		}
-		kit.Row("%s", row)
+		kit.Row("%s", row.String())
 	}
 }

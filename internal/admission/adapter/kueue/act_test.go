@@ -18,7 +18,7 @@ const (
 
 func TestGatesComeOffOneByOneAsRoomComes(t *testing.T) {
 	r := newRig(t, "")
-	r.set("first", 4, minute, "", holding(4, ""))
+	r.set("first", 4, minute, "", holding(4))
 	r.set("a-long", 4, hours, gated, "")
 	r.set("brief", 4, minute, gated, "")
 	r.expect(both)
@@ -52,7 +52,7 @@ func TestWhatUsherHasNoPlanForIsLetGo(t *testing.T) {
 		"it could preempt first": func(r *rig) { r.caches.workloads.find("team/w").priority = 1 },
 	} {
 		r := newRig(t, "cohortName: all, preemption: {withinClusterQueue: LowerPriority}")
-		r.set("first", 4, minute, "", holding(4, ""))
+		r.set("first", 4, minute, "", holding(4))
 		r.set("w", 4, minute, gated, "")
 		r.expect(both)
 		change(r)
@@ -72,7 +72,7 @@ func TestOthersGatesAndBoostsAreLeftAlone(t *testing.T) {
 	}
 
 	r = newRig(t, "")
-	r.set("first", 4, minute, "", holding(4, ""))
+	r.set("first", 4, minute, "", holding(4))
 	r.set("a-long", 4, hours, "", "")
 	r.set("brief", 4, minute, "", "")
 	r.set("theirs", 4, hours, boostAnnotation+`: "3"`, "")
@@ -82,12 +82,12 @@ func TestOthersGatesAndBoostsAreLeftAlone(t *testing.T) {
 func TestBoostsGoOnceTheyCouldCountInAPreemption(t *testing.T) {
 	const boosted = boostAnnotation + `: "9", ` + OwnBoost + `: "9"`
 	r := newRig(t, "")
-	r.set("first", 4, minute, boosted, holding(4, ""))
+	r.set("first", 4, minute, boosted, holding(4))
 	r.set("w", 4, minute, boosted, "")
 	r.expect(boostAlone, "workloads first no priority-boost")
 	r.caches.clusterQueues.find("team").Spec.Preemption.WithinClusterQueue = "LowerPriority"
 	r.caches.setupVersion.Add(1)
-	for r.writer.boosts.TryAccept() { //nolint:revive // it uses up the rate
+	for r.writer.boosts.TryAccept() { // which uses up the rate
 	}
 	r.expect(boostAlone, "workloads w no priority-boost")
 }
@@ -99,11 +99,11 @@ func TestACheckParksQuotaAndThenHandsItToTheLargeWorkload(t *testing.T) {
 	}
 	r := newRig(t, "admissionChecksStrategy: {admissionChecks: [{name: usher}]}")
 	put(r, r.caches.checks, "{metadata: {name: usher, resourceVersion: '1'}, spec: {controllerName: "+Controller+"}}")
-	r.set("first", 2, minute, "", holding(2, "")+check(checkPending))
+	r.set("first", 2, minute, "", holding(2)+check(checkPending))
 	r.expect(neither, "admissionchecks usher", "workloads first Ready 0")
-	r.set("first", 2, minute, "", holding(2, "")+check(checkReady))
+	r.set("first", 2, minute, "", holding(2)+check(checkReady))
 	r.set("large", 4, minute, "", "")
-	r.set("small", 2, hours, "", holding(2, "")+check(checkPending))
+	r.set("small", 2, hours, "", holding(2)+check(checkPending))
 	r.expect(neither)
 	r.set("first", 2, minute, "", finished)
 	r.expect(neither, "workloads small Retry 0")
@@ -117,7 +117,7 @@ func TestACheckParksQuotaAndThenHandsItToTheLargeWorkload(t *testing.T) {
 
 func TestEstimatesAreWrittenSparingly(t *testing.T) {
 	r := newRig(t, "")
-	r.set("first", 4, minute, "", holding(4, ""))
+	r.set("first", 4, minute, "", holding(4))
 	for i := range 3 * burst {
 		r.set(fmt.Sprint(i), 4, minute, gated, "")
 	}
@@ -151,7 +151,7 @@ func TestEstimatesAreWrittenSparingly(t *testing.T) {
 
 func BenchmarkACycleWith10000Waiting(b *testing.B) {
 	r := newRig(b, "")
-	r.set("first", 3, minute, "", holding(3, ""))
+	r.set("first", 3, minute, "", holding(3))
 	r.set("0", 4, minute, gated, "")
 	for i := range 10_000 {
 		r.set(fmt.Sprint(i+1), 1+i%4, hours+i, gated, "")

@@ -86,11 +86,11 @@ spec:
 status: {%[6]s}`, name, r.versions, annotations, seconds, gpus, status, began))))
 }
 
-// holding is the status of one that has so many GPUs, and those further conditions.
-func holding(gpus int, conditions string) string {
-	return fmt.Sprintf(`conditions: [{type: QuotaReserved, status: "True", lastTransitionTime: %q}, %s],
+// holding is the status of one that has so many GPUs.
+func holding(gpus int) string {
+	return fmt.Sprintf(`conditions: [{type: QuotaReserved, status: "True", lastTransitionTime: %q}],
   admission: {clusterQueue: team, podSetAssignments: [{name: main, count: 1, flavors: {gpu: default}, resourceUsage: {gpu: %d}}]}`,
-		time.Now().Format(time.RFC3339), conditions, gpus)
+		time.Now().Format(time.RFC3339), gpus)
 }
 
 func (r *rig) get(name string) *tracked { return r.tracked[types.UID(name)] }

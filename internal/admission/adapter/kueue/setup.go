@@ -18,7 +18,7 @@ import (
 	"github.com/usher/usher/internal/admission/adapter/kueue/plan"
 )
 
-// Disabled, as the value of the label usher/admission on a ClusterQueue, keeps usher out of its whole cohort.
+// Disabled is the value of the label usher/admission with which a ClusterQueue keeps usher out of its whole cohort.
 const Disabled = "disabled"
 
 // A setup is how the operator has set Kueue up. It never changes.

@@ -13,13 +13,13 @@ import (
 
 func TestASlowOrAbsentControllerIsAskedLessOften(t *testing.T) {
 	p, log := pace{base: 15 * time.Second}, slog.New(slog.DiscardHandler)
-	for _, want := range []time.Duration{15, 30, 60, 60} {
-		if got := p.failed(log, errors.New("down")); got != want*time.Second {
+	for _, want := range []int{15, 30, 60, 60} {
+		if got := p.failed(log, errors.New("down")); got != time.Duration(want)*time.Second {
 			t.Fatalf("waits %v, not %d s", got, want)
 		}
 	}
-	for took, want := range map[time.Duration]time.Duration{1: 14, 5: 55, 100: 100} {
-		if got := p.succeeded(log, took*time.Second); got != want*time.Second || p.trouble != "" {
+	for took, want := range map[int]int{1: 14, 5: 55, 100: 100} {
+		if got := p.succeeded(log, time.Duration(took)*time.Second); got != time.Duration(want)*time.Second || p.trouble != "" {
 			t.Errorf("after a cycle of %d s it waits %v", took, got)
 		}
 	}

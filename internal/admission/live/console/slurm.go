@@ -25,13 +25,13 @@ func slurmStatus(s *view.Status) string {
 	if slurm.Trouble != "" {
 		trouble = "The queue was last read " + moment(slurm.ReadAt) + ", since " + slurm.Trouble
 	}
-	text := Lines(fmt.Sprintf("Slurm %s: %d running and %d waiting. %d of %d nodes are open.", slurm.Version, s.Running, s.Waiting, s.OpenNodes, s.Nodes),
-		trouble, mode, order)
+	lines := []string{fmt.Sprintf("Slurm %s: %d running and %d waiting. %d of %d nodes are open.", slurm.Version, s.Running, s.Waiting, s.OpenNodes, s.Nodes),
+		trouble, mode, order}
 	const mostReservations = 5
 	for _, r := range slurm.Reservations[:min(len(slurm.Reservations), mostReservations)] {
-		text += Lines(fmt.Sprintf("The reservation %s has %s from %s to %s.", r.Name, spelling.Counted(r.Nodes, "node"), moment(r.From), moment(r.To)))
+		lines = append(lines, fmt.Sprintf("The reservation %s has %s from %s to %s.", r.Name, spelling.Counted(r.Nodes, "node"), moment(r.From), moment(r.To)))
 	}
-	text += "\n"
+	text := Lines(lines...) + "\n"
 	p := slurm.Prediction
 	if p == nil {
 		return text + Lines(fmt.Sprintf("No prediction yet: %d jobs have ended so far.", slurm.HistoryJobs))

@@ -29,7 +29,7 @@ const Version = "v0.17.0"
 var ErrUnavailable = errors.New("no Kueue in .tools; scripts/kueue-test builds it")
 
 const (
-	home, service, secret = "kueue-system", "kueue-webhook-service", "kueue-webhook-server-cert"
+	home, service, secret = "kueue-system", "kueue-webhook-service", "kueue-webhook-server-cert" //nolint:gosec // the name of a Secret
 
 	surroundings = `
 apiVersion: v1

@@ -69,12 +69,12 @@ func (r *rig) end(w *Workload) {
 func (r *rig) expectStarts(want string) {
 	r.t.Helper()
 	r.Decide()
-	verdicts := ""
+	var verdicts []string
 	for _, w := range r.Waiting {
-		verdicts += fmt.Sprintf(" %s:%d", w.ID, w.Verdict)
+		verdicts = append(verdicts, fmt.Sprintf("%s:%d", w.ID, w.Verdict))
 	}
 	if got := idsOf(r.StartDecided()); got != want {
-		r.t.Fatalf("%q start, want %q; the verdicts are%s", got, want, verdicts)
+		r.t.Fatalf("%q start, want %q; the verdicts are %s", got, want, verdicts)
 	}
 }
 

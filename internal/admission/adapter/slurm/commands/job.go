@@ -142,10 +142,10 @@ func (a *Ask) readTRES(list string) error {
 
 // quantity reads a number that may end in K, M, G, T or P, in units of 1024 to the given power.
 func quantity(text string, unitPower int) (int64, error) {
-	const largest = 1 << 40
+	const largest, suffixes = 1 << 40, "KMGTP"
 	number, power := text, unitPower
-	if last := len(text) - 1; last > 0 && strings.Contains("KMGTP", text[last:]) {
-		number, power = text[:last], 1+strings.Index("KMGTP", text[last:])
+	if last := len(text) - 1; last > 0 && strings.IndexByte(suffixes, text[last]) >= 0 {
+		number, power = text[:last], 1+strings.IndexByte(suffixes, text[last])
 	}
 	value, err := strconv.ParseFloat(number, 64)
 	value = value * float64(int64(1)<<(10*power)) / float64(int64(1)<<(10*unitPower))

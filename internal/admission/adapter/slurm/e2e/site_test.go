@@ -81,14 +81,13 @@ func (s site) start(home string, args ...string) *slurmtest.Usher {
 }
 
 // call runs usher to its end, and checks its exit code and what it says.
-func (s site) call(home string, wantCode int, want string, args ...string) string {
+func (s site) call(home string, wantCode int, want string, args ...string) {
 	s.t.Helper()
 	cmd := s.Command(binary, home, args...)
 	out, _ := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != wantCode || !strings.Contains(string(out), want) {
 		s.t.Fatalf("usher %q exited with %d, not %d, or does not say %q:\n%s", args, cmd.ProcessState.ExitCode(), wantCode, want, out)
 	}
-	return string(out)
 }
 
 // refuses checks that usher slurm exits with 2, and gives the cause and the fix.
@@ -123,10 +122,10 @@ func (s site) factors() map[string]int {
 	return factors
 }
 
-func (s site) awaitFactors(ids ...string) (factors map[string]int) {
+func (s site) awaitFactors(ids ...string) {
 	s.t.Helper()
 	s.Await(fmt.Sprint("factors on ", ids), func() bool {
-		factors = s.factors()
+		factors := s.factors()
 		for _, id := range ids {
 			if factors[id] == 0 {
 				return false
@@ -134,7 +133,6 @@ func (s site) awaitFactors(ids ...string) (factors map[string]int) {
 		}
 		return true
 	})
-	return factors
 }
 
 func status(u *slurmtest.Usher) view.Status { return slurmtest.Get[view.Status](u, "/v1/status") }
