@@ -94,17 +94,8 @@ func (r *Record) RemoveAll(ctx context.Context, slurm Slurm) (removed int, err e
 	var refusal error
 	turn, left := time.After(0), map[string][]int64{}
 	for batch := range slices.Chunk(r.removals(jobs), MaxBatch) {
-		err := commands.ErrBusy
-		for try := 0; try < mostTries && errors.Is(err, commands.ErrBusy); try++ {
-			select {
-			case <-turn:
-			case <-ctx.Done():
-				return removed, ctx.Err()
-			}
-			turn = time.After(time.Second * MaxBatch / RemovalsPerSecond)
-			err = slurm.SetSiteFactors(ctx, batch)
-		}
-		if errors.Is(err, commands.ErrDenied) {
+		turn, err = sendInTurn(ctx, slurm, batch, turn)
+		if errors.Is(err, commands.ErrDenied) || err != nil && ctx.Err() != nil {
 			return removed, err
 		}
 		if err != nil {
@@ -131,6 +122,21 @@ func (r *Record) RemoveAll(ctx context.Context, slurm Slurm) (removed int, err e
 	}
 	r.Jobs = left // the rest have ended, and Slurm takes no update of those
 	return removed, errors.Join(refusal, r.save())
+}
+
+// sendInTurn sends a batch once turn has come, and again while Slurm is busy. It returns the next batch's turn.
+func sendInTurn(ctx context.Context, slurm Slurm, batch []commands.Update, turn <-chan time.Time) (<-chan time.Time, error) {
+	err := commands.ErrBusy
+	for try := 0; try < mostTries && errors.Is(err, commands.ErrBusy); try++ {
+		select {
+		case <-turn:
+		case <-ctx.Done():
+			return turn, ctx.Err()
+		}
+		turn = time.After(time.Second * MaxBatch / RemovalsPerSecond)
+		err = slurm.SetSiteFactors(ctx, batch)
+	}
+	return turn, err
 }
 
 // removals returns an update for each record of Slurm's with a job that usher has written to. Those that wait come first.
