@@ -122,7 +122,7 @@ func check(t T, err error) {
 }
 
 func (c *Cluster) startAccounting(databasePort int) {
-	own := []string{"--no-defaults", "--user=" + c.user, "--datadir=" + c.dir + "/db", "--innodb-flush-log-at-trx-commit=0"}
+	own := []string{"--no-defaults", "--user=" + c.user, "--datadir=" + c.dir + "/db", "--innodb-flush-log-at-trx-commit=0", "--tmpdir=" + c.dir}
 	c.Run("mariadb-install-db", append(own, "--skip-test-db")...)
 	c.daemon("mariadbd", append(own, "--socket="+c.dir+"/db.sock", "--bind-address=127.0.0.1", "--port="+strconv.Itoa(databasePort))...)
 	c.awaitSuccess("mariadb", "--no-defaults", "--user", c.user, "--socket", "db.sock", "--execute",
