@@ -12,7 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/adapter/kueue/kueuetest"
 )
 
-// TestUnderKueueFromInstallToRemoval follows docs/kueue.md, and does Kueue's part itself.
+// TestUnderKueueFromInstallToRemoval follows docs/reference/kueue.md, and does Kueue's part itself.
 // scripts/kueue-test runs the tests that have the real manager.
 func TestUnderKueueFromInstallToRemoval(t *testing.T) {
 	const queue = "queued"

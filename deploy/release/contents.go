@@ -21,7 +21,7 @@ func (r release) contents(system, arch string) (files, error) {
 		r.addLicences(f, env),
 		r.addManual(f),
 		addCompletions(f),
-		f.addMatches(".", r.root, "README.md", "LICENSE", "docs/*.*", "docs/samples/*.*"),
+		f.addMatches(".", r.root, "README.md", "LICENSE", "docs/*.*", "docs/*/*.*"),
 	)
 	if err == nil && system == "linux" {
 		err = f.addMatches(".", filepath.Join(r.root, "deploy"), "systemd/*")

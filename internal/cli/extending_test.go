@@ -17,7 +17,7 @@ import (
 )
 
 // Where this variable is set, the test binary is an usher with the policy and the method of
-// docs/extending.md, each added by its one line.
+// docs/guides/extending.md, each added by its one line.
 const extendedVariable = "USHER_TEST_EXTENDED"
 
 func init() {

@@ -36,5 +36,5 @@ func TestGuideBuild(t *testing.T) {
 	r.must(os.WriteFile(filepath.Join(r.home, "ssh_config"), config, 0o600))
 	r.must(os.WriteFile(filepath.Join(r.home, "ssh"), fmt.Appendf(nil, "#!/bin/sh\nexec %q -F %q \"$@\"\n", ssh, r.home+"/ssh_config"), 0o700))
 	r.prelude = `PATH=$HOME:$PATH; trap 'usher hosts stop' EXIT; mkdir app; cd app`
-	r.follow("docs/guide-build.md")
+	r.follow("docs/guides/build-machines.md")
 }

@@ -2,7 +2,6 @@ package guides
 
 import (
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -50,8 +49,7 @@ func TestTheManualAndTheHelpCiteOnlyFlagsThatExist(t *testing.T) {
 	if got := unknownFlags(usher, "Try `usher hosts setup --hosts h --jsno`, or\nusher run -- ls --all"); len(got) != 1 {
 		t.Fatalf("found %q, want only --jsno", got)
 	}
-	paths, _ := filepath.Glob(root + "/docs/*.md")
-	for _, path := range append(paths, root+"/README.md") {
+	for _, path := range pagePaths() {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

@@ -6,7 +6,7 @@ import (
 	"github.com/usher/usher/internal/samples/slurmsite"
 )
 
-func TestGPUGuide(t *testing.T) { newReader(t).follow("docs/guide-gpu.md") }
+func TestGPUGuide(t *testing.T) { newReader(t).follow("docs/guides/gpu-cluster.md") }
 
 func TestSlurmSamplesAreCurrent(t *testing.T) {
 	checkSample(t, "slurm-jobs.txt", slurmsite.Jobs(1, slurmsite.Usual))

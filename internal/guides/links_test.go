@@ -18,12 +18,18 @@ var (
 	declaredTest = regexp.MustCompile(`(?m)^func ((?:Test|Fuzz|Benchmark)\w*)\(`)
 )
 
+// pagePaths lists the README and every page under docs.
+func pagePaths() []string {
+	top, _ := filepath.Glob(root + "/docs/*.md")
+	grouped, _ := filepath.Glob(root + "/docs/*/*.md")
+	return slices.Concat(top, grouped, []string{root + "/README.md"})
+}
+
 // pages returns the manual's prose by path.
 func pages(t *testing.T) map[string]string {
 	t.Helper()
-	paths, _ := filepath.Glob(root + "/docs/*.md")
 	prose := map[string]string{}
-	for _, path := range append(paths, root+"/README.md") {
+	for _, path := range pagePaths() {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

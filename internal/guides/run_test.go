@@ -62,7 +62,7 @@ func (r *reader) must(err error) {
 	}
 }
 
-// follow runs a page, such as docs/guide-vm.md, and checks the output that it shows. With -v it logs all output.
+// follow runs a page, such as docs/guides/vm-provider.md, and checks the output that it shows. With -v it logs all output.
 func (r *reader) follow(page string) {
 	r.t.Helper()
 	text, err := os.ReadFile(filepath.Join(root, page))

@@ -14,7 +14,7 @@ import (
 	"github.com/usher/usher/internal/samples/vmorders"
 )
 
-func TestVMGuide(t *testing.T) { newReader(t).follow("docs/guide-vm.md") }
+func TestVMGuide(t *testing.T) { newReader(t).follow("docs/guides/vm-provider.md") }
 
 func TestBillingSampleIsCurrent(t *testing.T) { checkSample(t, "billing.csv", billingSample()) }
 

@@ -22,7 +22,7 @@ type constraint struct {
 	newFilter func(f *Fleet, r *cluster.Request) Filter
 }
 
-// constraints lists them all. A new one takes a file of its own and a line here; see docs/extending.md.
+// constraints lists them all. A new one takes a file of its own and a line here; see docs/guides/extending.md.
 var constraints = []constraint{
 	spreadConstraint,
 	spreadGroupConstraint,

@@ -8,7 +8,7 @@ import (
 )
 
 // Kinds lists the sorts of Rule. A new one takes a file of its own and a line here; see
-// docs/extending.md. A name, once released, is a promise.
+// docs/guides/extending.md. A name, once released, is a promise.
 var Kinds = []Kind{
 	{Name: "admit-all", Rule: &AdmitAll{}, General: true, Preset: admitAllBy},
 	{Name: "reserve", Rule: &Reserve{}, General: true},

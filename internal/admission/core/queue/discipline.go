@@ -17,7 +17,7 @@ type Discipline interface {
 	GapRank(now cluster.Millis, e *Entry, q *Queue) float64
 }
 
-// Disciplines lists them all. A new one takes a file of its own and a line here; see docs/extending.md.
+// Disciplines lists them all. A new one takes a file of its own and a line here; see docs/guides/extending.md.
 // A name, once released, is a promise.
 var Disciplines = []Discipline{
 	Revenue,

@@ -36,7 +36,7 @@ func (e lostError) Unwrap() []error { return []error{ErrLost, e.error} }
 
 func lostIn(location string, sign damage) error {
 	return lostError{fault.Usage(fmt.Sprintf("the ledger in %s has lost data: %s", location, sign),
-		"stop usher and restore a backup (docs/ledger.md says how); or, to go on without what is lost, start it once with "+
+		"stop usher and restore a backup (docs/reference/ledger.md says how); or, to go on without what is lost, start it once with "+
 			"--accept-data-loss, which may sell occupied nodes again")}
 }
 
