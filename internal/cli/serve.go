@@ -103,7 +103,7 @@ func (f *serveFlags) configure(cmd *cobra.Command) (api.Config, error) {
 	}
 	if f.demo {
 		traffic := demo.New(chosen.Scenario, f.study.Seed)
-		options.Now = traffic.Now
+		options.Now, options.Demo = traffic.Now, true
 		config.Driver = func(ctx context.Context, s *service.Service) error { return traffic.Run(ctx, s) }
 	} else if isRereadable(f.cluster) && isRereadable(f.policy) {
 		options.Reread = f.reread

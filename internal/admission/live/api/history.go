@@ -38,11 +38,12 @@ func (rt *router) routeHistory() {
 }
 
 type overviewInput struct {
-	Hours int `query:"hours" default:"48" minimum:"1" doc:"How far to look back."`
+	Hours      int `query:"hours" default:"48" minimum:"1" doc:"How far to look back."`
+	HoursAhead int `query:"hours_ahead" default:"24" minimum:"1" doc:"How far to forecast; 744 at most."`
 }
 
 func (rt *router) overview(ctx context.Context, in *overviewInput) (*reply[view.Overview], error) {
-	return answer(rt.service.Overview(ctx, in.Hours))
+	return answer(rt.service.OverviewAhead(ctx, in.Hours, in.HoursAhead))
 }
 
 type exportInput struct {

@@ -33,7 +33,7 @@ func (rt *router) routePolicy() {
 	register(rt, route{
 		pattern: "POST /v1/policy/rollback", name: "roll-back", role: adminRole,
 		summary: "Go back to what was live before this version was trained, and pin it",
-	}, withoutInput(rt.service.RollBack))
+	}, rt.rollBack)
 	register(rt, route{
 		pattern: "POST /v1/policy/retrain", name: "retrain", role: adminRole, status: http.StatusAccepted,
 		summary: "Start retraining now; the status tells how it ends",
@@ -42,6 +42,14 @@ func (rt *router) routePolicy() {
 
 func withoutInput[T any](call func(context.Context) (T, error)) func(context.Context, *struct{}) (*reply[T], error) {
 	return func(ctx context.Context, _ *struct{}) (*reply[T], error) { return answer(call(ctx)) }
+}
+
+type rollBackInput struct {
+	To int64 `query:"to" minimum:"1" doc:"The policy's rolls_back_to, as last seen. If that has changed, the answer is 409."`
+}
+
+func (rt *router) rollBack(ctx context.Context, in *rollBackInput) (*reply[view.Policies], error) {
+	return answer(rt.service.RollBackTo(ctx, in.To))
 }
 
 type versionInput struct {

@@ -38,8 +38,9 @@ func (h *Hours) Glance() Glance {
 	return g
 }
 
-// Chart gives an overview its series: up to pastHours of the past, from the first with a request, and the forecast.
-func (g Glance) Chart(ctx context.Context, store *ledger.Store, o *view.Overview, pastHours int) error {
+// Chart gives an overview its series: up to pastHours of the past, from the first with a request, and the forecast
+// for hoursAhead.
+func (g Glance) Chart(ctx context.Context, store *ledger.Store, o *view.Overview, pastHours, hoursAhead int) error {
 	tallies, err := store.Tallies(ctx, g.hour-cluster.Millis(pastHours-1)*cluster.Hour, g.hour)
 	if err != nil {
 		return err
@@ -50,7 +51,7 @@ func (g Glance) Chart(ctx context.Context, store *ledger.Store, o *view.Overview
 		first = tallies[0].Hour
 	}
 	past := int((g.hour-first)/cluster.Hour) + 1
-	for i := range past + view.ForecastHours {
+	for i := range past + hoursAhead {
 		o.Hours = append(o.Hours, view.Time(first+cluster.Millis(i)*cluster.Hour))
 	}
 	typeOf, sums := listTypes(o, tallies, past), make([]ledger.Tally, past)
@@ -120,7 +121,7 @@ func expect(t *view.TypeOverview, hour int, arrivals float64) {
 }
 
 func foresee(t *view.TypeOverview, past int, present cluster.Millis, name *cluster.Name, p *forecast.Prospect) {
-	for ahead := range view.ForecastHours {
+	for ahead := range len(t.Forecast) - past {
 		expect(t, past+ahead, p.Rates.PerHour(name, present+cluster.Millis(ahead+1)*cluster.Hour+cluster.Hour/2))
 	}
 	if t.Name == name.Text {

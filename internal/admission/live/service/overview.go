@@ -20,6 +20,7 @@ func (s *Service) status(l *leader) view.Status {
 	fleet, j := l.book.Scheduler.Fleet(), l.journal
 	status := view.Status{
 		Now: view.Time(j.Now), Position: j.Head.Position, Shadow: s.options.Shadow, Mirrored: s.Mirrored(),
+		Demo:     s.options.Demo,
 		Capacity: s.catalog().Named(fleet.TotalCapacity()), Used: s.catalog().Named(fleet.TotalUsed()),
 		RevenuePerHour: l.hours.RevenuePerHour(s.options.realSide()), Evictions: j.Head.Evictions,
 		PolicyVersion: j.Version, Pinned: l.versions.Live.Pinned, Learning: s.options.Policy == nil, Training: l.trainer.Status,
@@ -37,8 +38,16 @@ func (s *Service) status(l *leader) view.Status {
 	return status
 }
 
-// Overview returns up to pastHours of the past, from the first with a request, and the forecast.
+// Overview returns up to pastHours of the past, from the first with a request, and the usual forecast.
 func (s *Service) Overview(ctx context.Context, pastHours int) (view.Overview, error) {
+	return s.OverviewAhead(ctx, pastHours, view.ForecastHours)
+}
+
+// OverviewAhead is Overview with a forecast for so many hours.
+func (s *Service) OverviewAhead(ctx context.Context, pastHours, hoursAhead int) (view.Overview, error) {
+	if hoursAhead < 1 || hoursAhead > view.MaxForecastHours {
+		return view.Overview{}, failure.New(failure.Invalid, "hours_ahead must be from 1 to %d", view.MaxForecastHours)
+	}
 	if pastHours < 1 || pastHours > history.MaxPastHours {
 		return view.Overview{}, failure.New(failure.Invalid, "hours must be from 1 to %d", history.MaxPastHours)
 	}
@@ -54,7 +63,7 @@ func (s *Service) Overview(ctx context.Context, pastHours int) (view.Overview, e
 	if err != nil {
 		return o, err
 	}
-	if err := glance.Chart(ctx, s.options.Store, &o, pastHours); err != nil {
+	if err := glance.Chart(ctx, s.options.Store, &o, pastHours, hoursAhead); err != nil {
 		return view.Overview{}, s.unreadable(ctx, err)
 	}
 	if o.Status.Slurm != nil {

@@ -37,7 +37,11 @@ func (s *Service) withPolicies(ctx context.Context, change func(*versions.Versio
 	for i, w := range switches {
 		p.History[i] = view.Switch{Position: w.Position, At: view.Time(w.At), Version: w.Version, Pinned: w.Pinned, Why: w.Why}
 	}
-	return p, nil
+	first, err := s.firstOfPlan(ctx, p.Live.Version)
+	if i := slices.IndexFunc(p.History, func(w view.Switch) bool { return w.Version < first }); i >= 0 {
+		p.RollsBackTo = p.History[i].Version
+	}
+	return p, err
 }
 
 // Pin puts a version in charge, and keeps it there until Unpin.
@@ -59,20 +63,22 @@ func (s *Service) pin(ctx context.Context, version int64, why string) (view.Poli
 
 // RollBack returns to what was live before the training that made the live version, and so passes
 // over the earlier steps of its plan. It pins that, so that learning does not undo it at once.
-func (s *Service) RollBack(ctx context.Context) (view.Policies, error) {
+func (s *Service) RollBack(ctx context.Context) (view.Policies, error) { return s.RollBackTo(ctx, 0) }
+
+// RollBackTo is RollBack, but fails if that would pin another version than this one. With 0 any will do.
+func (s *Service) RollBackTo(ctx context.Context, version int64) (view.Policies, error) {
 	now, err := s.Policies(ctx)
-	if err != nil {
+	switch {
+	case err != nil:
 		return view.Policies{}, err
+	case now.RollsBackTo == 0:
+		return view.Policies{}, failure.New(failure.Conflict,
+			"there is no version before %d, or before the training that made it", now.Live.Version)
+	case version != 0 && version != now.RollsBackTo:
+		return view.Policies{}, failure.New(failure.Conflict, "version %d is live now, and rolls back to version %d, not %d",
+			now.Live.Version, now.RollsBackTo, version)
 	}
-	first, err := s.firstOfPlan(ctx, now.Live.Version)
-	if err != nil {
-		return view.Policies{}, err
-	}
-	i := slices.IndexFunc(now.History, func(w view.Switch) bool { return w.Version < first })
-	if i < 0 {
-		return view.Policies{}, failure.New(failure.Conflict, "there is no version before %d", first)
-	}
-	return s.pin(ctx, now.History[i].Version, fmt.Sprintf("an operator rolled back from version %d", now.Live.Version))
+	return s.pin(ctx, now.RollsBackTo, fmt.Sprintf("an operator rolled back from version %d", now.Live.Version))
 }
 
 // firstOfPlan returns the version with which a version's plan began.

@@ -184,13 +184,20 @@ func (s *Service) Follow(ctx context.Context, c mirror.Changes) (map[string]mirr
 
 // Requests returns a page of the ledger's requests, newest first.
 func (s *Service) Requests(ctx context.Context, f ledger.Filter) (view.RequestPage, error) {
+	page, err := s.storedRequests(ctx, f)
+	s.addStarts(ctx, page.Requests)
+	return page, err
+}
+
+// storedRequests is Requests with only what the rows say.
+func (s *Service) storedRequests(ctx context.Context, f ledger.Filter) (view.RequestPage, error) {
 	const usualPage = 100
 	limit, err := pageSize(f.Limit, usualPage)
 	if err := cmp.Or(err, catalog.CheckText("type", f.Type, catalog.MaxNameBytes), catalog.CheckText("customer", f.Customer, catalog.MaxNameBytes),
 		catalog.CheckText("node", f.Node, catalog.MaxNameBytes)); err != nil {
 		return view.RequestPage{}, err
 	}
-	f.NewestFirst, f.Limit, f.After = true, limit+1, new(int64) // imported rows lie below 0
+	f.NewestFirst, f.Limit, f.After = true, limit+1, cmp.Or(f.After, new(int64)) // imported rows lie below 0
 	rows, err := s.options.Store.Requests(ctx, f)
 	if err != nil {
 		return view.RequestPage{}, s.unreadable(ctx, err)
@@ -202,7 +209,6 @@ func (s *Service) Requests(ctx context.Context, f ledger.Filter) (view.RequestPa
 	for _, row := range rows {
 		page.Requests = append(page.Requests, view.RequestOf(row))
 	}
-	s.addStarts(ctx, page.Requests)
 	return page, nil
 }
 

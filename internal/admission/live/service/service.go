@@ -75,6 +75,9 @@ type Options struct {
 	// Once a request has ended, its id is known for Remember and its row is kept for Retention.
 	Remember, Retention cluster.Millis
 
+	// Demo says that the traffic and the clock are generated, so that nobody takes the figures for a real cluster's.
+	Demo bool
+
 	// TrustClock lets a start end live requests after a gap of over a week in the ledger.
 	TrustClock bool
 

@@ -6,8 +6,11 @@ import (
 	"github.com/usher/usher/internal/admission/live/ledger"
 )
 
-// ForecastHours is how far an Overview looks ahead.
-const ForecastHours = 24
+// ForecastHours is how far an Overview looks ahead unless it is asked otherwise, and MaxForecastHours how far it can.
+const (
+	ForecastHours    = 24
+	MaxForecastHours = 31 * 24
+)
 
 // Status is the state of the service at a glance.
 type Status struct {
@@ -15,6 +18,7 @@ type Status struct {
 	Position int64     `json:"position"`
 	Shadow   bool      `json:"shadow"`
 	Mirrored bool      `json:"mirrored" doc:"True under usher kube and usher slurm, where requests and nodes come from the cluster alone."`
+	Demo     bool      `json:"demo,omitempty" doc:"True under usher serve --demo, whose traffic and clock are generated."`
 
 	Nodes         int            `json:"nodes"`
 	OpenNodes     int            `json:"open_nodes"`
@@ -54,7 +58,7 @@ type Training struct {
 // Otherwise they are what admit-all would have done.
 type Overview struct {
 	Status Status `json:"status"`
-	// Hours are the starts of the hours, up to the present one and then ForecastHours more.
+	// Hours are the starts of the hours, up to the present one and then those of the forecast.
 	// Series of the past stop at the present hour, which is not yet complete.
 	Hours           []time.Time    `json:"hour_starts_at"`
 	PolicyRevenue   []float64      `json:"policy_revenue"`

@@ -29,6 +29,8 @@ type Policies struct {
 	Live    Policy   `json:"live"`
 	Pinned  bool     `json:"pinned"`
 	History []Switch `json:"history" doc:"Newest first."`
+
+	RollsBackTo int64 `json:"rolls_back_to,omitempty" doc:"The version that a rollback would pin. It is left out where there is none."`
 }
 
 // Event is a change in demand that an operator has announced.
