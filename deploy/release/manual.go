@@ -61,11 +61,17 @@ func describeInMarkdown(cmd *cobra.Command) {
 
 // showPlaceholder has a page show --data=FOLDER, as the help does, where cobra would show the default.
 func showPlaceholder(flag *pflag.Flag) {
-	placeholder, usage := pflag.UnquoteUsage(flag)
+	placeholder, usage := describeFlag(flag)
+	flag.DefValue, flag.Usage = cmp.Or(placeholder, "true"), usage
+}
+
+// describeFlag returns the name of a flag's value, and its usage with its default.
+func describeFlag(flag *pflag.Flag) (placeholder, usage string) {
+	placeholder, usage = pflag.UnquoteUsage(flag)
 	if !slices.Contains([]string{"", "0", "[]", "false"}, flag.DefValue) {
 		usage += " (default " + flag.DefValue + ")"
 	}
-	flag.DefValue, flag.Usage = cmp.Or(placeholder, "true"), usage
+	return placeholder, usage
 }
 
 // addCompletions adds a script for each shell, under the name that it looks for.
