@@ -71,7 +71,7 @@ func Trace(on *workload.Scenario, seed numeric.Seed) *workload.Trace {
 		trace.Types.Intern(on.Types[i].Name())
 	}
 	for i := range products {
-		addOrders(trace, i, seed.Child(i).Random())
+		addOrders(trace, on.Types, i, seed.Child(i).Random())
 	}
 	slices.SortStableFunc(trace.Rows, func(a, b workload.Row) int { return cmp.Compare(a.Arrival, b.Arrival) })
 	for i := range trace.Rows {
@@ -81,9 +81,14 @@ func Trace(on *workload.Scenario, seed numeric.Seed) *workload.Trace {
 }
 
 // addOrders draws one product's orders at a rate above the peak's, and thins them to the calendar's.
-func addOrders(trace *workload.Trace, productIndex int, random *rand.Rand) {
+func addOrders(trace *workload.Trace, known []workload.Type, productIndex int, random *rand.Rand) {
 	p := &products[productIndex]
-	request := cluster.Request{Type: trace.Types.Intern(p.name), PricePerHour: p.pricePerHour, Count: 1}
+	name := trace.Types.Intern(p.name)
+	var request cluster.Request
+	if int(name.Index) < len(known) {
+		request = known[name.Index].Request // as in a trace, the cluster file's type supplies the rest, such as evictable
+	}
+	request.Type, request.PricePerHour, request.Count, request.Demand = name, p.pricePerHour, 1, nil
 	amounts := map[string]cluster.Amount{"cpu": p.cpu, "memory": p.memory}
 	for _, resource := range trace.Resources {
 		request.Demand = append(request.Demand, amounts[resource]*cluster.Unit)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/example"
 )
 
@@ -34,5 +35,16 @@ func TestSeedDecidesTheTrace(t *testing.T) {
 	first := example.Trace(scenario, 1)
 	if !reflect.DeepEqual(first, example.Trace(scenario, 1)) || reflect.DeepEqual(first, example.Trace(scenario, 2)) {
 		t.Error("the trace is not a function of its seed")
+	}
+}
+
+func TestATypeOfTheClusterFileMarksItsRequestsEvictable(t *testing.T) {
+	scenario := example.Scenario()
+	spot := cluster.Request{Type: &cluster.Name{Text: "spot-medium"}, Evictable: true}
+	scenario.Types = []workload.Type{{Request: spot}}
+	for _, row := range example.Trace(scenario, example.Seed).Rows {
+		if r := row.Request; r.Evictable != (r.Type.Text == "spot-medium") || len(r.Demand) != 2 {
+			t.Fatalf("%s of type %s: evictable %v, demand %v", row.ID, r.Type.Text, r.Evictable, r.Demand)
+		}
 	}
 }
