@@ -28,7 +28,7 @@ func newExperimentCommand() *cobra.Command {
 		Short: "Measure what balancing gains, on simulated or real hosts",
 		Long: `Experiment runs the same jobs under the same background load twice: each where it arrives,
 and each where usher sends it. It uses the simulator, unless --hosts names a file of real hosts.
-Those it really loads, for a few minutes, within the limits of usher load replay.`,
+It puts real load on those for a few minutes, within the limits of usher load replay.`,
 		Example: `  usher experiment
   usher experiment --hosts 16 --utilisation 0.85 --policies all --report report.html
   usher experiment --background recordings/
@@ -47,11 +47,11 @@ Those it really loads, for a few minutes, within the limits of usher load replay
 	flags := cmd.Flags()
 	flags.StringVar(&f.hosts, "hosts", "8", "a number of simulated hosts, or a `FILE` of real ones as for usher run")
 	flags.StringVar(&f.sshConfig, "ssh-config", "", "the ssh config `FILE` for real hosts")
-	flags.Float64Var(&f.Utilisation, "utilisation", 0.6, "the jobs' `SHARE` of what the background leaves of the hosts")
+	flags.Float64Var(&f.Utilisation, "utilisation", 0.6, "the `SHARE` of each host's spare capacity that the jobs take")
 	flags.IntVar(&f.Jobs, "jobs", 0, "`N` jobs in each round (default: by the number of hosts or cores)")
 	flags.IntVar(&f.Rounds, "rounds", 0, "`N` repeats, over which intervals are taken (default 8 simulated, 4 real)")
-	flags.Uint64Var((*uint64)(&f.Seed), "seed", 1, "the `SEED` of all that is random")
-	flags.StringArrayVar(&f.background, "background", nil, "load `FILES`, or a directory of them (default: made up)")
+	flags.Uint64Var((*uint64)(&f.Seed), "seed", 1, "the random `SEED`")
+	flags.StringArrayVar(&f.background, "background", nil, "load `FILES`, or a directory of them (default: generated)")
 	flags.StringSliceVar(&f.policies, "policies", nil, "also simulate these `POLICIES`: all, or some of "+strings.Join(hostsim.Policies()[1:], ", "))
 	flags.StringVar(&f.report, "report", "", "write charts to this HTML `FILE`")
 	jsonFlag(cmd, &f.json)

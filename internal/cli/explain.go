@@ -12,7 +12,7 @@ func newExplainCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "explain POLICY",
-		Short:   "Put a policy file into words",
+		Short:   "Describe a policy file in words",
 		Long:    "Show what a policy file was trained for, what it earned, and the rule that it follows.",
 		Example: "  usher train reference --out policy.json\n  usher explain policy.json",
 		Args:    onePolicyFile("--out policy.json"),

@@ -77,7 +77,7 @@ func newHostsCommand() *cobra.Command {
 		RunE:  func(cmd *cobra.Command, _ []string) error { return stopHelper(cmd) },
 	}, &cobra.Command{
 		Use:   "clean",
-		Short: "Remove the workspaces that --send-repo keeps on each host, but for those in use",
+		Short: "Remove the workspaces that --send-repo keeps on each host, except those in use",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return f.clean(cmd) },
 	}, newHelperCommand())

@@ -25,7 +25,7 @@ func newSetupCommand(f *poolFlags) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.setup(cmd, from) },
 	}
-	cmd.Flags().StringArrayVar(&from, "from", nil, "send the hosts that it suits the usher at `PATH`: a release archive, a folder of them, or a program (repeatable)")
+	cmd.Flags().StringArrayVar(&from, "from", nil, "for hosts of another platform, take usher from `PATH`: a release archive, a folder of them, or a binary (repeatable)")
 	return cmd
 }
 

@@ -61,7 +61,7 @@ func (k *KubeServiceFlags) Register(cmd *cobra.Command) {
 	k.flags.patience = "forever"
 	cmd.Flag("patience").DefValue, cmd.Flag("patience").Usage = k.flags.patience, "take a pod out of the queue once it has waited for this `DURATION`"
 	cmd.Flag("shadow").Usage = "change no pod, and record what the policy would have done"
-	cmd.Flag("placement").Usage = "the policy's placement `RULE`, as in serve; where nodes have extended resources, best-fit unless told"
+	cmd.Flag("placement").Usage = "the policy's placement `RULE`, as in serve; where nodes have extended resources, the default is best-fit"
 	cmd.MarkFlagsMutuallyExclusive("data", "database")
 }
 

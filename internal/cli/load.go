@@ -18,7 +18,7 @@ import (
 func newLoadCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "load",
-		Short: "Record, make up, describe and replay a host's load",
+		Short: "Record, generate, describe and replay a host's load",
 		Example: `  usher load record --for 10m --out monday.csv
   usher load show monday.csv
   usher load replay monday.csv`,
@@ -92,7 +92,7 @@ func newLoadMakeCommand() *cobra.Command {
 	var mean hostload.Point
 	cmd := &cobra.Command{
 		Use:     "make",
-		Short:   "Make up an autocorrelated load, as CSV",
+		Short:   "Generate an autocorrelated load, as CSV",
 		Example: "  usher load make --cpu 1.5 --for 1m | usher load replay -",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -110,7 +110,7 @@ func newLoadMakeCommand() *cobra.Command {
 	}
 	f.register(cmd)
 	flags, usual := cmd.Flags(), loadgen.UsualMean
-	flags.Uint64Var(&seed, "seed", 1, "the `SEED` of all that is random")
+	flags.Uint64Var(&seed, "seed", 1, "the random `SEED`")
 	flags.Float64Var(&mean[hostload.CPU], "cpu", usual[hostload.CPU], "mean runnable `TASKS` a core")
 	flags.Float64Var(&mean[hostload.Memory], "memory", usual[hostload.Memory], "mean `SHARE` of the memory in use")
 	flags.Float64Var(&mean[hostload.Disk], "disk", usual[hostload.Disk]/1e6, "mean `MB` a second")

@@ -25,8 +25,8 @@ func newLoadReplayCommand() *cobra.Command {
 	var f replayFlags
 	cmd := &cobra.Command{
 		Use:   "replay FILE",
-		Short: "Put a recorded or made-up load on this host",
-		Long: `Replay really loads this host's cores, memory, disk and loopback link, as FILE says.
+		Short: "Put a recorded or generated load on this host",
+		Long: `Replay puts real load on this host's cores, memory, disk and loopback link, as FILE says.
 FILE is from usher load record or make, or of the Bitbrains trace; - is standard input.
 
 Whatever it says, a replay stays within 8 tasks a core, 2 GiB and half of the available memory,

@@ -43,7 +43,7 @@ func operatorCommands() []*cobra.Command {
 		cmd := build(o)
 		flags := cmd.PersistentFlags()
 		flags.StringVar(&o.server, "server", "", "the `URL` of usher serve (default: USHER_SERVER, or "+httpcall.DefaultServer+"); the token is USHER_TOKEN")
-		durationFlag(flags, &o.timeout, "timeout", 15*time.Second, "how long to keep trying a service that is away")
+		durationFlag(flags, &o.timeout, "timeout", 15*time.Second, "how long to retry while the service is unavailable")
 		flags.BoolVar(&o.json, "json", false, "print one JSON object instead of tables")
 		commands = append(commands, cmd)
 	}

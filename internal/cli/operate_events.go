@@ -53,8 +53,8 @@ func newAddEventCommand(o *operator) *cobra.Command {
 	flags.StringVar(&f.typeName, "type", "", "the `NAME` of the type whose arrivals change (default: all)")
 	flags.StringVar(&f.from, "from", "", "the local `TIME` at which it starts: \"Sunday 18:00\", \"tomorrow 6pm\", a date, or now")
 	flags.StringVar(&f.to, "to", "", "the `TIME` at which it ends, or how long it lasts")
-	flags.StringVar(&f.factor, "factor", "", "`F` times the usual arrivals come")
-	flags.StringVar(&f.note, "note", "", "a `TEXT` to keep with it")
+	flags.StringVar(&f.factor, "factor", "", "multiply the usual arrival rate by `F`")
+	flags.StringVar(&f.note, "note", "", "a free `TEXT` note")
 	for _, name := range []string{"from", "to", "factor"} {
 		cobra.CheckErr(cmd.MarkFlagRequired(name))
 	}

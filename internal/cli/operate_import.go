@@ -16,7 +16,7 @@ import (
 
 func newLedgerImportCommand(o *operator) *cobra.Command {
 	var flags traceFlags
-	cmd := o.command("import TRACE", "Give learning a head start from a past trace, in any format", cobra.ExactArgs(1),
+	cmd := o.command("import TRACE", "Import a past trace, in any format, so that the service can learn from it", cobra.ExactArgs(1),
 		func(args []string) error { return importTrace(o, &flags, args[0]) })
 	cmd.Long = cmd.Short + `.
 

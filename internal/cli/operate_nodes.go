@@ -37,9 +37,9 @@ func newNodesCommand(o *operator) *cobra.Command {
 	}
 	cmd.AddCommand(
 		newAddNodeCommand(o), newDeadNodeCommand(o),
-		setState("cordon NAME", "Seat nothing new on a node", ledger.Cordoned),
+		setState("cordon NAME", "Place nothing new on a node", ledger.Cordoned),
 		setState("uncordon NAME", "Open a cordoned, draining or dead node again", ledger.Open),
-		setState("drain NAME", "Seat nothing new on a node, and remove it once it is empty", ledger.Draining),
+		setState("drain NAME", "Place nothing new on a node, and remove it once it is empty", ledger.Draining),
 		o.command("remove NAME", "Remove a node on which nothing runs", cobra.ExactArgs(1), func(args []string) error {
 			node, err := ask[view.Node](o, httpcall.To(http.MethodDelete, "nodes", args[0]))
 			switch {

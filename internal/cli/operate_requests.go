@@ -54,7 +54,7 @@ func newSubmitCommand(o *operator) *cobra.Command {
 	cmd := o.command("submit ID", "Ask a running service to admit a request", cobra.ExactArgs(1), func(args []string) error { return f.run(o, args[0]) })
 	cmd.Long = `Ask a running service to admit a request, under an id of your choosing. A repeat decides nothing.
 
-It exits with 0 only if the request is admitted, so "usher submit ... && start" starts only what has a seat.`
+It exits with 0 only if the request is admitted, so "usher submit ... && start" starts only what was admitted.`
 	cmd.Example = `  usher submit vm-1 --type B2
   usher submit job-7 --demand cpu=4,memory=16Gi --price-per-hour 0.4 --expires-after 2h`
 	flags := cmd.Flags()
@@ -78,11 +78,11 @@ func (f *submitFlags) registerOrder(cmd *cobra.Command) {
 	flags.StringVar(&f.order.Spread, "spread", "", "keep the copies apart: on different nodes with node, or on different values of a `LABEL`")
 	flags.StringVar(&f.order.SpreadGroup, "spread-group", "", "keep it apart from the other requests of the group with this `NAME`")
 	flags.BoolVar(&f.evictable, "evictable", false, "let it be ended early, to make room for a request that is not evictable")
-	flags.Int32Var(&f.tier, "priority-tier", 0, "its `TIER`; a higher one starts before a lower one")
-	flags.StringVar(&f.order.DeclaredLifetime, "declared-lifetime", "", "the `DURATION` that it says it will run")
-	flags.StringVar(&f.order.Patience, "patience", "", "the `DURATION` that it would wait for room")
+	flags.Int32Var(&f.tier, "priority-tier", 0, "its priority `TIER`; higher tiers start first")
+	flags.StringVar(&f.order.DeclaredLifetime, "declared-lifetime", "", "its expected run time, as a `DURATION`")
+	flags.StringVar(&f.order.Patience, "patience", "", "let it wait in the queue for up to this `DURATION`")
 	flags.StringVar(&f.order.ExpiresAfter, "expires-after", "", "release it once it has run for this `DURATION`")
-	flags.StringVar(&f.order.Placement, "placement", "", "the `RULE` fastest seats it on the node that reports the lowest load index")
+	flags.StringVar(&f.order.Placement, "placement", "", "with the `RULE` fastest, place it on the node that reports the lowest load index")
 }
 
 // completeOrder adds to the order the flags that could not be read straight into it.
@@ -141,7 +141,7 @@ func (f *submitFlags) run(o *operator, id string) error {
 }
 
 func newReleaseCommand(o *operator) *cobra.Command {
-	return o.command("release ID", "End a request, and free its seats", cobra.ExactArgs(1), func(args []string) error {
+	return o.command("release ID", "End a request, and free its resources", cobra.ExactArgs(1), func(args []string) error {
 		request, err := ask[view.Request](o, httpcall.To(http.MethodDelete, "requests", args[0]))
 		switch {
 		case err != nil:
@@ -188,10 +188,10 @@ func newRequestsCommand(o *operator) *cobra.Command {
 	flags.StringVar(&status, "status", "", "only those with this `STATUS`: admitted, rejected, waiting, released or evicted")
 	flags.StringVar(&typeName, "type", "", "only those of the type with this `NAME`")
 	flags.StringVar(&customer, "customer", "", "only those of the customer with this `NAME`")
-	flags.StringVar(&node, "node", "", "only those seated on the node with this `NAME`")
+	flags.StringVar(&node, "node", "", "only those placed on the node with this `NAME`")
 	flags.StringVar(&sinceText, "since", "", "only those that arrived from this `TIME` on: a date, or how long ago")
 	flags.StringVar(&untilText, "until", "", "only those that arrived before this `TIME`")
 	flags.IntVar(&limit, "limit", 50, "show `N` at most, up to 10,000")
-	flags.StringVar(&after, "after", "", "go on from the `PAGE` that an earlier answer named")
+	flags.StringVar(&after, "after", "", "continue at the `PAGE` that the previous listing named")
 	return cmd
 }

@@ -27,8 +27,8 @@ func newPlanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan SCENARIO | plan TRACE --cluster FILE",
 		Short: "Find the most profitable number and mix of nodes",
-		Long: `Find the number and mix of nodes that earns most for a fixed demand and keeps the promises, with
-admission tuned along. It also says what one more node is worth, and how many fewer nodes usher needs
+		Long: `Find the number and mix of nodes that earns most for a fixed demand and keeps the promises, tuning
+admission for each size. It also says what one more node is worth, and how many fewer nodes usher needs
 than admit-all. Those two answers need no costs.
 
 Give each pool its cost, and list shapes that you might buy as offers:
@@ -52,7 +52,7 @@ SCENARIO is a file such as usher init writes, or "reference". TRACE is a file, "
 	flags.Float64Var(&f.costPerHour, "cost-per-hour", 0, "the `COST` of a node for an hour, for each shape that has none in the file")
 	flags.Float64Var(&f.load, "load", 1, "plan for this `FACTOR` times the demand")
 	flags.Float64Var(&f.budget, "budget", plan.DefaultBudget, "simulate about this many `EVENTS`")
-	f.registerOffline(cmd, &f.study, "take a one-pool cluster to have `N` nodes at present; a scenario's arrival rates scale along")
+	f.registerOffline(cmd, &f.study, "take a one-pool cluster to have `N` nodes at present; a scenario's arrival rates scale in proportion")
 	f.registerReport(cmd, "charts")
 	f.trace.register(cmd)
 	return cmd

@@ -15,7 +15,7 @@ import (
 )
 
 var placementUsage = "the policy's placement `RULE`: " + strings.Join(place.RuleNames(), ", ") +
-	"; on a cluster with devices, auto takes " + place.LeastStranding.String() + " unless told"
+	"; on a cluster with devices, auto defaults to " + place.LeastStranding.String()
 
 // policyFlags steer a policy, for every command that runs one. A command registers those that it heeds.
 type policyFlags struct {
@@ -29,8 +29,8 @@ type policyFlags struct {
 func (f *policyFlags) register(cmd *cobra.Command, settings *study.Settings) {
 	f.settings = settings
 	cmd.Flags().TextVar(&settings.Placement, "placement", place.MostUtilised, placementUsage)
-	cmd.Flags().Uint64Var((*uint64)(&settings.Seed), "seed", 1, "the `SEED` of all that is random")
-	cmd.Flags().StringVar(&f.patience, "patience", "", "let requests that give no patience wait for this `DURATION`, or forever")
+	cmd.Flags().Uint64Var((*uint64)(&settings.Seed), "seed", 1, "the random `SEED`")
+	cmd.Flags().StringVar(&f.patience, "patience", "", "queue requests that find no room for up to this `DURATION`, or forever, unless they set their own patience")
 }
 
 // registerOffline is register for a command that runs no service.
@@ -45,11 +45,11 @@ func (f *policyFlags) policyFlag(cmd *cobra.Command) {
 }
 
 func (f *policyFlags) objectiveFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.objective, "objective", "revenue", "the `AIM` in serving those who wait: "+choice.Objectives())
+	cmd.Flags().StringVar(&f.objective, "objective", "revenue", "the `AIM` of the queue's order: "+choice.Objectives())
 }
 
 func (f *policyFlags) costsFlag(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.costs, "promise-costs", false, "run again without each promise, and with looser and stricter ones (default: with --report)")
+	cmd.Flags().BoolVar(&f.costs, "promise-costs", false, "measure what each promise costs, by running again without it and with other limits (default: with --report)")
 }
 
 func (f *policyFlags) costing(cmd *cobra.Command) study.Costing {

@@ -29,7 +29,7 @@ const (
 // New returns usher's tree of commands.
 func New() *cobra.Command {
 	root := newRoot()
-	root.Short = "Make a full cluster earn more and finish sooner, by learning whom to admit and where to seat them"
+	root.Short = "Learned admission control, queue ordering and job placement for a full cluster"
 	root.Example = `  usher backtest example
   usher serve --demo
   usher run --hosts hosts.txt -- make test`

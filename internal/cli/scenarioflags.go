@@ -21,11 +21,11 @@ type scenarioFlags struct {
 }
 
 func (f *scenarioFlags) register(cmd *cobra.Command) {
-	f.registerOffline(cmd, &f.simulator.Settings, "resize a one-pool cluster to `N` nodes, and scale the arrival rates along")
+	f.registerOffline(cmd, &f.simulator.Settings, "resize a one-pool cluster to `N` nodes, and scale the arrival rates in proportion")
 	flags := cmd.Flags()
 	flags.Float64Var(&f.simulator.Load, "load", 1, "multiply the arrival rates by this `FACTOR`")
-	flags.Float64Var(&f.simulator.Accuracy, "accuracy", 0, "the `HALF-WIDTH` wanted of the 95% interval of revenue per node-hour (default: about 0.25% of the upper bound)")
-	flags.Float64Var(&f.maxEvents, "max-events", sim.DefaultMaxEvents, "measure each policy on at most about `N` events; an eighth of the default where requests wait")
+	flags.Float64Var(&f.simulator.Accuracy, "accuracy", 0, "simulate until the 95% interval of revenue per node-hour has this `HALF-WIDTH` (default: about 0.25% of the upper bound)")
+	flags.Float64Var(&f.maxEvents, "max-events", sim.DefaultMaxEvents, "measure each policy on at most about `N` events; where requests wait, the default is divided by 8")
 }
 
 // read returns the scenario at path as the flags change it, fit to be simulated.

@@ -29,7 +29,8 @@ func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve --cluster FILE",
 		Short: "Decide admission and placement live, over HTTP",
-		Long: `Answer each order with a decision that is already on disk, forecast demand, and retrain ahead of it.
+		Long: `Decide admission and placement over HTTP, storing each decision before it is sent.
+The service also forecasts demand, and retrains its policy in the background.
 The dashboard is at /, and the routes are listed at /openapi.json. SIGHUP, or usher reload, reads the files again.
 
 Set USHER_TOKEN to require a token; USHER_SUBMIT_TOKEN and USHER_READ_TOKEN allow less.

@@ -51,10 +51,10 @@ func (f *serviceFlags) registerServer(cmd *cobra.Command) {
 	flags.StringVar(&f.config.Folder, "data", defaultDataFolder, "keep the ledger in this `FOLDER`")
 	flags.StringVar(&f.config.Database, "database", "", "keep the ledger in the PostgreSQL at this `URL`, shared by replicas (or set USHER_DATABASE)")
 	flags.StringVar(&f.retention, "retention", "90d", "keep the history of ended requests for this `DURATION`")
-	flags.BoolVar(&f.config.Service.TrustClock, "trust-clock", false, "start even if that ends live requests after a gap of over a week")
+	flags.BoolVar(&f.config.Service.TrustClock, "trust-clock", false, "accept the clock after a gap of over a week, though running or waiting requests then expire")
 
 	flags.StringVar(&f.config.Listen, "listen", httpcall.DefaultAddress, "listen on this `ADDRESS`; port 0 takes a free one")
-	flags.StringVar(&f.config.Advertise, "advertise", "", "the `ADDRESS` at which other replicas reach this one (default: as it listens)")
+	flags.StringVar(&f.config.Advertise, "advertise", "", "the `ADDRESS` at which other replicas reach this one (default: the listen address)")
 	flags.StringVar(&f.config.CertFile, "tls-cert", "", "serve HTTPS with the certificate in this PEM `FILE`")
 	flags.StringVar(&f.config.KeyFile, "tls-key", "", "the certificate's key, in a PEM `FILE`")
 	flags.StringVar(&f.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")

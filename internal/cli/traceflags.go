@@ -35,7 +35,7 @@ func (f *traceFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.text.Sheet, "sheet", "", "the `NAME` of the sheet to read, in a workbook that has several")
 	flags.StringVar(&f.decimal, "decimal", "", "the decimal `MARK`, point or comma, where 1,234 is ambiguous")
 	flags.StringVar(&f.dateOrder, "date-order", "", "the `ORDER`, dmy, mdy or ymd, where 01/02/2024 is ambiguous")
-	flags.StringVar(&f.timezone, "timezone", "", "the `ZONE` of times that name none, such as Europe/Berlin (default UTC)")
+	flags.StringVar(&f.timezone, "timezone", "", "the `ZONE` of times without an offset, such as Europe/Berlin (default UTC)")
 	flags.StringVar(&f.fromTime, "from-time", "", "the history starts at this `TIME`, a date or seconds; older requests are already running (default: found from the rows)")
 	flags.StringVar(&f.toTime, "to-time", "", "the history ends at this `TIME`; later requests are left out (default: found from the rows)")
 }

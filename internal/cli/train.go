@@ -43,7 +43,7 @@ Methods:` + methodHelp(),
 	flags.StringVar(&f.job.Method, "method", choice.Auto, "the `METHOD` to learn by")
 	flags.StringVar(&f.job.Variant, "variant", "", "the method's `VARIANT`")
 	flags.StringSliceVar(&f.job.Features, "features", nil, "the method's `FEATURES`, separated by commas")
-	flags.Float64Var(&f.job.Discount, "discount", 0, "the `FACTOR` γ: what a reward an hour from now counts for (default: 0.99 for exact, else the method's own)")
+	flags.Float64Var(&f.job.Discount, "discount", 0, "the discount `FACTOR` γ for each hour (default: 0.99 for exact, else the method's own)")
 	flags.IntVar(&f.job.Rank, "rank", 0, "for threshold, watch the `N`-th least utilised node (default: the method's choice)")
 	flags.Float64Var(&f.job.Budget, "budget", 0, "train on about this many simulated `EVENTS`, such as 2e8 (default: the method's own)")
 	durationFlag(flags, &f.job.TimeLimit, "time-limit", 0, "stop after this `DURATION`, such as 90s or 5m, and keep the best policy so far")

@@ -13,7 +13,7 @@ import (
 
 // Names says what a policy can be, for the help and for errors.
 func Names() string {
-	return Auto + ", " + strings.Join(policy.PresetNames(), ", ") + ", a file from usher train, or for those who wait, " + disciplineNames(true)
+	return Auto + ", " + strings.Join(policy.PresetNames(), ", ") + ", a file from usher train, or one of the queue baselines " + disciplineNames(true)
 }
 
 // Objectives lists them, as in "revenue or slowdown".
