@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"iter"
 	"math"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
@@ -23,6 +24,8 @@ type Reserve struct {
 	Tiers []Tier `json:"tiers"`
 	// Large is the shape that is hard to fit, if there is one.
 	Large *LargeShape `json:"large,omitempty"`
+	// Middle, if set, is a smaller shape whose slots are kept too. There is then a Large one.
+	Middle *LargeShape `json:"middle,omitempty"`
 	// Types refines the tiers for the types that it names.
 	Types map[string]TypeRule `json:"types,omitempty"`
 	// A request that stays twice StayHours must leave 2^StayExponent times its tier's room.
@@ -50,10 +53,14 @@ type Keep struct {
 	FreeShare float64 `json:"free_share"`
 	// LargeSlots counts places for the large shape, and binds only a request that takes one.
 	LargeSlots float64 `json:"large_slots"`
+	// MiddleSlots is the same for the middle shape.
+	MiddleSlots float64 `json:"middle_slots,omitempty"`
 }
 
 // Times returns k scaled by factor.
-func (k Keep) Times(factor float64) Keep { return Keep{k.FreeShare * factor, k.LargeSlots * factor} }
+func (k Keep) Times(factor float64) Keep {
+	return Keep{k.FreeShare * factor, k.LargeSlots * factor, k.MiddleSlots * factor}
+}
 
 // LargeShape is a demand that fragmentation would shut out.
 type LargeShape struct {
@@ -129,8 +136,8 @@ type boundType struct {
 
 func (p *reserving) Needs() Needs {
 	needs := Needs{Placement: p.Placement}
-	if p.Large != nil {
-		needs.Gauges = []cluster.Vector{p.Large.Demand}
+	for _, shape := range p.Shapes() {
+		needs.Gauges = append(needs.Gauges, shape.Demand)
 	}
 	return needs
 }
@@ -140,7 +147,7 @@ func (p *reserving) Admit(s *State, r *cluster.Request, seats []place.Seat) bool
 		return false
 	}
 	keep := p.keepFor(r)
-	return shortResource(s, r, keep.FreeShare) < 0 && !p.takesKeptSlot(s, r, seats, keep)
+	return shortResource(s, r, keep.FreeShare) < 0 && p.shortShape(s, r, seats, keep) < 0
 }
 
 // KeepFor returns the room that r must leave.
@@ -184,7 +191,7 @@ func (p *Reserve) StayFactor(ratio float64) float64 {
 
 func (p *Reserve) keep(r *cluster.Request, rule *boundType) Keep {
 	if r.Evictable && p.Eviction != nil {
-		return Keep{p.evictableShare(r), p.Tiers[0].Keep.LargeSlots}
+		return Keep{FreeShare: p.evictableShare(r), LargeSlots: p.Tiers[0].Keep.LargeSlots}
 	}
 	worth := p.Worth(r)
 	var keep Keep
@@ -232,13 +239,30 @@ func leftFree(s *State, r *cluster.Request, j int) (left, usable cluster.Amount)
 	return left, usable
 }
 
-// slots rounds to the nearest whole slot.
-func (k Keep) slots() int { return int(k.LargeSlots + 0.5) }
-
-func (p *Reserve) takesKeptSlot(s *State, r *cluster.Request, seats []place.Seat, keep Keep) bool {
-	if keep.slots() == 0 || p.Large == nil || r.RevenuePerHour() >= p.Large.PricePerHour || len(s.Victims) > 0 {
-		return false
+// Shapes yields those whose slots are kept, each with the number of its gauge: the large one, and then the middle one.
+func (p *Reserve) Shapes() iter.Seq2[int, *LargeShape] {
+	return func(yield func(int, *LargeShape) bool) {
+		if p.Large != nil && yield(0, p.Large) && p.Middle != nil {
+			yield(1, p.Middle)
+		}
 	}
-	lost := s.Fleet.SlotsLost(0, r, seats)
-	return lost > 0 && s.Fleet.Slots(0)-lost < keep.slots() && 1-s.Fleet.Fullness() <= p.MaxFreeShare
+}
+
+// slots returns those to keep for one of the Shapes, rounded to the nearest.
+func (k Keep) slots(shape int) int {
+	return int([...]float64{k.LargeSlots, k.MiddleSlots}[shape] + 0.5)
+}
+
+// shortShape returns one of the Shapes for which r would leave too few slots, or -1.
+func (p *Reserve) shortShape(s *State, r *cluster.Request, seats []place.Seat, keep Keep) int {
+	for k, shape := range p.Shapes() {
+		if keep.slots(k) == 0 || r.RevenuePerHour() >= shape.PricePerHour || len(s.Victims) > 0 {
+			continue
+		}
+		lost := s.Fleet.SlotsLost(k, r, seats)
+		if lost > 0 && s.Fleet.Slots(k)-lost < keep.slots(k) && 1-s.Fleet.Fullness() <= p.MaxFreeShare {
+			return k
+		}
+	}
+	return -1
 }

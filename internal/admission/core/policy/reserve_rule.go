@@ -34,14 +34,22 @@ func (p *Reserve) Check(s Subject) error {
 		return errors.New("stay_hours must be above 0, and stay_per_declared_hour, alignment and balance not below")
 	case len(p.Seating.Mix) != 0 && len(p.Seating.Mix) != resources:
 		return fmt.Errorf("the mix needs an amount for each of the %d resources", resources)
-	case p.Large != nil && (len(p.Large.Demand) != resources || slices.Min(p.Large.Demand) < 0 || slices.Max(p.Large.Demand) == 0):
+	case p.Middle != nil && (p.Large == nil || !p.Middle.isShapeOf(resources)):
+		return fmt.Errorf("the middle shape needs a large one, and a demand for each of the %d resources", resources)
+	case p.Large != nil && !p.Large.isShapeOf(resources):
 		return fmt.Errorf("the large shape needs a demand for each of the %d resources", resources)
-	case slices.ContainsFunc(keeps, func(k Keep) bool { return k.FreeShare < 0 || k.LargeSlots < 0 || k.LargeSlots > 1e9 }):
+	case slices.ContainsFunc(keeps, func(k Keep) bool {
+		return min(k.FreeShare, k.LargeSlots, k.MiddleSlots) < 0 || max(k.LargeSlots, k.MiddleSlots) > 1e9
+	}):
 		return errors.New("a level to keep is out of range")
 	case p.Eviction != nil:
 		return p.Eviction.check()
 	}
 	return nil
+}
+
+func (l *LargeShape) isShapeOf(resources int) bool {
+	return len(l.Demand) == resources && slices.Min(l.Demand) >= 0 && slices.Max(l.Demand) > 0
 }
 
 // Describe implements Rule.
@@ -93,8 +101,10 @@ func (p *Reserve) condition(keep Keep) string {
 	case share > 0:
 		parts = append(parts, fmt.Sprintf("leave under %.2g%% of the cluster free", 100*share))
 	}
-	if p.Large != nil && keep.slots() > 0 {
-		parts = append(parts, fmt.Sprintf("cut the places for %s below %d", p.Large.Name, keep.slots()))
+	for k, shape := range p.Shapes() {
+		if keep.slots(k) > 0 {
+			parts = append(parts, fmt.Sprintf("cut the places for %s below %d", shape.Name, keep.slots(k)))
+		}
 	}
 	if len(parts) == 0 {
 		return "always admitted"

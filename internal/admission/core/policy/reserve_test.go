@@ -54,3 +54,31 @@ func TestReserve(t *testing.T) {
 		})
 	}
 }
+
+func TestReserveKeepsSlotsForTheMiddleShapeOnceTheLargeOnesAreGone(t *testing.T) {
+	var names cluster.Names
+	ask := func(cores int, price float64) *cluster.Request {
+		return &cluster.Request{Type: names.Intern("a"), Demand: cpu(cores), PricePerHour: price, Count: 1}
+	}
+	reserve := &policy.Reserve{
+		Prices: []float64{0.1}, StayHours: 1, MaxFreeShare: 1, Tiers: []policy.Tier{{Keep: policy.Keep{LargeSlots: 1, MiddleSlots: 1}}},
+		Large:  &policy.LargeShape{Name: "large", Demand: cpu(8), PricePerHour: 2},
+		Middle: &policy.LargeShape{Name: "middle", Demand: cpu(4), PricePerHour: 1},
+	}
+	for _, test := range []struct {
+		used    int // of 10 cores
+		request *cluster.Request
+		want    string
+	}{
+		{5, ask(1, 0.2), "admitted to node-0, which was 50% full"},
+		{6, ask(1, 0.2), "refused to keep room for middle, which is hard to fit: it would cut the places for one to 0, and must leave 1"},
+		{6, ask(4, 1), "admitted to node-0, which was 60% full"},
+		{7, ask(1, 0.2), "admitted to node-0, which was 70% full"},
+	} {
+		s := schedulertest.New(&cluster.Spec{Resources: []string{"cpu"}, Pools: []cluster.Pool{{Name: "node", Count: 1, Capacity: cpu(10)}}}, reserve.New(), nil)
+		s.Occupy(0, ask(test.used, 1))
+		if got := s.Ask(0, test.request).Why; got != test.want {
+			t.Errorf("with %d cores used, got %s; want %s", test.used, got, test.want)
+		}
+	}
+}

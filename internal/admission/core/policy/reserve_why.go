@@ -15,9 +15,10 @@ func (p *reserving) WhyNot(s *State, r *cluster.Request, seats []place.Seat) str
 	keep := p.keepFor(r)
 	j := shortResource(s, r, keep.FreeShare)
 	if j < 0 {
-		left := s.Fleet.Slots(0) - s.Fleet.SlotsLost(0, r, seats)
+		k := max(p.shortShape(s, r, seats, keep), 0)
+		left := s.Fleet.Slots(k) - s.Fleet.SlotsLost(k, r, seats)
 		return fmt.Sprintf("refused to keep room for %s, which is hard to fit: it would cut the places for one to %d, and must leave %d",
-			p.Large.Name, left, keep.slots())
+			[...]*LargeShape{p.Large, p.Middle}[k].Name, left, keep.slots(k))
 	}
 	resource := s.Fleet.Spec().Resources[j]
 	left, usable := leftFree(s, r, j)

@@ -167,8 +167,9 @@ func TestCELAgreesWithUsherOn100000StatesOfEachKind(t *testing.T) {
 		},
 		"reserve": &policy.Reserve{
 			Prices: []float64{0.1, 0.003, 1}, StayHours: 1, StayExponent: 0.6, StayPerDeclaredHour: 0.4, MaxFreeShare: 0.4,
-			Tiers: []policy.Tier{{FromWorth: 0.4, Keep: policy.Keep{FreeShare: 0.28, LargeSlots: 1.5}}, {FromWorth: 1, Keep: policy.Keep{FreeShare: 0.07, LargeSlots: 1}}, {FromWorth: 2}},
+			Tiers: []policy.Tier{{FromWorth: 0.4, Keep: policy.Keep{FreeShare: 0.28, LargeSlots: 1.5}}, {FromWorth: 1, Keep: policy.Keep{FreeShare: 0.07, LargeSlots: 1, MiddleSlots: 2}}, {FromWorth: 2}},
 			Large: &policy.LargeShape{Name: "large", Demand: large, PricePerHour: 3}, Seating: policy.Seating{SpareSlots: true},
+			Middle: &policy.LargeShape{Name: "pair", Demand: pair, PricePerHour: 4},
 			Types: map[string]policy.TypeRule{
 				odd: {StayHours: 3, Keep: &policy.Keep{FreeShare: 0.14}, Worth: 0.484}, "gang": {StayHours: 2},
 				"share": {StayHours: 0.5, Keep: &policy.Keep{FreeShare: 0.2, LargeSlots: 2}, Worth: 0.6},

@@ -14,11 +14,13 @@ import (
 // that, and the room that it would leave is held against the result.
 func (w *writer) reserve(p *policy.Reserve) string {
 	bindings := slices.Concat(w.worth(p), w.level(p), w.factor(p))
-	share, keptSlots := "level.free_share * factor", "level.large_slots * factor"
+	share, keptSlots := "level.free_share * factor", [...]string{"level.large_slots * factor", "level.middle_slots * factor"}
 	if p.Eviction != nil {
 		bindings = append(bindings, w.evictableShare(p)...)
 		share = fmt.Sprintf("(%s ? own_share : %s)", w.read(evictable), share)
-		keptSlots = fmt.Sprintf("(%s ? %s : %s)", w.read(evictable), number(p.Tiers[0].Keep.LargeSlots), keptSlots)
+		for k, own := range [...]float64{p.Tiers[0].Keep.LargeSlots, 0} {
+			keptSlots[k] = fmt.Sprintf("(%s ? %s : %s)", w.read(evictable), number(own), keptSlots[k])
+		}
 	}
 	bindings = append(bindings, binding{"share", fmt.Sprintf("%[2]s < %[1]s ? %[2]s : %[1]s", number(p.MaxFreeShare), share)})
 	var conditions []string
@@ -26,12 +28,12 @@ func (w *writer) reserve(p *policy.Reserve) string {
 		conditions = append(conditions, fmt.Sprintf("(%s == 0.0 || %s >= share * (%s * %s))",
 			w.readKey(demand, resource), w.leftFree(p, resource), w.readKey(capacity, resource), number(float64(cluster.Unit))))
 	}
-	if p.Large != nil {
-		w.noteShape(p.Large.Name, p.Large.Demand)
+	for k, shape := range p.Shapes() {
+		w.noteShape(shape.Name, shape.Demand)
 		// The slots to keep are rounded to the nearest, and those left are a whole number.
 		conditions = append(conditions, fmt.Sprintf("(%s * %s >= %s || %s == %s ||\n  %[4]s + 1.0 > %[8]s + 0.5 || 1.0 - %[6]s > %[7]s)",
-			w.read(pricePerHour), w.read(copies), number(p.Large.PricePerHour),
-			w.readKey(slots.after(), p.Large.Name), w.readKey(slots, p.Large.Name), w.read(fullness), number(p.MaxFreeShare), keptSlots))
+			w.read(pricePerHour), w.read(copies), number(shape.PricePerHour),
+			w.readKey(slots.after(), shape.Name), w.readKey(slots, shape.Name), w.read(fullness), number(p.MaxFreeShare), keptSlots[k]))
 	}
 	return let(bindings, allOf(conditions))
 }
@@ -80,6 +82,9 @@ func levelFields(p *policy.Reserve, keep policy.Keep, usualStayHours float64, fi
 	fields["free_share"] = keep.FreeShare
 	if p.Large != nil {
 		fields["large_slots"] = keep.LargeSlots
+	}
+	if p.Middle != nil {
+		fields["middle_slots"] = keep.MiddleSlots
 	}
 	if heedsDeclarations(p) {
 		// CEL has no power, so it is split into this constant and a variable.

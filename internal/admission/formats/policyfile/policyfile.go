@@ -101,7 +101,10 @@ func (f *File) oldestVersion() int {
 	if slices.ContainsFunc(f.Scenario.Cluster.Pools, func(p cluster.Pool) bool { return p.Physical != nil }) {
 		return 2
 	}
-	if reserve, is := f.Rule.(*policy.Reserve); is && reserve.Eviction != nil || f.Terms != nil && f.Terms.Eviction != nil {
+	if reserve, is := f.Rule.(*policy.Reserve); is && (reserve.Eviction != nil || reserve.Middle != nil) {
+		return 2
+	}
+	if f.Terms != nil && f.Terms.Eviction != nil {
 		return 2
 	}
 	return 1

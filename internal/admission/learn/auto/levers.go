@@ -40,7 +40,10 @@ func clone(p *policy.Reserve) *policy.Reserve {
 func resized(p *policy.Reserve, from, to int) *policy.Reserve {
 	growth := math.Sqrt(float64(to) / float64(from))
 	carry := func(k policy.Keep) policy.Keep {
-		return policy.Keep{FreeShare: k.FreeShare / math.Pow(growth, max(1-4*k.FreeShare, 0)), LargeSlots: math.Round(k.LargeSlots * growth)}
+		return policy.Keep{
+			FreeShare:  k.FreeShare / math.Pow(growth, max(1-4*k.FreeShare, 0)),
+			LargeSlots: math.Round(k.LargeSlots * growth), MiddleSlots: math.Round(k.MiddleSlots * growth),
+		}
 	}
 	if from == to {
 		return p
@@ -64,6 +67,8 @@ func resized(p *policy.Reserve, from, to int) *policy.Reserve {
 type lever struct {
 	types []string
 	slots bool
+	// middleSlots, if above 0, makes it move those instead, by so many at a time.
+	middleSlots float64
 	// least is added to a free share before it is multiplied, so that it can leave zero.
 	least float64
 }
@@ -73,9 +78,12 @@ func (l lever) pull(p *policy.Reserve, amount, step float64) {
 	for _, name := range l.types {
 		rule := p.Types[name]
 		keep := *rule.Keep
-		if l.slots {
+		switch {
+		case l.middleSlots > 0:
+			keep.MiddleSlots = max(keep.MiddleSlots+math.Round(amount*l.middleSlots), 0)
+		case l.slots:
 			keep.LargeSlots = max(keep.LargeSlots+math.Round(amount*max(keep.LargeSlots*(1-1/step), 1)), 0)
-		} else {
+		default:
 			keep.FreeShare = min(max((keep.FreeShare+l.least)*math.Pow(step, amount)-l.least, 0), 1)
 		}
 		rule.Keep = &keep

@@ -52,7 +52,8 @@ func (p plan) scaled(from, to int) plan {
 		}
 		for name, rule := range reserve.Types {
 			if rule.Keep != nil {
-				rule.Keep = &policy.Keep{FreeShare: rule.Keep.FreeShare, LargeSlots: rule.Keep.LargeSlots * factor}
+				keep := rule.Keep.Times(factor)
+				keep.FreeShare, rule.Keep = rule.Keep.FreeShare, &keep
 				reserve.Types[name] = rule
 			}
 		}

@@ -43,6 +43,7 @@ type ranked struct {
 const (
 	maxClasses = 1000
 	maxTiers   = 16
+	largeShare = 0.2 // of the largest node, from which a shape is hard to fit
 )
 
 // newProfile returns nil where nothing is offered that pays.
@@ -63,7 +64,7 @@ func newProfile(spec *cluster.Spec, placement place.Rule, classes []forecast.Cla
 	p.ranked = p.setEvictablesApart(spec, all)
 	p.cutTiers(p.ranked)
 	p.noteStays(p.ranked)
-	p.base.Large = largeShape(spec, p.ranked)
+	p.base.Large = hardShape(spec, p.ranked, largeShare, math.Inf(1))
 	if placement == place.MostUtilised || placement == place.LeastStranding {
 		p.base.Seating = seating(spec, all)
 	}
@@ -176,10 +177,9 @@ func (p *profile) noteStays(all []ranked) {
 	p.base.StayHours = math.Exp(logStay / weights)
 }
 
-// largeShape returns the shape that has most to lose from fragmentation: it takes much of a
-// node, earns much, and pays well enough to be worth waiting for. It is nil if there is none.
-func largeShape(spec *cluster.Spec, all []ranked) *policy.LargeShape {
-	const hardToFit = 0.2 // of the largest node
+// hardShape returns the shape that has most to lose from fragmentation: it takes between two shares of the
+// largest node, earns much, and pays well enough to be worth waiting for. It is nil if there is none.
+func hardShape(spec *cluster.Spec, all []ranked, leastShare, mostShare float64) *policy.LargeShape {
 	node := spec.LargestNode()
 	var revenue, load, cheapest float64
 	cheapest = math.Inf(1)
@@ -192,7 +192,7 @@ func largeShape(spec *cluster.Spec, all []ranked) *policy.LargeShape {
 		r := c.Request
 		share := r.Demand.LargestShare(node)
 		score := c.worth * c.load * share * share
-		if share >= hardToFit && c.worth >= 0.75*revenue/load && r.PricePerHour > cheapest && score > bestScore {
+		if share >= leastShare && share <= mostShare && c.worth >= 0.75*revenue/load && r.PricePerHour > cheapest && score > bestScore {
 			best, bestScore = &policy.LargeShape{Name: r.Type.Text, Demand: r.Demand, PricePerHour: r.PricePerHour}, score
 		}
 	}

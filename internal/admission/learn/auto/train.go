@@ -57,9 +57,13 @@ func Train(ctx context.Context, s *workload.Scenario, opts setup.Options) *polic
 	if twoSizes {
 		steps = steps[:2]
 	}
-	for _, step := range steps {
-		best = t.polish(ctx, small, best, fineLevers(best, small.Scenario), step, 0.19)
+	for i, step := range steps {
+		if i == 2 { // the main levels have settled
+			best = p.withMiddle(best, s.Cluster)
+		}
+		best = t.polish(ctx, small, best, append(fineLevers(best, small.Scenario), middleLevers(best, small.Scenario)...), step, 0.19)
 	}
+	best = withoutIdleMiddle(best)
 	final := small
 	if twoSizes {
 		best, nodes, final = resized(best, nodes, large.Scenario.Cluster.Nodes()), large.Scenario.Cluster.Nodes(), large
