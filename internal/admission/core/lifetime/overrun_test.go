@@ -77,8 +77,8 @@ func TestFreshNamesEscapeNothingAndFillNoMemory(t *testing.T) {
 	}
 	h.wantStretch(t, request("another", second), 3, 3.6)
 	h.wantStretch(t, request("another", hour), 1, 1)
-	if records := len(h.overruns.records.recent) + len(h.overruns.records.older); records > 2*generationSize || len(h.due) > 0 {
-		t.Errorf("it keeps %d records and %d runs", records, len(h.due))
+	if records := len(h.overruns.records.recent) + len(h.overruns.records.older); records > 2*generationSize || h.due.NextAt() < cluster.Forever {
+		t.Errorf("it keeps %d records, and a run that is due at %d", records, h.due.NextAt())
 	}
 }
 

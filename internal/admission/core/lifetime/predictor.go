@@ -7,10 +7,10 @@
 package lifetime
 
 import (
-	"container/heap"
 	"math"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/timers"
 )
 
 // Predictor learns from the starts and ends of one cluster. Its zero value is ready. It is not safe for concurrent use.
@@ -20,7 +20,7 @@ type Predictor struct {
 	overruns overruns
 
 	byID   []*run
-	due    runs
+	due    timers.Queue[*run]
 	unused []*run
 }
 
@@ -36,7 +36,7 @@ type run struct {
 	overrunBin      int
 	// It will have outlived its doubling and its overrun bin after so long. dueAt is the sooner, as an instant.
 	doublingEnd, overrunEnd, dueAt cluster.Millis
-	id, place                      int // the place is in the heap
+	timer                          timers.Timer[*run]
 }
 
 // Started notes a request that runs since start, under a small number that no other running one has.
@@ -58,8 +58,8 @@ func (p *Predictor) Started(id int, r *cluster.Request, start cluster.Millis) {
 		started = new(run)
 	}
 	p.begin(started, r, start)
-	started.id, p.byID[id] = id, started
-	heap.Push(&p.due, started)
+	started.timer.Position, started.timer.Owner, p.byID[id] = int64(id), started, started
+	p.due.Set(&started.timer, started.dueAt)
 }
 
 func (p *Predictor) begin(started *run, r *cluster.Request, start cluster.Millis) {
@@ -114,7 +114,7 @@ func (p *Predictor) stop(id int, now cluster.Millis) *run {
 	}
 	p.passTime(now)
 	stopped := p.byID[id]
-	heap.Remove(&p.due, stopped.place)
+	p.due.Clear(&stopped.timer)
 	p.byID[id], p.unused = nil, append(p.unused, stopped)
 	return stopped
 }
@@ -127,9 +127,10 @@ func (p *Predictor) countEnd(r *run) {
 // passTime counts the running requests that have outlived another bin.
 // It does so in order of time, so that how often the predictor is asked makes no difference to what it learns.
 func (p *Predictor) passTime(now cluster.Millis) {
-	for len(p.due) > 0 && p.due[0].dueAt < now {
-		p.outlive(p.due[0])
-		heap.Fix(&p.due, 0)
+	for p.due.NextAt() < now {
+		r := p.due.Next()
+		p.outlive(r)
+		p.due.Set(&r.timer, r.dueAt)
 	}
 }
 
@@ -152,30 +153,4 @@ func (r *run) countOverrun(ended bool) {
 			rec.observe(r.overrunBin, ended)
 		}
 	}
-}
-
-// runs is a heap, with the first to outlive its bin on top.
-type runs []*run
-
-func (h runs) Len() int { return len(h) }
-
-func (h runs) Less(i, j int) bool {
-	return h[i].dueAt < h[j].dueAt || h[i].dueAt == h[j].dueAt && h[i].id < h[j].id
-}
-
-func (h runs) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].place, h[j].place = i, j
-}
-
-func (h *runs) Push(x any) {
-	r := x.(*run)
-	r.place, *h = len(*h), append(*h, r)
-}
-
-func (h *runs) Pop() any {
-	last := len(*h) - 1
-	r := (*h)[last]
-	(*h)[last], *h = nil, (*h)[:last]
-	return r
 }

@@ -44,10 +44,9 @@ func (q *Queue) Next(now cluster.Millis) (*Entry, cluster.Verdict) {
 
 // expired returns a request whose patience has ended.
 func (q *Queue) expired(now cluster.Millis) *Entry {
-	for q.timers.next() <= now {
-		e := q.timers[0]
+	for q.timers.NextAt() <= now {
+		e := q.timers.TakeNext()
 		q.calm = false
-		q.timers.cancel(e)
 		if e.Request.Patience < cluster.Forever { // or else the policy has held it back for long enough
 			return e
 		}

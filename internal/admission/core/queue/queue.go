@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/share"
+	"github.com/usher/usher/internal/admission/core/timers"
 )
 
 // MaxWaiting is the length of a full queue.
@@ -49,7 +50,7 @@ type Queue struct {
 	length         int
 	joined         int64
 	unused         []*Entry
-	timers         timers
+	timers         timers.Queue[*Entry]
 	outlooks       outlooks
 
 	tiers           []*tier // of those who wait, the highest first
@@ -103,8 +104,7 @@ type Entry struct {
 	group        *group       // nil for one that waits outside the queue
 	slot         int          // in the group
 	reservation  *reservation // nil unless it holds one
-	timerAt      cluster.Millis
-	timer        int // the place among the timers, or noTimer
+	timer        timers.Timer[*Entry]
 	// keptOutPromised is whether a reservation for it has kept out a request of a promised party.
 	keptOutPromised bool
 	// work is how long it is expected to take the whole cluster, and ahead that of all who waited when it came.
@@ -169,7 +169,8 @@ func (q *Queue) Join(arrival cluster.Millis, r *cluster.Request, ticket int64) *
 	} else {
 		e = new(Entry)
 	}
-	*e = Entry{Request: r, Ticket: ticket, Arrival: arrival, number: q.joined, older: q.newest, timer: noTimer}
+	*e = Entry{Request: r, Ticket: ticket, Arrival: arrival, number: q.joined, older: q.newest}
+	e.timer.Position, e.timer.Owner = e.number, e
 	e.declared = min(cmp.Or(q.declaredLifetime(r), undeclared), undeclared)
 	if q.newest == nil {
 		q.oldest = e
@@ -183,9 +184,9 @@ func (q *Queue) Join(arrival cluster.Millis, r *cluster.Request, ticket int64) *
 	q.withinBounds(e)
 	q.slurm.noteJoined(e)
 	if r.Patience < cluster.Forever {
-		q.timers.set(e, arrival+r.Patience+1)
+		q.timers.Set(&e.timer, arrival+r.Patience+1)
 	} else if !q.rules.OverrulesPolicy {
-		q.timers.set(e, arrival+HoldBack)
+		q.timers.Set(&e.timer, arrival+HoldBack)
 	}
 	return e
 }
@@ -207,7 +208,7 @@ func (q *Queue) Leave(e *Entry) {
 	} else {
 		e.newer.older = e.older
 	}
-	q.timers.cancel(e)
+	q.timers.Clear(&e.timer)
 	if e.reservation != nil {
 		q.release(e.reservation)
 	}
@@ -271,7 +272,7 @@ func (q *Queue) WakeAt() cluster.Millis {
 	if q.length == 0 {
 		return cluster.Forever
 	}
-	at := q.timers.next()
+	at := q.timers.NextAt()
 	if len(q.windows) > 0 {
 		at = min(at, q.windows[0].To)
 	}

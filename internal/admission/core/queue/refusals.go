@@ -59,8 +59,8 @@ func (q *Queue) admits(now cluster.Millis, e *Entry) bool {
 		return verdict == cluster.Admitted || verdict == cluster.Refused
 	}
 	e.group.refusedAt, e.group.forAPromise = now, forAPromise
-	if forAPromise && e.timer == noTimer {
-		q.timers.set(e, e.Arrival+PromiseHoldBack)
+	if forAPromise && !e.timer.IsSet() {
+		q.timers.Set(&e.timer, e.Arrival+PromiseHoldBack)
 	}
 	return false
 }

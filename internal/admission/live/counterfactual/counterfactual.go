@@ -13,16 +13,16 @@ import (
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/timers"
 	"github.com/usher/usher/internal/admission/live/journal"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/requests"
-	"github.com/usher/usher/internal/admission/live/timers"
 )
 
 // Config is what a Counterfactual works with.
 type Config struct {
 	Journal *journal.Journal
-	Timers  *timers.Queue
+	Timers  *timers.Queue[func()]
 	// Real is the fleet as it really is.
 	Real *place.Fleet
 	// Shadow is true in shadow mode.
@@ -56,7 +56,7 @@ type double struct {
 	allocation place.AllocationID
 	start      cluster.Millis
 	apart      bool // it started here at another time than it really did
-	end        timers.Timer
+	end        timers.Timer[func()]
 }
 
 // New returns a counterfactual with a scheduler of that configuration. It follows adoptions only after Restore.

@@ -4,9 +4,9 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/timers"
 	"github.com/usher/usher/internal/admission/live/ledger"
 	"github.com/usher/usher/internal/admission/live/requests"
-	"github.com/usher/usher/internal/admission/live/timers"
 )
 
 // Notify takes in an event of the counterfactual's own scheduler.
@@ -115,7 +115,7 @@ func (f *Counterfactual) evicted(d *double) {
 
 func (f *Counterfactual) run(e *requests.Entry, id place.AllocationID, start cluster.Millis) *double {
 	d := &double{Entry: e, allocation: id, start: start}
-	d.end = timers.Timer{Position: e.Position, Fire: func() { f.leave(d) }}
+	d.end = timers.Timer[func()]{Position: e.Position, Owner: func() { f.leave(d) }}
 	f.doubles[e] = d
 	for int(id) >= len(f.byAllocation) {
 		f.byAllocation = append(f.byAllocation, nil)

@@ -12,18 +12,18 @@ import (
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/timers"
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/inventory"
 	"github.com/usher/usher/internal/admission/live/journal"
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/timers"
 )
 
 // Config is what a Book works with.
 type Config struct {
 	Catalog   *catalog.Catalog
 	Journal   *journal.Journal
-	Timers    *timers.Queue
+	Timers    *timers.Queue[func()]
 	Nodes     *inventory.Inventory
 	Scheduler *scheduler.Scheduler
 	// Estimator is told of the requests that are put back after a restart. The owner tells it of the events.

@@ -4,8 +4,8 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/core/timers"
 	"github.com/usher/usher/internal/admission/live/catalog"
-	"github.com/usher/usher/internal/admission/live/timers"
 )
 
 // Entry is a request that the service keeps in memory: its row, and its place in the scheduler.
@@ -18,7 +18,7 @@ type Entry struct {
 
 	waiting    *queue.Entry
 	allocation place.AllocationID
-	expiry     timers.Timer
+	expiry     timers.Timer[func()]
 	answered   chan struct{} // for long polls; closed once it no longer waits
 }
 

@@ -4,8 +4,8 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/timers"
 	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/timers"
 )
 
 // Record puts an event of the scheduler in the ledger, and returns the request that it is about: for a start,
@@ -94,7 +94,7 @@ func (b *Book) run(e *Entry, id place.AllocationID) {
 	}
 	e.allocation, b.byID[e.ID] = id, e
 	if e.ExpiresAfter > 0 {
-		e.expiry = timers.Timer{Position: e.Position, Fire: func() { b.Release(e) }}
+		e.expiry = timers.Timer[func()]{Position: e.Position, Owner: func() { b.Release(e) }}
 		b.Timers.Set(&e.expiry, e.Start+e.ExpiresAfter)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/scheduler"
+	"github.com/usher/usher/internal/admission/core/timers"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/live/counterfactual"
 	"github.com/usher/usher/internal/admission/live/history"
@@ -15,7 +16,6 @@ import (
 	"github.com/usher/usher/internal/admission/live/learning"
 	"github.com/usher/usher/internal/admission/live/mirror"
 	"github.com/usher/usher/internal/admission/live/requests"
-	"github.com/usher/usher/internal/admission/live/timers"
 	"github.com/usher/usher/internal/admission/live/versions"
 )
 
@@ -29,7 +29,7 @@ type leader struct {
 	cancel         context.CancelFunc
 
 	journal        *journal.Journal
-	timers         timers.Queue
+	timers         timers.Queue[func()]
 	pruner         pruner
 	nodes          *inventory.Inventory
 	book           *requests.Book
@@ -125,7 +125,8 @@ func (l *leader) advance(to cluster.Millis) {
 		if wakeAt == at {
 			l.book.Scheduler.Advance(l.journal.Now)
 		} else {
-			l.timers.FireNext()
+			fire := l.timers.TakeNext()
+			fire()
 		}
 		l.catchUp()
 	}
