@@ -15,12 +15,13 @@ import (
 )
 
 var (
-	parts    = flag.String("parts", "rate,latency,history", "the tables to print")
+	parts    = flag.String("parts", "rate,latency,history", "the tables to print; or browse, by itself")
 	postgres = flag.Bool("postgres", false, "keep the ledger in a PostgreSQL that is started for the run")
 	nodes    = flag.Int("nodes", 10_000, "the size of the cluster")
 	clients  = flag.Int("clients", 64, "callers, each with one call under way")
 	rounds   = flag.Int("rounds", 8, "turns that each arm takes")
 	orders   = flag.Int("orders", 1_000_000, "the length of the history to reach")
+	waiting  = flag.Int("waiting", 100_000, "the length of the queue to browse")
 	seed     = flag.Uint64("seed", 1, "the seed of the orders")
 	parent   = flag.String("dir", "", "a folder on the disk to measure (default: the temporary one)")
 	profile  = flag.String("profile", "", "write the service's CPU profile to this file")
@@ -46,6 +47,10 @@ func run(database string) {
 	dir := kit.Must(os.MkdirTemp(*parent, "usher-bench-"))
 	defer func() { kit.Check(os.RemoveAll(dir)) }()
 	b := &bench{dir: dir, database: database, traffic: newTraffic(numeric.Seed(*seed))}
+	if *parts == "browse" { // it needs a cluster of its own
+		b.browse()
+		return
+	}
 	tables := map[string]func(){"rate": b.rate, "latency": b.latency, "history": b.history}
 	b.usher = b.start(b.ledgerFlags()...)
 	defer func() { b.usher.stop() }()

@@ -15,6 +15,7 @@ import (
 type publication struct {
 	status view.Slurm
 	queue  *queueView
+	index  func() *queueIndex
 }
 
 // publish shows callers the status and, unless it is nil, a new queue.
@@ -36,7 +37,7 @@ func (c *controller) publish(q *queueView) {
 	status.Version, status.Order, status.Cap = c.site.Config.Value("SLURM_VERSION"), c.ranking.Describe(), c.limit
 	status.ReadAt, status.HistoryJobs, status.Trouble = view.Time(q.at), c.memory.Ended(), c.pace.trouble
 	status.CycleSec, status.IntervalSec = c.pace.cycle.Seconds(), max(c.pace.interval, c.pace.base).Seconds()
-	c.published.Store(&publication{*status, q})
+	c.published.Store(&publication{*status, q, lazyIndex(q)})
 }
 
 func reservationsOf(site *model.Site) (reservations []view.SlurmReservation) {
@@ -79,8 +80,12 @@ func (q *queueView) find(id string) int {
 
 // Request implements mirror.Steerer.
 func (c *controller) Request(id string, lookUp func(id string) (view.Request, error)) (view.Request, error) {
-	q := c.published.Load().queue
-	place := q.find(id)
+	p := c.published.Load()
+	q := p.queue
+	place, isJob := p.index().places[id]
+	if !isJob {
+		place = q.find(id)
+	}
 	if place < 0 {
 		return lookUp(id)
 	}

@@ -56,14 +56,21 @@ type load struct {
 }
 
 func (e *Estimator) planFor(now cluster.Millis, w *waiter) *plan {
-	fleet := e.scheduler.Fleet()
-	e.scopes.follow(fleet)
-	in := e.scopes.of(fleet.Spec(), w.kind)
-	if in.plan == nil || in.plan.isStale(now, e.changes) {
-		in.plan = e.newPlan(now, in)
+	in, isStale := e.scopeOf(now, w)
+	if isStale {
+		in.plan = e.beginPlan(now, in)
+		in.plan.playOut()
 	}
 	e.refresh(now, w.kind)
 	return in.plan
+}
+
+// scopeOf returns the scope that w is planned in, and whether that needs a new plan.
+func (e *Estimator) scopeOf(now cluster.Millis, w *waiter) (in *scope, isStale bool) {
+	fleet := e.scheduler.Fleet()
+	e.scopes.follow(fleet)
+	in = e.scopes.of(fleet.Spec(), w.kind)
+	return in, in.plan == nil || in.plan.isStale(now, e.changes)
 }
 
 func (p *plan) isStale(now cluster.Millis, changes int64) bool {
@@ -72,7 +79,8 @@ func (p *plan) isStale(now cluster.Millis, changes int64) bool {
 	return (changes-p.changes)*changesPerPlan > int64(p.size) || age > max(p.usualSec/64, restPerRequestSec*float64(p.size))
 }
 
-func (e *Estimator) newPlan(now cluster.Millis, in *scope) *plan {
+// beginPlan copies what runs and waits into a plan, which playOut then completes.
+func (e *Estimator) beginPlan(now cluster.Millis, in *scope) *plan {
 	e.plans++
 	p := &plan{
 		scope: in, scopes: &e.scopes, spec: e.scheduler.Fleet().Spec(), madeAt: now, changes: e.changes, order: e.order,
@@ -81,6 +89,11 @@ func (e *Estimator) newPlan(now cluster.Millis, in *scope) *plan {
 	logSum := e.addRunning(p) + e.addWaiting(p)
 	p.size += len(p.running) + len(e.waiting)
 	p.usualSec = math.Exp(logSum / float64(max(len(p.running)+len(p.waiting), 1)))
+	return p
+}
+
+// playOut reads nothing that the estimator changes.
+func (p *plan) playOut() {
 	for h, lifetimes := range horizons {
 		p.lines[h].lineUp(p, lifetimes*p.usualSec)
 		p.lines[h].schedule(p, func(l *load) float64 { return l.median })
@@ -88,7 +101,6 @@ func (e *Estimator) newPlan(now cluster.Millis, in *scope) *plan {
 	p.unqueued.schedule(p, func(l *load) float64 { return l.median })
 	p.cautious.ranked = p.lines[0].ranked
 	p.cautious.schedule(p, func(l *load) float64 { return l.long })
-	return p
 }
 
 func (e *Estimator) addWaiting(p *plan) (logSum float64) {

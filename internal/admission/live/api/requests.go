@@ -146,6 +146,14 @@ type requestsInput struct {
 }
 
 func (rt *router) requests(ctx context.Context, in *requestsInput) (*reply[view.RequestPage], error) {
+	filter, err := in.filter()
+	if err != nil {
+		return nil, err
+	}
+	return answer(rt.service.Requests(ctx, filter))
+}
+
+func (in *requestsInput) filter() (ledger.Filter, error) {
 	filter := ledger.Filter{
 		Status: ledger.Status(in.Status), Type: in.Type, Customer: in.Customer, Node: in.Node,
 		NewestFirst: true, Limit: in.Limit,
@@ -154,14 +162,14 @@ func (rt *router) requests(ctx context.Context, in *requestsInput) (*reply[view.
 	filter.Since, errs[0] = parseInstant("since", in.Since)
 	filter.Until, errs[1] = parseInstant("until", in.Until)
 	if err := errors.Join(errs[:]...); err != nil {
-		return nil, err
+		return filter, err
 	}
 	if in.After != "" {
 		position, err := strconv.ParseInt(in.After, 10, 64)
 		if err != nil {
-			return nil, fault.Usage("after "+spelling.Quote(in.After)+" names no page", "pass the next of the page before")
+			return filter, fault.Usage("after "+spelling.Quote(in.After)+" names no page", "pass the next of the page before")
 		}
 		filter.Before = &position
 	}
-	return answer(rt.service.Requests(ctx, filter))
+	return filter, nil
 }

@@ -62,6 +62,7 @@ func (rt *router) routeV1() {
 	rt.mux, rt.methods = http.NewServeMux(), map[string][]string{}
 	rt.api = huma.NewAPI(humaConfig(), rt)
 	rt.routeRequests()
+	rt.routeBrowsing()
 	rt.routeEvictions()
 	rt.routeNodes()
 	rt.routeFleet()

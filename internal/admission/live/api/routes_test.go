@@ -83,6 +83,13 @@ func TestMistakesAreNamed(t *testing.T) {
 		{"GET /v1/requests?status=lost", ``, 422, "admitted"},
 		{"GET /v1/requests?since=yesterday", ``, 422, "since"},
 		{"GET /v1/requests?after=x", ``, 422, "next"},
+		{"GET /v1/queue?offset=-1", ``, 422, "offset"},
+		{"GET /v1/search?after=x", ``, 422, "next"},
+		{"GET /v1/search?text=a%00", ``, 422, "text"},
+		{"GET /v1/lookup", ``, 422, "id"},
+		{"GET /v1/lookup?id=a", ``, 404, "no request"},
+		{"GET /v1/customer?name=", ``, 422, "name"},
+		{"GET /v1/overview?hours_ahead=745", ``, 422, "744"},
 		{"GET /v1/nodes?limit=0", ``, 422, "limit"},
 		{"GET /v1/history?since=x", ``, 422, "since"},
 		{"PATCH /v1/nodes/node-0", `{"state": "removed"}`, 422, "DELETE"},
@@ -101,7 +108,10 @@ func TestMistakesAreNamed(t *testing.T) {
 
 func TestRepliesHoldNoNull(t *testing.T) {
 	r := startReplica(t)
-	for _, path := range []string{"requests", "nodes", "nodes?state=draining", "events", "policy", "status", "overview"} {
+	for _, path := range []string{
+		"requests", "nodes", "nodes?state=draining", "events", "policy", "status", "overview",
+		"queue", "search", "customers?offset=9", "customer?name=a",
+	} {
 		if body := r.call("GET /v1/"+path, "").is(200).body; strings.Contains(body, "null") || strings.Contains(body, "$schema") {
 			t.Errorf("%s gave %s", path, body)
 		}

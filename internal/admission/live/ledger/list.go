@@ -65,7 +65,7 @@ type span struct{ after, before int64 }
 
 // nextWindow returns the part of left to read next.
 func (s *Store) nextWindow(ctx context.Context, f Filter, left span) (span, error) {
-	if f.onlyLive() {
+	if f.OnlyLive() {
 		return left, nil
 	}
 	var first sql.NullInt64
@@ -81,7 +81,8 @@ func (s *Store) nextWindow(ctx context.Context, f Filter, left span) (span, erro
 	return left, err
 }
 
-func (f Filter) onlyLive() bool { return f.Status == Waiting || f.Status == Admitted }
+// OnlyLive reports whether f selects nothing that has ended. An index finds those rows.
+func (f Filter) OnlyLive() bool { return f.Status == Waiting || f.Status == Admitted }
 
 func (f Filter) order() string {
 	if f.NewestFirst {
@@ -92,17 +93,19 @@ func (f Filter) order() string {
 
 func (f Filter) page(window span, limit int) statement {
 	s := sqlWith(requests.selectAll+" WHERE position > ? AND position < ? AND status <> 'tombstone'", window.after, window.before)
-	and := func(wanted bool, condition string, arg any) {
+	and := func(wanted bool, condition string, args ...any) {
 		if wanted {
-			s.sql, s.args = s.sql+" AND "+condition, append(s.args, arg)
+			s.sql, s.args = s.sql+" AND "+condition, append(s.args, args...)
 		}
 	}
-	and(f.onlyLive(), isLive, int64(cluster.Forever))
+	and(f.OnlyLive(), isLive, int64(cluster.Forever))
 	and(f.Status != "", "status = ?", escape(string(f.Status)))
 	and(f.Type != "", "type = ?", escape(f.Type))
 	and(f.Customer != "", "customer = ?", escape(f.Customer))
 	// "Contains", in words that both databases know.
 	and(f.Node != "", "replace(seats, ?, '') <> seats", string(appendSeatStart(nil, f.Node)))
+	and(f.Text != "", "(replace(id, ?, '') <> id OR replace(job_name, ?, '') <> job_name OR replace(user_name, ?, '') <> user_name)",
+		f.Text, f.Text, f.Text)
 	and(f.Since != 0, "arrived >= ?", int64(f.Since))
 	and(f.Until != 0, "arrived < ?", int64(f.Until))
 	s.sql, s.args = s.sql+f.order()+" LIMIT ?", append(s.args, limit)

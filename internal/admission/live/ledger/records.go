@@ -270,6 +270,7 @@ type Snapshot struct {
 type Filter struct {
 	Status               Status
 	Type, Customer, Node string
+	Text                 string         // a part of the id, the job's name or the user's
 	Since, Until         cluster.Millis // Since <= Arrival < Until
 	// After and Before bound Position, and are themselves left out.
 	After, Before *int64

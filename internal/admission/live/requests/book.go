@@ -44,6 +44,7 @@ type Book struct {
 	byID         map[string]*Entry
 	undecided    map[int64]*Entry // by ticket, from a command until its event, and while it waits
 	byAllocation []*Entry         // nil where what runs is unmanaged
+	waited       []*Entry         // by position: all that wait, and some that no longer do
 	reservation  queue.Saved      // as the ledger has it
 	leavers      map[place.NodeID][]leaver
 	nextEviction chan struct{} // nil while nobody waits for one

@@ -28,6 +28,7 @@ func (b *Book) Record(event *scheduler.Event) *Entry {
 		b.recordAnswer(e.Set(event.Set), event)
 		if event.Kind != scheduler.Queued && event.IsLastSet() {
 			delete(b.undecided, event.Ticket)
+			b.trimWaited()
 		}
 		return e
 	}
@@ -45,6 +46,7 @@ func (b *Book) recordAnswer(e *Entry, event *scheduler.Event) {
 	switch e.Status {
 	case ledger.Waiting:
 		b.byID[e.ID] = e
+		b.noteWaiting(e)
 	case ledger.Admitted:
 		b.resize(e, event.Request)
 		b.run(e, event.Allocation)

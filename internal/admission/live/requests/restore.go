@@ -18,6 +18,7 @@ func (b *Book) Restore(e *Entry, seats []place.Seat) {
 // Requeue puts back a request that the ledger has as waiting. They must come in order of arrival.
 func (b *Book) Requeue(e *Entry) {
 	b.byID[e.ID], b.undecided[e.Position] = e, e
+	b.noteWaiting(e)
 	e.waiting = b.Scheduler.Requeue(e.Arrival, e.Whole(), e.Position, b.onlyWatches(e))
 	b.Estimator.Add(e.Arrival, e.waiting.Request, e.Position)
 }
