@@ -41,15 +41,13 @@ func TestEventsAreAnnouncedInLocalTimeAndWithdrawn(t *testing.T) {
 	tab.Await("#clock", "17:30")
 	press(tab, "#events form button")
 	tab.Await("#events .outcome", "Announced")
-	tab.Await("#events .list", "2.5 × the arrivals of "+dear+" in 5 hours", "Mon 3 Mar 22:00 to Tue 4 Mar 02:00: "+note)
+	tab.Await("#events .list", "2.5 × the arrivals of "+dear+" in 5 hours", "Mon 3 Mar 2031 22:00 to Tue 4 Mar 2031 02:00: "+note)
 	from := time.Date(2031, time.March, 3, 16, 30, 0, 0, time.UTC)
 	events := c.events()
 	if len(events) != 1 || events[0] != (view.Event{ID: events[0].ID, Type: dear, From: from, To: from.Add(4 * time.Hour), Factor: 2.5, Note: note}) {
 		t.Errorf("the service has %v", events)
 	}
-	const amberCharts = `[...document.querySelectorAll("#forecast canvas")].map((c) => c.getContext("2d").getImageData(0, 0, c.width, c.height).data
-		.some((red, i, pixels) => i % 4 === 0 && red - pixels[i + 2] > 150))`
-	if shaded := pagetest.Evaluate[[2]bool](tab, amberCharts); shaded != [2]bool{true, false} {
+	if shaded := pagetest.Evaluate[[2]bool](tab, shadedCharts); shaded != [2]bool{true, false} {
 		t.Errorf("the dear and the cheap type's charts are shaded: %v", shaded)
 	}
 
@@ -98,6 +96,9 @@ func TestATokenIsAskedForAndOnlyTheAdminsChangesAnything(t *testing.T) {
 	press(tab, "#sign-out")
 	signIn("admin-secret")
 	tab.Await("#policy", "Version 1")
+	if said := tab.Text(".outcome"); said != "" {
+		t.Errorf("after a new sign-in the page still says %q", said)
+	}
 	press(tab, "#events form button")
 	tab.Await("#events .list", "2 × the arrivals of all types")
 	if events := c.events(); len(events) != 1 {
@@ -121,16 +122,17 @@ func TestThePageOutlastsARestartAndRollsThePolicyBack(t *testing.T) {
 	c.start()
 	tab.Await("#policy .live", "Version 2") // by itself
 	tab.Await("#policy .list", "Version 2", "Version 1")
+	tab.Await("#policy .actions", "Roll back to version 1")
 
 	for _, step := range []struct {
 		button, outcome string
 		version         int64
 		pinned          bool
 	}{
-		{"Pin or unpin", "Version 2 is pinned", 2, true},
-		{"Roll back", "Rolled back", 1, true},
+		{"Pin", "Version 2 is pinned", 2, true},
+		{"Roll back", "Rolled back to version 1", 1, true},
 		{"Pin version 2", "Version 2 is pinned", 2, true},
-		{"Pin or unpin", "Unpinned", 0, false},
+		{"Unpin", "Unpinned", 0, false},
 	} {
 		press(tab, `button[name="`+step.button+`"]`)
 		tab.Await("#policy .outcome", step.outcome)
@@ -141,7 +143,7 @@ func TestThePageOutlastsARestartAndRollsThePolicyBack(t *testing.T) {
 			t.Errorf("after %s, version %d is live, pinned is %v, and the page says %q", step.button, policies.Live.Version, policies.Pinned, shown)
 		}
 	}
-	if focused := pagetest.Evaluate[string](tab, `document.activeElement.textContent`); !strings.HasPrefix(focused, "Pin version") {
+	if focused := pagetest.Evaluate[string](tab, `document.activeElement.textContent`); focused != "Unpin" {
 		t.Errorf("the focus has left the button, for %.40q", focused)
 	}
 	if banner := tab.Text("#away"); banner != "" {

@@ -21,7 +21,7 @@ func TestANewServiceFillsInWithTheAPIsFigures(t *testing.T) {
 	c := newCloud(t, 2, cheap).start()
 	tab := c.open()
 	tab.Await("main", "No requests yet", "The chart starts once", "none was rejected", "Version 1", "None is announced")
-	tab.Await("#clock", "Mon 3 Mar 14:30")
+	tab.Await("#clock", "Mon 3 Mar 2031 14:30")
 
 	c.trade(4)
 	c.submit(catalog.Order{Type: dear}, 3)
@@ -31,10 +31,8 @@ func TestANewServiceFillsInWithTheAPIsFigures(t *testing.T) {
 
 	// Nothing prompts this refresh.
 	o := c.overview()
-	earned, baseline := floats.Sum(o.PolicyRevenue), floats.Sum(o.AdmitAllRevenue)
-	tab.Await("#headline", "1 of 2 nodes open", "36 requests since Mon 3 Mar 14:30",
-		fmt.Sprintf("usher earned %.1f%% more than admit-all estimate", 100*(earned/baseline-1)),
-		fmt.Sprintf("Revenue 80.00 admit-all: %.2f", baseline), "Requests rejected 47.2%", "15.00 3 running", "Cluster in use 50%")
+	tab.Await("#headline", "1 of 2 nodes open", "36 requests since Mon 3 Mar 2031 14:30",
+		fmt.Sprintf("Revenue 80.00 admit-all: %.2f", floats.Sum(o.AdmitAllRevenue)), "Requests rejected 47.2%", "15.00 3 running", "Cluster in use 50%")
 	tab.Await("#rejections",
 		fmt.Sprintf("%s 24 20.8%% %.1f%% 4 found no room, 1 too large for any node Latest: %s", dear, 100*float64(o.Types[0].AdmitAllRejected)/24, o.Types[0].LastReason),
 		cheap+" 12 100.0%", "12 refused to keep room Latest: "+o.Types[1].LastReason)
@@ -51,7 +49,7 @@ func TestANewServiceFillsInWithTheAPIsFigures(t *testing.T) {
 	// Pointing at the revenue chart reads its values.
 	at := pagetest.Evaluate[[2]float64](tab, `{ const box = document.querySelector("#revenue .u-over").getBoundingClientRect(); [box.right - 5, box.y + 20] }`)
 	tab.Do(chromedp.MouseEvent(chromedp.MouseMoved, at[0], at[1]))
-	tab.Await("#revenue .readout", fmt.Sprintf("Mon 3 Mar 17:30: policy 20.00, baseline %.2f", o.AdmitAllRevenue[3]))
+	tab.Await("#revenue .readout", fmt.Sprintf("Mon 3 Mar 2031 17:30: policy 20.00, baseline %.2f", o.AdmitAllRevenue[3]))
 
 	tab.Do(chromedp.Focus(chromedp.CSS(".heat")), chromedp.KeyEvent(kb.ArrowRight))
 	tab.Await("#nodes .detail", "<b>node-1 (pool <b>node, open): 1 running", "4 of 8 cpu")
@@ -60,6 +58,11 @@ func TestANewServiceFillsInWithTheAPIsFigures(t *testing.T) {
 	if width := pagetest.Evaluate[int](tab, `new Promise(requestAnimationFrame).then(() => document.documentElement.scrollWidth)`); width > 360 {
 		t.Errorf("the page is %d wide on a phone of 360", width)
 	}
+
+	c.submit(catalog.Order{Type: dear}, 64)
+	hurry(tab)
+	gain := 100 * *c.overview().Comparison.GainShare
+	tab.Await("#headline", "100 requests", fmt.Sprintf("usher earned %.1f%% more than admit-all estimate too few requests to trust", gain))
 }
 
 func TestShadowModeTellsOfALossThatWouldHaveBeen(t *testing.T) {
@@ -72,7 +75,7 @@ func TestShadowModeTellsOfALossThatWouldHaveBeen(t *testing.T) {
 	tab.Await("#revenue", "The chart starts once the control plane reports")
 
 	// Each hour the control plane runs three cheap requests and a dear one, and the policy only the cheap.
-	for range 2 {
+	for range 13 {
 		for node, kind := range []string{cheap, cheap, cheap, dear} {
 			c.submit(catalog.Order{Type: kind, ExpiresAfter: cluster.Hour, Nodes: []string{fmt.Sprint("<b>node-", node%2)}}, 1)
 		}
@@ -80,10 +83,10 @@ func TestShadowModeTellsOfALossThatWouldHaveBeen(t *testing.T) {
 		c.clock.Add(int64(cluster.Hour))
 	}
 	hurry(tab)
-	tab.Await("#headline", "The policy would have earned 62.5% less than the cluster did", "16 requests since Mon 3 Mar 15:30",
+	tab.Await("#headline", "The policy would have earned 62.5% less than the cluster did", "104 requests since Mon 3 Mar 2031 15:30",
 		"Placement accounts for 0.0 points of that, and admission for -62.5",
-		"Revenue 16.00 the policy would have: 6.00", "Requests rejected 50.0% the policy would have: 62.5%")
-	tab.Await("#rejections", "Policy would have rejected Really rejected", dear+" 15 100.0% 80.0% 15 would have been rejected")
+		"Revenue 104 the policy would have: 39.00", "Requests rejected 50.0% the policy would have: 62.5%")
+	tab.Await("#rejections", "Policy would have rejected Really rejected", dear+" 70 100.0% 80.0% 70 would have been rejected")
 	tab.Await("#policy", "not enforced")
 }
 

@@ -47,3 +47,20 @@ export async function send(method, route, body) {
  * @returns {Promise<T>}
  */
 export const get = async (route) => (await send("GET", route)).json();
+
+/**
+ * Is get for something that may not exist.
+ * @template T
+ * @param {string} route
+ * @returns {Promise<T | undefined>}
+ */
+export async function find(route) {
+  try {
+    return await get(route);
+  } catch (error) {
+    if (error instanceof CallError && error.status === 404) {
+      return undefined;
+    }
+    throw error;
+  }
+}

@@ -26,7 +26,8 @@ function drawMarks(plot, {shaded = [], now}) {
   ctx.save();
   ctx.fillStyle = themed("--amber", "44")();
   for (const {from, to} of shaded) {
-    ctx.fillRect(x(from), bbox.top, x(to) - x(from), bbox.height);
+    const width = x(to) - x(from); // 0 where it lies outside the chart
+    ctx.fillRect(x(from), bbox.top, width && Math.max(width, 3 * devicePixelRatio), bbox.height);
   }
   if (now) {
     ctx.fillStyle = themed("--muted")();
@@ -94,10 +95,10 @@ export function pathChart({lines, height, xLabel, yLabel}) {
     series: [{}, {points: {show: false}}],
     hooks: {draw: [drawPaths]},
   }, [[], []], element);
-  keepFitting(plot, element, height);
 
   return {
     element,
+    destroy: keepFitting(plot, element, height),
     /** @param {{x: number[], y: number[]}[]} fresh one for each line, with a point or more */
     show(fresh) {
       paths = fresh;

@@ -1,6 +1,6 @@
 // Builds elements. A string always becomes a text node, never markup.
 
-/** @typedef {Node | string | false | undefined} Child */
+/** @typedef {Node | string | false | null | undefined} Child */
 
 /** @type {(children: Child[]) => (Node | string)[]} */
 const present = (children) => /** @type {(Node | string)[]} */ (children.filter(Boolean));
@@ -18,24 +18,53 @@ export function el(tag, properties = {}, ...children) {
   return element;
 }
 
+/** @type {(node: Element) => string | null} What tells a control from the others, across refreshes. */
+const identity = (node) => node.getAttribute("name") ?? node.getAttribute("href");
+
 /**
- * Replaces the children that differ, so that a refresh disturbs neither a selection nor a
- * screen reader. The focus stays with the control of the same name.
+ * Replaces what differs among the children, so that a refresh disturbs neither a selection nor a
+ * screen reader. The focus stays with the button of the same name, or the link to the same place.
  * @param {Element} parent @param {Child[]} children
  */
 export function fill(parent, ...children) {
-  const focused = parent.contains(document.activeElement) && document.activeElement?.getAttribute("name");
-  const fresh = present(children).map((child) => (typeof child === "string" ? new Text(child) : child));
-  const old = [...parent.childNodes];
-  if (old.length === fresh.length) {
-    old.forEach((node, i) => node.isEqualNode(fresh[i]) || node.replaceWith(fresh[i]));
-  } else {
-    parent.replaceChildren(...fresh);
-  }
-  if (focused) {
-    [...parent.querySelectorAll("button")].find((control) => control.name === focused)?.focus({preventScroll: true});
+  const focused = document.activeElement;
+  const wasInside = parent.contains(focused);
+  patch(parent, present(children).map((child) => (typeof child === "string" ? new Text(child) : child)));
+  if (focused && wasInside && !focused.isConnected) {
+    const controls = /** @type {NodeListOf<HTMLElement>} */ (parent.querySelectorAll("button, a"));
+    [...controls].find((control) => identity(control) === identity(focused))?.focus({preventScroll: true});
   }
 }
+
+/** @type {(parent: Node, fresh: Node[]) => void} */
+function patch(parent, fresh) {
+  const old = [...parent.childNodes];
+  if (old.length !== fresh.length) {
+    /** @type {Element} */ (parent).replaceChildren(...fresh);
+    return;
+  }
+  old.forEach((node, i) => {
+    if (node.isEqualNode(fresh[i])) {
+      return;
+    }
+    // A button goes whole, since its handler belongs to its label.
+    if (node.hasChildNodes() && !(node instanceof HTMLButtonElement) && node.cloneNode().isEqualNode(fresh[i].cloneNode())) {
+      patch(node, [...fresh[i].childNodes]);
+    } else {
+      node.replaceWith(fresh[i]);
+    }
+  });
+}
+
+/** @type {(href: string, text: string) => HTMLAnchorElement} */
+export const link = (href, text) => el("a", {href}, text);
+
+/** @type {(label: string, value: string, detail: Child) => HTMLElement} One of a row of main figures. */
+export const figure = (label, value, detail) => el("div", {}, el("dt", {}, label), el("dd", "value", value), el("dd", "note", detail));
+
+/** @type {(...entries: [label: string, value: Child][]) => HTMLElement} It leaves out an entry that has no value. */
+export const facts = (...entries) =>
+  el("dl", "facts", ...entries.flatMap(([label, value]) => (value ? [el("dt", {}, label), el("dd", {}, value)] : [])));
 
 /** @type {(id: string, title: string, ...children: Child[]) => HTMLElement} */
 export const card = (id, title, ...children) => el("section", {id, ariaLabel: title}, el("h2", {}, title), ...children);

@@ -2,6 +2,8 @@
 
 /** @import {Amounts, View} from "./types.js" */
 
+export const restOfTypes = "all other types"; // the overview's sum of the rare ones
+
 /** @type {(values: number[]) => number} */
 export const sum = (values) => values.reduce((total, value) => total + value, 0);
 

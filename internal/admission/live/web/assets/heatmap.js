@@ -1,13 +1,14 @@
-// A grid with a cell for each node, coloured by its fullest resource. It is one stop for the
-// Tab key, and the arrow keys move within it.
+// A grid with a cell for each node, coloured by its fullest resource. Each cell links to its node.
+// The grid is one stop for the Tab key: the arrow keys move within it, and Enter follows the link.
 
 import {el, fill} from "./dom.js";
 import {fullness, sharesUsed} from "./figures.js";
 import {amount, percent, whole} from "./format.js";
+import {address} from "./route.js";
 
 /** @import {ClusterNode} from "./types.js" */
 
-const hint = "Point at a node, or use the arrow keys, for what is on it.";
+const hint = "Click a node to see what runs there, or use the arrow keys and Enter.";
 
 /** @type {(nodes: number) => string} The fewer the nodes, the more a cell says. */
 const cellSize = (nodes) => (nodes <= 16 ? "named" : nodes <= 72 ? "numbered" : nodes <= 400 ? "medium" : "small");
@@ -22,12 +23,14 @@ function describe(node) {
 /** @type {(cell: HTMLElement, node: ClusterNode, size: string) => void} */
 function paint(cell, node, size) {
   const share = fullness(node);
+  cell.setAttribute("href", address("node", {name: node.name}));
+  cell.ariaLabel = node.name;
   cell.className = `${node.state} level-${Math.min(Math.ceil(5 * share), 5)}${node.overfull ? " overfull" : ""}`;
   fill(cell, size === "named" && el("small", {}, node.name), (size === "named" || size === "numbered") && percent(share));
 }
 
 export function heatMap() {
-  const grid = el("div", {tabIndex: 0, role: "application", ariaLabel: "Nodes. The arrow keys move between them."});
+  const grid = el("div", {tabIndex: 0, role: "application", ariaLabel: "Nodes. The arrow keys move between them, and Enter opens one."});
   const detail = el("p", "detail note", hint);
   /** @type {ClusterNode[]} */
   let nodes = [];
@@ -60,6 +63,9 @@ export function heatMap() {
     if (step) {
       event.preventDefault();
       choose(Math.min(Math.max(chosen + step, 0), nodes.length - 1));
+    } else if (event.key === "Enter") {
+      event.preventDefault();
+      cells[chosen]?.click();
     }
   });
 
@@ -70,7 +76,7 @@ export function heatMap() {
       const chosenName = nodes[chosen]?.name;
       nodes = fresh;
       if (cells.length !== nodes.length) {
-        cells = nodes.map(() => el("div"));
+        cells = nodes.map(() => el("a", {tabIndex: -1}));
         grid.replaceChildren(...cells);
       }
       const size = cellSize(nodes.length);

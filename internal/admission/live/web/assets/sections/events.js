@@ -3,20 +3,34 @@
 import {send} from "../api.js";
 import {changer} from "../change.js";
 import {button, card, el, fill, tag} from "../dom.js";
+import {restOfTypes} from "../figures.js";
 import {amount, duration, hourMillis, period, zone} from "../format.js";
 
 /** @import {KnownEvent, MakeSection} from "../types.js" */
 
-const restOfTypes = "all other types"; // the overview's sum of the rare ones
+/** @typedef {Omit<KnownEvent, "id">} Announcement */
 
-/** @type {(event: KnownEvent) => string} */
+/** @type {(event: Announcement) => string} */
 const title = ({factor, type}) => `${amount(factor)} × the arrivals of ${type || "all types"}`;
 
 /** @type {(millis: number) => string} As a datetime-local field holds it. */
 const localField = (millis) => new Date(millis - 60_000 * new Date(millis).getTimezoneOffset()).toISOString().slice(0, 16);
 
-/** Unlike crypto.randomUUID, it also works over plain HTTP. */
-const newID = () => `event-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
+/** @type {(event: Announcement) => string} What makes two announcements the same event. */
+const essence = ({type, from, to, factor}) => JSON.stringify([type ?? "", Date.parse(from), Date.parse(to), factor]);
+
+/**
+ * An event's id follows from what it says. So it is stored once however often it is sent, and never replaces another.
+ * The hash is FNV-1a, since crypto.subtle is missing over plain HTTP.
+ * @type {(event: Announcement) => string}
+ */
+function idOf(event) {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of new TextEncoder().encode(essence(event))) {
+    hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  }
+  return `event-${hash.toString(36)}`;
+}
 
 /** @type {(event: KnownEvent, now: number) => HTMLElement} */
 function standing({from, to}, now) {
@@ -48,8 +62,9 @@ export function events(refresh) {
     el("label", {}, `From (${zone})`, from), el("label", {}, `To (${zone})`, to),
     el("label", {}, "Note", note), el("button", "primary", "Announce"), names);
   let edited = false;
-  // It changes only on success, so that sending again after a lost answer announces nothing twice.
-  let id = newID();
+  /** @type {KnownEvent[]} */
+  let known = [];
+  let now = 0;
 
   /** @param {SubmitEvent} submission */
   function announce(submission) {
@@ -59,11 +74,18 @@ export function events(refresh) {
       say("The event must end after it starts.", "bad");
       return;
     }
+    edited = true; // so that a second click finds the same event in the form
     const event = {type: type.value.trim(), from: start.toISOString(), to: end.toISOString(), factor: factor.valueAsNumber, note: note.value.trim()};
-    change(async () => {
-      await send("PUT", `events/${id}`, event);
-      [id, edited, note.value] = [newID(), false, ""];
-    }, `Announced ${title({id, ...event})}, ${period(event.from, event.to)}.`);
+    const id = known.find((other) => essence(other) === essence(event))?.id ?? idOf(event);
+    const named = `${title(event)}, ${period(event.from, event.to)}`;
+    const isOver = end.getTime() <= now;
+    const effect = "It only tells the forecast why arrivals were unusual then.";
+    if (isOver && !confirm(`This event is in the past: ${named}. ${effect} Record it all the same?`)) {
+      say("Nothing was announced: the event is in the past.", "bad");
+      return;
+    }
+    change(() => send("PUT", `events/${encodeURIComponent(id)}`, event),
+      isOver ? `Recorded ${named}, which is in the past. ${effect}` : `Announced ${named}.`);
   }
 
   /** @type {(event: KnownEvent) => void} */
@@ -73,8 +95,8 @@ export function events(refresh) {
     }
   }
 
-  /** @type {(event: KnownEvent, now: number) => HTMLElement} */
-  const item = (event, now) => el("li", {},
+  /** @type {(event: KnownEvent) => HTMLElement} */
+  const item = (event) => el("li", {},
     el("div", {}, el("b", {}, `${title(event)} `), standing(event, now), el("p", "note", period(event.from, event.to), event.note && `: ${event.note}`)),
     button("Withdraw", () => withdraw(event), `Withdraw ${event.id}`));
 
@@ -84,10 +106,10 @@ export function events(refresh) {
       el("div", {}, form, outcome),
       el("div", {}, el("h3", {}, "Announced"), list, empty))),
     update(view) {
-      const now = Date.parse(view.status.observed_at);
+      [known, now] = [view.events, Date.parse(view.status.observed_at)];
       list.hidden = view.events.length === 0;
       empty.hidden = !list.hidden;
-      fill(list, ...inOrder(view.events, now).map((event) => item(event, now)));
+      fill(list, ...inOrder(view.events, now).map(item));
       fill(names, ...view.types.map(({name}) => name).filter((name) => name !== restOfTypes).sort().map((value) => el("option", {value})));
       if (!edited && !form.contains(document.activeElement)) {
         const tomorrow = new Date(now + 24 * hourMillis).setMinutes(0, 0, 0);

@@ -30,6 +30,7 @@ export function evictions() {
     el("div", {}, el("h3", {}, "Revenue against evictions (up and to the left is better)"), against.element)));
   return {
     element,
+    destroy: () => [byHour, against].forEach((chart) => chart.destroy()),
     update(view) {
       const {lacks, under_policy: policy, under_baseline: baseline} = view.comparison;
       element.hidden = lacks === "placements" || policy.evicted + baseline.evicted === 0;

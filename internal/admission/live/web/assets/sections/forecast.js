@@ -1,14 +1,44 @@
 // Arrivals against their forecast: a small chart for each type, with known events shaded.
 
 import {hourlyChart} from "../chart.js";
-import {button, card, el, fill, keys} from "../dom.js";
+import {button, card, el, fill, keys, link} from "../dom.js";
 import {presentHour, sum} from "../figures.js";
-import {compact, duration, whole} from "../format.js";
+import {compact, counted, duration, hourMillis, moment, whole} from "../format.js";
+import {changed, here} from "../route.js";
 
-/** @import {MakeSection, TypeOverview, View} from "../types.js" */
+/** @import {KnownEvent, MakeSection, TypeOverview, View} from "../types.js" */
 
 const firstTypes = 6; // the rest show on request
 const lines = [{label: "arrived", colour: "--blue", filled: true}, {label: "forecast", colour: "--ink", dashed: true}];
+
+const usualHoursAhead = 24;
+const mostHoursAhead = 31 * 24; // that the service forecasts
+
+/** @type {(time: string, now: string) => number} */
+const hoursUntil = (time, now) => (Date.parse(time) - Date.parse(now)) / hourMillis;
+
+/** @type {(events: KnownEvent[], now: string) => number} How far the forecast must run to take in the known events. */
+function hoursToLastEvent(events, now) {
+  const margin = 2; // so that the end of an event shows
+  const ends = events.filter(({from}) => hoursUntil(from, now) < mostHoursAhead).map(({to}) => Math.ceil(hoursUntil(to, now)) + margin);
+  return Math.min(Math.max(usualHoursAhead, ...ends), mostHoursAhead);
+}
+
+/** @type {(events: KnownEvent[], now: string, query: URLSearchParams) => number} */
+export const hoursAhead = (events, now, query) => (query.has("ahead") ? usualHoursAhead : hoursToLastEvent(events, now));
+
+/** @type {(view: View) => (HTMLElement | string | false)[]} Says how far the forecast runs, and which events lie beyond it. */
+function reach({events, status: {observed_at: now}, hour_starts_at: hours}) {
+  const end = hours[hours.length - 1];
+  const later = events.filter(({from}) => hoursUntil(from, end) > 0);
+  const isFar = hoursToLastEvent(events, now) > 2 * usualHoursAhead;
+  const isCut = here().query.has("ahead");
+  return [
+    (isFar || later.length > 0) && `The forecast runs to ${moment(end)}. `,
+    later.length > 0 && `It will take in ${counted(later.length, "later event")}, the first on ${moment(later[0].from)}. `,
+    isCut ? link(changed({ahead: null}), "Run it to the last known event") : isFar && link(changed({ahead: "day"}), "Show only the next 24 hours"),
+  ];
+}
 
 /** @type {(type: TypeOverview, present: number) => string} Compares the complete hours that had a forecast. */
 function summary(type, present) {
@@ -42,7 +72,7 @@ function panel() {
 /** @type {MakeSection} */
 export function forecast(refresh) {
   const legend = el("p", "legend", ...keys(["line blue", "arrivals an hour"], ["line dashed", "forecast"], ["event", "known event"]));
-  const [grid, more] = [el("div", "panels"), el("p")];
+  const [grid, more, horizon] = [el("div", "panels"), el("p"), el("p", "note")];
   const empty = el("p", "empty", "Forecasts start with the first requests.");
   const young = el("p", "note", "Less than a day has been seen, so the forecast is rough. Arrivals show as each hour ends.");
   /** @type {ReturnType<typeof panel>[]} */
@@ -55,7 +85,8 @@ export function forecast(refresh) {
   }
 
   return {
-    element: card("forecast", "Forecast against actual", legend, young, grid, more, empty),
+    element: card("forecast", "Forecast against actual", legend, young, horizon, grid, more, empty),
+    destroy: () => panels.forEach((each) => each.destroy()),
     update(view) {
       const types = showAll ? view.types : view.types.slice(0, firstTypes);
       for (const spare of panels.splice(types.length)) {
@@ -69,7 +100,8 @@ export function forecast(refresh) {
         }
         panels[i].show(type, view);
       });
-      legend.hidden = types.length === 0;
+      fill(horizon, ...reach(view));
+      legend.hidden = horizon.hidden = types.length === 0;
       empty.hidden = types.length > 0;
       young.hidden = types.length === 0 || presentHour(view) >= 23;
       const label = showAll ? "Show the busiest only" : `Show ${view.types.length - firstTypes} more`;

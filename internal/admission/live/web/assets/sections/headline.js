@@ -1,28 +1,39 @@
 // The answer first: what the policy earns against its baseline, and the main figures.
 
-import {el, fill, tag} from "../dom.js";
+import {el, figure, fill, link, tag} from "../dom.js";
 import {firstEarningHour, fullness, presentHour} from "../figures.js";
 import {counted, finePercent, moment, money, percent, points, whole} from "../format.js";
+import {address} from "../route.js";
 
-/** @import {Comparison, MakeSection, Outcome, View} from "../types.js" */
+/** @import {Comparison, MakeSection, Outcome, Status, View} from "../types.js" */
 
 const sameWithin = 0.0005; // a smaller gain would show as 0.0%
 
-/** @type {(label: string, value: string, detail: string) => HTMLElement} */
-export const figure = (label, value, detail) => el("div", {}, el("dt", {}, label), el("dd", "value", value), el("dd", "note", detail));
+/** @type {(comparison: Comparison) => boolean} Whether the service has too few requests to judge a difference by. */
+const isTooEarly = ({gain_share: gain}) => gain === undefined;
+
+/** @type {(status: Status) => HTMLElement} How many run and wait, as links to them. */
+export const liveCounts = ({running, waiting}) => el("span", {},
+  link(address("requests", {status: "admitted"}), `${whole(running)} running`),
+  waiting > 0 && ", ", waiting > 0 && link(address("queue"), `${whole(waiting)} waiting`));
 
 /** @type {(view: View) => (HTMLElement | string)[]} */
-function verdict({status: {shadow}, comparison: {lacks, under_policy: {revenue: earned}, under_baseline: {revenue: baseline}}}) {
+function verdict({status: {shadow}, comparison}) {
+  const {lacks, under_policy: {revenue: earned}, under_baseline: {revenue: baseline}} = comparison;
   if (lacks) {
     return [`No gain can be shown without the control plane's ${lacks}`];
+  }
+  if (isTooEarly(comparison)) {
+    return [`It is too early to tell what ${shadow ? "the policy would gain" : "usher gains"}`];
   }
   const [subject, other] = shadow ? ["The policy would have earned ", "the cluster did"] : ["usher earned ", "admit-all"];
   const gain = earned - baseline;
   if (Math.abs(gain) <= sameWithin * baseline) {
     return [`${subject}the same as ${other}`];
   }
-  const size = baseline > 0 ? finePercent(Math.abs(gain) / baseline) : money(gain);
-  return [subject, gain > 0 ? el("span", "good", `${size} more`) : el("span", "bad", `${size} less`), ` than ${other} `, tag("estimate")];
+  const size = finePercent(Math.abs(gain) / baseline);
+  return [subject, gain > 0 ? el("span", "good", `${size} more`) : el("span", "bad", `${size} less`), ` than ${other} `,
+    tag("estimate"), " ", comparison.caveat ? tag("too few requests to trust", "strong") : ""];
 }
 
 /** @type {(comparison: Comparison) => string} */
@@ -47,12 +58,11 @@ function figures({status, comparison: {requests, lacks, under_policy: policy, un
   const [real, other, name] = status.shadow ? [baseline, policy, "the policy would have"] : [policy, baseline, "admit-all"];
   /** @type {(label: string, spell: (outcome: Outcome) => string) => HTMLElement} */
   const compared = (label, spell) => figure(label, spell(real), lacks === "placements" ? "had usher placed them" : `${name}: ${spell(other)}`);
-  const waiting = status.waiting > 0 ? `, ${whole(status.waiting)} waiting` : "";
-  return el("dl", {},
+  return el("dl", "figures",
     compared("Revenue", ({revenue}) => money(revenue)),
     policy.evicted + baseline.evicted > 0 && compared("Evictions", ({evicted}) => whole(evicted)),
     compared("Requests rejected", ({rejected}) => finePercent(rejected / (requests || 1))),
-    figure("Hourly rate now", money(status.revenue_per_hour), `${whole(status.running)} running${waiting}`),
+    figure("Hourly rate now", money(status.revenue_per_hour), liveCounts(status)),
     figure("Cluster in use", percent(fullness(status)), `${whole(status.open_nodes)} of ${counted(status.nodes, "node")} open`));
 }
 
@@ -69,6 +79,7 @@ export function headline() {
     update(view) {
       const {shadow} = view.status;
       const {requests, since, why_no_gain: whyNoGain, under_policy: {revenue: earned}, under_baseline: {revenue: baseline}} = view.comparison;
+      const afterShadow = view.comparison.after_shadow;
       const idle = requests === 0 && earned === 0 && baseline === 0;
       const method = shadow ? "The policy is simulated on the same requests." : "Admit-all is simulated on the same requests.";
       const decider = view.status.mirrored ? "The scheduler" : "The control plane";
@@ -78,7 +89,7 @@ export function headline() {
         el("h1", {}, ...(idle ? ["No requests yet in this period"] : verdict(view))),
         idle
           ? el("p", "note", ...howToSend(view.status.mirrored), ", and it shows here within seconds.")
-          : el("p", "note", `${counted(requests, "request")} since ${moment(since)}. ${detail}`),
+          : el("p", "note", `${counted(requests, "request")} since ${moment(since)}${afterShadow ? ", when shadow mode ended" : ""}. ${detail}`),
         figures(view));
     },
   };

@@ -26,6 +26,14 @@ function paragraph(line) {
   return subject ? el("p", "indented", el("b", {}, subject), rest) : el("p", line.startsWith(" ") ? "indented" : "", line);
 }
 
+/**
+ * A button that keeps its place and the focus while it does not apply. Were another to take its place,
+ * the second click of a double click would undo the first.
+ * @type {(name: string, label: string, applies: boolean, act: () => void) => HTMLElement}
+ */
+const action = (name, label, applies, act) =>
+  el("button", {type: "button", name, ariaDisabled: String(!applies), onclick: applies ? act : null}, label);
+
 /** @type {MakeSection} */
 export function policy(refresh) {
   const {outcome, change} = changer(refresh);
@@ -36,8 +44,13 @@ export function policy(refresh) {
   const pin = (version) => change(() => send("PUT", "policy/pin", {version}), `Version ${version} is pinned.`);
   const unpin = () => change(() => send("DELETE", "policy/pin"), "Unpinned.");
   const retrain = () => change(() => send("POST", "policy/retrain"), "Retraining has been asked for.");
-  const rollBack = () => confirm("Go back to what was live before this version was trained, and pin it?") &&
-    change(() => send("POST", "policy/rollback"), "Rolled back.");
+
+  /** @type {(from: number, to: number) => void} */
+  function rollBack(from, to) {
+    if (confirm(`Roll back from version ${from} to version ${to}, and pin that?`)) {
+      change(() => send("POST", `policy/rollback?to=${to}`), `Rolled back to version ${to}, which is pinned.`);
+    }
+  }
 
   /** @type {(entry: Switch, liveVersion: number) => HTMLElement} */
   const item = ({version, switched_at: at, pinned, why}, liveVersion) => el("li", {},
@@ -47,18 +60,19 @@ export function policy(refresh) {
   return {
     element: card("policy", "Policy", el("div", "columns",
       el("div", {}, title, words),
-      el("div", {}, note, actions, outcome, el("h3", {}, "History"), history))),
+      el("div", {}, actions, outcome, note, el("h3", {}, "History"), history))),
     async update({status}) {
       /** @type {Policies} */
-      const {live, pinned, history: switches} = await get("policy");
+      const {live, pinned, rolls_back_to: earlier, history: switches} = await get("policy");
       fill(title, el("b", {}, `Version ${live.version}`), `, ${live.origin} ${moment(live.created_at)} `,
         pinned && tag("pinned", "strong"), status.shadow && tag("not enforced"), status.training.running && tag("retraining"));
       fill(words, ...live.words.split("\n").filter(Boolean).map(paragraph));
       fill(note, learning(status, pinned));
       fill(actions,
-        pinned ? button("Unpin", unpin, "Pin or unpin") : button(`Pin version ${live.version}`, () => pin(live.version), "Pin or unpin"),
-        switches.some(({version}) => version < live.version) && button("Roll back", rollBack),
-        status.learning && !pinned && button("Retrain now", retrain));
+        action("Pin", `Pin version ${live.version}`, !pinned, () => pin(live.version)),
+        action("Unpin", "Unpin", pinned, unpin),
+        status.learning && action("Retrain", "Retrain now", !pinned, retrain),
+        earlier !== undefined && action("Roll back", `Roll back to version ${earlier}`, true, () => rollBack(live.version, earlier)));
       fill(history, ...switches.map((entry) => item(entry, live.version)));
     },
   };

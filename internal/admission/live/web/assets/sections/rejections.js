@@ -1,7 +1,9 @@
 // Who is turned away, and why.
 
-import {card, el, fill, keys, meter, table} from "../dom.js";
+import {card, el, fill, keys, link, meter, table} from "../dom.js";
+import {restOfTypes} from "../figures.js";
 import {finePercent, whole} from "../format.js";
+import {address} from "../route.js";
 
 /** @import {MakeSection, TypeOverview} from "../types.js" */
 
@@ -21,7 +23,7 @@ function row(type, causes) {
   const counts = causes.filter(({key}) => type[key] > 0).map(({key, label}) => `${whole(type[key])} ${label}`);
   const bar = meter(...causes.map(({key, colour}) => /** @type {[string, number]} */ ([colour, type[key] / type.requests])));
   return [
-    type.name,
+    link(address("requests", {status: "rejected", type: type.name === restOfTypes ? "" : type.name}), type.name),
     whole(type.requests),
     el("span", "share", bar, el("b", {}, finePercent(type.policy_rejected / type.requests))),
     finePercent(type.admit_all_rejected / type.requests),

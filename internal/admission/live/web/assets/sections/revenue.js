@@ -16,6 +16,7 @@ export function revenue() {
   Object.assign(chart.element, {role: "img", ariaLabel: "Revenue by hour under the policy and under admit-all"});
   return {
     element: card("revenue", "Revenue by hour", legend, chart.element, empty),
+    destroy: chart.destroy,
     update(view) {
       // The hour under way is left out: it would look like a collapse.
       const unknown = view.comparison.lacks === "placements";

@@ -1,9 +1,9 @@
 // The answer first, under usher slurm: what usher's order does to the waits, by simulation.
 
-import {el, fill, tag} from "../dom.js";
+import {el, figure, fill, tag} from "../dom.js";
 import {fullness} from "../figures.js";
 import {counted, duration, moment, percent, whole} from "../format.js";
-import {figure} from "./headline.js";
+import {liveCounts} from "./headline.js";
 
 /** @import {MakeSection, SlurmPrediction} from "../types.js" */
 
@@ -49,8 +49,8 @@ export function slurm() {
         el("p", "note", prediction
           ? `${counted(prediction.jobs, "job")} since ${moment(prediction.from)}, run through a model of Slurm's scheduler with and without usher's factors.`
           : `${counted(ended, "job")} ended so far.`),
-        el("dl", {}, ...(prediction ? comparisons(prediction) : []),
-          figure("Cluster in use", percent(fullness(status)), `${whole(status.running)} running, ${whole(status.waiting)} waiting`)),
+        el("dl", "figures", ...(prediction ? comparisons(prediction) : []),
+          figure("Cluster in use", percent(fullness(status)), liveCounts(status))),
         el("p", "note", standsAside
           ? "usher stands aside, and sets no factors, until its order is predicted to gain."
           : `${order} Factors go up to ${whole(cap)} points, and are set on ${counted(factors, "waiting job")}.`));

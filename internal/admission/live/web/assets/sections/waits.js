@@ -1,7 +1,9 @@
 // How long requests wait for room.
 
-import {card, el, fill, table} from "../dom.js";
+import {card, el, fill, link, table} from "../dom.js";
 import {counted, duration, whole} from "../format.js";
+import {customerLink} from "../parts/words.js";
+import {address} from "../route.js";
 
 /** @import {MakeSection, Waits} from "../types.js" */
 
@@ -15,12 +17,17 @@ function figures(waits) {
   return [whole(waits.started), whole(waits.dropped), time(waits.median_seconds), time(waits.mean_seconds), time(waits.p99_seconds)];
 }
 
-/** @type {(waits: Waits, shadowWaits: Waits[]) => string[]} In shadow mode each figure is followed by the policy's. */
+/** @type {(waits: Waits, shadowWaits: Waits[]) => (HTMLElement | string)[]} In shadow mode each figure is followed by the policy's. */
 function row(waits, shadowWaits) {
   const underPolicy = shadowWaits.find((other) => who(other) === who(waits));
   const others = underPolicy && figures(underPolicy);
-  return [who(waits), ...figures(waits).map((figure, i) => (others ? `${figure} → ${others[i]}` : figure))];
+  const name = waits.customer ? el("span", {}, "customer ", customerLink(waits.customer)) : who(waits);
+  return [name, ...figures(waits).map((figure, i) => (others ? `${figure} → ${others[i]}` : figure))];
 }
+
+/** @type {(all: Waits[], shadowWaits: Waits[]) => HTMLElement} */
+export const waitsTable = (all, shadowWaits) =>
+  table(["Who", "Started", "Gave up", "Median wait", "Mean wait", "99th percentile"], all.map((waits) => row(waits, shadowWaits)));
 
 /** @type {MakeSection} */
 export function waits() {
@@ -31,9 +38,10 @@ export function waits() {
     update(view) {
       element.hidden = view.waits.length === 0 && view.status.waiting === 0;
       fill(body,
-        view.waits.length > 0 && table(["Who", "Started", "Gave up", "Median wait", "Mean wait", "99th percentile"], view.waits.map((waits) => row(waits, view.shadow_waits))),
+        view.waits.length > 0 && waitsTable(view.waits, view.shadow_waits),
         view.shadow_waits.length > 0 && el("p", "note", "After each arrow is what the policy would have given, since usher last started."),
-        el("p", "note", `${counted(view.status.waiting, "request")} in the queue now. Waits are of requests with patience, whatever the period above.`));
+        el("p", "note", link(address("queue"), `${counted(view.status.waiting, "request")} in the queue now`),
+          ". Waits are of requests with patience, whatever the period above."));
     },
   };
 }
