@@ -61,12 +61,6 @@ func checkPrivacy(config commands.Config, tokens api.Tokens) error {
 		"set USHER_TOKEN to a secret, such as the output of `openssl rand -hex 32`")
 }
 
-// hidesUsage reports whether the accounts' shares and usage must be left out of the answers: Slurm hides them from
-// other users, and without a token every user of this machine can ask usher.
-func hidesUsage(config commands.Config, tokens api.Tokens) bool {
-	return tokens == (api.Tokens{}) && (config.Lists("PrivateData", "usage") || config.Lists("PrivateData", "accounts"))
-}
-
 func grantFix(name string) string {
 	return fmt.Sprintf("have an admin run `sacctmgr modify user %s set AdminLevel=Operator` (for a user that sacctmgr does not know, "+
 		"`sacctmgr add user %[1]s Account=ACCOUNT AdminLevel=Operator`), or run usher as the SlurmUser", name)

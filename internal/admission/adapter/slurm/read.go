@@ -128,9 +128,6 @@ func (c *controller) readNodes(ctx context.Context) (err error) {
 		c.log.Info("the cap on usher's site factors", "points", limit, "why", why)
 	}
 	c.status.Reservations, c.status.Accounts = reservationsOf(&site), accountsOf(&site)
-	if hidesUsage(site.Config, c.Server.Tokens) {
-		c.status.Accounts = nil
-	}
 	const longestDefault = 30 * time.Second
 	halfBackfill := time.Duration(site.Settings.Scheduler().BackfillInterval) * time.Millisecond / 2
 	c.site, c.limit, c.pace.base = &site, limit, cmp.Or(c.Interval, min(max(halfBackfill, time.Second), longestDefault))
