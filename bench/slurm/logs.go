@@ -37,7 +37,7 @@ func printLogs() {
 			site := &model.Site{Settings: &scontrol.Settings{}, Nodes: []scontrol.Node{{Name: "all", CPUs: log.cpus, Partitions: "all", Open: true}}}
 			kit.Check(site.Settings.ReadConfig("weights", strings.NewReader(fmt.Sprintln("PriorityType=priority/multifactor\n"+rule[1]))))
 			limit, _ := site.DefaultCap()
-			_, p := model.NewStudy(site, history, model.Settings{Cap: limit, Interval: 15 * cluster.Second, Seed: 1}).Predict(ctx, model.Prior)
+			_, p := model.NewStudy(site, history, model.Settings{Cap: limit, Interval: 15 * cluster.Second, Seed: 1}).Predict(ctx, model.Prior())
 			kit.Row("%s | %s | %.0f | %+.0f%% | %.2f", log.name, rule[0], p.Alone.MeanSlowdown, 100*p.SlowdownChange, p.WithUsher.WideP99Sec/p.Alone.WideP99Sec)
 		}
 	}

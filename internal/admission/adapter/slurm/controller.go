@@ -41,7 +41,7 @@ func newController(options Options) *controller {
 	return &controller{
 		Options: options, log: options.Server.Service.Logger, shadow: options.Server.Service.Shadow, slurm: &commands.Client{},
 		pace: pace{writesPerSecond: options.WritesPerSecond}, site: &model.Site{}, limit: -1, follower: &follower{},
-		learner: learner{boost: model.Prior, chores: make(chan func(), 1)},
+		learner: learner{order: model.Prior(), ranking: model.NewRanking(model.Prior(), 0), chores: make(chan func(), 1)},
 	}
 }
 
@@ -108,6 +108,7 @@ func (c *controller) cycle(ctx context.Context, s *service.Service) (*queueView,
 		return nil, err
 	}
 	c.memory.Observe(q.at, q.jobs, q.requests)
+	c.followWaiting(q)
 	if !c.shadow {
 		err = c.steer(ctx, q)
 	}

@@ -9,7 +9,9 @@ import (
 	"github.com/usher/usher/internal/admission/adapter/slurm/commands"
 	"github.com/usher/usher/internal/admission/adapter/slurm/model"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/order"
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/learn/tuning"
 	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/admission/live/view"
 )
@@ -19,18 +21,17 @@ const restPerStudy = 9
 
 // A learner is the part of a controller that learns. Its long work runs in the background, and hands back chores.
 type learner struct {
-	memory     model.Memory
-	boost      model.Boost
-	ranking    model.Ranking
-	hasStudied bool
+	memory  model.Memory
+	order   order.Order
+	ranking *model.Ranking
 
 	inBackground func(func())
 	chores       chan func()
 	studying     bool
 	restsUntil   time.Time
 	lastStudy    time.Time // when it ended
-	// These are the memory's count of ends at the last study, and at the last round of tuning that found nothing better.
-	studiedAt, settledAt int
+	// These are the memory's count of ends at the last study, and how many of those ends have paid for a round of tuning.
+	studiedAt, tunedOn int
 }
 
 // hand has the cycles' goroutine do a chore.
@@ -80,11 +81,15 @@ func traceOf(site *model.Site, history []commands.Job) *workload.Trace {
 	return trace
 }
 
-// studyIfDue renews the prediction once more jobs have ended. It tunes until that gains nothing, and again when a tenth
-// of the history is new.
+// A round of tuning is due when a sixth of the history is new, within these bounds. More rounds would only learn the same
+// jobs by heart. A long history that is read at the start pays for one round after another.
+const fewestJobsPerRound, mostJobsPerRound = 150, 1500
+
+// studyIfDue renews the prediction once more jobs have ended, and tunes the order first if that is due.
 func (c *controller) studyIfDue(ctx context.Context, q *queueView) {
-	learned := c.memory.Learned
-	tunes := c.hasStudied && learned-c.settledAt > c.memory.Ended()/10
+	learned, untuned := c.memory.Learned, c.memory.Learned-c.tunedOn
+	// The first prediction does not wait for a round.
+	tunes := c.status.Prediction != nil && untuned >= min(max(c.memory.Ended()/6, fewestJobsPerRound), mostJobsPerRound)
 	if c.studying || time.Now().Before(c.restsUntil) || c.memory.Ended() < model.LeastStudied || learned == c.studiedAt && !tunes {
 		return
 	}
@@ -92,42 +97,42 @@ func (c *controller) studyIfDue(ctx context.Context, q *queueView) {
 	if !tunes && learned-c.studiedAt < c.memory.Ended()/20 && time.Since(c.lastStudy) < fewEndsEvery {
 		return
 	}
-	history, boost := c.memory.History(q.at, q.jobs), c.boost
+	history, tuned := c.memory.History(q.at, q.jobs), c.order
 	settings := model.Settings{Cap: c.limit, Interval: cluster.Millis(c.pace.base.Milliseconds()), Seed: c.Server.Service.Seed}
 	c.studying = true
 	c.inBackground(func() {
-		began, moved := time.Now(), false
-		var ranking model.Ranking
+		began := time.Now()
 		var prediction *view.SlurmPrediction
 		if study := model.NewStudy(q.site, history, settings); study != nil {
 			if tunes {
-				boost, moved = study.Tune(ctx, boost)
+				tuned = study.Tune(ctx, tuned)
 			}
-			ranking, prediction = study.Predict(ctx, boost)
+			tuned, prediction = study.Predict(ctx, tuned)
 			prediction.To = view.Time(q.at)
 		}
 		c.hand(ctx, func() {
 			c.studying, c.studiedAt, c.restsUntil = false, learned, time.Now().Add(restPerStudy*time.Since(began))
 			c.lastStudy = time.Now()
-			if tunes && !moved {
-				c.settledAt = learned
+			if tunes {
+				c.tunedOn += min(untuned, mostJobsPerRound)
 			}
 			if prediction != nil {
-				c.adopt(boost, ranking, prediction)
+				c.adopt(tuned, prediction)
 			}
 		})
 	})
 }
 
 // adopt puts a study's outcome in force.
-func (c *controller) adopt(boost model.Boost, ranking model.Ranking, p *view.SlurmPrediction) {
+func (c *controller) adopt(tuned order.Order, p *view.SlurmPrediction) {
 	log, standsAside := c.log.With("jobs", p.Jobs, "predicted_slowdown_change_share", p.SlowdownChange), model.StandsAside(p, c.status.StandsAside)
-	if boost != c.boost {
-		log.Info("tuned the order", "exponents", boost.Reservation, "lead", boost.Lead, "due_factor", boost.DueFactor)
+	if tuned.Rollouts > c.order.Rollouts && tuning.Differ(tuned, c.order) {
+		log.Info("tuned the order", "exponents", tuned.Reservation, "due_factor", tuned.DueFactor, "rollouts", tuned.Rollouts)
 	}
 	if standsAside != c.status.StandsAside {
 		log.Info("usher sets factors only while they are not predicted to do harm", "stands_aside", standsAside)
 	}
-	c.boost, c.ranking, c.hasStudied = boost, ranking, true
+	c.order = tuned
+	c.ranking.Adopt(tuned, p.Jobs)
 	c.status.Prediction, c.status.StandsAside = p, standsAside
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/usher/usher/internal/admission/adapter/slurm/commands"
 	"github.com/usher/usher/internal/admission/adapter/slurm/factors"
-	"github.com/usher/usher/internal/admission/adapter/slurm/model"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/order"
 )
 
 // A job gets its first factor only if that puts it among the first so many of its partitions. Slurm's backfill looks no
@@ -20,11 +20,24 @@ const deepest = 500
 type candidate struct {
 	factors.Change
 	job    *commands.Job // the first of them
-	traits model.Traits
+	traits order.Traits
 }
 
 // priority returns what it would be with the new factor.
 func (c *candidate) priority() int64 { return c.job.Priority - c.Present + c.Factor }
+
+// followWaiting shows the ranking the jobs that wait for room.
+func (c *controller) followWaiting(q *queueView) {
+	waiting := func(yield func(*cluster.Request, cluster.Millis) bool) {
+		for i := range q.jobs {
+			if q.jobs[i].WaitsForRoom() && !yield(q.requests[i], min(q.jobs[i].Eligible, q.at)) {
+				return
+			}
+		}
+	}
+	capacity := q.site.Spec(nil).Capacity()
+	c.ranking.Follow(waiting, capacity, func(r *cluster.Request) order.Traits { return c.memory.Traits(q.at, r, capacity) })
+}
 
 // steer writes the factors that have changed, as far as the rate allows.
 func (c *controller) steer(ctx context.Context, q *queueView) error {
@@ -34,13 +47,6 @@ func (c *controller) steer(ctx context.Context, q *queueView) error {
 	candidates := c.candidates(q)
 	if len(candidates) == 0 {
 		return nil
-	}
-	if !c.hasStudied {
-		waiting := make([]model.Traits, len(candidates))
-		for i := range candidates {
-			waiting[i] = candidates[i].traits
-		}
-		c.ranking = model.FirstRanking(waiting)
 	}
 	for i := range candidates {
 		one := &candidates[i]
@@ -67,7 +73,7 @@ func (c *controller) steer(ctx context.Context, q *queueView) error {
 // candidates returns the jobs that wait only for room, and have no factor of an admin's.
 func (c *controller) candidates(q *queueView) (candidates []candidate) {
 	capacity := q.site.Spec(nil).Capacity()
-	places, traits := map[string]int{}, map[*cluster.Request]model.Traits{}
+	places, traits := map[string]int{}, map[*cluster.Request]order.Traits{}
 	for i := range q.jobs {
 		j, r := &q.jobs[i], q.requests[i]
 		present, isShown := q.shown[j.Record]

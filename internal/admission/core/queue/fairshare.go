@@ -29,6 +29,8 @@ type Slurm struct {
 	// It is asked when the request arrives, and then every SiteFactorPeriod, or at every event if that is 0.
 	SiteFactor       func(now cluster.Millis, e *Entry, q *Queue) float64 `json:"-"`
 	SiteFactorPeriod cluster.Millis
+	// SiteFactorDelay is how long a new request goes without a site factor.
+	SiteFactorDelay cluster.Millis
 }
 
 // SlurmDefaults returns Slurm's own defaults, under which the first to come goes first, with backfill.

@@ -101,7 +101,7 @@ func (s *slurmQueue) rank(now cluster.Millis) {
 			e.priority = s.priority(now, e)
 		}
 		if s.SiteFactor != nil && (asks || i >= ranked) {
-			e.siteFactor = s.SiteFactor(now, e, s.q)
+			s.askSiteFactor(now, e)
 		}
 	}
 	if first == len(s.jobs)-1 {
@@ -112,6 +112,19 @@ func (s *slurmQueue) rank(now cluster.Millis) {
 		slices.SortFunc(s.jobs, byPriority)
 	}
 	s.unranked = 0
+}
+
+func (s *slurmQueue) askSiteFactor(now cluster.Millis, e *Entry) {
+	if s.awaitsSiteFactor(now, e) {
+		return
+	}
+	factor := s.SiteFactor(now, e, s.q)
+	s.changed = s.changed || factor != e.siteFactor // the backfill scheduler runs again after any update of a job
+	e.siteFactor = factor
+}
+
+func (s *slurmQueue) awaitsSiteFactor(now cluster.Millis, e *Entry) bool {
+	return s.SiteFactor != nil && e != nil && now < e.Arrival+s.SiteFactorDelay
 }
 
 // next returns a request that starts now, or nil.
@@ -135,6 +148,9 @@ func (s *slurmQueue) next(now cluster.Millis) *Entry {
 	e := s.backfill(now)
 	if e == nil {
 		s.changed, s.backfillAt, s.q.calm = false, cluster.Forever, true
+		if s.awaitsSiteFactor(now, s.q.newest) {
+			s.backfillAt = nextMultiple(now+1, s.BackfillInterval)
+		}
 	}
 	return e
 }

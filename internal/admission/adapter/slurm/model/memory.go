@@ -7,6 +7,7 @@ import (
 	"github.com/usher/usher/internal/admission/adapter/slurm/commands"
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/lifetime"
+	"github.com/usher/usher/internal/admission/core/order"
 )
 
 // usher learns from the jobs that ended within HistorySpan, and from the last HistoryJobs of them at most.
@@ -128,9 +129,17 @@ func (m *Memory) trim(now cluster.Millis, shown map[run]bool) {
 }
 
 // Traits returns those of a request as it looks at now, on a cluster of that capacity.
-func (m *Memory) Traits(now cluster.Millis, r *cluster.Request, capacity cluster.Vector) Traits {
-	predicted := m.predictor.Predict(now, r)
-	return traitsOf(r, capacity, &predicted)
+func (m *Memory) Traits(now cluster.Millis, r *cluster.Request, capacity cluster.Vector) order.Traits {
+	return traitsOf(&m.predictor, now, r, capacity)
+}
+
+// traitsOf goes by the time limit until the predictor has seen enough, as usher's own queue does.
+func traitsOf(p *lifetime.Predictor, now cluster.Millis, r *cluster.Request, capacity cluster.Vector) order.Traits {
+	if !p.IsEstablished() {
+		p = nil
+	}
+	predicted := p.Predict(now, r)
+	return order.TraitsOf(widthOf(r, capacity), &predicted)
 }
 
 // History returns a copy of the ended jobs, and those of the queue that run, as if they ended now.

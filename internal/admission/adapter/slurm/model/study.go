@@ -7,9 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/account"
 	"github.com/usher/usher/internal/admission/adapter/slurm/commands"
-	"github.com/usher/usher/internal/admission/adapter/slurm/factors"
 	"github.com/usher/usher/internal/admission/core/cluster"
-	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/order"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/queue"
@@ -30,7 +28,7 @@ type Study struct {
 	spec      *cluster.Spec
 	scheduler queue.Slurm
 	jobs      []pastJob // in order of arrival
-	traits    map[*cluster.Request]Traits
+	ended     int
 	typical   order.Typical
 }
 
@@ -64,17 +62,16 @@ func NewStudy(site *Site, history []commands.Job, settings Settings) *Study {
 		s.jobs = append(s.jobs, pastJob{&r, arrival, j.Start - arrival, j.End - j.Start, j.Phase == commands.Running})
 	}
 	slices.SortStableFunc(s.jobs, func(a, b pastJob) int { return cmp.Compare(a.arrival, b.arrival) })
-	ended, capacity := 0, s.spec.Capacity()
+	capacity := s.spec.Capacity()
 	for _, j := range s.jobs {
 		if !j.stillRuns {
-			ended++
+			s.ended++
 			s.typical.Add(j.request.ClusterShare(capacity), max(j.lifetime, cluster.Second))
 		}
 	}
-	if ended < LeastStudied {
+	if s.ended < LeastStudied {
 		return nil
 	}
-	s.predictLifetimes()
 	return s
 }
 
@@ -93,50 +90,9 @@ func inUse(history []commands.Job) func(*scontrol.Node) bool {
 	return func(n *scontrol.Node) bool { return n.Open || used[n.Name] }
 }
 
-// predictLifetimes gives each job the traits that usher would have seen at its arrival: from the runs before then, and no others.
-func (s *Study) predictLifetimes() {
-	type step struct {
-		at        cluster.Millis
-		job, kind int
-	}
-	const arrives, starts, ends = 0, 1, 2
-	steps := make([]step, 0, 3*len(s.jobs))
-	for i, j := range s.jobs {
-		steps = append(steps, step{j.arrival, i, arrives}, step{j.arrival + j.wait, i, starts})
-		if !j.stillRuns {
-			steps = append(steps, step{j.arrival + j.wait + j.lifetime, i, ends})
-		}
-	}
-	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Or(cmp.Compare(a.at, b.at), a.kind-b.kind) })
-	var predictor lifetime.Predictor
-	capacity := s.spec.Capacity()
-	s.traits = make(map[*cluster.Request]Traits, len(s.jobs))
-	for _, step := range steps {
-		switch r := s.jobs[step.job].request; step.kind {
-		case arrives:
-			predicted := predictor.Predict(step.at, r)
-			s.traits[r] = traitsOf(r, capacity, &predicted)
-		case starts:
-			predictor.Started(step.job, r, step.at)
-		case ends:
-			predictor.Ended(step.job, step.at)
-		}
-	}
-}
-
-// replay returns the waits of some jobs under Slurm with the factors of a ranking, or alone if that is nil.
-func (s *Study) replay(ctx context.Context, jobs []pastJob, ranking *Ranking) *account.Breakdown {
-	slurm := s.scheduler
-	if ranking != nil {
-		slurm.SiteFactorPeriod = s.Interval
-		slurm.SiteFactor = func(now cluster.Millis, e *queue.Entry, _ *queue.Queue) float64 {
-			if now-e.Arrival < s.Interval {
-				return 0 // usher has yet to see it
-			}
-			return float64(factors.Level(ranking.Share(s.traits[e.Request], now-e.Arrival), s.Cap))
-		}
-	}
-	run := replay.New(scheduler.Config{Cluster: s.spec, Policy: policy.AdmitAll{}, Discipline: &slurm}, nil)
+// replay returns the waits of some jobs under a model of Slurm. Its predictor learns from the jobs as they run.
+func (s *Study) replay(ctx context.Context, jobs []pastJob, slurm *queue.Slurm, o order.Order) *account.Breakdown {
+	run := replay.New(scheduler.Config{Cluster: s.spec, Policy: &policy.Ordered{Order: o}, Discipline: slurm}, nil)
 	waits := account.NewWaits(s.spec.Capacity())
 	run.Observer = func(e *scheduler.Event, job *replay.Job) {
 		if e.Kind == scheduler.Started && !jobs[job.Row].stillRuns {
@@ -153,15 +109,16 @@ func (s *Study) replay(ctx context.Context, jobs []pastJob, ranking *Ranking) *a
 	return waits.Breakdown()
 }
 
-// versions returns the history several times over, with each job's arrival moved. A queue is chaotic, so one replay says
-// little, the less the shorter it is.
-func (s *Study) versions(move func(version int, j *pastJob) cluster.Millis) [][]pastJob {
+// versions returns the history several times over, since a queue is chaotic and one replay says little. Each arrival is
+// moved by under a second. Slurm records whole seconds, so each version is as true as the history itself.
+func (s *Study) versions() [][]pastJob {
+	random := s.Seed.Named("prediction").Random()
 	const enoughJobs, fewest, most = 6000, 3, 8
 	versions := make([][]pastJob, min(max(enoughJobs/len(s.jobs), fewest), most))
 	for v := range versions {
 		jobs := slices.Clone(s.jobs)
 		for i := range jobs {
-			jobs[i].arrival = move(v, &jobs[i])
+			jobs[i].arrival += cluster.Millis(random.Int64N(int64(cluster.Second)))
 		}
 		slices.SortStableFunc(jobs, func(a, b pastJob) int { return cmp.Compare(a.arrival, b.arrival) })
 		versions[v] = jobs
@@ -170,9 +127,9 @@ func (s *Study) versions(move func(version int, j *pastJob) cluster.Millis) [][]
 }
 
 // meanWaits returns the mean over the versions.
-func (s *Study) meanWaits(ctx context.Context, versions [][]pastJob, ranking *Ranking) (mean view.SlurmWaits) {
+func (s *Study) meanWaits(ctx context.Context, versions [][]pastJob, slurm *queue.Slurm, o order.Order) (mean view.SlurmWaits) {
 	for _, jobs := range versions {
-		w, n := summary(s.replay(ctx, jobs, ranking)), float64(len(versions))
+		w, n := summary(s.replay(ctx, jobs, slurm, o)), float64(len(versions))
 		mean.MeanSlowdown += w.MeanSlowdown / n
 		mean.MeanSec += w.MeanSec / n
 		mean.WideP99Sec += w.WideP99Sec / n
@@ -184,32 +141,30 @@ func summary(b *account.Breakdown) view.SlurmWaits {
 	return view.SlurmWaits{MeanSlowdown: max(b.MeanSlowdown, 1), MeanSec: b.MeanSec, WideP99Sec: b.Widest.P99Sec}
 }
 
-// Predict returns the ranking that a boost gives on this site, and what that would change.
-func (s *Study) Predict(ctx context.Context, boost Boost) (Ranking, *view.SlurmPrediction) {
-	random := s.Seed.Named("prediction").Random()
-	// Slurm records whole seconds, so each of these versions is as true as the history itself.
-	versions := s.versions(func(_ int, j *pastJob) cluster.Millis {
-		return j.arrival + cluster.Millis(random.Int64N(int64(cluster.Second)))
-	})
-	p := &view.SlurmPrediction{From: view.Time(s.jobs[0].arrival), Alone: s.meanWaits(ctx, versions, nil)}
-	ranking := s.fit(boost, p.Alone)
-	p.WithUsher = s.meanWaits(ctx, versions, &ranking)
+// Predict fits an order's due time and its bound of width to this site, and returns it with what it would change.
+func (s *Study) Predict(ctx context.Context, o order.Order) (order.Order, *view.SlurmPrediction) {
+	versions := s.versions()
+	p := &view.SlurmPrediction{Jobs: s.ended, From: view.Time(s.jobs[0].arrival), Alone: s.meanWaits(ctx, versions, &s.scheduler, o)}
+	o.WideShare = s.wideShare()
+	o.DueMillis = o.DueFor(s.typical.Lifetime(), cluster.Millis(p.Alone.WideP99Sec*float64(cluster.Second)))
+	p.WithUsher = s.meanWaits(ctx, versions, s.steered(), o)
 	p.SlowdownChange = p.WithUsher.MeanSlowdown/p.Alone.MeanSlowdown - 1
 	recorded := account.NewWaits(s.spec.Capacity())
 	for _, j := range s.jobs {
 		if !j.stillRuns {
 			recorded.Start(j.request, j.wait, j.lifetime)
-			p.Jobs++
 		}
 	}
 	p.Recorded = summary(recorded.Breakdown())
-	return ranking, p
+	return o, p
 }
 
-func (s *Study) fit(boost Boost, alone view.SlurmWaits) Ranking {
-	traits := make([]Traits, len(s.jobs))
+// wideShare counts a little more than the widest tenth as wide, since where that tenth begins drifts.
+func (s *Study) wideShare() float64 {
+	widths, capacity := make([]float64, len(s.jobs)), s.spec.Capacity()
 	for i, j := range s.jobs {
-		traits[i] = s.traits[j.request]
+		widths[i] = widthOf(j.request, capacity)
 	}
-	return boost.Fit(traits, s.typical.Lifetime(), cluster.Millis(alone.WideP99Sec*float64(cluster.Second)))
+	slices.Sort(widths)
+	return min(widths[len(widths)*88/100], 1)
 }

@@ -1,14 +1,18 @@
 package model
 
 import (
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 
 	"github.com/usher/usher/internal/admission/adapter/slurm/commands"
 	"github.com/usher/usher/internal/admission/adapter/slurm/factors"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/order"
 	"github.com/usher/usher/internal/admission/formats/scontrol"
+	"github.com/usher/usher/internal/admission/learn/tuning"
 	"github.com/usher/usher/internal/admission/live/view"
 )
 
@@ -43,58 +47,93 @@ func TestThePredictionComparesSlurmWithAndWithoutTheFactors(t *testing.T) {
 	if studyOf(site, history[:LeastStudied-1], 1000) != nil {
 		t.Error("a handful of jobs make a study")
 	}
-	_, p := studyOf(site, history, 10_000).Predict(t.Context(), Prior)
+	_, p := studyOf(site, history, 10_000).Predict(t.Context(), Prior())
 	if ratio := p.Alone.MeanSec / p.Recorded.MeanSec; p.Jobs != len(history) || ratio < 0.98 || ratio > 1.02 {
 		t.Errorf("the model of Slurm alone is far from what happened: %+v", p)
 	}
 	if p.SlowdownChange > -0.25 || p.WithUsher.WideP99Sec > 1.5*p.Alone.WideP99Sec {
 		t.Errorf("putting the brief ones first gives %+v", p)
 	}
-	if _, p := studyOf(site, history, 0).Predict(t.Context(), Prior); p.SlowdownChange != 0 {
+	if _, p := studyOf(site, history, 0).Predict(t.Context(), Prior()); p.SlowdownChange != 0 {
 		t.Errorf("with no cap to use, the change is %v", p.SlowdownChange)
 	}
 }
 
-func TestTuningMendsABoostThatIgnoresLifetimes(t *testing.T) {
-	site, history := busySite(t, 250)
-	study, blind := studyOf(site, history, 10_000), Prior
-	blind.Reservation.Brevity, blind.Reservation.Length = 0, 0
-	tuned, moved := study.Tune(t.Context(), blind)
+func TestTuningMovesOnEvidenceOnly(t *testing.T) {
+	site, history := busySite(t, 3000)
+	blind := Prior()
+	blind.Reservation.Brevity, blind.Reservation.Length = 0.03, 0
+	study := studyOf(site, history, 10_000)
+	tuned := study.Tune(t.Context(), blind)
 	_, before := study.Predict(t.Context(), blind)
 	_, after := study.Predict(t.Context(), tuned)
-	if !moved || after.SlowdownChange > before.SlowdownChange-0.2 {
+	if after.SlowdownChange > before.SlowdownChange-0.1 {
 		t.Errorf("tuning to %+v took the change from %.2f to %.2f", tuned, before.SlowdownChange, after.SlowdownChange)
+	}
+	short := studyOf(site, history[:200], 10_000).Tune(t.Context(), Prior())
+	short.DueMillis, short.WideShare = 0, Prior().WideShare
+	if short.Rollouts == 0 || tuning.Differ(short, Prior()) {
+		t.Errorf("200 jobs took the order to %+v", short)
 	}
 }
 
+// rankingOf has followed one job of each time limit on a cluster of 100 processors. It returns their traits too.
+func rankingOf(o order.Order, historyJobs int, cpus cluster.Amount, limits ...cluster.Millis) (*Ranking, []order.Traits) {
+	ranking := NewRanking(o, historyJobs)
+	return ranking, follow(ranking, 0, cpus, limits...)
+}
+
+func follow(ranking *Ranking, arrival cluster.Millis, cpus cluster.Amount, limits ...cluster.Millis) (traits []order.Traits) {
+	capacity, waiting := cluster.Vector{100 * cluster.Unit}, map[*cluster.Request]cluster.Millis{}
+	byLimit := func(r *cluster.Request) order.Traits { return traitsOf(nil, 0, r, capacity) }
+	for _, limit := range limits {
+		r := &cluster.Request{Demand: cluster.Vector{cpus * cluster.Unit}, Count: 1, DeclaredLifetime: limit}
+		waiting[r], traits = arrival, append(traits, byLimit(r))
+	}
+	ranking.Follow(maps.All(waiting), capacity, byLimit)
+	return traits
+}
+
 func TestEveryJobComesToTheWholeCap(t *testing.T) {
-	site, history := busySite(t, 100)
-	study, random := studyOf(site, history, 100), rand.New(rand.NewPCG(3, 4))
-	boost := Prior
+	random := rand.New(rand.NewPCG(3, 4))
 	for range 50 {
-		steps[random.IntN(len(steps))](&boost, float64(2*random.IntN(2)-1))
-		ranking := study.fit(boost, view.SlurmWaits{WideP99Sec: 3600})
-		traits, last := study.traits[study.jobs[random.IntN(len(study.jobs))].request], int64(0)
-		for waited := cluster.Second; waited < 100*ranking.boost.DueMillis; waited += waited / 4 {
-			factor := factors.Level(ranking.Share(traits, waited), 100)
+		o := Prior()
+		o.Reservation.Length, o.Reservation.Width, o.DueFactor = 1.4*random.Float64(), 2*random.Float64()-0.5, 0.5+random.Float64()
+		ranking, traits := rankingOf(o, 100, cluster.Amount(1+random.IntN(100)), cluster.Minute, cluster.Hour, 7*cluster.Day)
+		job, last := traits[random.IntN(len(traits))], int64(0)
+		for waited := cluster.Second; waited < 100*ranking.scale.due; waited += waited / 4 {
+			factor := factors.Level(ranking.Share(job, waited), 100)
 			if factor < last {
-				t.Fatalf("under %+v a factor falls from %d to %d", boost, last, factor)
+				t.Fatalf("under %+v a factor falls from %d to %d", o, last, factor)
 			}
 			last = factor
 		}
 		if last != 100 {
-			t.Fatalf("under %+v a job's factor stays at %d", boost, last)
+			t.Fatalf("under %+v a job's factor stays at %d", o, last)
 		}
 	}
 }
 
-func TestAShortHistorysTailIsNotTrusted(t *testing.T) {
-	due := func(jobs int) cluster.Millis {
-		site, history := busySite(t, jobs)
-		return studyOf(site, history, 100).fit(Prior, view.SlurmWaits{WideP99Sec: 5 * 3600}).boost.DueMillis
+func TestTheScaleFollowsTheJobsButNotOneArrival(t *testing.T) {
+	ranking, traits := rankingOf(Prior(), 0, 1, slices.Repeat([]cluster.Millis{cluster.Minute, 10 * cluster.Minute}, 50)...)
+	was := ranking.Share(traits[1], 0)
+	follow(ranking, 1, 1, cluster.Day)
+	if now := ranking.Share(traits[1], 0); now != was || was > 0.5 {
+		t.Errorf("one arrival took the longer job's share from %.2f to %.2f", was, now)
 	}
-	if short, long := due(30), due(1000); short < 12*cluster.Hour || long > 6*cluster.Hour {
-		t.Errorf("with a tail of 5 hours, wide jobs fall due after %d ms on 30 jobs, and %d ms on 1,000", short, long)
+	follow(ranking, 2, 1, slices.Repeat([]cluster.Millis{10 * cluster.Minute, cluster.Day}, recentJobs)...)
+	if now := ranking.Share(traits[1], 0); now < 0.95 {
+		t.Errorf("among far longer jobs, its share is %.2f", now)
+	}
+}
+
+func TestAShortHistorysTailIsNotTrusted(t *testing.T) {
+	o := Prior()
+	o.DueMillis = 4 * cluster.Hour
+	short, _ := rankingOf(o, 30, 10, cluster.Hour)
+	long, _ := rankingOf(o, 1000, 10, cluster.Hour)
+	if short.scale.due < 12*cluster.Hour || long.scale.due > 6*cluster.Hour {
+		t.Errorf("wide jobs fall due after %d ms on 30 jobs, and %d ms on 1,000", short.scale.due, long.scale.due)
 	}
 }
 
@@ -132,7 +171,8 @@ func TestARunCountsOnceHoweverItIsSeen(t *testing.T) {
 	mean := func(name string) cluster.Millis {
 		j := history[0]
 		j.Name = name
-		return m.Traits(history[39].End, NewTranslator(site).Request(&j), site.Spec(nil).Capacity()).mean
+		traits := m.Traits(history[39].End, NewTranslator(site).Request(&j), site.Spec(nil).Capacity())
+		return traits.Work() // it takes the whole cluster
 	}
 	if brief, long := mean("brief"), mean("long"); 2*brief > long {
 		t.Errorf("it expects %d ms of a brief job, and %d ms of a long one", brief, long)

@@ -3,80 +3,66 @@ package model
 import (
 	"context"
 
+	"github.com/usher/usher/internal/admission/adapter/slurm/factors"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/order"
+	"github.com/usher/usher/internal/admission/core/queue"
+	"github.com/usher/usher/internal/admission/learn/tuning"
 	"github.com/usher/usher/internal/admission/live/view"
 )
 
-const (
-	// Tuning aims to keep the widest tenth's 99% wait within so many times that under Slurm alone. It is less than
-	// the 1.3 that is meant to hold, since the future will differ from the history.
-	tailLimit = 1.1
-	// A change must be so large a share of Slurm's own slowdown, or it may well be noise.
-	leastChange = 0.03
-	// Fewer jobs than this say less than the prior does.
-	leastTelling = 200
-)
-
-// steps are the ways in which tuning changes a boost. Each goes by a size of 1 or −1, and keeps within bounds.
-var steps = []func(b *Boost, size float64){
-	func(b *Boost, size float64) { b.DueFactor = min(max(b.DueFactor+0.3*size, 0.4), 4) },
-	func(b *Boost, size float64) { b.Reservation.Width = min(max(b.Reservation.Width+0.6*size, -1.2), 3) },
-	func(b *Boost, size float64) { b.Reservation.Length = min(max(b.Reservation.Length+0.9*size, 0), 2.7) },
-	func(b *Boost, size float64) { b.Reservation.Wait = min(max(b.Reservation.Wait+0.4*size, 0), 2) },
-	func(b *Boost, size float64) { b.Lead = min(max(b.Lead+2*size, -6), 6) },
+// steered returns the site's scheduler with usher's factors added. They follow the order of the queue that it serves.
+// It may serve one queue after another, but not two at once.
+func (s *Study) steered() *queue.Slurm {
+	var (
+		served      *queue.Queue
+		ranking     *Ranking
+		followedAt  cluster.Millis
+		established bool
+	)
+	slurm, capacity := s.scheduler, s.spec.Capacity()
+	slurm.SiteFactorPeriod, slurm.SiteFactorDelay = s.Interval, s.Interval
+	slurm.SiteFactor = func(now cluster.Millis, e *queue.Entry, q *queue.Queue) float64 {
+		if q != served || q.Predictor.IsEstablished() != established {
+			if q != served {
+				ranking = NewRanking(*q.Order(), s.ended)
+			}
+			ranking.Adopt(*q.Order(), s.ended)
+			served, followedAt, established = q, -cluster.Forever, q.Predictor.IsEstablished()
+		}
+		if now != followedAt {
+			followedAt = now
+			waiting := func(yield func(*cluster.Request, cluster.Millis) bool) {
+				q.Entries(func(e *queue.Entry) bool { return yield(e.Request, e.Arrival) })
+			}
+			ranking.Follow(waiting, capacity, func(r *cluster.Request) order.Traits { return traitsOf(q.Predictor, now, r, capacity) })
+		}
+		return float64(factors.Level(ranking.Share(q.Facts(now, e).Traits, now-e.Arrival), s.Cap))
+	}
+	return &slurm
 }
 
-// Tune tries a step up and a step down in each of a boost's numbers, and keeps those that lower the mean bounded slowdown
-// without lengthening the tail. It reports whether it kept any, and so whether another round is worth while.
-func (s *Study) Tune(ctx context.Context, boost Boost) (_ Boost, moved bool) {
-	if len(s.jobs) < leastTelling {
-		return boost, false
+// Tune runs one round of roll-outs under the site's scheduler with usher's factors, and returns the order that it leads to.
+// The widest jobs' waits are held to those under the site's scheduler alone. A short history hardly moves the order.
+func (s *Study) Tune(ctx context.Context, from order.Order) order.Order {
+	jobs, now := make([]tuning.Job, len(s.jobs)), cluster.Millis(0)
+	for i, j := range s.jobs {
+		start := j.arrival + j.wait
+		jobs[i] = tuning.Job{Request: j.request, Arrival: j.arrival, Start: start, End: start + max(j.lifetime, 1)}
+		now = max(now, jobs[i].End)
 	}
-	// Each account's jobs move together, round the span of the history. So its bursts and its hours stay, and meet other work.
-	from, span := s.jobs[0].arrival, s.jobs[len(s.jobs)-1].arrival-s.jobs[0].arrival+1
-	type key struct {
-		version int
-		account string
-	}
-	random, shifts := s.Seed.Named("tuning").Random(), map[key]cluster.Millis{}
-	versions := s.versions(func(version int, j *pastJob) cluster.Millis {
-		k := key{version, j.request.Customer.Text}
-		if shifts[k] == 0 {
-			shifts[k] = 1 + cluster.Millis(random.Int64N(int64(cluster.Hour)))
-		}
-		return from + (j.arrival-from+shifts[k])%span
-	})
-	alone := s.meanWaits(ctx, versions, nil)
-	if alone.MeanSlowdown < 1+leastChange {
-		return boost, false
-	}
-	cost := func(b Boost) float64 {
-		ranking := s.fit(b, alone)
-		with := s.meanWaits(ctx, versions, &ranking)
-		return with.MeanSlowdown/alone.MeanSlowdown + max(with.WideP99Sec/max(alone.WideP99Sec, 1)-tailLimit, 0)
-	}
-	least := cost(boost)
-	for _, step := range steps {
-		for _, size := range []float64{1, -1} {
-			tried := boost
-			step(&tried, size)
-			if tried == boost {
-				continue
-			}
-			if c := cost(tried); c < least-leastChange {
-				boost, least, moved = tried, c, true
-				break
-			}
-		}
-	}
-	return boost, moved
+	tuner := tuning.New(tuning.Config{Discipline: s.steered(), Usual: &s.scheduler, Seed: s.Seed.Named("tuning").Child(from.Rollouts)})
+	tuner.Recall(jobs)
+	return tuner.Begin(now, from, s.spec, nil).Run(ctx, 1).Order
 }
 
 // StandsAside reports whether usher should set no factors, since by the prediction they do harm. That happens where fair
 // share already puts first those who run brief jobs. Where the prediction is about level, it stays as it was.
 func StandsAside(p *view.SlurmPrediction, was bool) bool {
+	// A smaller change, or one on fewer jobs, may well be noise.
+	const leastChange, leastJobs = 0.03, 200
 	if was {
 		return p.SlowdownChange > -leastChange
 	}
-	return p.Jobs >= leastTelling && p.SlowdownChange > leastChange
+	return p.Jobs >= leastJobs && p.SlowdownChange > leastChange
 }
