@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,28 +38,56 @@ func checkRights(ctx context.Context, slurm *commands.Client, config commands.Co
 	if shadow && !config.Lists("PrivateData", "jobs") {
 		return nil
 	}
-	uid := os.Getuid()
-	if uid == 0 || strings.HasSuffix(config.Value("SlurmUser"), "("+strconv.Itoa(uid)+")") {
-		return nil
-	}
-	name := userName()
-	isOperator, err := slurm.IsOperator(ctx, name)
-	if isOperator || err != nil {
+	privileged, err := isPrivileged(ctx, slurm, config)
+	if privileged || err != nil {
 		return err
 	}
+	name := userName()
 	if shadow {
 		return fault.Usage("PrivateData hides other users' jobs from "+name+", so usher cannot see the queue", grantFix(name))
 	}
 	return fault.Usage(name+" is not a Slurm Operator, and so may not set site factors", grantFix(name)+orShadow)
 }
 
-// checkPrivacy refuses to show every user of the login node the jobs that Slurm hides from them.
+// isPrivileged reports whether usher runs as root, the SlurmUser or an Operator. PrivateData hides nothing from those.
+func isPrivileged(ctx context.Context, slurm *commands.Client, config commands.Config) (bool, error) {
+	uid := os.Getuid()
+	if uid == 0 || strings.HasSuffix(config.Value("SlurmUser"), "("+strconv.Itoa(uid)+")") {
+		return true, nil
+	}
+	return slurm.IsOperator(ctx, userName())
+}
+
+// privateKinds returns the kinds of PrivateData in config that the service would show.
+func privateKinds(config commands.Config) []string {
+	shown := []string{"accounts", "jobs", "nodes", "partitions", "reservations", "usage", "users"}
+	return slices.DeleteFunc(shown, func(kind string) bool { return !config.Lists("PrivateData", kind) })
+}
+
+// checkPrivacy refuses to show every user of the login node what Slurm hides from them.
 func checkPrivacy(config commands.Config, tokens api.Tokens) error {
-	if tokens != (api.Tokens{}) || !config.Lists("PrivateData", "jobs") {
+	private := privateKinds(config)
+	if tokens != (api.Tokens{}) || len(private) == 0 {
 		return nil
 	}
-	return fault.Usage("PrivateData hides users' jobs from each other, but without a token every user of this machine could read them from usher",
+	return fault.Usage("PrivateData hides "+strings.Join(private, ", ")+" from Slurm's users, "+
+		"but without a token every user of this machine could read that from usher",
 		"set USHER_TOKEN to a secret, such as the output of `openssl rand -hex 32`")
+}
+
+// historyRights says what usher may do with the accounting history, which has a PrivateData of its own in slurmdbd.conf.
+// The history is whole unless that hides other users' jobs from usher, and public only where it is known to hide nothing.
+func historyRights(ctx context.Context, config commands.Config) (whole, public bool, err error) {
+	slurm := &commands.Client{}
+	accounting, err := slurm.AccountingConfig(ctx)
+	if err != nil {
+		return true, false, nil //nolint:nilerr // some sites keep sacctmgr from their users; sacct will tell of an outage
+	}
+	if !accounting.Lists("PrivateData", "jobs") {
+		return true, len(privateKinds(accounting)) == 0, nil
+	}
+	whole, err = isPrivileged(ctx, slurm, config)
+	return whole, false, err
 }
 
 func grantFix(name string) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/usher/usher/internal/admission/adapter/slurm/commands"
 	"github.com/usher/usher/internal/admission/adapter/slurm/factors"
 	"github.com/usher/usher/internal/fault"
 )
@@ -24,17 +25,34 @@ func standIn(t *testing.T, scripts map[string]string) string {
 	return folder
 }
 
-func TestPrivateJobsNeedAToken(t *testing.T) {
-	standIn(t, map[string]string{"scontrol": `echo "PriorityType = priority/multifactor
-PrivateData = accounts,jobs
+func TestPrivateDataNeedsAToken(t *testing.T) {
+	for private, refused := range map[string]bool{"accounts,jobs": true, "usage": true, "events,reservations": true, "events": false, "none": false} {
+		standIn(t, map[string]string{"scontrol": `echo "PriorityType = priority/multifactor
+PrivateData = ` + private + `
 SlurmUser = slurm(` + strconv.Itoa(os.Getuid()) + `)"`})
-	c := newController(Options{})
-	if err := c.readSettings(t.Context()); !fault.IsInput(err) || !strings.Contains(err.Error(), "without a token") {
-		t.Errorf("without a token: %v", err)
+		c := newController(Options{})
+		err := c.readSettings(t.Context())
+		if refused != (err != nil) || refused && (!fault.IsInput(err) || !strings.Contains(err.Error(), "without a token")) {
+			t.Errorf("%s, without a token: %v", private, err)
+		}
+		c.Server.Tokens.Admin = "secret"
+		if err := c.readSettings(t.Context()); err != nil {
+			t.Errorf("%s, with a token: %v", private, err)
+		}
 	}
-	c.Server.Tokens.Admin = "secret"
-	if err := c.readSettings(t.Context()); err != nil {
-		t.Errorf("with a token: %v", err)
+}
+
+func TestTheHistoryIsPublicOnlyWhereSlurmdbdHidesNothing(t *testing.T) {
+	const controllers = "echo 'PrivateData = none'; echo 'SlurmDBD configuration:'; "
+	config := commands.Config("SlurmUser = slurm(" + strconv.Itoa(os.Getuid()) + ")")
+	for script, want := range map[string]bool{
+		controllers + "echo 'PrivateData = none'": true, controllers + "echo 'PrivateData = jobs'": false,
+		controllers + "echo 'PrivateData = usage'": false, "echo 'PrivateData = none'": false, "exit 1": false,
+	} {
+		standIn(t, map[string]string{"sacctmgr": script})
+		if whole, public, err := historyRights(t.Context(), config); !whole || public != want || err != nil {
+			t.Errorf("%s: whole %t, public %t, %v", script, whole, public, err)
+		}
 	}
 }
 

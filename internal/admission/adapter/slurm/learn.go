@@ -12,6 +12,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/order"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/learn/tuning"
+	"github.com/usher/usher/internal/admission/live/api"
 	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/admission/live/view"
 )
@@ -51,14 +52,8 @@ func (c *controller) recall(ctx context.Context, s *service.Service) {
 	now, site := cluster.Millis(time.Now().UnixMilli()), c.site
 	c.inBackground(func() {
 		for retry := time.Minute; ; retry = min(2*retry, time.Hour) {
-			history, err := readHistory(ctx, now)
+			err := c.recallOnce(ctx, s, site, now)
 			if err == nil {
-				// Only a new ledger takes a history, for its forecast and its estimates. One that has its own refuses it.
-				_, _ = s.Import(ctx, traceOf(site, history))
-				c.hand(ctx, func() {
-					c.memory.Recall(site, history)
-					c.log.Info("read the accounting history", "jobs", len(history))
-				})
 				return
 			}
 			if ctx.Err() == nil {
@@ -69,6 +64,33 @@ func (c *controller) recall(ctx context.Context, s *service.Service) {
 			}
 		}
 	})
+}
+
+func (c *controller) recallOnce(ctx context.Context, s *service.Service, site *model.Site, now cluster.Millis) error {
+	whole, public, err := historyRights(ctx, site.Config)
+	if err != nil {
+		return err
+	}
+	if !whole {
+		c.log.Warn("PrivateData in slurmdbd.conf hides other users' past jobs, so usher learns only from the jobs that end from now on",
+			"fix", grantFix(userName()))
+		return nil
+	}
+	history, err := readHistory(ctx, now)
+	if err != nil {
+		return err
+	}
+	if public || c.Server.Tokens != (api.Tokens{}) {
+		// Only a new ledger takes a history, for its forecast and its estimates. One that has its own refuses it.
+		_, _ = s.Import(ctx, traceOf(site, history))
+	} else {
+		c.log.Info("the accounting history may be private and there is no token, so usher learns from it but keeps it out of the ledger")
+	}
+	c.hand(ctx, func() {
+		c.memory.Recall(site, history)
+		c.log.Info("read the accounting history", "jobs", len(history))
+	})
+	return nil
 }
 
 func traceOf(site *model.Site, history []commands.Job) *workload.Trace {

@@ -120,6 +120,8 @@ func FuzzTables(f *testing.F) {
 		if err != nil {
 			jobs = nil
 		}
+		nextSteppedTasks(jobs)
+		listsTask(text, len(text))
 		_ = readHistory(strings.NewReader(text), separator, func(j Job) { jobs = append(jobs, j) })
 		for _, j := range jobs {
 			if !IsJobID(j.ID) || min(j.CPUs, j.MemoryMiB, int64(j.Limit), j.Nodes-1) < 0 {
@@ -168,7 +170,7 @@ func TestUpdatesGoThroughOneScontrol(t *testing.T) {
 		}
 		return new(Client).SetSiteFactors(t.Context(), updates)
 	}
-	err := set("Invalid job id specified for job 3\n4_1-3: Job has already finished\n", Update{[]string{"3"}, 19}, Update{[]string{"4_7", "4_1", "4_3", "4_2"}, 0})
+	err := set("Invalid job id specified for job 3\n4_1-3: Job has already finished\n4_7: No error\n", Update{[]string{"3"}, 19}, Update{[]string{"4_7", "4_1", "4_3", "4_2"}, 0})
 	if sent, _ := os.ReadFile(filepath.Join(dir, "sent")); err != nil || string(sent) != "update JobId=3 SiteFactor=19\nupdate JobId=4_[1-3,7] SiteFactor=0\n" {
 		t.Errorf("sent %q, and got %v", sent, err)
 	}
@@ -186,13 +188,13 @@ func TestUpdatesGoThroughOneScontrol(t *testing.T) {
 	}
 }
 
-func TestAHugeSteppedArrayGoesInShortLines(t *testing.T) {
+func TestAHugeSteppedArrayGoesInArgumentsThatLinuxTakes(t *testing.T) {
 	var ids, named []string
 	for task := 0; task < 100_000; task += 2 {
 		ids = append(ids, "7_"+strconv.Itoa(task))
 	}
 	for _, expression := range jobExpressions(ids) {
-		if len(expression) > 4050 {
+		if len(expression) >= 128<<10 {
 			t.Fatalf("an expression has %d bytes", len(expression))
 		}
 		for task := range strings.SplitSeq(strings.TrimSuffix(strings.TrimPrefix(expression, "7_["), "]"), ",") {
@@ -201,6 +203,23 @@ func TestAHugeSteppedArrayGoesInShortLines(t *testing.T) {
 	}
 	if !slices.Equal(named, ids) {
 		t.Errorf("they name %d tasks of %d", len(named), len(ids))
+	}
+}
+
+func TestTheTaskThatSqueueMayLeaveOutIsFound(t *testing.T) {
+	var jobs []Job
+	for _, id := range strings.Fields("1_1 1_3 1_5 2_1 2_2 3_0 3_5 4_1 4_3 4_4 5") {
+		array, _, _ := taskOf(id)
+		jobs = append(jobs, Job{ID: id, Record: array})
+	}
+	suspects := nextSteppedTasks(append(jobs, Job{ID: "3_10", Record: "9"}))
+	if len(suspects) != 1 || suspects["1"].ID != "1_7" {
+		t.Errorf("the suspects are %+v", suspects)
+	}
+	for list, want := range map[string]bool{"1-7:2": true, "1-7:2%3": true, "0,7": true, "5-9": true, "1-5:2%7": false, "0-8:2": false, "N/A": false} {
+		if listsTask(list, 7) != want {
+			t.Errorf("whether %s has 7 is not %t", list, want)
+		}
 	}
 }
 

@@ -79,7 +79,7 @@ func IsJobID(text string) bool { return jobID.MatchString(text) }
 
 func phaseOf(state string) Phase {
 	switch state {
-	case "PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT":
+	case "PENDING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD", "SPECIAL_EXIT", "EXPEDITING":
 		return Pending
 	case "RUNNING", "CONFIGURING", "SUSPENDED", "STOPPED", "SIGNALING", "RESIZING":
 		return Running

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,18 +49,41 @@ var ErrDenied = errors.New("the controller denies this user the right to set a s
 // ErrBusy means that some jobs took no update, since the controller was just entering them in its accounting. The rest did.
 var ErrBusy = errors.New("the controller takes no update of some jobs just now")
 
-// SetSiteFactors sends the updates through one scontrol. A job that has ended meanwhile is no error.
+// SetSiteFactors sends the updates through one scontrol, but for those with a very long list of tasks.
+// A job that has ended meanwhile is no error.
 func (c *Client) SetSiteFactors(ctx context.Context, updates []Update) error {
 	var script strings.Builder
+	var calls []call
 	for _, u := range updates {
 		if len(u.IDs) == 0 || slices.ContainsFunc(u.IDs, func(id string) bool { return !IsJobID(id) }) {
 			return fmt.Errorf("%.60q are not the ids of jobs", u.IDs)
 		}
 		for _, expression := range jobExpressions(u.IDs) {
-			fmt.Fprintf(&script, "update JobId=%s SiteFactor=%d\n", expression, u.Factor)
+			words := []string{"scontrol", "update", "JobId=" + expression, "SiteFactor=" + strconv.FormatInt(u.Factor, 10)}
+			if len(expression) > maxPipedBytes {
+				calls = append(calls, call{args: words})
+			} else {
+				fmt.Fprintln(&script, strings.Join(words[1:], " "))
+			}
 		}
 	}
-	err := c.run(ctx, call{args: []string{"scontrol"}, stdin: script.String()}, func(io.Reader) error { return nil })
+	if script.Len() > 0 {
+		calls = append(calls, call{args: []string{"scontrol"}, stdin: script.String()})
+	}
+	var busy error
+	for _, one := range calls {
+		err := c.update(ctx, one)
+		if err != nil && !errors.Is(err, ErrBusy) {
+			return err
+		}
+		busy = cmp.Or(busy, err)
+	}
+	return busy
+}
+
+// update runs one scontrol, and tells its harmless complaints from the others.
+func (c *Client) update(ctx context.Context, scontrol call) error {
+	err := c.run(ctx, scontrol, func(io.Reader) error { return nil })
 	failure, failed := errors.AsType[*Failure](err)
 	if !failed || failure.Stderr == "" {
 		return err
@@ -68,6 +92,7 @@ func (c *Client) SetSiteFactors(ctx context.Context, updates []Update) error {
 	for line := range strings.Lines(strings.TrimSpace(failure.Stderr)) {
 		switch {
 		case strings.Contains(line, "Invalid job id"), strings.Contains(line, "already finished"), strings.Contains(line, "already completing"):
+		case strings.HasSuffix(strings.TrimSpace(line), ": No error"): // the other tasks, where some of an array have ended
 		case strings.Contains(line, "try again in a bit"):
 			err = ErrBusy
 		case strings.Contains(line, "Access/permission denied"), strings.Contains(line, "Invalid user id"):
@@ -79,11 +104,12 @@ func (c *Client) SetSiteFactors(ctx context.Context, updates []Update) error {
 	return err
 }
 
-// maxListBytes keeps a line of scontrol's input under 4 KiB.
-const maxListBytes = 4000
+// Some builds of scontrol take 4 KiB in a line of their input, and Linux takes 128 KiB in an argument.
+const maxPipedBytes, maxListBytes = 4000, 100_000
 
 // jobExpressions names tasks as in 12_[1-3,7]. The array's own id would also reach those that are held, or that have an
-// admin's factor. It takes several only where the list is too long for a line, since Slurm splits up a record that is updated in part.
+// admin's factor. It takes several only where the list is too long for an argument, since Slurm makes
+// a record of each task of an array that is updated in part.
 func jobExpressions(ids []string) (expressions []string) {
 	if len(ids) == 1 {
 		return ids
@@ -91,7 +117,7 @@ func jobExpressions(ids []string) (expressions []string) {
 	array, _, _ := strings.Cut(ids[0], "_")
 	tasks := make([]int, len(ids))
 	for i, id := range ids {
-		tasks[i], _ = strconv.Atoi(strings.TrimPrefix(id, array+"_")) // the caller has checked it
+		_, tasks[i], _ = taskOf(id) // the caller has checked it
 	}
 	slices.Sort(tasks)
 	var ranges []string

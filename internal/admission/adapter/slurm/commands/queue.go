@@ -63,7 +63,10 @@ func (c *Client) Queue(ctx context.Context) (jobs []Job, err error) {
 		jobs, err = readQueue(output, separator)
 		return err
 	})
-	return jobs, err
+	if err != nil {
+		return nil, err
+	}
+	return c.addUnlistedTasks(ctx, jobs)
 }
 
 func readQueue(output io.Reader, separator string) (jobs []Job, err error) {

@@ -3,6 +3,7 @@ package commands
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -19,6 +20,16 @@ type Config string
 func (c *Client) Config(ctx context.Context) (Config, error) {
 	text, err := c.text(ctx, "scontrol", "show", "config")
 	return Config(text), err
+}
+
+// AccountingConfig returns the settings of slurmdbd, which sacctmgr prints after some of the controller's.
+func (c *Client) AccountingConfig(ctx context.Context) (Config, error) {
+	text, err := c.text(ctx, "sacctmgr", "show", "config")
+	_, own, found := strings.Cut(text, "SlurmDBD configuration")
+	if err == nil && !found {
+		err = errors.New("sacctmgr shows no settings of slurmdbd")
+	}
+	return Config(own), err
 }
 
 // Value returns a setting, or "" where it has none.

@@ -54,7 +54,7 @@ func newSite(t *testing.T) site {
 		Lines: []string{
 			"PartitionName=gpu Nodes=g[1-2] Default=YES MaxTime=600 PriorityJobFactor=1",
 			"PartitionName=urgent Nodes=ALL MaxTime=600 PriorityJobFactor=2",
-			"PriorityType=priority/multifactor", "PriorityWeightPartition=10000",
+			"PriorityType=priority/multifactor", "PriorityWeightPartition=10000", "MaxArraySize=200000",
 		},
 	})}
 }

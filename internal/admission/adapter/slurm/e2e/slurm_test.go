@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/live/ledger"
@@ -22,7 +23,9 @@ func TestOnRealSlurm(t *testing.T) {
 	for _, story := range []func(site){
 		shadowMirrorsAndChangesNothing, liveOrdersOnlyWhatItMay, aKilledUsherStrandsNothing, theControllerRestarts, refusesWhereItWouldDoNothing,
 	} {
+		began := time.Now()
 		story(s)
+		t.Log(time.Since(began))
 	}
 }
 
@@ -57,6 +60,9 @@ func shadowMirrorsAndChangesNothing(s site) {
 		t.Errorf("the job of two nodes is %+v", got)
 	}
 	s.Await("a prediction from the history", func() bool { p := status(u).Slurm.Prediction; return p != nil && p.Jobs >= past })
+	if strings.Contains(u.Log(), "may be private") {
+		t.Errorf("slurmdbd hides nothing, but usher says:\n%s", u.Log())
+	}
 	s.Await("Slurm's own estimate", func() bool { j := request(u, typed).Slurm; return j != nil && !j.ExpectedStart.IsZero() })
 	if got := request(u, typed); got.ExpectedStart.IsZero() || got.LatestStart.Before(got.ExpectedStart) {
 		t.Errorf("usher's estimate is %+v", got)
@@ -98,10 +104,11 @@ func shadowMirrorsAndChangesNothing(s site) {
 func liveOrdersOnlyWhatItMay(s site) {
 	t, home := s.t, s.Folder()
 	filler := s.fill()
-	whole := []string{"-N", "2", "--exclusive"}
+	// These three want one and the same node, so their order does not depend on which of the filler's nodes is free first.
+	whole := []string{"-w", "g1", "--exclusive"}
 	long := s.Submit("sleep 1", append(whole, "-t", "600", "-J", "long")...)
 	brief := s.Submit("sleep 1", append(whole, "-t", "1", "-J", "brief")...)
-	urgent := s.Submit("sleep 1", "-p", "urgent", "-N", "3", "--exclusive", "-t", "600", "-J", "long")
+	urgent := s.Submit("sleep 1", append(whole, "-p", "urgent", "-t", "600", "-J", "long")...)
 	array := s.Submit("true", "--array", "1-4", "-t", "1")
 	s.Run("scontrol", "hold", array+"_2")
 	held := s.Submit("true", "--hold", "-t", "1")
@@ -201,8 +208,13 @@ func aKilledUsherStrandsNothing(s site) {
 func theControllerRestarts(s site) {
 	s.fill()
 	before := s.Submit("true", "-t", "1")
+	// The list of these tasks is too long for a line of scontrol's input.
+	scattered := s.Submit("true", "-t", "1", "--array", "100001-101201:2")
 	u := s.start(s.Folder())
-	s.awaitFactors(before)
+	s.awaitFactors(before, scattered)
+	if got := s.factors(); len(got) != 2 {
+		s.t.Errorf("one job and one array have %d records with a factor", len(got))
+	}
 	s.StopController()
 	s.Await("usher to notice", func() bool { return status(u).Slurm.Trouble != "" })
 	if got := request(u, before); got.Status != ledger.Waiting {
@@ -234,7 +246,14 @@ func refusesWhereItWouldDoNothing(s site) {
 		s.cancelAll()
 	}
 	s.StopController()
-	s.StartController("PriorityType=priority/basic")
+	s.StartController("PriorityType=priority/basic", "PrivateData=usage")
 	s.refuses(s.slurmCommand(s.Folder()), "priority/basic", "set PriorityType=priority/multifactor")
-	s.stop(s.start(s.Folder(), "--shadow"))
+	s.refuses(s.slurmCommand(s.Folder(), "--shadow"), "PrivateData hides usage", "USHER_TOKEN")
+	cmd := s.slurmCommand(s.Folder(), "--shadow")
+	cmd.Env = append(cmd.Env, "USHER_TOKEN="+strings.Repeat("5ec7e7", 8))
+	u := s.Launch(cmd).AwaitReady()
+	if _, err := u.Text("/v1/status"); err == nil {
+		s.t.Error("the status is shown without the token")
+	}
+	s.stop(u)
 }
