@@ -15,6 +15,9 @@ import (
 	"syscall"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/usher/usher/bench/internal/kit"
 	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/testrun/slurmtest"
@@ -169,4 +172,13 @@ func printPairs() {
 	}
 	kit.Check(errors.Join(failures...))
 	row("Mean", jobs / *pairs, sum[0], sum[1], predicted[1]/predicted[0]-1, writes/int64(*pairs))
+	if *pairs > 1 {
+		differences := make([]float64, *pairs)
+		for i, pair := range outcomes {
+			differences[i] = (pair[1].slowdown - pair[0].slowdown) / sum[0].slowdown
+		}
+		n := float64(*pairs)
+		margin := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * stat.StdErr(stat.StdDev(differences, nil), n)
+		fmt.Printf("\nThe mean change is known to within %.0f points, at 95%%.\n", 100*margin)
+	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/order"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"github.com/usher/usher/internal/admission/learn/tuning"
 	"github.com/usher/usher/internal/admission/live/api"
 	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/admission/live/view"
@@ -148,7 +147,7 @@ func (c *controller) studyIfDue(ctx context.Context, q *queueView) {
 // adopt puts a study's outcome in force.
 func (c *controller) adopt(tuned order.Order, p *view.SlurmPrediction) {
 	log, standsAside := c.log.With("jobs", p.Jobs, "predicted_slowdown_change_share", p.SlowdownChange), model.StandsAside(p, c.status.StandsAside)
-	if tuned.Rollouts > c.order.Rollouts && tuning.Differ(tuned, c.order) {
+	if tuned.Rollouts > c.order.Rollouts {
 		log.Info("tuned the order", "exponents", tuned.Reservation, "due_factor", tuned.DueFactor, "rollouts", tuned.Rollouts)
 	}
 	if standsAside != c.status.StandsAside {

@@ -144,8 +144,19 @@ func request(u *slurmtest.Usher, id string) view.Request {
 // awaitCycles returns once usher has seen all that has happened so far, and acted on it.
 func (s site) awaitCycles(u *slurmtest.Usher) {
 	s.t.Helper()
-	until := status(u).Slurm.Cycles + 3
-	s.Await("three cycles", func() bool { return status(u).Slurm.Cycles >= until })
+	// Each cycle has the full patience, since usher stretches its interval on a loaded machine.
+	// The first answer sets the count, the cycle under way may have read the queue already, and the next has not.
+	seen := int64(-1)
+	for range 3 {
+		s.Await("another cycle", func() bool {
+			slurm := status(u).Slurm
+			if slurm == nil || slurm.Cycles <= seen {
+				return false
+			}
+			seen = slurm.Cycles
+			return true
+		})
+	}
 }
 
 func (s site) stop(u *slurmtest.Usher) {

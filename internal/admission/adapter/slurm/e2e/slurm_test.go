@@ -9,7 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/live/ledger"
@@ -23,9 +22,7 @@ func TestOnRealSlurm(t *testing.T) {
 	for _, story := range []func(site){
 		shadowMirrorsAndChangesNothing, liveOrdersOnlyWhatItMay, aKilledUsherStrandsNothing, theControllerRestarts, refusesWhereItWouldDoNothing,
 	} {
-		began := time.Now()
 		story(s)
-		t.Log(time.Since(began))
 	}
 }
 

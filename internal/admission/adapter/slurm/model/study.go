@@ -109,16 +109,18 @@ func (s *Study) replay(ctx context.Context, jobs []pastJob, slurm *queue.Slurm, 
 	return waits.Breakdown()
 }
 
-// versions returns the history several times over, since a queue is chaotic and one replay says little. Each arrival is
-// moved by under a second. Slurm records whole seconds, so each version is as true as the history itself.
+// versions returns the history several times over, since a queue is chaotic and one replay says little. Each arrival and
+// each end is moved by under a second. Slurm records whole seconds, so each version is as true as the history itself.
 func (s *Study) versions() [][]pastJob {
 	random := s.Seed.Named("prediction").Random()
+	fraction := func() cluster.Millis { return cluster.Millis(random.Int64N(int64(cluster.Second))) }
 	const enoughJobs, fewest, most = 6000, 3, 8
 	versions := make([][]pastJob, min(max(enoughJobs/len(s.jobs), fewest), most))
 	for v := range versions {
 		jobs := slices.Clone(s.jobs)
 		for i := range jobs {
-			jobs[i].arrival += cluster.Millis(random.Int64N(int64(cluster.Second)))
+			jobs[i].arrival += fraction()
+			jobs[i].lifetime += fraction() - cluster.Second/2
 		}
 		slices.SortStableFunc(jobs, func(a, b pastJob) int { return cmp.Compare(a.arrival, b.arrival) })
 		versions[v] = jobs
