@@ -3,7 +3,6 @@ package remote
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -91,7 +90,7 @@ func ParseHosts(name string, text io.Reader) ([]Host, error) {
 	var hosts []Host
 	places := map[string]int{}
 	lines, number := bufio.NewScanner(text), 0
-	lines.Split(scanAnyLines)
+	lines.Split(textfile.ScanLines)
 	for lines.Scan() {
 		number++
 		line := strings.TrimSpace(lines.Text())
@@ -123,14 +122,6 @@ func ParseHosts(name string, text io.Reader) ([]Host, error) {
 		return nil, fault.At(name, 0, "lists no hosts", "write one SSH destination a line, or : for this machine")
 	}
 	return hosts, nil
-}
-
-// scanAnyLines also ends a line at a lone CR.
-func scanAnyLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	if end := bytes.IndexAny(data, "\r\n"); end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
-		return end + 1, data[:end], nil
-	}
-	return bufio.ScanLines(data, atEOF)
 }
 
 func parseHost(line string) (Host, error) {

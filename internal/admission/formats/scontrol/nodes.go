@@ -15,6 +15,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/spelling"
+	"github.com/usher/usher/internal/textfile"
 )
 
 const (
@@ -53,6 +54,7 @@ func eachRecord(file string, text io.Reader, visit func(record) error) error {
 	}
 	lines, line, inFreeText := bufio.NewScanner(text), 1, false
 	lines.Buffer(nil, maxLineBytes)
+	lines.Split(textfile.ScanLines)
 	for ; lines.Scan(); line++ {
 		if strings.HasPrefix(strings.TrimSpace(lines.Text()), "NodeName=") {
 			if err := flush(); err != nil {

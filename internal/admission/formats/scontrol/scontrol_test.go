@@ -41,7 +41,7 @@ const pools = `nodes:
 `
 
 func TestNodesThatAreAlikeShareAPool(t *testing.T) {
-	for _, text := range []string{listing, "$ scontrol show nodes\n\n" + strings.ReplaceAll(listing, "\n", " \r\n")} {
+	for _, text := range []string{listing, strings.ReplaceAll(listing, "\n", "\r"), "$ scontrol show nodes\n\n" + strings.ReplaceAll(listing, "\n", " \r\n")} {
 		yaml, notices, err := scontrol.Convert("nodes.txt", strings.NewReader(text))
 		if err != nil || !strings.HasSuffix(string(yaml), pools) || !scontrol.Detect([]byte(text)) {
 			t.Fatalf("got %v and\n%s", err, yaml)
