@@ -79,6 +79,22 @@ func TestSlurmWeighsEachFactor(t *testing.T) {
 	}
 }
 
+func TestAJobStartsOnceItsSiteFactorHasCome(t *testing.T) {
+	r := newRig(gpuNodes(1), policy.AdmitAll{}, slurmWith(func(s *queue.Slurm) {
+		s.SiteFactor = func(_ cluster.Millis, e *queue.Entry, _ *queue.Queue) float64 { return e.Request.PricePerHour }
+		s.SiteFactorDelay = 15 * second
+	}))
+	r.submit(0, honest(4, hour))
+	r.submit(0, honest(8, hour))
+	favoured := honest(4, 2*hour)
+	favoured.pays(99)
+	r.submit(minute, favoured)
+	r.drain()
+	if favoured.settled != minute+15*second {
+		t.Errorf("it starts at %d", favoured.settled)
+	}
+}
+
 func TestSlurmBackfillsAsItIsSetUp(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*queue.Slurm)

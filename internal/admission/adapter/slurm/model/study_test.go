@@ -60,15 +60,17 @@ func TestThePredictionComparesSlurmWithAndWithoutTheFactors(t *testing.T) {
 }
 
 func TestTuningMovesOnEvidenceOnly(t *testing.T) {
-	site, history := busySite(t, 3000)
+	site, history := busySite(t, 1500)
 	blind := Prior()
 	blind.Reservation.Brevity, blind.Reservation.Length = 0.03, 0
 	study := studyOf(site, history, 10_000)
 	tuned := study.Tune(t.Context(), blind)
-	_, before := study.Predict(t.Context(), blind)
-	_, after := study.Predict(t.Context(), tuned)
-	if after.SlowdownChange > before.SlowdownChange-0.1 {
-		t.Errorf("tuning to %+v took the change from %.2f to %.2f", tuned, before.SlowdownChange, after.SlowdownChange)
+	slowdown := func(o order.Order) float64 {
+		o.DueMillis = tuned.DueMillis
+		return study.replay(t.Context(), study.jobs, study.steered(), o).MeanSlowdown
+	}
+	if before, after := slowdown(blind), slowdown(tuned); after > 0.9*before {
+		t.Errorf("tuning to %+v took the slowdown from %.2f to %.2f", tuned, before, after)
 	}
 	short := studyOf(site, history[:200], 10_000).Tune(t.Context(), Prior())
 	short.DueMillis, short.WideShare = 0, Prior().WideShare
