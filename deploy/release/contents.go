@@ -22,6 +22,7 @@ func (r release) contents(system, arch string) (files, error) {
 		r.addManual(f),
 		addCompletions(f),
 		f.addMatches(".", r.root, "README.md", "LICENSE", "docs/*.*", "docs/*/*.*"),
+		f.addMatches(".", filepath.Join(r.root, "deploy"), "monitoring/*.yaml", "monitoring/*.json"),
 	)
 	if err == nil && system == "linux" {
 		err = f.addMatches(".", filepath.Join(r.root, "deploy"), "systemd/*")

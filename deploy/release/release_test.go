@@ -39,6 +39,7 @@ func TestAnArchiveInstallsAndRuns(t *testing.T) {
 		{"", `usher kube --help`, `--kubeconfig FILE`},
 		{"", `source unpacked/completions/usher.bash; complete -p usher`, `-F __start_usher usher`},
 		{"", `cat unpacked/licenses/{go,uplot,modernc.org/sqlite,k8s.io/api}/LICENSE`, `Copyright`},
+		{"", `ls unpacked/monitoring`, `^alerts.yaml\ngrafana.json\n$`},
 		{"sha256sum", `sha256sum -c SHA256SUMS`, `OK\n$`},
 		{"groff", `groff -man -Tascii -P-cbou unpacked/man/man1/usher-kube.1`, `--bind-timeout="?DURATION`},
 		{"groff", `groff -man -Tascii -P-cbou unpacked/man/man1/usher-plan.1`, `(?m)^ +nodes:\n +- \{name: old`},
