@@ -6,6 +6,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // Enforcement is how much of the terms a policy is held to. Its decisions are counted against all of them either way.
@@ -69,7 +70,7 @@ func (k *Keeper) WhyNot(p policy.Policy, s *policy.State, r *cluster.Request, se
 	seen := k.seen(r, parties)
 	if a, places := k.crowdedOut(s, seen, parties, seats); a != nil {
 		return fmt.Sprintf("refused to keep the promise to %s, which has been short of room: %s of it is rejected so far, and room is kept for %d more",
-			Describe(a.Promise), percent(k.standing(a, s.Now).Share), places)
+			Describe(a.Promise), spelling.PercentAgainst(k.standing(a, s.Now).Share, a.MaxRejectedShare), places)
 	}
 	why := p.WhyNot(s, seen, seats)
 	if seen != r {

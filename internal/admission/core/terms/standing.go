@@ -2,11 +2,11 @@ package terms
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // Label names a promise in JSON.
@@ -66,11 +66,7 @@ func Describe(p workload.Promise) string {
 	if p.Window == workload.LongRun {
 		when = "in the long run"
 	}
-	return fmt.Sprintf("%s (at most %s rejected %s)", p.Party, percent(p.MaxRejectedShare), when)
-}
-
-func percent(share float64) string {
-	return strconv.FormatFloat(math.Round(share*1e5)/1e3, 'g', 3, 64) + "%"
+	return fmt.Sprintf("%s (at most %s rejected %s)", p.Party, spelling.ExactPercent(p.MaxRejectedShare), when)
 }
 
 func nodesInWords(nodes int) string {
