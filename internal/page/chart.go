@@ -20,6 +20,13 @@ type Chart struct {
 	// YMax fixes the top of the axis, so that charts can be compared; 0 fits the values.
 	YMax  float64 `json:"yMax"`
 	Lines []Line  `json:"lines"`
+	Marks []Mark  `json:"marks,omitempty"`
+}
+
+// Mark points out one value of X, with an upright line and a label.
+type Mark struct {
+	X     float64 `json:"x"`
+	Label string  `json:"label"`
 }
 
 // Line is one series of a Chart.
@@ -31,6 +38,7 @@ type Line struct {
 	// Grey sets a line back, as a baseline or a remainder.
 	Grey   bool `json:"grey"`
 	Filled bool `json:"filled"`
+	Dashed bool `json:"dashed"`
 }
 
 // Values has one value for each X. NaN stands for none.

@@ -3,8 +3,9 @@
 
 /**
  * The JSON of chart.go.
- * @typedef {{label: string, values: (number|null)[], colour: number, grey: boolean, filled: boolean}} Line
- * @typedef {{xLabel: string, x: number[], percent: boolean, stacked: boolean, yMax: number, lines: Line[]}} Chart
+ * @typedef {{label: string, values: (number|null)[], colour: number, grey: boolean, filled: boolean, dashed: boolean}} Line
+ * @typedef {{x: number, label: string}} Mark
+ * @typedef {{xLabel: string, x: number[], percent: boolean, stacked: boolean, yMax: number, lines: Line[], marks?: Mark[]}} Chart
  */
 
 // After Okabe and Ito, whose colours stay apart for colour-blind readers.
@@ -34,7 +35,14 @@ function optionsOf(chart, width) {
     height: chartHeight,
     tzDate: (seconds) => uPlot.tzDate(new Date(1000 * seconds), "Etc/UTC"),
     cursor: {y: false},
-    legend: {markers: {width: 0, fill: (plot, i) => plot.series[i].stroke(plot, i)}},
+    legend: {
+      markers: {
+        width: (_, i) => (chart.lines[i - 1].dashed ? 2 : 0),
+        dash: "dotted",
+        fill: (plot, i) => (chart.lines[i - 1].dashed ? "none" : plot.series[i].stroke(plot, i)),
+      },
+    },
+    hooks: {draw: [(plot) => drawMarks(plot, chart.marks ?? [])]},
     scales: {
       x: {time: dated},
       y: {range: (_, low, high) => [Math.min(1.05 * low, 0), chart.yMax || Math.max(1.05 * high, 0) || (low < 0 ? 0 : 1)]},
@@ -53,6 +61,7 @@ function optionsOf(chart, width) {
           stroke: colour,
           fill: chart.stacked ? colour + "c0" : line.filled ? colour + "22" : undefined,
           width: chart.stacked ? 0.5 : 1.6,
+          dash: line.dashed ? [5 * devicePixelRatio, 4 * devicePixelRatio] : [],
           spanGaps: true,
           points: {show: false},
           value: (_plot, y, _series, i) => (y === null ? "" : formatY(line.values[i])),
@@ -75,6 +84,20 @@ function dateTicks(_plot, ticks, _axis, _space, stepSeconds) {
   });
 }
 
+/** @type {(plot: uPlot, marks: Mark[]) => void} Each label has a row of its own, so that none covers another. */
+function drawMarks(plot, marks) {
+  plot.over.querySelectorAll(".mark").forEach((element) => element.remove());
+  marks.forEach((mark, row) => {
+    const across = (mark.x - plot.scales.x.min) / (plot.scales.x.max - plot.scales.x.min);
+    if (across >= 0 && across <= 1) {
+      const line = Object.assign(document.createElement("div"), {className: across > 0.5 ? "mark right" : "mark"});
+      line.style.cssText = `left: ${100 * across}%; --row: ${row}`;
+      line.append(Object.assign(document.createElement("span"), {textContent: mark.label}));
+      plot.over.append(line);
+    }
+  });
+}
+
 /** @type {(chart: Chart) => uPlot.AlignedData} */
 function dataOf(chart) {
   const sums = chart.x.map(() => 0);
@@ -88,3 +111,15 @@ for (const figure of document.querySelectorAll("figure")) {
   figure.classList.toggle("stacked", chart.stacked);
   new ResizeObserver(() => plot.setSize({width: figure.clientWidth, height: chartHeight})).observe(figure);
 }
+
+// Shows as blocks each table that would otherwise scroll sideways.
+function fitTables() {
+  for (const frame of document.querySelectorAll(".scroll")) {
+    frame.classList.remove("blocks");
+    frame.classList.toggle("blocks", frame.scrollWidth > frame.clientWidth);
+  }
+}
+
+fitTables();
+addEventListener("resize", fitTables);
+addEventListener("toggle", fitTables, {capture: true});

@@ -37,6 +37,8 @@ type Section struct {
 type Table struct {
 	Columns []Column
 	Rows    [][]string
+	// Folded, if set, is all that a page shows of the table until the reader opens it.
+	Folded string
 }
 
 // Column heads a column of a Table.
@@ -45,6 +47,17 @@ type Column struct {
 	Group, Title string
 	IsText       bool // aligned left; numbers are aligned right
 }
+
+// Label names a column without the help of the table's head, as a narrow screen must.
+func (c Column) Label() string {
+	if c.Group == "" || c.Title == "" {
+		return c.Group + c.Title
+	}
+	return c.Group + ", " + c.Title
+}
+
+// StartsGroup reports whether the i-th column is the first of a group, or the first after one.
+func (t Table) StartsGroup(i int) bool { return i > 0 && t.Columns[i].Group != t.Columns[i-1].Group }
 
 // Span is a run of columns under one Group.
 type Span struct {

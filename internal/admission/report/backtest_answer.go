@@ -22,6 +22,9 @@ func backtestAnswer(r *backtest.Result) (headline string, notes []string) {
 		headline, note = waits.headline(), ""
 	}
 	notes = Backtest{r}.evictionNotes()
+	if !leadsWithSlowdown(r) && gainsOnlyInEvictions(r) {
+		headline, notes[0] = notes[0], headline+"."
+	}
 	if note != "" {
 		notes = append(notes, note)
 	}
@@ -38,6 +41,14 @@ func backtestAnswer(r *backtest.Result) (headline string, notes []string) {
 	}
 	return headline, append(notes, fmt.Sprintf("Replayed %s over %s on %s.",
 		formatCountOf(r.Requests, "request"), formatHours(r.Hours), formatCountOf(r.Nodes, "node")))
+}
+
+// gainsOnlyInEvictions reports whether the policy evicts far less than admit-all, for revenue that cannot be told from
+// admit-all's. The evictions are then the answer.
+func gainsOnlyInEvictions(r *backtest.Result) bool {
+	const fewestEvictions = 20 // of admit-all's
+	g := r.Gain
+	return g.Low != nil && *g.Low <= 0 && *g.High >= 0 && r.AdmitAll.Evicted >= fewestEvictions && 2*r.Evicted <= r.AdmitAll.Evicted
 }
 
 // waitingAdvice points the user of a queue to the flags that ask what they want to know.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -93,8 +94,7 @@ func (b Backtest) sections() []page.Section {
 	}
 	sections = append(sections, b.capacitySection())
 	if len(b.Versions) > 0 {
-		const mostRows = 200
-		sections = append(sections, page.Section{Title: "Versions of the policy", Tables: []page.Table{b.versions(mostRows)}})
+		sections = append(sections, b.versionSection())
 	}
 	if len(b.Explained) > 0 {
 		sections = append(sections, page.Section{Title: "Requests explained", Tables: []page.Table{b.explained()}})
@@ -105,6 +105,19 @@ func (b Backtest) sections() []page.Section {
 		}
 	}
 	return sections
+}
+
+// versionSection shows the latest few versions, and folds the whole list away, since most differ little.
+func (b Backtest) versionSection() page.Section {
+	const shownRows, foldedRows = 3, 200
+	section := page.Section{Title: "Versions of the policy", Tables: []page.Table{versionTable(b.Versions[max(len(b.Versions)-shownRows, 0):])}}
+	if len(b.Versions) > shownRows {
+		all := b.versions(foldedRows)
+		all.Folded = "Show all " + formatCountOf(len(b.Versions), "version")
+		section.Tables = append(section.Tables, all)
+		section.Note = fmt.Sprintf("%s made %s as it learned. These are the latest.", formatName(b.Policy), formatCountOf(len(b.Versions), "version"))
+	}
+	return section
 }
 
 func (b Backtest) revenueSection() page.Section {

@@ -128,12 +128,17 @@ func exampleOf(group *backtest.Group, verdict string) string {
 
 // versions lists the latest changes of a learning policy.
 func (b Backtest) versions(maxRows int) page.Table {
-	table := page.Table{Columns: []page.Column{{Title: "Version"}, {Title: "From hour"}, {Title: "Why", IsText: true}}}
 	earlier := max(len(b.Versions)-maxRows, 0)
+	table := versionTable(b.Versions[earlier:])
 	if earlier > 0 {
-		table.Rows = append(table.Rows, []string{"", "", "(" + formatCount(earlier) + " earlier; --json lists all)"})
+		table.Rows = slices.Insert(table.Rows, 0, []string{"", "", "(" + formatCount(earlier) + " earlier; --json lists all)"})
 	}
-	for _, v := range b.Versions[earlier:] {
+	return table
+}
+
+func versionTable(versions []backtest.Version) page.Table {
+	table := page.Table{Columns: []page.Column{{Title: "Version"}, {Title: "From hour"}, {Title: "Why", IsText: true}}}
+	for _, v := range versions {
 		table.Rows = append(table.Rows, []string{formatCount(v.Number), strconv.FormatFloat(v.Hours, 'f', 1, 64), page.Inert(v.Why)})
 	}
 	return table

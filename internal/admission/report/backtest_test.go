@@ -39,6 +39,19 @@ func TestBacktestLeadsWithTheAnswer(t *testing.T) {
 	}
 }
 
+func TestFarFewerEvictionsLeadUnlessRevenueDiffers(t *testing.T) {
+	for high, want := range map[float64]string{
+		0.02:   "auto evicts 3 requests, 97% fewer than admit-all's 100.\nauto's gain over admit-all is not distinguishable from zero",
+		-0.005: "auto loses: it earns 1.0% less than admit-all (95%: 0.5 to 4.0%)\nauto evicts 3 requests",
+	} {
+		r := &backtest.Result{Policy: "auto", Requests: 200, Hours: 1, Gain: backtest.Gain{Share: new(-0.01), Low: new(-0.04), High: &high}}
+		r.Revenue, r.Evicted, r.AdmitAll.Tally = 0.99, 3, backtest.Tally{Revenue: 1, Admitted: 200, Evicted: 100}
+		if got := (report.Backtest{Result: r}).Text(); !strings.HasPrefix(got, want) {
+			t.Errorf("got %.200s", got)
+		}
+	}
+}
+
 const hostileName = "<script>throw 1</script>\x1b[2J"
 
 // manyCustomers replays a few days of the example, with a customer for each request.

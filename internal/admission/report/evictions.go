@@ -153,13 +153,13 @@ func (t termsReport) evictionPromises(mostRows int) page.Table {
 	}
 	own := t.sides[0].EvictionPromises
 	for i, promise := range own[:min(len(own), mostRows)] {
+		label := terms.Label{Type: promise.Type, Customer: promise.Customer, Window: promise.Window, Limit: promise.Limit}
 		var shares, kept []string
 		for _, side := range t.sides {
 			r := side.EvictionPromises[i]
-			shares = append(shares, formatShare(float64(r.Evicted)/float64(max(r.Admitted, 1))))
+			shares = append(shares, formatPromised(float64(r.Evicted)/float64(max(r.Admitted, 1)), label))
 			kept = append(kept, formatCount(r.Kept)+" of "+formatCount(r.Windows))
 		}
-		label := terms.Label{Type: promise.Type, Customer: promise.Customer, Window: promise.Window, Limit: promise.Limit}
 		table.Rows = append(table.Rows, slices.Concat(promiseCells(label), shares, kept))
 	}
 	return table

@@ -85,10 +85,11 @@ func (p Planning) plans(mostRows int) page.Table {
 	for _, i := range mostStrained(plans, mostRows) {
 		label := promiseCells(p.Present.Promises[i].Label)
 		row(true, "  "+label[0]+", "+label[1]+" ≤ "+label[2], func(x *plan.Plan) string {
+			share := formatPromised(x.Promises[i].Share, x.Promises[i].Label)
 			if plan.Breach(x.Promises[i]) > 0 {
-				return "broken, " + formatShare(x.Promises[i].Share)
+				return "broken, " + share
 			}
-			return formatShare(x.Promises[i].Share)
+			return share
 		})
 	}
 	return table
@@ -153,7 +154,7 @@ func (p Planning) sizes() page.Table {
 	return table
 }
 
-// chart draws each policy in colour where it keeps the promises, and in grey up to there.
+// chart draws each policy as a solid line where it keeps the promises, and dashed up to there. It marks the present size and the best.
 func (p Planning) chart() page.Chart {
 	chart := page.Chart{Title: p.heightName() + " an hour", Wide: true, XLabel: "nodes"}
 	var ushers, plains []plan.Height
@@ -172,10 +173,16 @@ func (p Planning) chart() page.Chart {
 		}
 		chart.Lines = append(chart.Lines, page.Line{Label: name, Values: kept, Colour: colour})
 		if slices.ContainsFunc(heights, func(h plan.Height) bool { return !h.KeepsPromises }) {
-			chart.Lines = append(chart.Lines, page.Line{Label: name + ", breaking a promise", Values: broken, Grey: true})
+			chart.Lines = append(chart.Lines, page.Line{Label: name + ", breaking a promise", Values: broken, Colour: colour, Dashed: true})
 		}
 	}
 	draw("usher", 0, ushers)
 	draw("admit-all", 1, plains)
+	if len(p.Present.Pools) == 1 || p.Best == nil { // otherwise the curve is of another mix of nodes
+		chart.Marks = []page.Mark{{X: float64(p.Present.Nodes), Label: "present: " + formatCountOf(p.Present.Nodes, "node")}}
+	}
+	if p.Best != nil {
+		chart.Marks = append(chart.Marks, page.Mark{X: float64(p.Best.Nodes), Label: "best: " + formatCountOf(p.Best.Nodes, "node")})
+	}
 	return chart
 }

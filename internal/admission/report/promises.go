@@ -8,6 +8,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/terms"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/page"
+	"github.com/usher/usher/internal/spelling"
 )
 
 const textPromiseRows, pagePromiseRows = 20, 200
@@ -31,9 +32,10 @@ func (t termsReport) summary() []string {
 	var lines []string
 	own, plain := t.sides[0], t.sides[len(t.sides)-1]
 	if kept, all := own.Windows(); all == 1 && len(own.Promises) == 1 {
-		line := fmt.Sprintf("%s %s the promise to %s (%s rejected)", own.name, keepsOrBreaks(own.Promises[0]), partyOf(own.Promises[0].Label), formatShare(own.Promises[0].Share))
+		r := own.Promises[0]
+		line := fmt.Sprintf("%s %s the promise to %s (%s rejected)", own.name, keepsOrBreaks(r), partyOf(r.Label), formatPromised(r.Share, r.Label))
 		if len(t.sides) > 1 {
-			line += fmt.Sprintf("; %s %s it (%s)", plain.name, keepsOrBreaks(plain.Promises[0]), formatShare(plain.Promises[0].Share))
+			line += fmt.Sprintf("; %s %s it (%s)", plain.name, keepsOrBreaks(plain.Promises[0]), formatPromised(plain.Promises[0].Share, r.Label))
 		}
 		lines = append(lines, line+".")
 	} else if all > 0 {
@@ -70,7 +72,12 @@ func promiseCells(l terms.Label) []string {
 	if l.Window == workload.LongRun {
 		window = "long run"
 	}
-	return []string{partyOf(l), window, formatShare(l.Limit)}
+	return []string{partyOf(l), window, formatPromised(l.Limit, l)}
+}
+
+// formatPromised writes a promise's limit, or a share that is held to it, so that the two can be told apart.
+func formatPromised(share float64, l terms.Label) string {
+	return spelling.PercentAgainst(share, l.Limit)
 }
 
 func partyOf(l terms.Label) string {
@@ -99,7 +106,7 @@ func (t termsReport) records(mostRows int) page.Table {
 			if r := side.Promises[i]; r.Requests == 0 {
 				rejected, worst, kept = append(rejected, "none came"), append(worst, "-"), append(kept, "-")
 			} else {
-				rejected, worst = append(rejected, formatShare(r.Share)), append(worst, formatShare(r.WorstShare))
+				rejected, worst = append(rejected, formatPromised(r.Share, r.Label)), append(worst, formatPromised(r.WorstShare, r.Label))
 				kept = append(kept, formatCount(r.Kept)+" of "+formatCount(r.Windows))
 			}
 		}
@@ -125,10 +132,11 @@ func (t termsReport) warnings() []string {
 		case r.Kept == r.Windows:
 		case r.Window == workload.LongRun:
 			warnings = append(warnings, fmt.Sprintf("%s rejects %s of %s, above its max_rejected_share of %s.",
-				own.name, formatShare(r.Share), partyOf(r.Label), formatShare(r.Limit)))
+				own.name, formatPromised(r.Share, r.Label), partyOf(r.Label), formatPromised(r.Limit, r.Label)))
 		default:
 			warnings = append(warnings, fmt.Sprintf("%s rejects up to %s of %s, above its max_rejected_share of %s, in %s of %s.", own.name,
-				formatShare(r.WorstShare), partyOf(r.Label), formatShare(r.Limit), formatCount(r.Windows-r.Kept), formatCountOf(r.Windows, string(r.Window))))
+				formatPromised(r.WorstShare, r.Label), partyOf(r.Label), formatPromised(r.Limit, r.Label),
+				formatCount(r.Windows-r.Kept), formatCountOf(r.Windows, string(r.Window))))
 		}
 	}
 	if warnings = slices.Compact(warnings); len(warnings) > mostNamed+1 {
