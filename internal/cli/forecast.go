@@ -70,6 +70,7 @@ func (f *forecastFlags) read(cmd *cobra.Command, tracePath string, o *projection
 	if len(trace.Rows) < 2 || trace.Rows[0].Arrival == trace.Rows[len(trace.Rows)-1].Arrival {
 		return nil, fault.At(tracePath, 0, "covers no time, so it has no arrival rate", "give a history of some hours, or better some weeks")
 	}
+	eventfile.Spell(o.Events, trace)
 	printNotices(cmd, eventfile.Notices(o.Events, trace, horizon))
 	return trace, nil
 }

@@ -70,6 +70,7 @@ func (b *Backtest) Prepare(name string) error {
 	b.notify(EvictionNotices(b.Policy.Scenario, b.Trace)...)
 	b.notify(TermsWarnings(b.Policy.Scenario)...)
 	b.notify(SpellingNotices(b.Policy.Scenario.Cluster.Site, &b.Trace.Customers)...)
+	eventfile.Spell(b.Events, b.Trace)
 	b.notify(eventfile.Notices(b.Events, b.Trace, 7*cluster.Day)...)
 	return nil
 }

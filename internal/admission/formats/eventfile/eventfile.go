@@ -116,6 +116,17 @@ func Factor(text string) (float64, error) {
 	return factor, nil
 }
 
+// Spell puts the events' types in the letter case that a trace has for them. Notices tells of any that is ambiguous.
+func Spell(events []workload.Event, trace *workload.Trace) {
+	var names spelling.Names
+	for _, name := range trace.Types.All() {
+		names.Add(name.Text)
+	}
+	for i := range events {
+		events[i].Type, _ = names.Resolve("type", events[i].Type)
+	}
+}
+
 // Notices returns a line for each event that can have no effect on a trace, or on the time ahead of it.
 func Notices(events []workload.Event, trace *workload.Trace, ahead cluster.Millis) []string {
 	if len(trace.Rows) == 0 {

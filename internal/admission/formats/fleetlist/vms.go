@@ -126,14 +126,15 @@ func newVMReader(file *textfile.File, o Options) (*vmReader, error) {
 	return r, t.err
 }
 
-// noteMissingSizes tells of a list that gives sizes but lacks one that every VM has, since its hosts would look emptier than they are.
+// noteMissingSizes tells of a list that gives sizes but lacks one that every VM has.
+// The service refuses the list if a VM would then have none.
 func (r *vmReader) noteMissingSizes() {
 	if !slices.ContainsFunc(r.amounts, (*reading.Column).Present) {
 		return
 	}
 	for _, c := range r.amounts {
 		if !c.Present() && (c.Field == "cpu" || c.Field == "memory") {
-			r.note(fmt.Sprintf("no column gives %s, so a new VM of no known type is booked with none; name it with --map %[1]s=COLUMN", c.Field))
+			r.note(fmt.Sprintf("no column gives %s, so each VM keeps that of its order or its type; name it with --map %[1]s=COLUMN", c.Field))
 		}
 	}
 }

@@ -70,8 +70,8 @@ func TestDatesOfEightDigitsDoNotPassForSecondsUnnoticed(t *testing.T) {
 
 func TestATypeSpeltUnlikeTheClustersIsPointedOut(t *testing.T) {
 	tell(t, []story{{
-		name: "letter case", cluster: smallCluster + "types: [{name: web, price_per_hour: 3}]", text: "id,arrival,lifetime,type,cpu,memory\na,0,1,Web,2,1\n",
-		want: "id,arrival,lifetime,type,price_per_hour,cpu,memory\na,0,1,Web,0.25,2,1\n", says: []string{`type "Web" is not the cluster file's "web"`},
+		name: "a hyphen", cluster: smallCluster + "types: [{name: web1, price_per_hour: 3}]", text: "id,arrival,lifetime,type,cpu,memory\na,0,1,web-1,2,1\n",
+		want: "id,arrival,lifetime,type,price_per_hour,cpu,memory\na,0,1,web-1,0.25,2,1\n", says: []string{`type "web-1" is not the cluster file's "web1"`},
 	}})
 }
 

@@ -51,7 +51,7 @@ func (s *side) recorded(r *Result, seed numeric.Seed) *Recorded {
 			facts.Evicted++
 		}
 		for name := range strings.FieldsSeq(row.RecordedNode) {
-			nodes[name] = true
+			nodes[strings.ToLower(name)] = true
 		}
 		facts.Revenue += s.earn(&revenue, row)
 	}

@@ -76,6 +76,9 @@ func (r *reader) class(cells []string, a *reading.Ask) error {
 
 // demand takes each amount from the row, else from its type.
 func (r *reader) demand(cells []string, a *reading.Ask) (err error) {
+	if err := r.trace.Spell(a); err != nil {
+		return err
+	}
 	a.Demand = make(cluster.Vector, len(r.amounts))
 	known := r.trace.Known[a.TypeName]
 	supplied := known != nil && asksForAny(known.Request.Demand)

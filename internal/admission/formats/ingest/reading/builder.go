@@ -181,11 +181,12 @@ func (b *Builder) assemble(rows []*Entry) *workload.Trace {
 		}
 	}
 	b.noteGaps(rows)
+	b.noteSpellings()
 	b.noteLookalikeTypes(trace.Types.All())
 	return trace
 }
 
-// noteLookalikeTypes names the trace's types that miss one of the cluster's by their spelling alone.
+// noteLookalikeTypes names the trace's types that miss one of the cluster's by a hyphen or a space.
 func (b *Builder) noteLookalikeTypes(names []*cluster.Name) {
 	if len(b.Types) == 0 {
 		return

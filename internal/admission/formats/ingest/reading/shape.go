@@ -136,6 +136,8 @@ type shapes struct {
 	terms     workload.Terms
 	Known     map[string]*workload.Type
 
+	typeNames, customerNames speller
+
 	LeavesUnpriced   bool // a row that gives no price
 	MaxSelectorBytes int  // of the selectors that recorded constraints become
 
@@ -162,6 +164,7 @@ func newShapes(scenario *workload.Scenario) shapes {
 		for i := range s.Types {
 			s.Known[s.Types[i].Name()] = &s.Types[i]
 		}
+		s.learnSpellings(scenario)
 	}
 	return s
 }
@@ -192,7 +195,7 @@ func (s *shapes) ShapeOf(cells []string, columns []int, parse func(cells []strin
 func (s *shapes) NewShape(a Ask) (shape *Shape, err error) {
 	err = cmp.Or(checkText("type", a.TypeName, MaxTextBytes), checkText("customer", a.Customer, MaxTextBytes),
 		checkText("spread", a.Spread, MaxTextBytes), checkText("selector", a.Selector, maxSelectorBytes),
-		checkText("constraints", a.Constraints, maxSelectorBytes))
+		checkText("constraints", a.Constraints, maxSelectorBytes), s.Spell(&a))
 	if err != nil {
 		return nil, err
 	}
