@@ -49,6 +49,8 @@ type Drift struct {
 	Resized  int `json:"resized"`
 	Released int `json:"released"`
 	Newer    int `json:"newer"` // than the list, and so left alone
+	// OnDeadNodes are left alone, since the list has them on nodes that have been declared dead.
+	OnDeadNodes int `json:"on_dead_nodes"`
 
 	Changes       []Change `json:"changes"`
 	OverfullNodes []string `json:"overfull_nodes"`

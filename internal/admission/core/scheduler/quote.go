@@ -11,7 +11,7 @@ type Quote struct {
 	// LowestPrice is that of a copy for an hour, to four digits. It means nothing unless the request is Admissible.
 	LowestPrice float64
 	Admissible  bool
-	// Fits is how many such requests there is room for, outside the headroom.
+	// Fits is how many such requests there is room for, outside the headroom and within its customer's quotas and limits.
 	Fits   int
 	Reason string
 }
@@ -25,7 +25,7 @@ func (s *Scheduler) Quote(now cluster.Millis, r *cluster.Request) Quote {
 		priced.PricePerHour, priced.Patience = price, 0
 		return s.Try(now, &priced)
 	}
-	q := Quote{Fits: s.copiesOutsideHeadroom(r) / r.Count}
+	q := Quote{Fits: s.shares.HowManyWithinBounds(r, s.copiesOutsideHeadroom(r)/r.Count)}
 	if try(0).Kind != Started {
 		refused, admitted := cheapest, dearest
 		for hasPrice := try(dearest).Kind == Started; hasPrice && admitted > refused*within; {

@@ -21,9 +21,10 @@ const (
 	firstPatience = 2 * cluster.Hour
 	resizedShare  = 0.05 // of any resource, for the cluster to count as another
 	// A history of fewer arrivals must double its age first, which leaves credit for better ones.
-	fewArrivals = 5000
-	retryAfter  = 15 * cluster.Minute
-	firstLead   = 3 * cluster.Day // of a training before an event, until the lifetimes are known
+	fewArrivals      = 5000
+	retryAfter       = 15 * cluster.Minute
+	restAfterRestart = 15 * cluster.Minute
+	firstLead        = 3 * cluster.Day // of a training before an event, until the lifetimes are known
 
 	// Each arrival pays for some simulated events, so a backtest costs no more than linear time.
 	// Real time pays as well, since a live cluster may be quiet.
@@ -46,12 +47,13 @@ type basis struct {
 // than the next step of a plan that an earlier one made.
 func (l *Learner) Due(now cluster.Millis, s *scheduler.Scheduler) *Training {
 	if l.TunesOrder() {
-		if l.underWay || now < l.retryAt || !l.tuner.IsDue() {
+		if l.underWay || now < l.retryAt || l.resumed && now < l.routineAt || !l.tuner.IsDue() {
 			return nil
 		}
 		return l.beginRound(now, s, "Requests have had to wait")
 	}
-	l.scarce = l.scarce || s.Fleet().Fullness() >= scarceFullness
+	fullness := s.Fleet().Fullness()
+	l.scarce = l.scarce || fullness >= scarceFullness || l.resumed && !l.live.admitsAll() && fullness >= 1-maxFreeShare
 	if !l.inTraceTime {
 		l.credit = min(l.credit+creditPerMilli*int(min(max(now-l.paidUntil, 0), cluster.Day)), mostCredit)
 		l.paidUntil = now
@@ -88,11 +90,7 @@ func (l *Learner) Due(now cluster.Millis, s *scheduler.Scheduler) *Training {
 	case !l.scarce:
 	case (now >= l.routineAt || l.recalled) && l.credit-savedCredit >= minBudget:
 		l.patience = firstPatience
-		cause := "Capacity is scarce"
-		if l.watch.model != nil {
-			cause = "The last training was " + (now - l.basis.at).InWords() + " ago"
-		}
-		return l.begin(now, s, cmp.Or(l.departure, cause), min(l.credit-savedCredit, maxBudget))
+		return l.begin(now, s, cmp.Or(l.departure, l.routineCause(now, fullness)), min(l.credit-savedCredit, maxBudget))
 	case l.credit < promptBudget || l.basis.capacity == nil:
 	case isResized(l.basis.capacity, s.Fleet().TotalCapacity()):
 		return l.begin(now, s, "The cluster's capacity has changed", max(min(l.credit-savedCredit, maxBudget), promptBudget))
@@ -101,6 +99,19 @@ func (l *Learner) Due(now cluster.Millis, s *scheduler.Scheduler) *Training {
 		return l.begin(now, s, l.departure, max(min(l.credit-savedCredit, maxBudget), promptBudget))
 	}
 	return nil
+}
+
+func (l *Learner) routineCause(now cluster.Millis, fullness float64) string {
+	switch {
+	case l.watch.model != nil:
+		return "The last training was " + (now - l.basis.at).InWords() + " ago"
+	case !l.live.admitsAll():
+		return "The live policy dates from before a restart"
+	case fullness < 1-maxFreeShare:
+		return "Requests have found no room"
+	default:
+		return "Capacity is scarce"
+	}
 }
 
 func isResized(was, is cluster.Vector) bool {

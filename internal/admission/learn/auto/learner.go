@@ -40,6 +40,7 @@ type Learner struct {
 
 	// What calls for the next training; see Due.
 	scarce, recalled   bool
+	resumed            bool // it goes on with a rule from before a restart, and has not trained since
 	routineAt          cluster.Millis
 	notBefore, retryAt cluster.Millis
 	watch              watch
@@ -79,6 +80,13 @@ func (l *Learner) SetLive(rule policy.Rule) {
 	}
 }
 
+// Resume is SetLive for a rule that was learned before a restart. A restart is no reason to replace it, so it is
+// next put to the test a while after the history has been recalled, and only once the cluster is busy.
+func (l *Learner) Resume(rule policy.Rule) {
+	l.SetLive(rule)
+	l.replaced, l.resumed = false, true
+}
+
 // SetEvents replaces the known events, past and coming.
 func (l *Learner) SetEvents(events []workload.Event) {
 	l.events = slices.Clone(events)
@@ -89,7 +97,11 @@ func (l *Learner) SetEvents(events []workload.Event) {
 // The learner keeps past, which the caller must not change afterwards.
 func (l *Learner) Recall(now cluster.Millis, past forecast.Past) {
 	l.history.Recall(now, past)
-	l.recalled = true
+	if l.resumed && l.routineAt == -cluster.Forever {
+		l.routineAt = now + restAfterRestart
+	} else {
+		l.recalled = true
+	}
 	if l.TunesOrder() {
 		l.recallJobs(past)
 	}
@@ -119,7 +131,7 @@ func (l *Learner) Notify(e *scheduler.Event) {
 // arrived counts a request when it comes, however long it then waits. Counted when they start,
 // the requests of a backlog would look like a demand that just fills the cluster.
 func (l *Learner) arrived(e *scheduler.Event) {
-	l.scarce = l.scarce || e.Verdict == cluster.NoRoom
+	l.scarce = l.scarce || e.Verdict == cluster.NoRoom || l.resumed && e.Verdict == cluster.Refused
 	l.credit = min(l.credit+creditPerArrival, mostCredit)
 	if e.Verdict == cluster.TooLarge {
 		return // it tells nothing of the load, and would be costly to simulate
@@ -185,7 +197,7 @@ func (l *Learner) hasSeenEnough() bool {
 }
 
 func (l *Learner) begin(now cluster.Millis, s *scheduler.Scheduler, cause string, budget int) *Training {
-	l.underWay, l.recalled = true, false
+	l.underWay, l.recalled, l.resumed = true, false, false
 	l.trainings++
 	l.credit -= eventsPerRecord * l.history.Len()
 	l.basis = basis{now, slices.Clone(s.Fleet().TotalCapacity()), l.events}

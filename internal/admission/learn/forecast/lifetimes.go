@@ -58,12 +58,14 @@ func (t *lifeTables) clone() *lifeTables {
 type Lifetimes struct {
 	all, declared *Survival
 	byType        []*Survival
+	seenMeans     []cluster.Millis // by type
 }
 
 func (t *lifeTables) fit() *Lifetimes {
 	l := &Lifetimes{all: t.all.fit(agingPrior)}
 	for i := range t.byType {
 		l.byType = append(l.byType, t.byType[i].fit(relativeTo(l.all)))
+		l.seenMeans = append(l.seenMeans, t.byType[i].seenMean())
 	}
 	// Until shown otherwise, requests run for as long as they declare.
 	l.declared = t.declared.fit(func(bin int, previous float64) float64 {
@@ -85,6 +87,15 @@ func (l *Lifetimes) OfType(name *cluster.Name) *Survival {
 		return l.byType[name.Index]
 	}
 	return l.all
+}
+
+// SeenMean returns a type's mean lifetime by what has been seen of it alone, or 0 while too few have ended to tell.
+// OfType guesses at the rest, which suits a simulation, but is nothing to show as a fact.
+func (l *Lifetimes) SeenMean(name *cluster.Name) cluster.Millis {
+	if name.Index < len(l.seenMeans) {
+		return l.seenMeans[name.Index]
+	}
+	return 0
 }
 
 // Draw returns a lifetime for r, given that it is at least age.

@@ -11,6 +11,9 @@ type Past struct {
 	Hours []HourCount
 	// Arrivals are the latest MaxWindow at most, oldest first.
 	Arrivals []PastArrival
+	// Nobody was counting from BlindFrom to BlindTo, or to the History's first arrival if that is sooner:
+	// the service was down, or an imported trace had ended.
+	BlindFrom, BlindTo cluster.Millis
 }
 
 // HourCount is how many of a type arrived in the hour that starts at Hour.
@@ -56,6 +59,20 @@ func (p *Past) CorrectDeclarations() *lifetime.Predictor {
 // Recall sets what came before the first arrival, in place of any earlier Past.
 // The history keeps past, which the caller must not change afterwards.
 func (h *History) Recall(now cluster.Millis, past Past) { h.past, h.recalledAt = past, now }
+
+// began returns when the counts began, if that was within their first hour, and otherwise the earliest of times.
+// Counted from the start of that hour, a past of a few minutes would show a fraction of its rate.
+func (p *Past) began() cluster.Millis {
+	const leastListedShare = 0.9 // of those counted; with fewer, the first that is listed is not the first that came
+	counted := 0.0
+	for _, hour := range p.Hours {
+		counted += hour.Arrivals
+	}
+	if counted == 0 || float64(len(p.Arrivals)) < leastListedShare*counted || p.Arrivals[0].At >= p.Hours[0].Hour+cluster.Hour {
+		return -cluster.Forever
+	}
+	return p.Arrivals[0].At
+}
 
 func (a *PastArrival) seen() seen {
 	switch a.Fate {

@@ -51,9 +51,11 @@ func (s *Snapshot) Prospect() *Prospect { return &Prospect{s.rates(s.events), s.
 
 func (s *Snapshot) rates(events []workload.Event) *rates.Forecast {
 	counts := s.counts.Clone()
+	began := s.past.began()
 	for _, hour := range s.past.Hours {
-		counts.Add(hour.Hour, hour.Type, hour.Arrivals)
+		counts.Add(max(hour.Hour, began), hour.Type, hour.Arrivals)
 	}
+	counts.Overlook(s.past.BlindFrom, min(s.past.BlindTo, s.start))
 	return counts.Fit(s.now, events)
 }
 

@@ -74,6 +74,32 @@ func (t *lifeTable) fit(prior func(bin int, previous float64) float64) *Survival
 	return &s
 }
 
+// seenMean returns the area under the survival curve with no prior, up to the oldest age seen.
+// It is 0 unless some have ended, and most would have by that age.
+func (t *lifeTable) seenMean() cluster.Millis {
+	const fewestEnds, mostAlive = 5, 0.5
+	area, alive, ends := 0.0, 1.0, 0.0
+	for bin := 0; bin < ageBins && t.millis[bin] > 0; bin++ {
+		width, hazard := binEnd(bin)-binStart(bin), t.ends[bin]/t.millis[bin]
+		switch isOldest := bin == ageBins-1 || t.millis[bin+1] == 0; {
+		case hazard == 0 && isOldest:
+		case hazard == 0:
+			area += alive * width
+		case isOldest:
+			area += alive / hazard
+			alive *= math.Exp(-hazard * width)
+		default:
+			area -= alive * math.Expm1(-hazard*width) / hazard
+			alive *= math.Exp(-hazard * width)
+		}
+		ends += t.ends[bin]
+	}
+	if math.Round(ends) < fewestEnds || alive > mostAlive {
+		return 0
+	}
+	return max(cluster.Millis(area), 1)
+}
+
 // agingPrior expects what has run twice as long to end at a somewhat lower rate: between
 // an exponential tail (the same rate) and a Pareto one (half of it).
 func agingPrior(bin int, previous float64) float64 {

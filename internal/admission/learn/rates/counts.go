@@ -32,6 +32,8 @@ type Counts struct {
 	names []string       // by index, up to maxTypes
 	types int
 	first cluster.Millis // the earliest arrival
+	// Nobody was counting from blindFrom to blindTo.
+	blindFrom, blindTo cluster.Millis
 }
 
 type day struct {
@@ -67,6 +69,10 @@ func (c *Counts) Add(at cluster.Millis, typ *cluster.Name, arrivals float64) {
 	}
 	d.byType[i][floorMod(hour, dayHours)] += math.Min(arrivals, maxArrivals)
 }
+
+// Overlook says that nobody was counting in a span, so that its silence tells nothing of the demand.
+// It takes the place of any earlier such span.
+func (c *Counts) Overlook(from, to cluster.Millis) { c.blindFrom, c.blindTo = from, max(from, to) }
 
 // Clone returns a copy that another goroutine may use. It counts as a change to c.
 func (c *Counts) Clone() *Counts {

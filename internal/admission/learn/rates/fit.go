@@ -66,7 +66,7 @@ func (f *fitter) watch(events timeline) {
 	}
 	for t := range n {
 		from, to := f.seen(t)
-		span := to - from
+		span := to - from - cluster.Overlap(from, to, f.counts.blindFrom, f.counts.blindTo)
 		if t == 0 {
 			span += max(shortestHistory-(f.now-f.start), 0)
 		}

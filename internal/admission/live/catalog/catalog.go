@@ -42,14 +42,14 @@ type Catalog struct {
 	Resources []string
 	Types     *Types
 
-	largest   cluster.Vector
-	unasked   cluster.Vector // what an order takes of the resources that it does not mention
-	known     map[string]*workload.Type
-	terms     *workload.Terms
-	hasTerms  map[string]bool // by customer
-	patience  cluster.Millis
-	accepts   func(selector string, labels map[string]string) bool
-	spellings map[spelt]string // the cluster file's names
+	largest  cluster.Vector
+	unasked  cluster.Vector // what an order takes of the resources that it does not mention
+	known    map[string]*workload.Type
+	terms    *workload.Terms
+	patience cluster.Millis
+	accepts  func(selector string, labels map[string]string) bool
+
+	typeNames, customerNames *speller
 
 	mutex     sync.Mutex
 	customers map[string]*cluster.Name // with no numbers, since the service keeps nothing by a customer's
@@ -86,18 +86,19 @@ func New(options Options) *Catalog {
 		Resources: s.Cluster.Resources, largest: s.Cluster.LargestNode(), known: map[string]*workload.Type{},
 		terms: &s.Terms, accepts: options.Accepts, patience: options.Patience,
 		demands: map[string]*demand{}, selectors: map[string]*cluster.Selector{}, requests: map[requestKey]*cluster.Request{},
-		customers: map[string]*cluster.Name{}, hasTerms: map[string]bool{}, spellings: map[spelt]string{}, Types: newTypes(options),
+		customers: map[string]*cluster.Name{}, Types: newTypes(options),
 		names: map[string]*cluster.Name{},
 	}
 	if c.accepts == nil { // another scheduler mentions all that a request takes
 		c.unasked = workload.Unasked(c.Resources)
 	}
+	var types []string
 	for i := range s.Types {
-		c.known[s.Types[i].Name()] = &s.Types[i]
-		c.spellings[spelt{"type", spelling.Fold(s.Types[i].Name())}] = s.Types[i].Name()
+		c.known[s.Types[i].Name()], types = &s.Types[i], append(types, s.Types[i].Name())
 	}
-	for _, name := range customersWithTerms(&s.Terms) {
-		c.hasTerms[name], c.spellings[spelt{"customer", spelling.Fold(name)}] = true, name
+	c.typeNames, c.customerNames = newSpeller("type", types), newSpeller("customer", s.Customers())
+	for i := range options.TrainedFor {
+		c.typeNames.adopt(options.TrainedFor[i].Name())
 	}
 	return c
 }
@@ -184,7 +185,8 @@ func (c *Catalog) Request(row *ledger.Request, vector cluster.Vector) (*cluster.
 		}
 		remember(c.selectors, row.Selector, key.selector)
 	}
-	key.customer, key.spreadGroup = shareName(c.customers, row.Customer), shareName(c.names, row.SpreadGroup)
+	c.typeNames.adopt(row.Type)
+	key.customer, key.spreadGroup = shareName(c.customers, c.customerNames.adopt(row.Customer)), shareName(c.names, row.SpreadGroup)
 	key.user, key.jobName = shareName(c.names, row.User), shareName(c.names, row.JobName)
 	key.demand = c.share(vector)
 	row.Demand = key.demand.byName

@@ -1,29 +1,13 @@
 package catalog
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
-	"github.com/usher/usher/internal/admission/live/ledger"
-	"github.com/usher/usher/internal/admission/live/view"
-	"github.com/usher/usher/internal/spelling"
 )
-
-// withoutNewNames returns a row with no type or customer that neither the catalog nor a fixed policy has.
-func (c *Catalog) withoutNewNames(row ledger.Request) ledger.Request {
-	row.Type = c.Types.nameWithin(0, row.Type)
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.customers[row.Customer] == nil && !c.hasTerms[row.Customer] {
-		row.Customer = ""
-	}
-	return row
-}
 
 // ReorderDerivedNames gives the shapes of a trace the names that live orders get. A trace that was converted
 // without this cluster may list the resources in another order: 4cpu-8GiB-1gpu for 4cpu-1gpu-8GiB.
@@ -43,40 +27,6 @@ func (c *Catalog) ReorderDerivedNames(trace *workload.Trace) {
 		}
 		r.Type = renamed[r.Type]
 	}
-}
-
-// spelt is the name of a type or a customer, whatever its letter case and spaces.
-type spelt struct{ kind, folded string }
-
-// WithNearMisses points out a name that narrowly misses the cluster file's, and so its price or its promise.
-func (c *Catalog) WithNearMisses(r view.Request) view.Request {
-	check := func(kind, name string) {
-		if listed, found := c.spellings[spelt{kind, spelling.Fold(name)}]; found && listed != name {
-			r.Reasons = append(r.Reasons, fmt.Sprintf("the %s %s is not the cluster file's %s, whose price and terms do not apply to it",
-				kind, spelling.Quote(name), spelling.Quote(listed)))
-		}
-	}
-	if c.known[r.Type] == nil {
-		check("type", r.Type)
-	}
-	if r.Customer != "" && !c.hasTerms[r.Customer] {
-		check("customer", r.Customer)
-	}
-	return r
-}
-
-func customersWithTerms(terms *workload.Terms) (names []string) {
-	parties := slices.Collect(maps.Keys(terms.Penalties))
-	for _, promised := range terms.Promises {
-		parties = append(parties, promised.Party)
-	}
-	for _, party := range parties {
-		if party.IsCustomer {
-			names = append(names, party.Name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }
 
 // ExampleTypes returns a request of each of the first types seen, to describe a policy by.

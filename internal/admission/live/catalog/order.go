@@ -151,22 +151,28 @@ func (c *Catalog) Prepare(id string, o *Order) (p Prepared, err error) {
 	return p, err
 }
 
-// PrepareDryRun is Prepare, but keeps none of the order's names. That changes no verdict,
-// since a policy treats all names that it does not know alike.
+// PrepareDryRun is Prepare, but keeps neither the order's type nor its customer. A new type gets a stand-in,
+// which changes no verdict, since a policy treats all types that it does not know alike.
 func (c *Catalog) PrepareDryRun(id string, o *Order) (Prepared, error) {
 	row, demand, err := c.complete(id, o)
 	if err != nil {
 		return Prepared{}, err
 	}
-	standIn := c.withoutNewNames(row)
-	asked, err := c.Request(&standIn, demand)
-	row.Demand = standIn.Demand
-	return Prepared{row, asked}, err
+	standIn := row
+	standIn.Type, standIn.Customer = c.Types.nameWithin(0, row.Type), ""
+	shared, err := c.Request(&standIn, demand)
+	if err != nil {
+		return Prepared{}, err
+	}
+	asked := *shared
+	asked.Customer, row.Demand = NameOf(row.Customer), standIn.Demand
+	return Prepared{row, &asked}, nil
 }
 
 // complete fills in an order by the rules of a trace's row.
-func (c *Catalog) complete(id string, o *Order) (row ledger.Request, demand cluster.Vector, err error) {
-	if err := cmp.Or(CheckID(id), o.check()); err != nil {
+func (c *Catalog) complete(id string, sent *Order) (row ledger.Request, demand cluster.Vector, err error) {
+	o := *sent
+	if err := cmp.Or(CheckID(id), o.check(), c.Spell(&o.Type, &o.Customer)); err != nil {
 		return row, nil, err
 	}
 	selector, err := c.selector(o.Selector)

@@ -38,6 +38,10 @@ func Drift(d view.Drift) string {
 	if d.Newer+d.Unplaced > 0 {
 		lines = append(lines, fmt.Sprintf("Left alone: %d newer than the list, and %d listed with no node.", d.Newer, d.Unplaced))
 	}
+	if d.OnDeadNodes > 0 {
+		lines = append(lines, fmt.Sprintf("Left alone: %d that the list still has on a dead node. If the node is back, run usher nodes uncordon first.",
+			d.OnDeadNodes))
+	}
 	if len(d.Overfull) > 0 {
 		lines = append(lines, "Overfull: "+spelling.List(d.Overfull)+".")
 	}
@@ -50,8 +54,8 @@ func Drift(d view.Drift) string {
 	table, shown := page.Table{Columns: textColumns("VM", "Change", "In the ledger", "In the list")}, map[view.ChangeKind]int{}
 	for _, c := range d.Changes {
 		if shown[c.Kind]++; shown[c.Kind] <= mostOfAKind {
-			was, is := withDemand(someNodes(c.From, mostNodes), c.DemandWas), withDemand(someNodes(c.To, mostNodes), c.Demand)
-			table.Rows = append(table.Rows, []string{c.ID, string(c.Kind), was, is})
+			was, is := withSize(someNodes(c.From, mostNodes), c.TypeWas, c.DemandWas), withSize(someNodes(c.To, mostNodes), c.Type, c.Demand)
+			table.Rows = append(table.Rows, []string{c.ID, strings.ReplaceAll(string(c.Kind), "_", " "), was, is})
 		}
 	}
 	text := Lines(lines...) + "\n" + page.TableText(table)
@@ -61,8 +65,11 @@ func Drift(d view.Drift) string {
 	return text
 }
 
-func withDemand(nodes string, demand ledger.Amounts) string {
+func withSize(nodes, typeName string, demand ledger.Amounts) string {
 	parts := []string{cmp.Or(nodes, "-")}
+	if typeName != "" {
+		parts = append(parts, "type "+typeName)
+	}
 	for _, resource := range slices.Sorted(maps.Keys(demand)) {
 		parts = append(parts, demand[resource].String()+" "+resource)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/page"
+	"github.com/usher/usher/internal/spelling"
 )
 
 // StatusHours is how far back Status compares the policy with admit-all.
@@ -46,7 +47,7 @@ func Status(o view.Overview) string {
 	for _, resource := range slices.Sorted(maps.Keys(s.Capacity)) {
 		used, capacity, share := s.Used[resource].Float(), s.Capacity[resource].Float(), "-"
 		if capacity > 0 {
-			share = percent(used / capacity)
+			share = spelling.Percent(used / capacity)
 		}
 		table.Rows = append(table.Rows, []string{resource, number(used), number(capacity), share})
 	}
@@ -55,14 +56,6 @@ func Status(o view.Overview) string {
 	}
 	return Lines(lines...) + "\n" + page.TableText(table) + promises(&o)
 }
-
-func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
-
-// Below these, a gain in percent is the chance of a few orders, or the ratio of two sums that show as 0.00.
-const (
-	fewestForAGain       = 100
-	leastRevenueForAGain = 0.01
-)
 
 // comparison is empty while no request has come.
 func comparison(o *view.Overview) []string {
@@ -79,17 +72,19 @@ func comparison(o *view.Overview) []string {
 		}
 		return fmt.Sprintf("earned %.2f, evicted %d and rejected %d", under.Revenue, under.Evicted, under.Rejected)
 	}
-	summary := fmt.Sprintf("In the last week the policy %s of %d; admit-all would have %s.", outcome(c.Policy), c.Requests, outcome(c.Compared))
+	period := "In the last week"
+	if c.AfterShadow {
+		period = "Since shadow mode ended, on " + moment(c.Since) + ","
+	}
+	summary := fmt.Sprintf("%s the policy %s of %d; admit-all would have %s.", period, outcome(c.Policy), c.Requests, outcome(c.Compared))
 	if o.Status.Shadow {
 		summary = fmt.Sprintf("Since %s the cluster really %s of %d; the policy would have %s.", moment(c.Since), outcome(c.Compared), c.Requests, outcome(c.Policy))
 	}
 	switch {
-	case c.WhyNoGain != "":
+	case c.Lacks != "":
 		return []string{summary, "No gain can be shown. " + c.WhyNoGain}
-	case c.GainSplit != nil && c.Requests < fewestForAGain:
-		return []string{summary, fmt.Sprintf("No gain is shown yet: that takes %d requests.", fewestForAGain)}
-	case c.GainSplit != nil && c.Compared.Revenue < leastRevenueForAGain:
-		return []string{summary, "No gain is shown yet: next to nothing has been earned."}
+	case c.WhyNoGain != "":
+		return []string{summary, c.WhyNoGain}
 	case c.GainSplit != nil:
 		return []string{summary, fmt.Sprintf("The gain in revenue is %+.1f%%: %+.1f points from placement and %+.1f from admission.",
 			100**c.GainShare, 100*c.GainSplit.PlacementShare, 100*c.GainSplit.AdmissionShare), c.Caveat}
@@ -122,7 +117,8 @@ func promises(o *view.Overview) string {
 			kept = "yes"
 		}
 		table.Rows = append(table.Rows, []string{
-			party, strings.ReplaceAll(p.Window, "_", " "), number(100*p.MaxRejectedShare) + "%", percent(p.RejectedShare), strconv.FormatInt(p.Requests, 10), kept,
+			party, strings.ReplaceAll(p.Window, "_", " "), spelling.ExactPercent(p.MaxRejectedShare),
+			spelling.PercentAgainst(p.RejectedShare, p.MaxRejectedShare), strconv.FormatInt(p.Requests, 10), kept,
 		})
 	}
 	text := "\n" + page.TableText(table)

@@ -121,11 +121,17 @@ func (f *Counterfactual) followRunning(event *scheduler.Event, d *double) {
 		f.leave(d)
 	case event.Kind == scheduler.Resized:
 		f.Scheduler.Resize(event.At, d.allocation, event.Request) // it stays as it was if it cannot grow here
-	case event.Kind == scheduler.Moved && (len(event.Seats) != len(event.Before.Seats) || !slices.Equal(event.Request.Demand, event.Before.Request.Demand)):
+	case event.Kind == scheduler.Moved && isRestated(event):
 		nodes := nodesOf(f.Scheduler.Fleet(), d.allocation)
 		f.leave(d)
 		f.seatAgain(d.Entry, nodes)
 	}
+}
+
+// isRestated reports whether a move has changed more of a request than its nodes.
+func isRestated(move *scheduler.Event) bool {
+	was, is := move.Before.Request, move.Request
+	return len(move.Seats) != len(move.Before.Seats) || !slices.Equal(is.Demand, was.Demand) || is.Type != was.Type || is.PricePerHour != was.PricePerHour
 }
 
 // adopt seats a request that has been found running, which no rule could have decided.

@@ -48,16 +48,17 @@ type Hours struct {
 	sides   [3]account.Tally
 	byType  []*typeHour // nil for a type not seen yet
 
+	switched modeSwitch
+
 	storedAt time.Time
 	urgent   bool // the tallies hold something that the new rows would not tell
 }
 
 type typeHour struct {
 	name *cluster.Name
-	// base is what the sides have not counted: the hour before a restart, an import, and the forecast.
-	base       ledger.Tally
-	stored     ledger.Tally
-	lastReason string // of the policy's latest rejection
+	// base is what the sides have not counted: the hour before a restart, an import, the forecast and the latest reason.
+	base   ledger.Tally
+	stored ledger.Tally
 }
 
 func hourOf(at cluster.Millis) cluster.Millis { return at - at%cluster.Hour }
@@ -103,13 +104,13 @@ func (h *Hours) begin(at cluster.Millis) {
 		h.sides[side].Restart(at, h.hour+cluster.Hour)
 	}
 	for t := range h.all {
-		*t = *h.blank(t.name, t.lastReason)
+		*t = *h.blank(t.name)
 	}
 }
 
-func (h *Hours) blank(name *cluster.Name, lastReason string) *typeHour {
+func (h *Hours) blank(name *cluster.Name) *typeHour {
 	nothing := ledger.Tally{Hour: h.hour, Type: name.Text, Forecast: -1}
-	return &typeHour{name, nothing, nothing, lastReason}
+	return &typeHour{name, nothing, nothing}
 }
 
 func (h *Hours) of(name *cluster.Name) *typeHour {
@@ -117,7 +118,7 @@ func (h *Hours) of(name *cluster.Name) *typeHour {
 		h.byType = append(h.byType, nil)
 	}
 	if h.byType[name.Index] == nil {
-		h.byType[name.Index] = h.blank(name, "")
+		h.byType[name.Index] = h.blank(name)
 	}
 	return h.byType[name.Index]
 }
@@ -139,7 +140,7 @@ func (h *Hours) Count(under Side, e *scheduler.Event) {
 	}
 	h.urgent = h.urgent || !e.AtArrival && under != PlacementOnly
 	if under == Policy {
-		t.lastReason = e.ExplainQuickly()
+		t.base.LastReason = e.ExplainQuickly()
 	}
 }
 
@@ -160,7 +161,7 @@ func (h *Hours) CountRow(row *ledger.Request) {
 		}
 	}
 	if rows[Policy].Rejected() > 0 {
-		t.lastReason = reason
+		t.base.LastReason = reason
 	}
 	if h.journal.Head.Shadow && (row.Reported || row.Verdict == ledger.Undecided && row.Status == ledger.Released) {
 		t.base.Reported++ // of an order that was released before it came there is nothing more to report

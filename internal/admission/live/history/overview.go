@@ -24,16 +24,16 @@ const (
 type Glance struct {
 	hour     cluster.Millis
 	present  []ledger.Tally
-	reasons  []string // for each of present
+	switched modeSwitch
 	types    []*cluster.Name
 	prospect *forecast.Prospect // may be nil
 }
 
 // Glance returns the present hour as it stands.
 func (h *Hours) Glance() Glance {
-	g := Glance{hour: h.hour, types: h.types.Names(), prospect: h.Prospect()}
+	g := Glance{hour: h.hour, switched: h.switched, types: h.types.Names(), prospect: h.Prospect()}
 	for t := range h.all {
-		g.present, g.reasons = append(g.present, h.tally(t)), append(g.reasons, t.lastReason)
+		g.present = append(g.present, h.tally(t))
 	}
 	return g
 }
@@ -46,6 +46,7 @@ func (g Glance) Chart(ctx context.Context, store *ledger.Store, o *view.Overview
 		return err
 	}
 	tallies = append(tallies, g.present...)
+	g.switched.keepSince(tallies)
 	first := g.hour
 	if len(tallies) > 0 {
 		first = tallies[0].Hour
@@ -54,36 +55,54 @@ func (g Glance) Chart(ctx context.Context, store *ledger.Store, o *view.Overview
 	for i := range past + hoursAhead {
 		o.Hours = append(o.Hours, view.Time(first+cluster.Millis(i)*cluster.Hour))
 	}
-	typeOf, sums := listTypes(o, tallies, past), make([]ledger.Tally, past)
+	typeOf, sums := listTypes(o, tallies, g.expected(), past), make([]ledger.Tally, past)
 	for _, tally := range tallies {
 		i := int((tally.Hour - first) / cluster.Hour)
-		addTally(&sums[i], &tally)
+		addTally(&sums[i], &tally, 1)
 		addHour(typeOf[tally.Type], i, &tally, o.Status.Shadow)
 	}
 	for _, sum := range sums {
 		o.PolicyRevenue, o.AdmitAllRevenue = append(o.PolicyRevenue, sum.Revenue), append(o.AdmitAllRevenue, sum.AdmitAllRevenue)
 		o.PolicyEvicted, o.AdmitAllEvicted = append(o.PolicyEvicted, sum.Evicted), append(o.AdmitAllEvicted, sum.AdmitAllEvicted)
 	}
-	o.Comparison = compare(o, sums)
+	o.Comparison = compare(o, sums, g.switched.At)
 	for _, name := range g.types {
 		if shown := typeOf[name.Text]; shown != nil && g.prospect != nil {
 			foresee(shown, past, g.hour, name, g.prospect)
 		}
 	}
-	for i, tally := range g.present {
-		shown := typeOf[tally.Type]
-		shown.LastReason = cmp.Or(shown.LastReason, g.reasons[i])
-	}
 	return nil
 }
 
+// expected returns the mean arrivals an hour that are forecast over the next week, for the types that have any.
+func (g Glance) expected() map[string]float64 {
+	const samples, apart = 24, 7 * cluster.Hour // each hour of the day once
+	perHour := map[string]float64{}
+	for i := 0; i < len(g.types) && g.prospect != nil; i++ {
+		sum := 0.0
+		for sample := range cluster.Millis(samples) {
+			sum += g.prospect.Rates.PerHour(g.types[i], g.hour+sample*apart)
+		}
+		if sum/samples >= negligibleArrivals {
+			perHour[g.types[i].Text] = sum / samples
+		}
+	}
+	return perHour
+}
+
 // listTypes fills Types with the busiest, and returns the one that each type counts towards.
-func listTypes(o *view.Overview, tallies []ledger.Tally, past int) map[string]*view.TypeOverview {
+// It includes those that are only expected, such as the types of an imported trace that ended before the period.
+func listTypes(o *view.Overview, tallies []ledger.Tally, expected map[string]float64, past int) map[string]*view.TypeOverview {
 	arrivals := map[string]int64{}
+	for name := range expected {
+		arrivals[name] = 0
+	}
 	for _, tally := range tallies {
 		arrivals[tally.Type] += tally.Arrivals + tally.Imported
 	}
-	names := slices.SortedFunc(maps.Keys(arrivals), func(a, b string) int { return cmp.Or(cmp.Compare(arrivals[b], arrivals[a]), cmp.Compare(a, b)) })
+	names := slices.SortedFunc(maps.Keys(arrivals), func(a, b string) int {
+		return cmp.Or(cmp.Compare(arrivals[b], arrivals[a]), cmp.Compare(expected[b], expected[a]), cmp.Compare(a, b))
+	})
 	o.Types = make([]view.TypeOverview, min(len(names), typesShown))
 	for i := range o.Types {
 		o.Types[i] = view.TypeOverview{Name: names[i], Arrivals: make([]int64, past), Forecast: slices.Repeat([]float64{-1}, len(o.Hours))}
@@ -107,6 +126,7 @@ func addHour(t *view.TypeOverview, hour int, tally *ledger.Tally, shadow bool) {
 	t.PolicyEvicted += tally.Evicted
 	t.AdmitAllEvicted += tally.AdmitAllEvicted
 	t.TooLarge += tally.TooLarge
+	t.LastReason = cmp.Or(tally.LastReason, t.LastReason)
 	if shadow {
 		t.NoRoom += tally.AdmitAllRejected - tally.TooLarge
 	} else {
@@ -125,8 +145,7 @@ func foresee(t *view.TypeOverview, past int, present cluster.Millis, name *clust
 		expect(t, past+ahead, p.Rates.PerHour(name, present+cluster.Millis(ahead+1)*cluster.Hour+cluster.Hour/2))
 	}
 	if t.Name == name.Text {
-		mean, _ := p.Lifetimes.OfType(name).Moments(recallSpan)
-		t.MeanLifetimeSec = float64(mean) / float64(cluster.Second)
+		t.MeanLifetimeSec = float64(p.Lifetimes.SeenMean(name)) / float64(cluster.Second)
 	}
 }
 

@@ -23,12 +23,14 @@ const (
 type Watershed struct {
 	position int64
 	at       cluster.Millis
+	// lastLed is the last time at which a replica is known to have led before.
+	lastLed  cluster.Millis
 	thisHour []forecast.HourCount
 }
 
-// Watershed returns a Watershed at the present moment.
-func (h *Hours) Watershed() Watershed {
-	w := Watershed{position: h.journal.Head.Position, at: h.journal.Now}
+// Watershed returns a Watershed at the present moment. The ledger was last written at lastLed.
+func (h *Hours) Watershed(lastLed cluster.Millis) Watershed {
+	w := Watershed{position: h.journal.Head.Position, at: h.journal.Now, lastLed: lastLed}
 	for t := range h.all {
 		tally := h.tally(t)
 		w.add(t.name, tally.Arrivals+tally.Imported)
@@ -70,10 +72,14 @@ func Recall(ctx context.Context, store *ledger.Store, names *catalog.Catalog, be
 	slices.Reverse(past.Hours)
 	past.Hours = slices.DeleteFunc(append(past.Hours, began.thisHour...), func(h forecast.HourCount) bool { return h.Arrivals == 0 })
 
+	past.BlindFrom, past.BlindTo = began.lastLed, began.at
 	before := began.position + 1
 	err = eachRow(ctx, store, ledger.Filter{Before: &before, NewestFirst: true}, func(row *ledger.Request) bool {
 		if row.Verdict == ledger.Found {
 			return true
+		}
+		if row.Position < 0 && len(past.Arrivals) == 0 { // all of the past is imported, and nothing is known until the first request
+			past.BlindFrom, past.BlindTo = row.Arrival+cluster.Minute, cluster.Forever
 		}
 		// What could never run, or names a resource that is gone, tells nothing of the load.
 		if r, err := names.Stored(row); err == nil && row.Verdict != ledger.VerdictOf(cluster.TooLarge) {

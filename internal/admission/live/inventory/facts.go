@@ -63,3 +63,9 @@ func (v *Inventory) CountDead() (nodes, stranded int) {
 	}
 	return nodes, stranded
 }
+
+// IsDead reports whether a node of that name has been declared dead.
+func (v *Inventory) IsDead(name string) bool {
+	id, found := v.ids[name]
+	return found && v.all[id].State == ledger.Dead
+}

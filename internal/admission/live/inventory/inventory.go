@@ -26,6 +26,7 @@ type Inventory struct {
 
 	all      []node // by place.NodeID
 	ids      map[string]place.NodeID
+	names    *spelling.Names               // made when Spell first needs it
 	replaced map[place.NodeID]place.NodeID // by Follow, until CarryOver
 }
 
@@ -171,6 +172,9 @@ func (v *Inventory) join(record ledger.Node, pool cluster.Pool) place.NodeID {
 		v.apply(before, ledger.Removed)
 	}
 	v.all, v.ids[record.Name] = append(v.all, joined), id
+	if v.names != nil {
+		v.names.Add(record.Name)
+	}
 	for _, s := range v.schedulers {
 		s.AddNode(v.journal.Now, record.Name, &pool, record.State == ledger.Open)
 		if record.State == ledger.Dead {

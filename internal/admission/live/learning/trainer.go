@@ -56,6 +56,7 @@ type Trainer struct {
 	fittedAt          cluster.Millis
 	// Arrivals and departures under this leader: all of them, and those that the prospect rests on.
 	observed, fittedOn int
+	upToDate           chan struct{} // nil while nobody waits for that
 }
 
 // NewTrainer returns a trainer whose work ends with ctx.
@@ -92,6 +93,14 @@ func (t *Trainer) Prospect() *forecast.Prospect {
 
 // Refit has the forecast fitted again soon.
 func (t *Trainer) Refit() { t.outdated = true }
+
+// UpToDate returns a channel that is closed once the forecast rests on all of the history.
+func (t *Trainer) UpToDate() <-chan struct{} {
+	if t.upToDate == nil {
+		t.upToDate = make(chan struct{})
+	}
+	return t.upToDate
+}
 
 // Recall gives the learner the history from before a watershed, and then hands it to done.
 // No training starts until then.
@@ -131,6 +140,10 @@ func (t *Trainer) StartDue() {
 	t.pace.noteBatch(written)
 	if !t.recalled || t.ctx.Err() != nil {
 		return
+	}
+	if t.upToDate != nil && !t.fitting && !t.outdated {
+		close(t.upToDate)
+		t.upToDate = nil
 	}
 	now := t.Journal.Now
 	if !t.fitting && (t.outdated || now-t.fittedAt >= refitEvery || t.observed > 2*t.fittedOn) {

@@ -42,7 +42,7 @@ func opensFormat2(t *testing.T, fresh func() place) {
 	hours, err := store.Tallies(t.Context(), 0, cluster.Hour)
 	check(t, err)
 	same(t, "tallies", hours, []Tally{{Type: "small", Arrivals: 2, Refused: 1, Revenue: 1.5, AdmitAllRevenue: 1.25, Forecast: -1,
-		Evicted: 2, AdmitAllEvicted: 1, PlacementGain: 0.125, Reported: 1}})
+		Evicted: 2, AdmitAllEvicted: 1, PlacementGain: 0.125, Reported: 1, LastReason: "keeping room"}})
 	state := []byte(`{"version":1}`)
 	same(t, "accounts", s.Accounts, []Account{{Queue, "a", state}, {ShadowTerms, "a", state}, {Terms, "a", state}})
 	same(t, "requests", positions(t, store, Filter{}), []int64{1, 2})

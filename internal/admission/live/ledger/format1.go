@@ -21,7 +21,8 @@ const (
 		CASE WHEN ` + format1Splits + ` THEN substr(reason, ` + format1Cut + ` + 37) ELSE '' END AS counterfactual_reason
 		FROM usher_requests`
 
-	format1Tallies = `SELECT *, 0 AS evicted, 0 AS twin_evicted, CAST(0 AS DOUBLE PRECISION) AS placement_gain, 0 AS reported FROM usher_tallies`
+	format1Tallies = `SELECT *, 0 AS evicted, 0 AS twin_evicted, CAST(0 AS DOUBLE PRECISION) AS placement_gain, 0 AS reported,
+		'' AS last_reason FROM usher_tallies`
 
 	format1Accounts = `SELECT 'terms' AS scope, name, state FROM usher_accounts WHERE name NOT LIKE 'shadow: %'
 		UNION ALL SELECT 'shadow terms', substr(name, 9), state FROM usher_accounts WHERE name LIKE 'shadow: %'`

@@ -103,7 +103,8 @@ func (m *model) drawBatch(t *rapid.T) *Batch {
 		}
 		event := Event{name, anyText.Draw(t, "type"), drawTime(t), drawTime(t), anyFloat.Draw(t, "factor"), anyText.Draw(t, "note")}
 		tally := Tally{drawTime(t) % 3, name, drawInt(t), drawInt(t), drawInt(t), drawInt(t), drawInt(t), drawInt(t),
-			anyFloat.Draw(t, "revenue"), anyFloat.Draw(t, "admit-all's revenue"), anyFloat.Draw(t, "forecast"), drawInt(t), drawInt(t), anyFloat.Draw(t, "gain"), drawInt(t)}
+			anyFloat.Draw(t, "revenue"), anyFloat.Draw(t, "admit-all's revenue"), anyFloat.Draw(t, "forecast"), drawInt(t), drawInt(t), anyFloat.Draw(t, "gain"), drawInt(t),
+			anyText.Draw(t, "reason")}
 		b.Nodes, b.Events, b.Tallies = append(b.Nodes, node), append(b.Events, event), append(b.Tallies, tally)
 		m.nodes[name], m.events[name], m.tallies[Tally{Hour: tally.Hour, Type: name}] = node, event, tally
 	}

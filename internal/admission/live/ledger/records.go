@@ -179,18 +179,24 @@ type Event struct {
 // Tally sums up one type in one hour. It is written whole, replacing the one with its key.
 // The figures that are not admit-all's are the policy's, in shadow mode too. There, admit-all's are those of the real cluster.
 type Tally struct {
-	Hour cluster.Millis // the start of the hour; with Type, the key
-	Type string
+	Hour cluster.Millis `json:"hour"` // the start of the hour; with Type, the key
+	Type string         `json:"type"`
 
-	Arrivals, Refused, NoRoom, TooLarge int64
-	AdmitAllRejected                    int64
-	Imported                            int64 // arrivals in an imported trace, which count for forecasts alone
-	Revenue, AdmitAllRevenue            float64
-	Forecast                            float64 // arrivals, as expected when the hour began; below 0 for none
-	Evicted, AdmitAllEvicted            int64
+	Arrivals         int64   `json:"arrivals"`
+	Refused          int64   `json:"refused"`
+	NoRoom           int64   `json:"no_room"`
+	TooLarge         int64   `json:"too_large"`
+	AdmitAllRejected int64   `json:"admit_all_rejected"`
+	Imported         int64   `json:"imported"` // arrivals in an imported trace, which count for forecasts alone
+	Revenue          float64 `json:"revenue"`
+	AdmitAllRevenue  float64 `json:"admit_all_revenue"`
+	Forecast         float64 `json:"forecast"` // arrivals, as expected when the hour began; below 0 for none
+	Evicted          int64   `json:"evicted"`
+	AdmitAllEvicted  int64   `json:"admit_all_evicted"`
 	// PlacementGain is what admitting all that fits, with the policy's placement, earned over AdmitAllRevenue.
-	PlacementGain float64
-	Reported      int64 // arrivals in shadow mode whose real outcome is known
+	PlacementGain float64 `json:"placement_gain"`
+	Reported      int64   `json:"reported"`              // arrivals in shadow mode whose real outcome is known
+	LastReason    string  `json:"last_reason,omitempty"` // of the policy's latest rejection in the hour
 }
 
 // Scope says what keeps an account.
@@ -201,6 +207,7 @@ const (
 	Terms       Scope = "terms"        // what has been counted against the terms of a type or a customer
 	ShadowTerms Scope = "shadow terms" // likewise, of what the policy would have done in shadow mode
 	Queue       Scope = "queue"        // what the queue has reserved or learned
+	History     Scope = "history"      // what is needed to read the tallies
 )
 
 // Account is a piece of state that outlasts a restart.

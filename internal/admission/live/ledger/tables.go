@@ -72,18 +72,18 @@ func (t table[T]) collect(records *[]T) func(*sql.Rows) error {
 }
 
 const (
-	fixedColumns = "position, id_hash, id, digest, type, customer, selector, spread, copies, declared_lifetime, patience, " +
+	fixedColumns = "position, id_hash, id, digest, customer, selector, spread, copies, declared_lifetime, patience, " +
 		"expires_after, fastest, arrived, evictable, priority_tier, spread_group, user_name, job_name"
-	changingColumns = "demand, price_per_hour, status, started, ended, changed, seats, verdict, reason, policy, " +
+	changingColumns = "type, demand, price_per_hour, status, started, ended, changed, seats, verdict, reason, policy, " +
 		"shadow, counterfactual, counterfactual_reason, held_until, reported, evicts, evicted_by, eviction_number, notice_until, " +
 		"counterfactual_nodes, placement_only_nodes, as_of, displaced_from"
-	changingWidth = 23
+	changingWidth = 24
 )
 
 var updateRequest = "UPDATE usher_requests SET (" + changingColumns + ") = (" + repeated("?", changingWidth) + ") WHERE position = ?"
 
 func changingValues(args []any, r *Request) []any {
-	return append(args, amountsJSON(r.Demand), r.PricePerHour, string(r.Status), int64(r.Start), int64(r.End), r.Changed,
+	return append(args, escape(r.Type), amountsJSON(r.Demand), r.PricePerHour, string(r.Status), int64(r.Start), int64(r.End), r.Changed,
 		seatsJSON(r.Seats), escape(string(r.Verdict)), escape(r.Reason), r.Policy,
 		r.Shadow, escape(string(r.Counterfactual)), escape(r.CounterfactualReason), int64(r.HeldUntil),
 		r.Reported, namesJSON(r.Evicts), escape(r.EvictedBy), r.EvictionNumber, int64(r.NoticeUntil),
@@ -98,17 +98,17 @@ var requests = table[*Request]{
 		if r.Position >= 0 {
 			hash = hashID(r.ID)
 		}
-		return changingValues(append(args, r.Position, hash, escape(r.ID), r.Digest, escape(r.Type), escape(r.Customer), escape(r.Selector),
+		return changingValues(append(args, r.Position, hash, escape(r.ID), r.Digest, escape(r.Customer), escape(r.Selector),
 			escape(r.Spread), int64(r.Count), int64(r.DeclaredLifetime), int64(r.Patience), int64(r.ExpiresAfter), r.Fastest, int64(r.Arrival),
 			r.Evictable, int64(r.PriorityTier), escape(r.SpreadGroup), escape(r.User), escape(r.JobName)), r)
 	},
 	func(record **Request) []any {
 		r := new(Request)
 		*record = r
-		return []any{&r.Position, new(any), (*text)(&r.ID), &r.Digest, (*text)(&r.Type), (*text)(&r.Customer), (*text)(&r.Selector),
+		return []any{&r.Position, new(any), (*text)(&r.ID), &r.Digest, (*text)(&r.Customer), (*text)(&r.Selector),
 			(*text)(&r.Spread), &r.Count, (*int64)(&r.DeclaredLifetime), (*int64)(&r.Patience), (*int64)(&r.ExpiresAfter), &r.Fastest, (*int64)(&r.Arrival),
 			&r.Evictable, &r.PriorityTier, (*text)(&r.SpreadGroup), (*text)(&r.User), (*text)(&r.JobName),
-			fromJSON(&r.Demand), &r.PricePerHour, (*string)(&r.Status), (*int64)(&r.Start), (*int64)(&r.End), &r.Changed,
+			(*text)(&r.Type), fromJSON(&r.Demand), &r.PricePerHour, (*string)(&r.Status), (*int64)(&r.Start), (*int64)(&r.End), &r.Changed,
 			fromJSON(&r.Seats), (*text)(&r.Verdict), (*text)(&r.Reason), &r.Policy,
 			&r.Shadow, (*text)(&r.Counterfactual), (*text)(&r.CounterfactualReason), (*int64)(&r.HeldUntil),
 			&r.Reported, fromJSON(&r.Evicts), (*text)(&r.EvictedBy), &r.EvictionNumber, (*int64)(&r.NoticeUntil),
@@ -163,13 +163,14 @@ var accounts = table[Account]{
 var tallies = table[Tally]{
 	newReplacingLayout("usher_tallies",
 		"hour, type, arrivals, refused, no_room, too_large, twin_rejected, imported, revenue, twin_revenue, forecast, "+
-			"evicted, twin_evicted, placement_gain, reported", "hour, type"),
+			"evicted, twin_evicted, placement_gain, reported, last_reason", "hour, type"),
 	func(args []any, t *Tally) []any {
 		return append(args, int64(t.Hour), escape(t.Type), t.Arrivals, t.Refused, t.NoRoom, t.TooLarge, t.AdmitAllRejected, t.Imported,
-			t.Revenue, t.AdmitAllRevenue, t.Forecast, t.Evicted, t.AdmitAllEvicted, t.PlacementGain, t.Reported)
+			t.Revenue, t.AdmitAllRevenue, t.Forecast, t.Evicted, t.AdmitAllEvicted, t.PlacementGain, t.Reported, escape(t.LastReason))
 	},
 	func(t *Tally) []any {
 		return []any{(*int64)(&t.Hour), (*text)(&t.Type), &t.Arrivals, &t.Refused, &t.NoRoom, &t.TooLarge, &t.AdmitAllRejected, &t.Imported,
-			&t.Revenue, &t.AdmitAllRevenue, &t.Forecast, &t.Evicted, &t.AdmitAllEvicted, &t.PlacementGain, &t.Reported}
+			&t.Revenue, &t.AdmitAllRevenue, &t.Forecast, &t.Evicted, &t.AdmitAllEvicted, &t.PlacementGain, &t.Reported,
+			(*text)(&t.LastReason)}
 	},
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/ledger"
@@ -30,6 +31,8 @@ type step struct {
 	entry   *requests.Entry
 	request *cluster.Request
 	nodes   []place.NodeID
+	// typeName is that of a live one from now on.
+	typeName string
 }
 
 func (p *plan) make(vms []VM) error {
@@ -67,31 +70,65 @@ func (p *plan) isNewer(row *ledger.Request) bool {
 	return max(row.Arrival, row.Start, row.End, row.NoticeUntil) >= p.asOf && row.Status != ledger.Waiting
 }
 
-func (p *plan) compare(vm *VM) error {
+func (p *plan) compare(vm *VM) (err error) {
 	if len(vm.Nodes) == 0 {
 		p.drift.Unplaced++
 		return nil
 	}
+	vm.Nodes, err = p.book.Nodes.SpellAll(vm.Nodes)
+	if err := cmp.Or(err, p.book.Catalog.Spell(&vm.Type, &vm.Customer)); err != nil {
+		return err
+	}
 	if e := p.book.Live(vm.ID); e != nil {
 		return p.compareLive(vm, e)
 	}
-	if ended := p.book.Journal.Ended(vm.ID); ended != nil && p.isNewer(ended) {
+	isOrdered := false // its size is that of an earlier order
+	switch ended := p.book.Journal.Ended(vm.ID); {
+	case ended == nil:
+	case p.isNewer(ended):
 		p.note(view.Change{ID: vm.ID, Kind: view.Newer, To: vm.Nodes})
 		return nil
-	} else if ended != nil && ended.Status != ledger.Tombstone {
-		vm.fillInFrom(ended)
+	case p.returnsToDeadNode(nil, vm.Nodes):
+		p.note(view.Change{ID: vm.ID, Kind: view.OnDeadNode, To: vm.Nodes})
+		return nil
+	case ended.Status != ledger.Tombstone:
+		isOrdered = vm.fillInFrom(ended)
 	}
 	prepared, err := p.book.Catalog.PrepareDryRun(vm.ID, &vm.Order)
+	if err == nil && !isOrdered {
+		err = p.checkSize(vm)
+	}
 	if err != nil {
 		return err
 	}
 	return p.add(step{vm: vm, request: prepared.Asked}, view.Change{ID: vm.ID, Kind: view.Added, To: vm.Nodes})
 }
 
+// returnsToDeadNode reports whether a list has a VM on a dead node that the ledger has taken it off. A control plane
+// goes on listing a VM there until it has been restarted elsewhere, so the list's time says nothing.
+func (p *plan) returnsToDeadNode(booked, listed []string) bool {
+	return slices.ContainsFunc(listed, func(node string) bool { return p.book.Nodes.IsDead(node) && !slices.Contains(booked, node) })
+}
+
+// checkSize refuses a new VM that would be booked with no cpu or no memory, and so leave its host looking emptier than it is.
+func (p *plan) checkSize(vm *VM) error {
+	if kind := p.book.Catalog.Type(vm.Type); kind != nil && slices.Max(kind.Request.Demand) > 0 {
+		return nil
+	}
+	listed := slices.Collect(maps.Keys(vm.Demand))
+	for _, resource := range []string{"cpu", "memory"} {
+		if spelling.Index(p.book.Catalog.Resources, resource) >= 0 && spelling.Index(listed, resource) < 0 {
+			return failure.New(failure.Invalid, "neither the list nor a type of the cluster file gives its %s, so nothing has been changed; "+
+				"name the column with --map %[1]s=COLUMN, or fill in the amount (0 for none)", resource)
+		}
+	}
+	return nil
+}
+
 // fillInFrom gives a VM that runs after all what its order said and the list does not, unless it is now of another type.
-func (vm *VM) fillInFrom(row *ledger.Request) {
+func (vm *VM) fillInFrom(row *ledger.Request) (filled bool) {
 	if vm.Type != "" && vm.Type != row.Type {
-		return
+		return false
 	}
 	demand := ledger.Amounts{}
 	maps.Copy(demand, row.Demand)
@@ -100,37 +137,63 @@ func (vm *VM) fillInFrom(row *ledger.Request) {
 	vm.Selector, vm.Spread = cmp.Or(vm.Selector, row.Selector), cmp.Or(vm.Spread, row.Spread)
 	vm.SpreadGroup, vm.PricePerHour = cmp.Or(vm.SpreadGroup, row.SpreadGroup), cmp.Or(vm.PricePerHour, &row.PricePerHour)
 	vm.Evictable, vm.PriorityTier = cmp.Or(vm.Evictable, &row.Evictable), cmp.Or(vm.PriorityTier, &row.PriorityTier)
+	return true
 }
 
 func (p *plan) compareLive(vm *VM, e *requests.Entry) error {
 	if len(vm.Nodes) > catalog.MaxCopies {
 		return failure.New(failure.Invalid, "nodes may list %d at most", catalog.MaxCopies)
 	}
-	r, err := p.book.Restated(&e.Request, p.factOf(vm, e))
+	r, typeName, err := p.restated(vm, e)
 	if err != nil {
 		return err
 	}
 	change := view.Change{ID: vm.ID, Kind: view.Resized, From: requests.NodesOf(&e.Request), To: vm.Nodes}
-	if slices.Equal(r.Demand, e.Asked.Demand) {
-		change.Kind = ""
-	} else {
+	if !slices.Equal(r.Demand, e.Asked.Demand) {
 		change.DemandWas, change.Demand = e.Demand, p.book.Catalog.Amounts(r.Demand)
+	}
+	if typeName != e.Type {
+		change.TypeWas, change.Type = e.Type, typeName
 	}
 	switch {
 	case e.Status == ledger.Waiting:
 		change.Kind = view.Added
 	case !slices.Equal(slices.Sorted(slices.Values(change.From)), slices.Sorted(slices.Values(change.To))):
 		change.Kind = view.Moved
-	case change.Kind == "":
+	case change.Demand == nil && change.Type == "":
 		p.drift.Matched++
 		return nil
 	}
-	if p.isNewer(&e.Request) {
+	switch {
+	case p.isNewer(&e.Request):
 		change.Kind = view.Newer
-		p.note(change)
-		return nil
+	case p.returnsToDeadNode(change.From, change.To):
+		change.Kind = view.OnDeadNode
+	default:
+		return p.add(step{vm: vm, entry: e, request: r, typeName: typeName}, change)
 	}
-	return p.add(step{vm: vm, entry: e, request: r}, change)
+	p.note(change)
+	return nil
+}
+
+// restated returns a live request as the list has it, and the name of its type. A name that the cluster file lacks
+// may be just the control plane's word for the same type, so it is taken only along with a new size.
+func (p *plan) restated(vm *VM, e *requests.Entry) (*cluster.Request, string, error) {
+	names, row, fact := p.book.Catalog, e.Request, p.factOf(vm, e)
+	r, err := p.book.Restated(&row, fact)
+	if err := cmp.Or(err, catalog.CheckText("type", vm.Type, catalog.MaxNameBytes)); err != nil {
+		return nil, "", err
+	}
+	switch resized := !slices.Equal(r.Demand, e.Asked.Demand); {
+	case names.Type(vm.Type) != nil, resized && vm.Type != "":
+		row.Type = vm.Type
+	case resized && e.Type == workload.DerivedName(names.Resources, e.Asked.Demand, e.Asked.Count):
+		row.Type = workload.DerivedName(names.Resources, r.Demand, r.Count)
+	}
+	if row.Type != e.Type {
+		r, err = p.book.Restated(&row, fact)
+	}
+	return r, row.Type, err
 }
 
 // factOf takes a live request that is listed under another of the cluster file's types to have that type's size and price,
@@ -141,7 +204,7 @@ func (p *plan) factOf(vm *VM, e *requests.Entry) requests.Fact {
 	if kind == nil || slices.Max(kind.Request.Demand) == 0 {
 		return fact
 	}
-	// A request keeps the name of the type that was ordered, so only its size shows that it has been of another since.
+	// A PATCH resizes a request and keeps the name of its type, so only its size shows that it has been of another since.
 	if vm.Type == e.Type && (slices.Equal(e.Asked.Demand, kind.Request.Demand) || !p.book.Catalog.HasTypeOfSize(e.Asked.Demand)) {
 		return fact
 	}
@@ -153,7 +216,8 @@ func (p *plan) factOf(vm *VM, e *requests.Entry) requests.Fact {
 		})
 		maps.Copy(fact.Demand, vm.Demand)
 	}
-	if kind.Priced {
+	// One that only gains the name of a type keeps the price at which it was ordered.
+	if isNamed := p.book.Catalog.Type(e.Type) != nil; kind.Priced && (isNamed || !slices.Equal(e.Asked.Demand, kind.Request.Demand)) {
 		fact.PricePerHour = cmp.Or(fact.PricePerHour, &kind.Request.PricePerHour)
 	}
 	return fact
@@ -182,6 +246,8 @@ func (p *plan) note(change view.Change) {
 		d.Released++
 	case view.Newer:
 		d.Newer++
+	case view.OnDeadNode:
+		d.OnDeadNodes++
 	}
 }
 

@@ -113,6 +113,7 @@ func (p *plan) apply() {
 	for _, s := range p.steps {
 		e := s.entry
 		if e != nil {
+			e.Type = s.typeName
 			book.Follow(e, s.request, s.nodes)
 		} else {
 			prepared, err := book.Catalog.Prepare(s.vm.ID, &s.vm.Order)

@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/failure"
 	"github.com/usher/usher/internal/admission/live/history"
@@ -46,6 +47,7 @@ type controlPlane struct {
 	dead   [hosts]bool
 	vms    []*vm // in order of arrival
 	lost   int
+	learns bool       // it lets each training end before time moves on
 	drift  view.Drift // in sum
 }
 
@@ -177,6 +179,9 @@ func (p *controlPlane) play(trace *workload.Trace) {
 	for i := range trace.Rows {
 		p.passTo(max(trace.Rows[i].Arrival, cluster.Millis(p.clock.Load())))
 		p.order(&trace.Rows[i])
+		if p.learns && i%10 == 0 {
+			p.settled()
+		}
 		if i%10 == 0 && len(p.vms) > 0 {
 			p.migrate(p.vms[p.random.IntN(len(p.vms))])
 		}
@@ -242,6 +247,37 @@ func TestBesideAControlPlaneShadowModeFindsTheGainOfABacktest(t *testing.T) {
 	}
 }
 
+var underAuto = flag.Bool("auto", false, "also play the control planes beside auto, which takes a minute of training")
+
+func TestBesideAControlPlaneShadowModeFindsTheGainOfABacktestOfAuto(t *testing.T) {
+	if !*underAuto {
+		t.Skip("it runs with -auto")
+	}
+	for seed, name := range slices.Repeat([]string{"refusing", "evicting"}, *histories) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := scenarioOf(t, vmCloud)
+			s.Types[0].Request.Evictable = name == "evicting"
+			trace := traceOf(s, map[string]int{"refusing": 6000, "evicting": 2500}[name], numeric.Seed(seed+1))
+			r := start(t, Options{Scenario: s, Shadow: true})
+			p := &controlPlane{rig: r, random: rand.New(rand.NewPCG(uint64(seed), 7)), learns: true}
+			p.play(trace)
+
+			o := must(r.Overview(r.ctx, history.MaxPastHours))
+			if o.Comparison.GainShare == nil || o.Status.PolicyVersion == 1 {
+				t.Fatalf("there is no gain, or nothing was learned: %+v", o.Comparison)
+			}
+			learner := auto.NewLearner(backtest.AssumedTypes(s, true), r.options.Placement, r.options.Seed)
+			_, result := replayed(t, trace, s.Cluster, backtest.Options{Learner: learner.Rehearse(cluster.Minute), Split: true})
+			live, want := *o.Comparison.GainShare, *result.Recorded.Gain.Share
+			t.Logf("%s: shadow mode gains %.1f%% in %d versions, and a backtest %.1f%%", name, 100*live, o.Status.PolicyVersion, 100*want)
+			if math.Abs(live-want) > 0.03 {
+				t.Error("shadow mode is over 3 points from the backtest")
+			}
+		})
+	}
+}
+
 func TestShadowModeShowsNoGainWithoutTheFacts(t *testing.T) {
 	s := scenarioOf(t, twoNodes)
 	r := start(t, Options{Scenario: s, Policy: fixed(s, &policy.AdmitAll{}), Shadow: true})
@@ -273,6 +309,9 @@ func TestShadowModeShowsNoGainWithoutTheFacts(t *testing.T) {
 		t.Fatalf("got %+v", got)
 	}
 	r.restart()
+	for i := range 97 { // a gain takes 100 orders
+		r.expect(fmt.Sprint("huge-", i), catalog.Order{Demand: cpu(9), Refused: true}, ledger.Rejected)
+	}
 	c := wantLack("")
 	if c.Caveat == "" || *c.GainShare != 1.5 || *c.GainSplit != (view.GainSplit{PlacementShare: 1.5}) || !c.Since.Equal(view.Time(monday+cluster.Hour)) {
 		t.Errorf("got %+v, a gain of %g, %+v", c, *c.GainShare, c.GainSplit)

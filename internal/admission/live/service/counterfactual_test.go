@@ -42,7 +42,7 @@ func TestShadowModeAdmitsAllAndRecordsThePolicy(t *testing.T) {
 	r.options.Shadow = false
 	r.restart()
 	r.pass(cluster.Hour)
-	r.wantRevenue(61, 63)
+	r.wantRevenue(21, 21) // what the policy would have earned in shadow mode is not what it has earned
 	if got := must(r.Request(r.ctx, "b", 0)); got.Shadow != "refused" {
 		t.Fatalf("after shadow mode, got %+v", got)
 	}

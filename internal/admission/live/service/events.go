@@ -20,6 +20,9 @@ func (s *Service) Events(ctx context.Context) ([]view.Event, error) {
 
 // Announce adds a known event, in the place of any with its id.
 func (s *Service) Announce(ctx context.Context, event view.Event) (view.Event, error) {
+	if err := s.catalog().Spell(&event.Type, new("")); err != nil {
+		return view.Event{}, err
+	}
 	e, err := learning.CheckEvent(event, s.catalog().Types)
 	if err != nil {
 		return view.Event{}, err

@@ -22,7 +22,10 @@ func (s *Service) record(ctx context.Context, id string, o *catalog.Order, dryRu
 	wish := *o
 	wish.Nodes = nil
 	digest, wishDigest := o.Digest(), wish.Digest()
-	r, err := ask(ctx, s, func(l *leader) (view.Request, error) {
+	r, err := ask(ctx, s, func(l *leader) (_ view.Request, err error) {
+		if o.Nodes, err = l.nodes.SpellAll(o.Nodes); err != nil {
+			return view.Request{}, err
+		}
 		row := l.book.Find(id)
 		switch {
 		case row == nil:
@@ -93,12 +96,12 @@ func (s *Service) Move(ctx context.Context, id string, f requests.Fact) (view.Re
 		return view.Request{}, err
 	}
 	var moved view.Request
-	_, err := s.withRequest(ctx, id, func(l *leader, _ *requests.Entry) error {
+	_, err := s.withRequest(ctx, id, func(l *leader, _ *requests.Entry) (err error) {
 		row := l.book.Find(id)
-		if row == nil {
-			return nil
+		if f.Nodes, err = l.nodes.SpellAll(f.Nodes); err != nil || row == nil {
+			return err
 		}
-		err := l.book.Move(row, f)
+		err = l.book.Move(row, f)
 		moved = l.withOverfull(view.RequestOf(l.book.Find(id)))
 		return err
 	})
@@ -120,7 +123,7 @@ func (s *Service) Reconcile(ctx context.Context, list reconcile.List) (view.Drif
 // DeclareDead closes a node that has failed, and books what ran there on other nodes. A repeat tries again for what fit nowhere.
 func (s *Service) DeclareDead(ctx context.Context, name string) (view.Evacuation, error) {
 	answer := view.Evacuation{Moved: []view.Request{}, Stranded: []view.Request{}}
-	node, err := s.changeNode(ctx, func(l *leader) (place.NodeID, error) {
+	node, err := s.changeNode(ctx, name, func(l *leader, name string) (place.NodeID, error) {
 		moved, stranded, err := l.book.Evacuate(name)
 		if err != nil {
 			return place.None, err

@@ -107,7 +107,9 @@ func listOf(asOf cluster.Millis, vms string) reconcile.List {
 	for vm := range strings.FieldsSeq(vms) {
 		parts := strings.Split(vm, ":")
 		cores := cluster.Amount(must(strconv.Atoi(parts[2])))
-		list.VMs = append(list.VMs, reconcile.VM{ID: parts[0], Order: runningOn(cores, strings.Split(parts[1], "+")...)})
+		order := runningOn(cores, strings.Split(parts[1], "+")...)
+		order.Demand["memory"] = 0
+		list.VMs = append(list.VMs, reconcile.VM{ID: parts[0], Order: order})
 	}
 	return list
 }
@@ -167,7 +169,7 @@ func TestAListedTypeGivesItsSize(t *testing.T) {
 	wantSize(catalog.Order{Type: "dear"}, "4 cpu, 4 memory, at 10")
 	wantSize(catalog.Order{Type: "cheap"}, "2 cpu, 2 memory, at 1")
 	wantSize(catalog.Order{Type: "dear", Demand: ledger.Amounts{"CPU": 5 * cluster.Unit}}, "5 cpu, 4 memory, at 10")
-	wantSize(catalog.Order{Type: "cheap"}, "5 cpu, 4 memory, at 10") // a size of its own stays
+	wantSize(catalog.Order{Type: "dear"}, "5 cpu, 4 memory, at 10") // a size of its own stays
 }
 
 func TestAListDoesNotUndoAMoveThatAwaitsANotice(t *testing.T) {
@@ -180,6 +182,7 @@ func TestAListDoesNotUndoAMoveThatAwaitsANotice(t *testing.T) {
 	must(r.DeclareDead(r.ctx, "node-0"))
 	must(r.Reconcile(r.ctx, listOf(r.instant(), "x:node-0:8 spot:node-1:8")))
 	r.wantBookings("x:node-1:8")
+	must(r.SetNodeState(r.ctx, "node-0", ledger.Open))
 	r.pass(cluster.Minute)
 	must(r.Reconcile(r.ctx, listOf(r.instant(), "x:node-0:8")))
 	r.wantBookings("x:node-0:8")

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -37,9 +38,16 @@ func (s *Service) Nodes(ctx context.Context, q inventory.Query) (page view.NodeP
 	return page, nil
 }
 
-func (s *Service) withNode(ctx context.Context, work func(l *leader) (place.NodeID, error)) (view.Node, error) {
+// nodeWork acts on the node of a name, which is in the cluster's own letter case.
+type nodeWork func(l *leader, name string) (place.NodeID, error)
+
+func (s *Service) withNode(ctx context.Context, typed string, work nodeWork) (view.Node, error) {
 	return ask(ctx, s, func(l *leader) (view.Node, error) {
-		id, err := work(l)
+		name, err := l.nodes.Spell(typed)
+		if err != nil {
+			return view.Node{}, err
+		}
+		id, err := work(l, name)
 		if err != nil {
 			return view.Node{}, err
 		}
@@ -47,16 +55,16 @@ func (s *Service) withNode(ctx context.Context, work func(l *leader) (place.Node
 	})
 }
 
-func (s *Service) changeNode(ctx context.Context, change func(l *leader) (place.NodeID, error)) (view.Node, error) {
+func (s *Service) changeNode(ctx context.Context, name string, change nodeWork) (view.Node, error) {
 	if s.Mirrored() {
 		return view.Node{}, failure.New(failure.Conflict, "the nodes are the scheduler's; change them there")
 	}
-	return s.withNode(ctx, change)
+	return s.withNode(ctx, name, change)
 }
 
 // Node returns one node.
 func (s *Service) Node(ctx context.Context, name string) (view.Node, error) {
-	return s.withNode(ctx, func(l *leader) (place.NodeID, error) { return l.nodes.Find(name) })
+	return s.withNode(ctx, name, func(l *leader, name string) (place.NodeID, error) { return l.nodes.Find(name) })
 }
 
 // SetNodeState opens, cordons, drains or removes a node. Nothing that runs is ever stopped.
@@ -64,7 +72,7 @@ func (s *Service) SetNodeState(ctx context.Context, name string, state ledger.No
 	if !slices.Contains([]ledger.NodeState{ledger.Open, ledger.Cordoned, ledger.Draining, ledger.Removed}, state) {
 		return view.Node{}, failure.New(failure.Invalid, "the state must be open, cordoned or draining")
 	}
-	return s.changeNode(ctx, func(l *leader) (place.NodeID, error) {
+	return s.changeNode(ctx, name, func(l *leader, name string) (place.NodeID, error) {
 		hadDead := l.book.Scheduler.Fleet().HasDead()
 		id, err := l.nodes.SetState(name, state)
 		if err == nil && hadDead {
@@ -82,7 +90,9 @@ func (s *Service) AddNode(ctx context.Context, name string, shape ledger.Shape) 
 	if name == "" || strings.ContainsFunc(name, unicode.IsSpace) {
 		return view.Node{}, failure.New(failure.Invalid, "a node needs a name with no spaces")
 	}
-	return s.changeNode(ctx, func(l *leader) (place.NodeID, error) { return l.nodes.Add(name, shape, l.versions.CheckGeneral()) })
+	return s.changeNode(ctx, name, func(l *leader, name string) (place.NodeID, error) {
+		return l.nodes.Add(name, shape, l.versions.CheckGeneral())
+	})
 }
 
 // ReportLoad takes a node's load index: how long a job would take there, over its time on an idle reference host.
@@ -92,5 +102,17 @@ func (s *Service) ReportLoad(ctx context.Context, name string, index float64) er
 	if !(index > 0 && index <= largest) {
 		return failure.New(failure.Invalid, "the load index must be above 0 and at most %g", largest)
 	}
-	return tell(ctx, s, func(l *leader) error { return l.nodes.ReportLoad(name, index) })
+	return tell(ctx, s, func(l *leader) error {
+		known, err := l.nodes.Spell(name)
+		return cmp.Or(err, l.nodes.ReportLoad(known, index))
+	})
+}
+
+// spellFilter puts a filter's type, customer and node in the letter case by which they are known.
+func (s *Service) spellFilter(ctx context.Context, f *ledger.Filter) (err error) {
+	if f.Node != "" && s.Leading() { // only the leader has the nodes
+		typed := f.Node
+		f.Node, err = ask(ctx, s, func(l *leader) (string, error) { return l.nodes.Spell(typed) })
+	}
+	return cmp.Or(err, s.catalog().Spell(&f.Type, &f.Customer))
 }

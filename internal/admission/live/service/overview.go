@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/live/failure"
@@ -74,7 +75,30 @@ func (s *Service) OverviewAhead(ctx context.Context, pastHours, hoursAhead int) 
 
 // Import gives learning a head start from a trace that was read for the Scenario. It takes
 // the requests from before the ledger's first, and returns their number. They occupy no node.
+// It returns once the forecast rests on them.
 func (s *Service) Import(ctx context.Context, trace *workload.Trace) (int, error) {
+	imported, err := s.storeImport(ctx, trace)
+	if err == nil {
+		s.awaitForecast(ctx)
+	}
+	return imported, err
+}
+
+// awaitForecast gives up silently, since the import is stored, and the next leader will read it.
+func (s *Service) awaitForecast(ctx context.Context) {
+	const longestWait = 10 * time.Second
+	upToDate, err := ask(ctx, s, func(l *leader) (<-chan struct{}, error) { return l.trainer.UpToDate(), nil })
+	if err != nil {
+		return
+	}
+	select {
+	case <-upToDate:
+	case <-time.After(longestWait):
+	case <-ctx.Done():
+	}
+}
+
+func (s *Service) storeImport(ctx context.Context, trace *workload.Trace) (int, error) {
 	s.catalog().ReorderDerivedNames(trace)
 	return ask(ctx, s, func(l *leader) (int, error) {
 		if !slices.Equal(trace.Resources, l.catalog.Resources) {

@@ -57,6 +57,9 @@ func (s *Service) recover(ctx context.Context, writer *ledger.Leader, before *le
 	if l.hours, err = history.RestoreHours(l.ctx, s.options.Store, l.journal, l.catalog.Types); err != nil {
 		return l, err
 	}
+	if err := l.hours.RestoreMode(snapshot.Accounts, l.options.Shadow); err != nil {
+		return l, err
+	}
 	s.assemble(l)
 	truth, err := s.restoreNodes(l, snapshot)
 	if err != nil {
@@ -79,7 +82,7 @@ func (s *Service) recover(ctx context.Context, writer *ledger.Leader, before *le
 	if err := l.book.RestoreReservation(snapshot.Accounts); err != nil {
 		return l, err
 	}
-	l.began = l.hours.Watershed()
+	l.began = l.hours.Watershed(snapshot.Head.At)
 	l.book.Scheduler.Resume(l.journal.Now)
 	l.catchUp()
 	l.journal.Touch()
@@ -236,6 +239,9 @@ func (s *Service) restoreRunning(l *leader, rows []*ledger.Request) (waiting []*
 // restoreUsage follows restoreRunning. The counterfactual goes on from the real usage too.
 func (l *leader) restoreUsage(accounts []ledger.Account) error {
 	readings, err := requests.StoredUsage(accounts)
+	for i := range readings {
+		l.catalog.AdoptCustomer(readings[i].Customer)
+	}
 	if len(readings) > 0 {
 		l.book.Scheduler.RestoreUsage(l.journal.Now, readings)
 		l.counterfactual.Scheduler.RestoreUsage(l.journal.Now, readings)

@@ -197,6 +197,9 @@ func (s *Service) storedRequests(ctx context.Context, f ledger.Filter) (view.Req
 		catalog.CheckText("node", f.Node, catalog.MaxNameBytes)); err != nil {
 		return view.RequestPage{}, err
 	}
+	if err := s.spellFilter(ctx, &f); err != nil {
+		return view.RequestPage{}, err
+	}
 	f.NewestFirst, f.Limit, f.After = true, limit+1, cmp.Or(f.After, new(int64)) // imported rows lie below 0
 	rows, err := s.options.Store.Requests(ctx, f)
 	if err != nil {

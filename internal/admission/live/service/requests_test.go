@@ -115,7 +115,7 @@ func TestBadOrdersNameTheirCause(t *testing.T) {
 	nan := math.NaN()
 	for cause, o := range map[string]catalog.Order{
 		"asks for nothing":  {},
-		"no demand for":     {Type: "Cheap"},
+		"no demand for":     {Type: "cheep"},
 		`no resource "gpu"`: {Demand: ledger.Amounts{"gpu": 1}},
 		"given twice":       {Demand: ledger.Amounts{"cpu": 1, "CPU": 1}},
 		"count must":        {Type: "cheap", Count: catalog.MaxCopies + 1},

@@ -98,6 +98,9 @@ func Restore(c Config, snapshot *ledger.Snapshot) (*Versions, error) {
 		return v, v.configure("the version before can no longer be used")
 	}
 	v.Live = Live{*snapshot.Policy, file, snapshot.Switch.Pinned}
+	if snapshot.Policy.Origin != Configured {
+		c.Learner.Resume(file.Rule)
+	}
 	if shadowChanged {
 		v.record(map[bool]string{true: "shadow mode was switched on", false: "shadow mode was switched off"}[c.Shadow])
 	}

@@ -17,17 +17,21 @@ const (
 	Released ChangeKind = "released"
 	// Newer is a difference that is left alone, since the ledger has a later word on that request.
 	Newer ChangeKind = "newer"
+	// OnDeadNode is a VM that is left alone, since the list still has it on a node that has been declared dead.
+	OnDeadNode ChangeKind = "on_dead_node"
 )
 
 // Change is one request on which the ledger differed from a list of VMs.
 type Change struct {
 	ID   string     `json:"id"`
-	Kind ChangeKind `json:"change" enum:"added,moved,resized,released,newer" doc:"One that has moved may have been resized too. A newer one is left alone."`
+	Kind ChangeKind `json:"change" enum:"added,moved,resized,released,newer,on_dead_node" doc:"One that has moved may have been resized too. A change of type counts as a resize. The last two are left alone."`
 	From []string   `json:"from,omitempty" doc:"Its nodes in the ledger."`
 	To   []string   `json:"to,omitempty" doc:"Its nodes in the list."`
 
 	DemandWas ledger.Amounts `json:"demand_was,omitempty" doc:"Given where the demand differs."`
 	Demand    ledger.Amounts `json:"demand,omitempty"`
+	TypeWas   string         `json:"type_was,omitempty" doc:"Given where the type differs."`
+	Type      string         `json:"type,omitempty"`
 }
 
 // Drift is how the ledger differed from a list of VMs.
@@ -43,6 +47,8 @@ type Drift struct {
 	Resized  int `json:"resized"`
 	Released int `json:"released"`
 	Newer    int `json:"newer" doc:"Left alone, since they were ordered, changed or ended after as_of."`
+
+	OnDeadNodes int `json:"on_dead_nodes" doc:"Left alone, since the list has them on nodes that have been declared dead."`
 
 	Changes  []Change `json:"changes"`
 	Overfull []string `json:"overfull_nodes" doc:"Afterwards, or in a dry run as they would be."`
@@ -61,6 +67,6 @@ type Quote struct {
 	LowestPrice *float64 `json:"lowest_price_per_hour,omitempty" doc:"Of each copy. It is left out where no price would get it admitted."`
 	Admitted    bool     `json:"admitted" doc:"Whether it would be, at price_per_hour."`
 	Price       float64  `json:"price_per_hour" doc:"The order's own, or else its type's."`
-	Fits        int      `json:"fits" doc:"How many such orders there is room for, outside the headroom and with no eviction; of a million copies at most."`
+	Fits        int      `json:"fits" doc:"How many such orders there is room for, outside the headroom, within the customer's quotas and with no eviction; of a million copies at most."`
 	Reasons     []string `json:"reasons" doc:"Of the answer at the lowest price, or of why there is none."`
 }

@@ -130,5 +130,5 @@ type TypeOverview struct {
 	PolicyEvicted    int64   `json:"policy_evicted"`
 	AdmitAllEvicted  int64   `json:"admit_all_evicted"`
 	LastReason       string  `json:"last_reason,omitempty" doc:"Of the latest rejection; in shadow mode, the policy's."`
-	MeanLifetimeSec  float64 `json:"mean_lifetime_seconds,omitempty" doc:"As estimated, allowing for those still running."`
+	MeanLifetimeSec  float64 `json:"mean_lifetime_seconds,omitempty" doc:"Allowing for those still running. It is left out until enough have ended to tell."`
 }

@@ -26,6 +26,7 @@ ALTER TABLE usher_tallies ADD COLUMN evicted BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE usher_tallies ADD COLUMN twin_evicted BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE usher_tallies ADD COLUMN placement_gain DOUBLE PRECISION NOT NULL DEFAULT 0;
 ALTER TABLE usher_tallies ADD COLUMN reported BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE usher_tallies ADD COLUMN last_reason TEXT NOT NULL DEFAULT '';
 
 -- Text that starts with " is stored quoted, so it is not split. Neither is one whose second part would need quoting.
 UPDATE usher_requests SET shadow = true, counterfactual = substr(counterfactual, 9) WHERE counterfactual LIKE 'shadow: %';

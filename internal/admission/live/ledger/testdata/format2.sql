@@ -124,6 +124,7 @@ CREATE TABLE usher_tallies (
 	twin_evicted  BIGINT NOT NULL DEFAULT 0,
 	placement_gain DOUBLE PRECISION NOT NULL DEFAULT 0,
 	reported      BIGINT NOT NULL DEFAULT 0,
+	last_reason   TEXT NOT NULL DEFAULT '',
 	PRIMARY KEY (hour, type)
 );
 
@@ -136,5 +137,5 @@ INSERT INTO usher_requests VALUES
 		false, -3, 'front', 'ann', 'nightly', true, '["spot"]', '', 0, 32000, '["gpu-2"]', '["gpu-3"]', 2500, 'gpu-0'),
 	(3, -200768757, 'early', 0, '', '', '', 0, 0, 0, 0, false, 5000, 'null', 0, 'tombstone', 0, 5000, 3, 'null', '', '', 0, '', 0, '', false, '',
 		false, 0, '', '', '', false, 'null', '', 0, 0, 'null', 'null', 0, '');
-INSERT INTO usher_tallies VALUES (0, 'small', 2, 1, 0, 0, 0, 0, 1.5, 1.25, -1, 2, 1, 0.125, 1);
+INSERT INTO usher_tallies VALUES (0, 'small', 2, 1, 0, 0, 0, 0, 1.5, 1.25, -1, 2, 1, 0.125, 1, 'keeping room');
 INSERT INTO usher_accounts VALUES ('terms', 'a', '{"version":1}'), ('shadow terms', 'a', '{"version":1}'), ('queue', 'a', '{"version":1}');
