@@ -7,16 +7,15 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
 
-// A clock tells the log's time. It runs at -speed, and skips the spans in which the control plane has nothing to do.
-// An evenly fast clock would squeeze a burst of jobs into less time than the API server needs for them, and so
-// measure the API server.
+// A clock tells the log's time. It runs as real time does while the control plane is at work, so that each write costs
+// a job what it would in real life, and skips the spans in which there is nothing to do.
 type clock struct {
 	began   time.Time
 	skipped atomic.Int64 // milliseconds of the log
 }
 
 func (c *clock) now() cluster.Millis {
-	return cluster.Millis(time.Since(c.began).Seconds()*1000**speed) + cluster.Millis(c.skipped.Load())
+	return cluster.Millis(time.Since(c.began).Milliseconds()) + cluster.Millis(c.skipped.Load())
 }
 
 // skipTo never turns it back.

@@ -10,7 +10,6 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/order"
-	"github.com/usher/usher/internal/numeric"
 )
 
 // A model plays a stream through usher's own model of Kueue.
@@ -22,7 +21,6 @@ type model struct {
 	typical   order.Typical
 	requests  []*cluster.Request
 	arrived   []*plan.Workload
-	estimates map[string]plan.Estimate // as given at arrival, to a sample of those that wait
 }
 
 func newModel(s *stream, a arm) *model {
@@ -32,7 +30,7 @@ func newModel(s *stream, a arm) *model {
 		queues[team] = &plan.Queue{Node: plan.Node{Parent: root, Quotas: map[plan.Key]plan.Quota{{}: quota}}, Strict: a.strict}
 	}
 	state := plan.State{Cohort: plan.NewCohort(queues), MaxHold: cluster.Day, FavoursBrief: a.gate}
-	return &model{State: state, arm: a, stream: s, estimates: map[string]plan.Estimate{}}
+	return &model{State: state, arm: a, stream: s}
 }
 
 func numberOf(w *plan.Workload) int { return kit.Must(strconv.Atoi(w.ID)) }
@@ -49,9 +47,8 @@ func (m *model) delay() cluster.Millis {
 	return cluster.Millis(delay.Milliseconds())
 }
 
-// play asks for the estimate of every so many-th job, or of none at 0.
-func (m *model) play(estimateEvery int) (outcomes []outcome) {
-	jobs, random := m.stream.jobs, numeric.Seed(1).Random()
+func (m *model) play() (outcomes []outcome) {
+	jobs := m.stream.jobs
 	for len(outcomes) < len(jobs) {
 		next := m.WakeAt()
 		if len(m.arrived) < len(jobs) {
@@ -68,7 +65,6 @@ func (m *model) play(estimateEvery int) (outcomes []outcome) {
 			}
 			return m.endOf(w) <= m.Now
 		})
-		before := len(m.arrived)
 		for len(m.arrived) < len(jobs) && jobs[len(m.arrived)].arrival <= m.Now {
 			m.arrive(jobs[len(m.arrived)])
 		}
@@ -76,11 +72,6 @@ func (m *model) play(estimateEvery int) (outcomes []outcome) {
 		for _, w := range m.StartDecided() {
 			m.predictor.Started(numberOf(w), m.requests[numberOf(w)], m.Now)
 			outcomes = append(outcomes, outcome{jobs[numberOf(w)].gpus, m.Now + m.delay() - w.Arrival, jobs[numberOf(w)].lifetime})
-		}
-		for _, w := range m.arrived[before:] {
-			if estimateEvery > 0 && numberOf(w)%estimateEvery == 0 && w.Verdict != plan.Start {
-				m.estimates[w.ID] = m.Estimates(ctx, m.arrived, random)[w.ID]
-			}
 		}
 	}
 	return outcomes
@@ -100,6 +91,9 @@ func (m *model) arrive(j job) {
 }
 
 func (m *model) decide() {
+	if len(m.Waiting) == 0 {
+		return
+	}
 	m.predict()
 	if m.arm.boost {
 		boosts := m.Boosts(m.Waiting, nil)
@@ -124,7 +118,7 @@ func (m *model) predict() {
 	}
 }
 
-// measureModel compares the arms on many streams, and then says how good the estimates are.
+// measureModel compares the arms on many streams.
 func measureModel(all []job) {
 	var streams []*stream
 	for i := range *streamCount {
@@ -134,31 +128,8 @@ func measureModel(all []job) {
 	arms := []arm{bestEffort, strict, {name: "usher, boost alone", boost: true}, withUsher}
 	for _, a := range arms {
 		for _, s := range streams {
-			results[a] = append(results[a], newModel(s, a).play(0))
+			results[a] = append(results[a], newModel(s, a).play())
 		}
 	}
 	printSummary(arms, results)
-}
-
-// measureEstimates holds what a sample of the waiting jobs were told at arrival against when they started.
-func measureEstimates(all []job) {
-	const every = 10
-	var (
-		errors, waits []float64
-		met           int
-	)
-	for i := range *streamCount {
-		m := newModel(draw(all, *seed+uint64(i)), withUsher)
-		m.play(every)
-		for _, w := range m.arrived {
-			if estimate, has := m.estimates[w.ID]; has {
-				errors, waits = append(errors, 60*math.Abs((w.Start-estimate.Expected).Hours())), append(waits, 60*(w.Start-w.Arrival).Hours())
-				if w.Start <= estimate.Latest {
-					met++
-				}
-			}
-		}
-	}
-	kit.Header("Jobs that waited", "Median wait, min", "Median error of the expected start, min", "Started by the latest start")
-	kit.Row("%d | %.1f | %.1f | %.0f%%", len(waits), quantile(waits, 0.5), quantile(errors, 0.5), 100*float64(met)/float64(len(waits)))
 }

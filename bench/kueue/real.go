@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"log/slog"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"github.com/go-logr/logr"
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -25,6 +27,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/formats/config"
+	"github.com/usher/usher/internal/parallel"
 	"github.com/usher/usher/internal/testrun/freeport"
 )
 
@@ -47,31 +50,54 @@ webhooks:
 `
 
 // measureReal runs each stream under all arms at once, each in a cohort of its own on one control plane,
-// so that a busy machine slows them alike. The streams run side by side too, each on its own control plane.
+// so that a busy machine slows them alike. It prints each stream's rows as that ends.
 func measureReal(all []job) {
-	arms, results := []arm{bestEffort, strict, withUsher}, map[arm][][]outcome{}
-	kit.Header(append(append([]string{"Stream", "Arm"}, scoreTitles...), "Most GPUs in use, of the quota")...)
-	var running sync.WaitGroup
-	runs := make([][]*run, *streamCount)
-	for i := range runs {
-		isSetUp := make(chan struct{})
-		running.Go(func() { runs[i] = runReal(draw(all, *seed+uint64(i)), arms, isSetUp) })
-		<-isSetUp
+	arms, results := []arm{bestEffort, withUsher}, map[arm][][]outcome{}
+	if *withStrict {
+		arms = slices.Insert(arms, 1, strict)
 	}
-	running.Wait()
-	for i := range runs {
+	kit.Header(append(append([]string{"Stream", "Arm"}, scoreTitles...), "Most GPUs in use, of the quota")...)
+	runs := make([][]*run, *streamCount)
+	parallel.On(*sideBySide, len(runs), func(i int) {
+		runs[i] = runReal(draw(all, *seed+uint64(i)), arms)
 		for _, r := range runs[i] {
-			outcomes := r.outcomes()
-			results[r.arm] = append(results[r.arm], outcomes)
-			f := scoreOf(outcomes).figures()
-			kit.Row("%d | %s | %.1f | %.1f | %.1f | %.1f | %d of %d", *seed+uint64(i), r.arm.name, f[0], f[1], f[2], f[3], r.mostInUse, r.stream.totalQuota())
+			f := scoreOf(r.outcomes()).figures()
+			kit.Row("%d | %s | %.1f | %.1f | %.1f | %.1f | %d of %d",
+				*seed+uint64(i), r.arm.name, f[0], f[1], f[2], f[3], r.mostInUse, r.stream.totalQuota())
 		}
+	})
+	for _, r := range slices.Concat(runs...) {
+		results[r.arm] = append(results[r.arm], r.outcomes())
 	}
 	fmt.Fprintln(os.Stdout)
 	printSummary(arms, results)
+	fmt.Fprintln(os.Stdout)
+	printEstimates(slices.Concat(runs...))
 }
 
-func runReal(s *stream, arms []arm, isSetUp chan<- struct{}) (runs []*run) {
+// printEstimates holds the first estimate on each Workload against when its Job started.
+func printEstimates(runs []*run) {
+	var (
+		errors, waits []float64 // in minutes
+		met           int
+	)
+	for _, r := range runs {
+		for i, p := range r.promised {
+			errors, waits = append(errors, 60*math.Abs((r.started[i]-p.expected).Hours())), append(waits, 60*(r.started[i]-r.created[i]).Hours())
+			if r.started[i] <= p.latest {
+				met++
+			}
+		}
+	}
+	kit.Header("Workloads with an estimate", "Median wait, min", "Median error of the expected start, min", "Started by the latest start")
+	kit.Row("%d | %.1f | %.1f | %.1f%%", len(waits), quantile(waits, 0.5), quantile(errors, 0.5), 100*float64(met)/float64(len(waits)))
+}
+
+// settingUp lets one control plane start at a time, since that takes a whole core.
+var settingUp sync.Mutex
+
+func runReal(s *stream, arms []arm) (runs []*run) {
+	settingUp.Lock()
 	c := kit.Must(kubetest.Launch(ctx, kubetest.Options{NoScheduler: true}))
 	defer c.Stop()
 	m := kit.Must(kueuetest.Install(ctx, c))
@@ -92,9 +118,13 @@ func runReal(s *stream, arms []arm, isSetUp chan<- struct{}) (runs []*run) {
 		runs = append(runs, r)
 	}
 	defer startUsher(m, &runs[slices.Index(arms, withUsher)].clock)()
-	defer watchJobs(c, func(job *batchv1.Job) { byNamespace[job.Namespace].see(job) })()
+	jobs, workloads := c.Client().BatchV1().Jobs(metav1.NamespaceAll), m.Resource("workloads")
+	defer follow(jobs.Watch, kit.Must(jobs.List(ctx, metav1.ListOptions{})).ResourceVersion,
+		func(job *batchv1.Job) { byNamespace[job.Namespace].see(job) })()
+	defer follow(workloads.Watch, kit.Must(workloads.List(ctx, metav1.ListOptions{})).GetResourceVersion(),
+		func(w *unstructured.Unstructured) { byNamespace[w.GetNamespace()].seeWorkload(w) })()
+	settingUp.Unlock()
 
-	close(isSetUp)
 	var running sync.WaitGroup
 	began := time.Now()
 	for _, r := range runs {

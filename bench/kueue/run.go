@@ -9,6 +9,8 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
@@ -16,18 +18,22 @@ import (
 
 	"github.com/usher/usher/bench/internal/kit"
 	"github.com/usher/usher/internal/admission/adapter/kube/kubetest"
+	"github.com/usher/usher/internal/admission/adapter/kueue"
 	"github.com/usher/usher/internal/admission/adapter/kueue/kueuetest"
 	"github.com/usher/usher/internal/admission/core/cluster"
 )
 
+// The clock skips to the next arrival or end once Kueue has taken in the last one, and has then had its time.
 const (
-	// The clock skips to the next arrival or end once no Job has changed for settle. If one that waits would fit, it
-	// stays for patience, which is well over the second for which Kueue gathers the workloads that it will try again.
-	settle, patience = 500 * time.Millisecond, 2500 * time.Millisecond
-	tick             = 25 * time.Millisecond
+	// patience is Kueue's time where a Job with no gate fits. It is well over the second for which Kueue gathers the
+	// workloads that it will try again.
+	patience = 3 * time.Second
+	// settle is usher's time, to see a change and take a gate off.
+	settle = 250 * time.Millisecond
+	tick   = 10 * time.Millisecond
 )
 
-// A run is one stream under one arm. All that it counts comes from one watch of the API server's Jobs: a Job waits
+// A run is one stream under one arm. All that it counts comes from watches of the API server: a Job waits
 // from when it is created until Kueue resumes it. The run stands in for the Job controller, so there are no pods.
 type run struct {
 	cluster *kubetest.Cluster
@@ -40,14 +46,23 @@ type run struct {
 	created, started map[int]cluster.Millis // by the job's number
 	ends             map[int]cluster.Millis // of those that have yet to be completed
 	ended            map[int]bool
+	gated            map[int]bool
+	// awaited has the Jobs whose Workloads have yet to be made (false), or to be finished (true).
+	awaited          map[int]bool
+	unseen           int // the creations and completions that the watch of the Jobs has yet to show
+	promised         map[int]promise
 	changedAt        time.Time
 	inUse, mostInUse int
 }
+
+// A promise is the first estimate on a Workload.
+type promise struct{ expected, latest cluster.Millis }
 
 func newRun(c *kubetest.Cluster, name string, a arm, s *stream) *run {
 	return &run{
 		cluster: c, name: name, arm: a, stream: s, clock: clock{began: time.Now()},
 		created: map[int]cluster.Millis{}, started: map[int]cluster.Millis{}, ends: map[int]cluster.Millis{}, ended: map[int]bool{},
+		gated: map[int]bool{}, awaited: map[int]bool{}, promised: map[int]promise{},
 	}
 }
 
@@ -74,9 +89,6 @@ func (r *run) play() {
 		default:
 			r.create(arrived)
 			arrived++
-			if arrived%50 == 0 {
-				log.Printf("%s, %d GPUs: %d jobs have come", r.arm.name, r.stream.totalQuota(), arrived)
-			}
 		}
 	}
 }
@@ -91,22 +103,54 @@ func (r *run) look() (ending int, end cluster.Millis, isQuiet, isOver bool) {
 			ending, end = i, at
 		}
 	}
-	quietAfter := settle
-	for i := range r.created {
-		if _, hasStarted := r.started[i]; !hasStarted && r.inUse+r.stream.jobs[i].gpus <= r.stream.totalQuota() {
-			quietAfter = patience
+	isQuiet = len(r.awaited) == 0 && r.unseen == 0 && time.Since(r.changedAt) >= r.timeToAct()
+	return ending, end, isQuiet, len(r.started) == len(r.stream.jobs)
+}
+
+func (r *run) timeToAct() time.Duration {
+	var isBlocked [teams]bool
+	for i, j := range r.stream.jobs {
+		_, isCreated := r.created[i]
+		if _, hasStarted := r.started[i]; hasStarted || !isCreated || r.gated[i] || isBlocked[j.team] {
+			continue
 		}
+		if r.inUse+j.gpus <= r.stream.totalQuota() {
+			return patience
+		}
+		isBlocked[j.team] = r.arm.strict
 	}
-	return ending, end, time.Since(r.changedAt) >= quietAfter, len(r.started) == len(r.stream.jobs)
+	if r.arm.gate {
+		return settle
+	}
+	return 0
+}
+
+// seeWorkload notes that Kueue has taken in an arrival or an end, and usher's first estimate.
+func (r *run) seeWorkload(w *unstructured.Unstructured) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	i := kit.Must(strconv.Atoi(w.GetOwnerReferences()[0].Name))
+	finished, _ := kueuetest.Condition(w, "Finished")
+	if toFinish, isAwaited := r.awaited[i]; isAwaited && toFinish == (finished == "True") {
+		delete(r.awaited, i)
+		r.changedAt = time.Now()
+	}
+	timeOf := func(annotation string) cluster.Millis {
+		return cluster.Millis(kit.Must(time.Parse(time.RFC3339, w.GetAnnotations()[annotation])).Sub(r.clock.began).Milliseconds())
+	}
+	if _, has := r.promised[i]; !has && w.GetAnnotations()[kueue.WaitingFor] != "" && w.GetAnnotations()[kueue.LatestStart] != "unknown" {
+		r.promised[i] = promise{timeOf(kueue.ExpectedStart), timeOf(kueue.LatestStart)}
+	}
 }
 
 func (r *run) see(job *batchv1.Job) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	i, now := kit.Must(strconv.Atoi(job.Name)), r.clock.now()
-	r.changedAt = time.Now()
+	r.changedAt, r.gated[i] = time.Now(), job.Annotations[kueuetest.Gate] != ""
 	if _, isKnown := r.created[i]; !isKnown {
 		r.created[i] = now
+		r.unseen--
 	}
 	_, hasStarted := r.started[i]
 	switch j := r.stream.jobs[i]; {
@@ -117,16 +161,23 @@ func (r *run) see(job *batchv1.Job) {
 		r.mostInUse = max(r.mostInUse, r.inUse)
 	case job.Status.CompletionTime != nil && !r.ended[i]:
 		r.ended[i], r.inUse = true, r.inUse-j.gpus
+		r.unseen--
 	}
 }
 
 func (r *run) create(i int) {
 	j := r.stream.jobs[i]
 	job := kueuetest.Job(r.namespace(j.team), strconv.Itoa(i), j.gpus)
+	r.await(i, false)
 	kit.Must(r.cluster.Client().BatchV1().Jobs(job.Namespace).Create(ctx, job, metav1.CreateOptions{}))
+}
+
+func (r *run) await(i int, toFinish bool) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.changedAt = time.Now()
+	r.awaited[i] = toFinish
+	r.unseen++
+	delete(r.ends, i)
 }
 
 func (r *run) complete(i int) {
@@ -134,11 +185,8 @@ func (r *run) complete(i int) {
 		"conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]}}`
 	patch := fmt.Appendf(nil, completed, time.Now().Format(time.RFC3339))
 	jobs := r.cluster.Client().BatchV1().Jobs(r.namespace(r.stream.jobs[i].team))
+	r.await(i, true)
 	kit.Must(jobs.Patch(ctx, strconv.Itoa(i), types.MergePatchType, patch, metav1.PatchOptions{}, "status"))
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	delete(r.ends, i)
-	r.changedAt = time.Now()
 }
 
 func (r *run) outcomes() (all []outcome) {
@@ -150,17 +198,15 @@ func (r *run) outcomes() (all []outcome) {
 	return all
 }
 
-// watchJobs calls changed, in order, for each Job that is created or changed from now on.
-func watchJobs(c *kubetest.Cluster, changed func(*batchv1.Job)) (stop func()) {
-	jobs := c.Client().BatchV1().Jobs(metav1.NamespaceAll)
-	from := kit.Must(jobs.List(ctx, metav1.ListOptions{Limit: 1})).ResourceVersion
-	watcher := kit.Must(watchtools.NewRetryWatcherWithContext(ctx, from, &cache.ListWatch{WatchFuncWithContext: jobs.Watch}))
+// follow calls changed, in order, for each object that is created or changed after that version.
+func follow[T runtime.Object](open cache.WatchFuncWithContext, version string, changed func(T)) (stop func()) {
+	watcher := kit.Must(watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{WatchFuncWithContext: open}))
 	go func() {
 		for event := range watcher.ResultChan() {
 			if event.Type == watch.Error {
 				log.Panic("the watch broke: ", event.Object)
 			}
-			changed(event.Object.(*batchv1.Job))
+			changed(event.Object.(T))
 		}
 	}()
 	return watcher.Stop

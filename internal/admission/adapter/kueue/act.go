@@ -49,10 +49,6 @@ func (c *controller) gather(on features) (priorities []int64) {
 		if !slices.Contains(priorities, p.Priority) {
 			priorities = append(priorities, p.Priority)
 		}
-		if !t.isNoted && !t.adopted {
-			t.isNoted = true
-			s.noteArrival(*p, c.leverOfNew(t.queue, on))
-		}
 		switch {
 		case t.phase == running:
 			s.Running = append(s.Running, p)

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/usher/usher/internal/admission/adapter/kueue/plan"
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/estimate"
 )
 
 var both, boostAlone, neither = features{true, true}, features{boost: true}, features{}
@@ -122,9 +122,8 @@ func TestEstimatesAreWrittenSparingly(t *testing.T) {
 		r.set(fmt.Sprint(i), 4, minute, gated, "")
 	}
 	r.expect(both)
-	r.estimate(t.Context())
-	for r.workers.Wait(); r.estimates != nil; {
-		r.estimate(t.Context())
+	for _, w := range r.tracked {
+		w.estimate = &estimate.Estimate{Expected: r.now(), Latest: r.now()}
 	}
 	from := time.Now()
 	writes := len(r.cycle(both))
@@ -134,7 +133,7 @@ func TestEstimatesAreWrittenSparingly(t *testing.T) {
 
 	w, now := r.get("0"), r.now()
 	at := func(after cluster.Millis) notes {
-		w.estimate = &plan.Estimate{Expected: now + after, Latest: now + after}
+		w.estimate = &estimate.Estimate{Expected: now + after, Latest: now + after}
 		return r.notesOf(w)
 	}
 	w.notes, w.estimatedAt = at(10*cluster.Hour), time.Now()
@@ -146,6 +145,28 @@ func TestEstimatesAreWrittenSparingly(t *testing.T) {
 		if r.isNews(w, at(after)) != want {
 			t.Errorf("a move from 10 to %.0f hours should be news: %v", after.Hours(), want)
 		}
+	}
+}
+
+func TestAnEstimateWaitsForTheQueuesOwnLimitWhereTheCohortHasRoom(t *testing.T) {
+	r := newRig(t, "")
+	r.set("first", 4, hours, "", holding(4))
+	r.set("w", 4, minute, gated, "")
+	r.expect(both)
+	cohort, soon := r.states[r.get("w").queue.cohort.name], r.now()+cluster.Minute
+	given := func(shortOf string) cluster.Millis {
+		cohort.setEstimates(cohort.dueForEstimate(), []*estimate.Estimate{{Expected: soon, Latest: soon, Resource: shortOf}})
+		return r.get("w").estimate.Expected
+	}
+	if got := given("gpu"); got != soon {
+		t.Errorf("the service's estimate is moved by %d ms", got-soon)
+	}
+	if after := (given("") - r.now()).Hours(); after < 99 || after > 100 {
+		t.Errorf("behind 100 hours in its own queue, it is expected in %.1f", after)
+	}
+	r.get("first").planned.Endless = true
+	if got := timeText(given("gpu")); got != unknown {
+		t.Errorf("behind a service, it is expected at %s", got)
 	}
 }
 

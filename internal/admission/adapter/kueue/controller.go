@@ -12,7 +12,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/adapter/kube"
 	"github.com/usher/usher/internal/admission/adapter/kueue/plan"
-	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/estimate"
 	"github.com/usher/usher/internal/admission/live/service"
 )
 
@@ -37,7 +37,6 @@ type tracked struct {
 	share   float64 // of its cohort
 	// isPlanned is true if it was among a cohort's waiting workloads in this cycle.
 	isPlanned bool
-	isNoted   bool // among its cohort's recent arrivals
 
 	// fitsSince is when usher began to expect Kueue to admit it. It is stuck once Kueue has long failed to.
 	fitsSince time.Time
@@ -48,7 +47,8 @@ type tracked struct {
 	sentBack bool
 
 	boost    int64 // that it should have
-	estimate *plan.Estimate
+	estimate *estimate.Estimate
+	askedAt  time.Time // when the service was last asked for one
 	// The latest writes of each kind.
 	ungating, answering, annotating attempt
 	estimatedAt                     time.Time
@@ -73,10 +73,6 @@ type controller struct {
 	setup   *setup
 	tracked map[types.UID]*tracked
 	states  map[string]*cohortState // by the cohort's name
-
-	estimatedAt time.Time
-	estimates   chan map[string]plan.Estimate // nil unless some are being worked out
-	workers     sync.WaitGroup
 }
 
 // A cohortState is what is kept about a cohort from one cycle to the next.
@@ -84,7 +80,6 @@ type cohortState struct {
 	plan.State
 	cohort  *cohort
 	members map[*plan.Workload]*tracked // those that wait
-	recent  []*plan.Workload            // the latest to have come, oldest first
 	// holderFits is true once the workload with the reservation has room, but for those that wait at usher's check.
 	holderFits bool
 	limits     string // as last logged
@@ -97,10 +92,11 @@ func newController(d *Decider) *controller {
 // Lead is for kube.Decider.
 func (d *Decider) Lead(ctx context.Context, serve kube.Serve) error {
 	c := newController(d)
-	defer c.workers.Wait()
+	var workers sync.WaitGroup
+	defer workers.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	c.workers.Go(func() { c.writer.run(ctx) })
+	workers.Go(func() { c.writer.run(ctx) })
 
 	c.setup = readSetup(d.caches)
 	c.follower = newFollower(d, c.setup)
@@ -129,7 +125,7 @@ func (c *controller) drive(ctx context.Context, s *service.Service) error {
 		// Where Kueue will not say which features are on, usher does without them, and so holds nothing by the gate.
 		if on := c.features.Load(); !c.isShadow() && (on != nil || time.Since(leadBegan) > probeEvery) {
 			c.act(*cmp.Or(on, &features{}))
-			c.estimate(ctx)
+			c.estimate(ctx, s)
 		}
 		time.Sleep(max(leastPause, pauseToWork*(work+time.Since(began))))
 		select {
@@ -224,6 +220,7 @@ func (c *controller) update(t *tracked, w *workload) {
 	}
 	if w.admitted || len(slices.Concat(w.checksIn(checkPending, checks), w.checksIn(checkRetry, checks))) == 0 {
 		t.phase, t.stuck, t.fitsSince, t.estimate, p.HeldSince = running, false, time.Time{}, nil, 0
+		t.askedAt = time.Time{}
 	}
 	if t.phase == running && wasPhase != running {
 		p.Start = c.now()
@@ -231,16 +228,4 @@ func (c *controller) update(t *tracked, w *workload) {
 			p.Start = c.timeOf(w.reservedAt)
 		}
 	}
-}
-
-// rememberedArrivals is how many of a cohort's latest workloads stand for those to come.
-const rememberedArrivals = 200
-
-func (s *cohortState) noteArrival(w plan.Workload, lever plan.Lever) {
-	w.Lever = lever
-	at, _ := slices.BinarySearchFunc(s.recent, w.Arrival, func(other *plan.Workload, arrival cluster.Millis) int {
-		return cmp.Compare(other.Arrival, arrival)
-	})
-	s.recent = slices.Insert(s.recent, at, &w)
-	s.recent = s.recent[max(0, len(s.recent)-rememberedArrivals):]
 }

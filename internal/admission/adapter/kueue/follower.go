@@ -188,6 +188,8 @@ func (f *follower) follow(ctx context.Context, s *service.Service, setup *setup,
 	}
 }
 
+func (f *follower) isResting() bool { return time.Now().Before(f.restUntil) }
+
 var errResting = errors.New("the service has not answered lately")
 
 // tell takes two calls for a workload that is new and runs already: the service must first have it as a request.
@@ -214,7 +216,7 @@ func (f *follower) tell(ctx context.Context, s *service.Service, p *picture) (ch
 	}
 	ended := first.Holdings
 	first.Nodes = f.changedNodes(p)
-	if time.Now().Before(f.restUntil) {
+	if f.isResting() {
 		return false, errResting
 	}
 	if len(news)+len(ended)+len(first.Nodes) == 0 {

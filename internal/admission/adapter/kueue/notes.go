@@ -1,9 +1,6 @@
 package kueue
 
 import (
-	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/usher/usher/internal/admission/adapter/kueue/plan"
@@ -11,8 +8,6 @@ import (
 )
 
 const (
-	// Estimates are worked out every estimateEvery, and after firstEstimateAfter where a workload has none yet.
-	estimateEvery, firstEstimateAfter = 30 * time.Second, 2 * time.Second
 	// A workload's estimate is written again after rewriteAfter at the soonest, and only if it has moved by a minute
 	// and by a share of the time that is left.
 	rewriteAfter, notableShare = time.Minute, 0.2
@@ -27,56 +22,6 @@ var waitsFor = map[plan.Verdict]string{
 	plan.ForLarge:    "a larger workload, for which room is kept",
 	plan.ForBrief:    "quota beyond the little that is kept for brief workloads",
 	plan.ForValuable: "quota beyond what is kept for workloads that pay more",
-}
-
-// estimate takes in the estimates that are ready, or starts on new ones. They are worked out beside the loop.
-func (c *controller) estimate(ctx context.Context) {
-	if c.estimates != nil {
-		select {
-		case found := <-c.estimates:
-			c.estimates, c.estimatedAt = nil, time.Now()
-			for _, t := range c.tracked {
-				if estimate, has := found[t.id]; has && t.phase == waiting {
-					t.estimate = &estimate
-				}
-			}
-		default:
-		}
-		return
-	}
-	since, jobs := time.Since(c.estimatedAt), []func() map[string]plan.Estimate{}
-	for _, s := range c.states {
-		if len(s.Waiting) > 0 && (since >= estimateEvery || since >= firstEstimateAfter && s.lacksAnEstimate()) {
-			state, recent, random := s.Copy(), slices.Clone(s.recent), c.Server.Service.Seed.Named("estimates").Random()
-			jobs = append(jobs, func() map[string]plan.Estimate { return state.Estimates(ctx, recent, random) })
-		}
-	}
-	if len(jobs) == 0 {
-		return
-	}
-	done := make(chan map[string]plan.Estimate, 1)
-	c.estimates = done
-	c.workers.Go(func() {
-		began, all := time.Now(), map[string]plan.Estimate{}
-		for _, job := range jobs {
-			maps.Copy(all, job())
-		}
-		select { // so that estimates take a small part of a core at most
-		case <-time.After(4 * time.Since(began)):
-		case <-ctx.Done():
-		}
-		done <- all
-		c.caches.wake()
-	})
-}
-
-func (s *cohortState) lacksAnEstimate() bool {
-	for w, t := range s.members {
-		if t.estimate == nil && w.Verdict != plan.Start {
-			return true
-		}
-	}
-	return false
 }
 
 // annotate brings a workload's boost and estimate up to date, as far as the writer's rates allow.

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/estimate"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/admission/live/requests"
 )
@@ -27,4 +28,12 @@ func (o *Outlook) Request(id string) *cluster.Request {
 		return e.Whole()
 	}
 	return nil
+}
+
+// Start returns the start estimate of the request with that id, as the API gives it, and false if there is none.
+func (o *Outlook) Start(id string) (estimate.Estimate, bool) {
+	if e := o.book.Live(id); e != nil {
+		return o.book.Estimator.Of(o.Now, e.Position)
+	}
+	return estimate.Estimate{}, false
 }

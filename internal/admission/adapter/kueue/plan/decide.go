@@ -31,6 +31,7 @@ type round struct {
 	*State
 	used        usage
 	started     []*Workload
+	ends        []end // as expectedEnds last worked them out
 	reservation reservation
 	briefUpTo   cluster.Millis // the longest that a brief workload takes; 0 where no margin is kept
 	// barred has, for a queue, the first of its workloads that those behind it must not pass.
@@ -172,4 +173,27 @@ func (r *round) isBarred(w *Workload) bool {
 		return false
 	}
 	return isHead(first) && byKueuesOrder(first, w) < 0 || w.Lever == Gate && w.Priority < first.Priority
+}
+
+// StartDecided moves the workloads that Decide has started among those that run, and returns them.
+func (s *State) StartDecided() []*Workload {
+	before := len(s.Running)
+	s.Waiting = slices.DeleteFunc(s.Waiting, func(w *Workload) bool {
+		if w.Verdict == Start {
+			s.Running = append(s.Running, w)
+		}
+		return w.Verdict == Start
+	})
+	return s.Running[before:]
+}
+
+// WakeAt returns when a hold runs out, or cluster.Forever. It follows a Decide.
+func (s *State) WakeAt() cluster.Millis {
+	at := cluster.Forever
+	for _, w := range s.Waiting {
+		if w.Verdict.IsHeld() {
+			at = min(at, max(w.HeldSince+s.MaxHold, s.Now+1))
+		}
+	}
+	return at
 }

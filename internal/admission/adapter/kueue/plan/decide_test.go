@@ -10,7 +10,6 @@ import (
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/lifetime"
 	"github.com/usher/usher/internal/admission/core/order"
-	"github.com/usher/usher/internal/numeric"
 	"github.com/usher/usher/internal/testrun"
 )
 
@@ -78,6 +77,26 @@ func TestNoRoomIsKeptBehindWhatMayNeverEnd(t *testing.T) {
 	r.expectStarts("later")
 }
 
+func TestLittleWorkGetsRoomBehindUndeclaredWorkloadsThatShouldEndSoon(t *testing.T) {
+	for name, c := range map[string]struct {
+		inTheWayFor, runsFor cluster.Millis
+		starts               string
+	}{
+		"both hold":                {70 * minute, minute, ""},
+		"the drain would be long":  {100 * hour, minute, "passer"},
+		"the holder is a lot more": {70 * minute, hour, "passer"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, 4)
+			r.run("in the way", 0, 3, c.inTheWayFor).Declares = false
+			r.submit("wider", 0, 4, c.runsFor)
+			r.Now += hour
+			r.submit("passer", 0, 1, 1000*hour).Declares = false
+			r.expectStarts(c.starts)
+		})
+	}
+}
+
 func TestAHoldRunsOut(t *testing.T) {
 	r := newRig(t, 4)
 	r.run("first", 0, 2, 100*hour)
@@ -125,8 +144,8 @@ func TestNoRoomIsKeptForWorkloadsThatOnlyMayBeBrief(t *testing.T) {
 	unsure := r.submit("unsure", 0, 1, hour)
 	spread := new(lifetime.Predictor).Predict(r.Now, &cluster.Request{Type: &cluster.Name{Text: "new"}, Count: 1})
 	unsure.Outlook = ForSlowdown(&spread, r.Share(unsure), order.Prior(), hour)
-	if brief := 2 * hour / briefRatio; unsure.median > brief || unsure.sure <= brief {
-		t.Fatalf("half end within %d ms and nine in ten within %d, which tests nothing", unsure.median, unsure.sure)
+	if brief := 2 * hour / briefRatio; unsure.median > brief || unsure.likely <= 2*hour/veryBriefRatio {
+		t.Fatalf("half end within %d ms and three in four within %d, which tests nothing", unsure.median, unsure.likely)
 	}
 	r.expectStarts("unsure")
 	r.end(unsure)
@@ -171,32 +190,13 @@ func TestOnlyThoseThatCouldPreemptAreLetGo(t *testing.T) {
 	expect("high")
 }
 
-func TestEstimatesFollowTheQuotasAndTheOrder(t *testing.T) {
+func TestRoomComesAsThoseThatRunEnd(t *testing.T) {
 	r := newRig(t, 4)
 	first := r.run("first", 0, 2, hour)
-	r.run("service", 0, 2, hour).Endless = true
-	r.submit("long", 0, 2, 10*hour)
-	r.submit("brief", 0, 2, 10*minute)
-	r.submit("large", 0, 4, hour)
-	r.Decide()
-	got, ended := r.Copy().Estimates(t.Context(), nil, numeric.Seed(1).Random()), first.Start+hour
-	for id, want := range map[string]cluster.Millis{"brief": ended, "long": ended + 10*minute, "large": cluster.Forever} {
-		if e := got[id]; max(e.Expected-want, want-e.Expected) > 10 || e.Latest < e.Expected {
-			t.Errorf("%s is estimated at %v, want %d", id, e, want)
-		}
-	}
-}
-
-func TestEveryWorkloadOfALongQueueGetsAnEstimate(t *testing.T) {
-	r := newRig(t, 4)
-	r.run("first", 0, 4, hour)
-	for i := range 3 * mostPlayed {
-		r.submit(fmt.Sprint(i), 0, 4, hour)
-	}
-	r.Decide()
-	last := r.Copy().Estimates(t.Context(), nil, numeric.Seed(1).Random())[fmt.Sprint(3*mostPlayed-1)]
-	if hours := (last.Expected - r.Now).Hours(); hours < 0.95*3*mostPlayed || hours > 1.05*3*mostPlayed {
-		t.Errorf("the last of %d jobs of an hour is expected in %.0f hours", 3*mostPlayed, hours)
+	r.run("service", 0, 1, hour).Endless = true
+	got := r.RoomAt([]*Workload{r.submit("fits", 0, 1, hour), r.submit("next", 0, 3, hour), r.submit("large", 0, 4, hour)}, 0.5)
+	if want := []cluster.Millis{r.Now, first.Start + hour, cluster.Forever}; !slices.Equal(got, want) {
+		t.Errorf("room comes at %d, want %d", got, want)
 	}
 }
 

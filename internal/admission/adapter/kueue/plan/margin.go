@@ -9,12 +9,14 @@ import "github.com/usher/usher/internal/admission/core/cluster"
 const (
 	// A workload is brief if those that run are expected to take briefRatio times as long, on average.
 	briefRatio = 4
+	// Room is kept only for one that is likely to be briefer still, by this ratio.
+	veryBriefRatio = 8
 	// largestMargin is the most of any quota that is kept.
 	largestMargin = 1.0 / 16
 )
 
-// findMargin keeps one for as long after a brief workload has come as those that run take on average.
-// It must be nearly sure to be brief: where lifetimes are hard to predict, a margin idles quota and spares few.
+// findMargin keeps one after a very brief workload has come, for half as long as those that run take on average.
+// The median is not enough to go by: where lifetimes are hard to predict, a margin idles quota and spares few.
 func (r *round) findMargin() {
 	if !r.FavoursBrief {
 		return
@@ -32,13 +34,13 @@ func (r *round) findMargin() {
 	for _, all := range [][]*Workload{r.Running, r.Waiting} {
 		for _, w := range all {
 			isLatest := r.Brief == nil || w.Arrival > r.Brief.Arrival
-			isSurelyBrief := !w.Endless && w.sure <= usual/briefRatio
-			if isLatest && isSurelyBrief && len(w.Needs) > 0 && r.Share(w) <= largestMargin {
+			isVeryBrief := !w.Endless && w.likely <= usual/veryBriefRatio
+			if isLatest && isVeryBrief && len(w.Needs) > 0 && r.Share(w) <= largestMargin {
 				r.Brief = w
 			}
 		}
 	}
-	if r.Brief != nil && r.Now-r.Brief.Arrival <= usual {
+	if r.Brief != nil && r.Now-r.Brief.Arrival <= usual/2 {
 		r.briefUpTo = usual / briefRatio
 	}
 }

@@ -14,18 +14,20 @@ type Outlook struct {
 
 	lifetime *lifetime.Distribution
 	// Half of those like it end within median, and likelyShare within likely, on which it may fill a gap.
-	// sureShare end within sure, on which room may be kept for its like.
-	median, likely, sure cluster.Millis
-	work                 cluster.Millis // how long it would take if it had the whole cohort
+	median, likely cluster.Millis
+	work           cluster.Millis // how long it would take if it had the whole cohort
 }
 
-const likelyShare, sureShare = 0.75, 0.9
+const likelyShare = 0.75
 
 // ranks say how strongly a workload calls for the reservation, and for room that is free. The higher goes first.
 type ranks struct {
 	reservation, gap float64
-	isDue            bool // it has waited long enough for a reservation that may leave much quota idle
+	isOverdue        bool // it has waited long enough for a reservation that may leave much quota idle
 }
+
+// overdueAfter is in due times. A drain of unknown length delays the whole queue, so it is the last resort.
+const overdueAfter = 3
 
 // Each outlook is for a workload with that lifetime, which takes that share of its cohort.
 func newOutlook(d *lifetime.Distribution, share float64, rank func(wait, backlog cluster.Millis) ranks) *Outlook {
@@ -33,7 +35,7 @@ func newOutlook(d *lifetime.Distribution, share float64, rank func(wait, backlog
 	traits := order.TraitsOf(share, d)
 	return &Outlook{
 		rank: rank, lifetime: d, work: min(traits.Work(), longest),
-		median: d.Quantile(0.5), likely: d.Quantile(likelyShare), sure: d.Quantile(sureShare),
+		median: d.Quantile(0.5), likely: d.Quantile(likelyShare),
 	}
 }
 
@@ -42,7 +44,7 @@ func ForSlowdown(d *lifetime.Distribution, share float64, o order.Order, due clu
 	traits := order.TraitsOf(share, d)
 	return newOutlook(d, share, func(wait, backlog cluster.Millis) ranks {
 		facts := order.Facts{Traits: traits, Waited: max(wait, 0), Due: o.DueBehind(due, backlog)}
-		return ranks{o.Rank(&facts), o.GapRank(&facts), o.Lateness(&facts) >= 1}
+		return ranks{o.Rank(&facts), o.GapRank(&facts), o.Lateness(&facts) >= overdueAfter}
 	})
 }
 

@@ -1,5 +1,5 @@
-// Package plan decides, for one cohort of Kueue's queues, which waiting workloads to let go, which to hold, how to
-// boost them and when they will start. It models Kueue's quotas, and knows nothing of Kubernetes. Time is an input.
+// Package plan decides, for one cohort of Kueue's queues, which waiting workloads to let go, which to hold and how to
+// boost them. It models Kueue's quotas, and knows nothing of Kubernetes. Time is an input.
 //
 // Kueue has the last word, so the model errs towards "it fits": that lets a workload go early, where the opposite
 // error would hold one for nothing.

@@ -10,9 +10,14 @@ import (
 
 // A reservation keeps room for one workload that smaller ones would pass for ever.
 //
-// Draining a cohort leaves quota idle, for a time that nobody knows where workloads declare no lifetimes. So a
-// workload gets the reservation only if all that is in its way has declared its end or, once the order calls it due,
-// came later than it did. It thus waits for two generations at most, and no room is kept behind what never ends.
+// Draining a cohort leaves quota idle, for a time that nobody knows where workloads declare no lifetimes, and puts the
+// holder's work ahead of the whole queue. So a workload gets the reservation only if each one in its way
+//
+//   - has declared its end, or
+//   - should end soon, and the holder is little work, both measured by how long the holder has waited, or
+//   - came later than the holder, which is long overdue.
+//
+// It thus waits for two generations at most once it is overdue, and no room is kept behind what never ends.
 type reservation struct {
 	holder *Workload
 	// rival is the best of those that could have it, once sought.
@@ -44,12 +49,14 @@ func (r *round) isOvertaken(w *Workload) bool {
 	if w.Verdict != NoRoom || r.used.fits(w) {
 		return false
 	}
-	left, isDue := slices.Clone(r.used), w.ID == r.Holder || r.ranks(w).isDue
-	for _, running := range [][]*Workload{r.Running, r.started} {
-		for _, other := range running {
-			if !other.Endless && (other.Declares || isDue && other.Arrival > w.Arrival) {
-				left.add(other.Queue, other.Uses, -1)
-			}
+	// The wait must be so many times the time left to one in its way, and so many times its own work.
+	const waitOverDrain, waitOverWork = 4, 25
+	left, waited := slices.Clone(r.used), r.Now-w.Arrival
+	isLittleWork, isOverdue := waited >= waitOverWork*w.work, w.ID == r.Holder || r.ranks(w).isOverdue
+	for _, other := range r.expectedEnds() {
+		endsSoon := other.at-r.Now <= waited/waitOverDrain
+		if !other.Endless && (other.Declares || isLittleWork && endsSoon || isOverdue && other.Arrival > w.Arrival) {
+			left.add(other.Queue, other.Uses, -1)
 		}
 	}
 	return left.fits(w)
@@ -100,7 +107,7 @@ func (r *round) delaysHolder(w *Workload, uses []Use, borrows bool) bool {
 	if res.then == nil {
 		r.planReservation()
 	}
-	if !res.outlasts(r.Now, w) {
+	if !res.runsIntoHolder(r.Now, w) {
 		return false
 	}
 	res.then.add(w.Queue, uses, 1)
@@ -115,20 +122,34 @@ func (r *round) outranks(a, b *Workload) bool {
 	return r.ranks(a).reservation >= r.ranks(b).reservation
 }
 
-// planReservation lets those that run end, in the order in which they are expected to, until the holder fits.
-func (r *round) planReservation() {
-	type end struct {
-		*Workload
-		at cluster.Millis
+// An end is when a workload that runs is as likely as not to have ended.
+type end struct {
+	*Workload
+	at cluster.Millis
+}
+
+// expectedEnds returns those of all that run or have just started, the soonest first.
+func (r *round) expectedEnds() []end {
+	if len(r.ends) != len(r.Running)+len(r.started) {
+		r.ends = endsOf(slices.Concat(r.Running, r.started), r.Now, 0.5)
 	}
-	var ends []end
-	for _, w := range slices.Concat(r.Running, r.started) {
-		ends = append(ends, end{w, w.endAt(r.Now, 0.5)})
+	return r.ends
+}
+
+// endsOf returns by when each ends with that chance, the soonest first.
+func endsOf(running []*Workload, now cluster.Millis, chance float64) (ends []end) {
+	for _, w := range running {
+		ends = append(ends, end{w, w.endAt(now, chance)})
 	}
 	slices.SortFunc(ends, func(a, b end) int { return cmp.Or(cmp.Compare(a.at, b.at), byArrival(a.Workload, b.Workload)) })
+	return ends
+}
+
+// planReservation lets those that run end, in the order in which they are expected to, until the holder fits.
+func (r *round) planReservation() {
 	res := &r.reservation
 	res.then, res.startAt = slices.Clone(r.used), r.Now
-	for _, e := range ends {
+	for _, e := range r.expectedEnds() {
 		if e.at > res.startAt && res.then.fits(res.holder) {
 			return
 		}
@@ -137,14 +158,14 @@ func (r *round) planReservation() {
 	}
 }
 
-// outlasts reports whether w, if it starts now, is likely to be running still when the holder could start.
-func (res *reservation) outlasts(now cluster.Millis, w *Workload) bool {
+// runsIntoHolder reports whether w, if it starts now, is likely to be running still when the holder could start.
+func (res *reservation) runsIntoHolder(now cluster.Millis, w *Workload) bool {
 	return w.Endless || now+w.likely > res.startAt
 }
 
 // note counts a workload that has just started.
 func (res *reservation) note(w *Workload) {
-	if res.then != nil && res.outlasts(w.Start, w) {
+	if res.then != nil && res.runsIntoHolder(w.Start, w) {
 		res.then.add(w.Queue, w.Uses, 1)
 	}
 }
