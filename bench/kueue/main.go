@@ -16,18 +16,14 @@ var (
 	logPath = flag.String("log", "../shared/data/queues/philly.csv.gz", "the job log, with the columns arrival, lifetime, customer and gpu")
 
 	teamNames   = flag.String("teams", "", "three of the log's customers, separated by commas (default: those with the most jobs)")
-	streamCount = flag.Int("streams", 3, "the streams that each arm runs")
+	streamCount = flag.Int("streams", 4, "the streams that each arm runs")
 	seed        = flag.Uint64("seed", 1, "that of the first stream; the others have those that follow")
 	count       = flag.Int("jobs", 600, "the jobs in a stream")
 	span        = flag.Duration("span", 20*time.Hour, "over which they arrive, on the log's clock")
 	longest     = flag.Duration("longest", 3*time.Hour, "a job's lifetime is cut to this, on the log's clock")
 	load        = flag.Float64("load", 0.9, "the GPU time of a stream over that of the quotas")
 
-	sideBySide = flag.Int("side-by-side", 3, "real: how many streams run at once, each on a control plane of its own")
-	withStrict = flag.Bool("strict", true, "real: run StrictFIFO too")
-
-	delay     = flag.Duration("delay", 0, "model: from each admission until the job runs, on the log's clock")
-	gateDelay = flag.Duration("gate-delay", 0, "model: what usher's gate adds to that")
+	sideBySide = flag.Int("side-by-side", 2, "real: how many streams run at once, each on a control plane of its own")
 )
 
 var ctx = context.Background()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -27,7 +28,7 @@ func newModel(s *stream, a arm) *model {
 	root, queues := &plan.Node{}, make([]*plan.Queue, teams)
 	for team := range queues {
 		quota := plan.Quota{Nominal: float64(s.quotas[team]), BorrowingLimit: math.Inf(1), LendingLimit: math.Inf(1)}
-		queues[team] = &plan.Queue{Node: plan.Node{Parent: root, Quotas: map[plan.Key]plan.Quota{{}: quota}}, Strict: a.strict}
+		queues[team] = &plan.Queue{Node: plan.Node{Parent: root, Quotas: map[plan.Key]plan.Quota{{}: quota}}}
 	}
 	state := plan.State{Cohort: plan.NewCohort(queues), MaxHold: cluster.Day, FavoursBrief: a.gate}
 	return &model{State: state, arm: a, stream: s}
@@ -36,15 +37,7 @@ func newModel(s *stream, a arm) *model {
 func numberOf(w *plan.Workload) int { return kit.Must(strconv.Atoi(w.ID)) }
 
 func (m *model) endOf(w *plan.Workload) cluster.Millis {
-	return w.Start + m.delay() + max(1, m.stream.jobs[numberOf(w)].lifetime)
-}
-
-// delay is how long a job's quota lies idle before the job runs.
-func (m *model) delay() cluster.Millis {
-	if m.arm.gate {
-		return cluster.Millis((*delay + *gateDelay).Milliseconds())
-	}
-	return cluster.Millis(delay.Milliseconds())
+	return w.Start + max(1, m.stream.jobs[numberOf(w)].lifetime)
 }
 
 func (m *model) play() (outcomes []outcome) {
@@ -71,7 +64,7 @@ func (m *model) play() (outcomes []outcome) {
 		m.decide()
 		for _, w := range m.StartDecided() {
 			m.predictor.Started(numberOf(w), m.requests[numberOf(w)], m.Now)
-			outcomes = append(outcomes, outcome{jobs[numberOf(w)].gpus, m.Now + m.delay() - w.Arrival, jobs[numberOf(w)].lifetime})
+			outcomes = append(outcomes, outcome{jobs[numberOf(w)].gpus, m.Now - w.Arrival, jobs[numberOf(w)].lifetime})
 		}
 	}
 	return outcomes
@@ -94,6 +87,10 @@ func (m *model) decide() {
 	if len(m.Waiting) == 0 {
 		return
 	}
+	if m.arm.strict {
+		m.decideStrictly()
+		return
+	}
 	m.predict()
 	if m.arm.boost {
 		boosts := m.Boosts(m.Waiting, nil)
@@ -102,6 +99,43 @@ func (m *model) decide() {
 		}
 	}
 	m.Decide()
+}
+
+// decideStrictly follows the cycles of Kueue's scheduler under StrictFIFO. Each tries the heads of the queues, those
+// that would not borrow first. A head that does not fit, but is no wider than its quota, keeps that room from the
+// others. Package plan leaves this out, which would make StrictFIFO look worse than it is.
+func (m *model) decideStrictly() {
+	jobOf := func(w *plan.Workload) job { return m.stream.jobs[numberOf(w)] }
+	var used [teams]int
+	for _, w := range m.Running {
+		used[jobOf(w).team] += jobOf(w).gpus
+	}
+	borrowing := func(w *plan.Workload) int {
+		j := jobOf(w)
+		return min(max(used[j.team]+j.gpus-m.stream.quotas[j.team], 0), 1)
+	}
+	for anyStarted := true; anyStarted; {
+		var heads []*plan.Workload
+		free := m.stream.totalQuota()
+		for team, q := range m.Queues {
+			free -= used[team]
+			if i := slices.IndexFunc(m.Waiting, func(w *plan.Workload) bool { return w.Queue == q && w.Verdict != plan.Start }); i >= 0 {
+				heads = append(heads, m.Waiting[i])
+			}
+		}
+		slices.SortFunc(heads, func(a, b *plan.Workload) int { return cmp.Or(borrowing(a)-borrowing(b), numberOf(a)-numberOf(b)) })
+		anyStarted = false
+		freeAtFirst := free
+		for _, w := range heads {
+			switch j := jobOf(w); {
+			case j.gpus <= free:
+				w.Verdict, w.Start, anyStarted = plan.Start, m.Now, true
+				free, used[j.team] = free-j.gpus, used[j.team]+j.gpus
+			case j.gpus > freeAtFirst && j.gpus <= m.stream.quotas[j.team]:
+				free -= j.gpus
+			}
+		}
+	}
 }
 
 // predict ranks by the order that usher starts from. The service goes on to tune it, which the model does not.

@@ -52,10 +52,7 @@ webhooks:
 // measureReal runs each stream under all arms at once, each in a cohort of its own on one control plane,
 // so that a busy machine slows them alike. It prints each stream's rows as that ends.
 func measureReal(all []job) {
-	arms, results := []arm{bestEffort, withUsher}, map[arm][][]outcome{}
-	if *withStrict {
-		arms = slices.Insert(arms, 1, strict)
-	}
+	arms, results := []arm{bestEffort, strict, withUsher}, map[arm][][]outcome{}
 	kit.Header(append(append([]string{"Stream", "Arm"}, scoreTitles...), "Most GPUs in use, of the quota")...)
 	runs := make([][]*run, *streamCount)
 	parallel.On(*sideBySide, len(runs), func(i int) {
@@ -72,25 +69,30 @@ func measureReal(all []job) {
 	fmt.Fprintln(os.Stdout)
 	printSummary(arms, results)
 	fmt.Fprintln(os.Stdout)
-	printEstimates(slices.Concat(runs...))
+	kit.Header("Jobs", "With an estimate", "Median wait, min", "Median error of the expected start, min", "Started by the latest start")
+	printEstimates("All", slices.Concat(runs...), 0)
+	printEstimates("The second half of each stream", slices.Concat(runs...), *count/2)
 }
 
 // printEstimates holds the first estimate on each Workload against when its Job started.
-func printEstimates(runs []*run) {
+func printEstimates(title string, runs []*run, firstJob int) {
 	var (
 		errors, waits []float64 // in minutes
 		met           int
 	)
 	for _, r := range runs {
 		for i, p := range r.promised {
+			if i < firstJob {
+				continue
+			}
 			errors, waits = append(errors, 60*math.Abs((r.started[i]-p.expected).Hours())), append(waits, 60*(r.started[i]-r.created[i]).Hours())
 			if r.started[i] <= p.latest {
 				met++
 			}
 		}
 	}
-	kit.Header("Workloads with an estimate", "Median wait, min", "Median error of the expected start, min", "Started by the latest start")
-	kit.Row("%d | %.1f | %.1f | %.1f%%", len(waits), quantile(waits, 0.5), quantile(errors, 0.5), 100*float64(met)/float64(len(waits)))
+	kit.Row("%s | %d | %.1f | %.1f | %.1f%%",
+		title, len(waits), quantile(waits, 0.5), quantile(errors, 0.5), 100*float64(met)/float64(len(waits)))
 }
 
 // settingUp lets one control plane start at a time, since that takes a whole core.
@@ -98,7 +100,7 @@ var settingUp sync.Mutex
 
 func runReal(s *stream, arms []arm) (runs []*run) {
 	settingUp.Lock()
-	c := kit.Must(kubetest.Launch(ctx, kubetest.Options{NoScheduler: true}))
+	c := kit.Must(kubetest.Launch(ctx, kubetest.Options{NoScheduler: true, Env: []string{"GOGC=300"}}))
 	defer c.Stop()
 	m := kit.Must(kueuetest.Install(ctx, c))
 	defer m.Stop()

@@ -27,6 +27,7 @@ type Options struct {
 	MostAllocated bool     // kube-scheduler packs, by CPU, memory and disk, where by default it spreads
 	SchedulerQPS  int      // its calls a second to the API server; 0 for more than it can make
 	Controllers   []string // of kube-controller-manager, such as WorkloadControllers; it does not run if there are none
+	Env           []string // further variables for every program, such as GOGC=400
 }
 
 // WorkloadControllers make, replace and clean up the pods of the built-in workloads, and see to their quotas and claims.

@@ -42,7 +42,7 @@ func (c *Cluster) Command(ctx context.Context, program string, args ...string) *
 		program = filepath.Join(c.programs, program)
 	}
 	cmd := exec.CommandContext(ctx, program, args...) //nolint:gosec // the caller's own programs
-	cmd.Env = []string{"HOME=" + c.dir, "KUBECONFIG=" + c.Kubeconfig()}
+	cmd.Env = append([]string{"HOME=" + c.dir, "KUBECONFIG=" + c.Kubeconfig()}, c.options.Env...)
 	cmd.SysProcAttr = diesWithParent()
 	return cmd
 }

@@ -116,14 +116,28 @@ func Install(ctx context.Context, c *kubetest.Cluster) (*Manager, error) {
 	return m, m.Apply(ctx, strings.Join(append(manifests, local), "\n---\n"))
 }
 
-// Lighten spares the API server most of its work on a Workload, so that a small machine keeps up with a fast clock.
-// It no longer checks pod templates against their schema, or keeps a copy in the older version. It comes before Start.
+// Lighten spares the API server work that decides nothing, so that a small machine can run many jobs. It no longer
+// keeps copies in Kueue's older version, or checks what Kueue itself writes in a Workload. It comes before Start.
 func (m *Manager) Lighten(ctx context.Context) error {
-	const steps = `[{"op": "test", "path": "/spec/versions/0/name", "value": "v1beta1"}, {"op": "remove", "path": "/spec/versions/0"},
-		{"op": "replace", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/podSets/items/properties/template",
-			"value": {"type": "object", "x-kubernetes-preserve-unknown-fields": true, "x-kubernetes-map-type": "atomic"}}]`
-	definitions := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
-	_, err := m.api.Resource(definitions).Patch(ctx, "workloads.kueue.x-k8s.io", types.JSONPatchType, []byte(steps), metav1.PatchOptions{})
+	const (
+		oneVersion = `{"op": "test", "path": "/spec/versions/0/name", "value": "v1beta1"}, {"op": "remove", "path": "/spec/versions/0"}`
+		unchecked  = `, {"op": "replace", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec",
+				"value": {"type": "object", "x-kubernetes-preserve-unknown-fields": true, "x-kubernetes-map-type": "atomic",
+					"properties": {"active": {"type": "boolean", "default": true}}}},
+			{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/x-kubernetes-validations"}`
+		// Creations are still checked, since that tells usher which features are on.
+		onlyCreations = `{"webhooks": [{"name": "vworkload.kb.io", "rules": [
+			{"apiGroups": ["kueue.x-k8s.io"], "apiVersions": ["v1beta2"], "operations": ["CREATE"], "resources": ["workloads"]}]}]}`
+	)
+	definitions := m.api.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
+	for name, steps := range map[string]string{"workloads": oneVersion + unchecked, "clusterqueues": oneVersion, "localqueues": oneVersion} {
+		_, err := definitions.Patch(ctx, name+".kueue.x-k8s.io", types.JSONPatchType, []byte("["+steps+"]"), metav1.PatchOptions{})
+		if err != nil {
+			return err
+		}
+	}
+	_, err := m.Client().AdmissionregistrationV1().ValidatingWebhookConfigurations().
+		Patch(ctx, "kueue-validating-webhook-configuration", types.StrategicMergePatchType, []byte(onlyCreations), metav1.PatchOptions{})
 	return err
 }
 
