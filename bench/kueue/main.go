@@ -16,7 +16,7 @@ var (
 	logPath = flag.String("log", "../shared/data/queues/philly.csv.gz", "the job log, with the columns arrival, lifetime, customer and gpu")
 
 	teamNames   = flag.String("teams", "", "three of the log's customers, separated by commas (default: those with the most jobs)")
-	streamCount = flag.Int("streams", 4, "the streams that each arm runs")
+	streamCount = flag.Int("streams", 3, "the streams that each arm runs")
 	seed        = flag.Uint64("seed", 1, "that of the first stream; the others have those that follow")
 	count       = flag.Int("jobs", 600, "the jobs in a stream")
 	span        = flag.Duration("span", 20*time.Hour, "over which they arrive, on the log's clock")

@@ -61,8 +61,8 @@ func (s score) figures() []float64 {
 	return []float64{s.slowdown, s.meanWait, s.widestTail, s.severalGPUTail}
 }
 
-// printSummary gives each arm's means over the streams. For all but the first arm it adds the change from that one,
-// with a 95% interval from the paired differences.
+// printSummary gives each arm's means over the streams. It adds the change from Kueue alone, at the strategy with the
+// lower mean slowdown, with a 95% interval from the paired differences.
 func printSummary(arms []arm, results map[arm][][]outcome) {
 	column := func(a arm, k int) (values []float64) {
 		for _, outcomes := range results[a] {
@@ -70,14 +70,18 @@ func printSummary(arms []arm, results map[arm][][]outcome) {
 		}
 		return values
 	}
+	better := bestEffort
+	if stat.Mean(column(strict, 0), nil) < stat.Mean(column(bestEffort, 0), nil) {
+		better = strict
+	}
 	kit.Header(append([]string{"Mean of the streams"}, scoreTitles...)...)
-	for i, a := range arms {
+	for _, a := range arms {
 		var row strings.Builder
 		row.WriteString(a.name)
 		for k := range scoreTitles {
-			values, base := column(a, k), column(arms[0], k)
+			values, base := column(a, k), column(better, k)
 			fmt.Fprintf(&row, " | %.1f", stat.Mean(values, nil))
-			if n := float64(len(values)); i > 0 && n > 1 {
+			if n := float64(len(values)); a != better && n > 1 {
 				for j := range values {
 					values[j] = 100 * (values[j] - base[j]) / stat.Mean(base, nil)
 				}
