@@ -31,7 +31,9 @@ type installation struct {
 	root    string // stands for the container's /
 	ports   string // as values of the chart
 
-	uninstalled bool // and so a replica that still runs has lost its rights
+	// afterRelease, if set, is called whenever the release job has run.
+	afterRelease func()
+	uninstalled  bool // and so a replica that still runs has lost its rights
 }
 
 func newInstallation(t *testing.T) *installation {
@@ -77,6 +79,9 @@ func (in *installation) runJob(job *batchv1.Job) {
 	in.t.Helper()
 	if out, err := in.container(job.Spec.Template.Spec, "").CombinedOutput(); err != nil {
 		in.t.Fatalf("the release job: %v\n%s", err, out)
+	}
+	if in.afterRelease != nil {
+		in.afterRelease()
 	}
 	now := metav1.Now()
 	job.Status = batchv1.JobStatus{StartTime: &now, CompletionTime: &now, Succeeded: 1, Conditions: []batchv1.JobCondition{

@@ -32,6 +32,9 @@ func TestFromInstallToRemoval(t *testing.T) {
 	in.expectRights()
 	in.expectUngated(team)
 	stop()
+	in.afterRelease = func() { t.Error("an upgrade within shadow mode ran the release job") }
+	in.helm("upgrade", "usher", "./chart", "--reuse-values", "--set=logFormat=json")
+	in.afterRelease = nil
 
 	t.Log("Switched on, it gates, admits and pins in the namespace that opts in, and says why a pod waits.")
 	in.helm("upgrade", "usher", "./chart", "--reuse-values", "--set=shadow=false,pin=true")
@@ -58,14 +61,24 @@ func TestFromInstallToRemoval(t *testing.T) {
 	in.awaitWebhook()
 	in.expectRights("patch pods", "create events")
 
-	t.Log("While it is down, pods pass.")
+	t.Log("While it is down, pods pass. Once its Lease is stale, the watchdog lets go what it held.")
+	held := in.addJob("held", nil)
+	if in.runWatchdog(); !in.isSuspended(held) {
+		t.Error("the Job was resumed while usher ran")
+	}
 	stop()
 	in.expectUngated(team)
+	in.ageLease()
+	if in.runWatchdog(); in.isSuspended(held) || names.IsGated(in.Current(t, waiting)) {
+		t.Error("the watchdog has left a Job or a pod waiting")
+	}
+	late := in.AddPod(t, kubetest.GatedPod(team, "gated-by-hand", "cpu=6"))
 
 	t.Log("Going back to shadow mode releases what waits.")
 	in.helm("upgrade", "usher", "./chart", "--reuse-values", "--set=shadow=true")
-	in.AddNode(t, kubetest.Node("second", "cpu=8 memory=32Gi"))
+	in.AddNode(t, kubetest.Node("second", "cpu=14 memory=32Gi"))
 	in.AwaitBound(t, waiting)
+	in.AwaitBound(t, late)
 
 	t.Log("Uninstalling strands no pod, even of those created meanwhile.")
 	in.helm("upgrade", "usher", "./chart", "--reuse-values", "--set=shadow=false")
@@ -113,8 +126,16 @@ func (in *installation) uninstallUnderLoad() {
 			}
 		}
 	}()
+	var takenBack string // as usher may do until it stops
+	in.afterRelease = func() {
+		in.afterRelease = nil
+		takenBack = in.addJob("taken-back", map[string]string{names.JobState: names.JobWaiting})
+	}
 	in.helm("uninstall", "usher")
 	in.uninstalled = true
+	if in.isSuspended(takenBack) {
+		t.Error("a Job that was taken back during the uninstall stays suspended")
+	}
 	close(uninstalled)
 	must(t, <-failed)
 
@@ -139,6 +160,23 @@ func (in *installation) addWaiting(name string) *corev1.Pod {
 		in.t.Fatalf("%s was not gated", name)
 	}
 	return pod
+}
+
+// addJob returns the name of a Job that does not fit. With labels it is created suspended.
+func (in *installation) addJob(name string, labels map[string]string) string {
+	in.t.Helper()
+	job := kubetest.Job(team, name, 1, "cpu=6")
+	job.Labels, job.Spec.Suspend = labels, new(labels != nil)
+	_, err := in.Client().BatchV1().Jobs(team).Create(in.t.Context(), job, metav1.CreateOptions{})
+	must(in.t, err)
+	return name
+}
+
+func (in *installation) isSuspended(name string) bool {
+	in.t.Helper()
+	job, err := in.Client().BatchV1().Jobs(team).Get(in.t.Context(), name, metav1.GetOptions{})
+	must(in.t, err)
+	return *job.Spec.Suspend
 }
 
 func (in *installation) wouldGate(namespace string) bool {

@@ -1,13 +1,20 @@
 {{- /*
 A job that removes the webhook and then every gate: before an uninstall, and on going back to shadow mode,
 in which nothing would admit the pods that are waiting. Its rights exist only while it runs.
-Under Kueue it runs after an uninstall too, for the boosts and estimates that usher wrote until it stopped.
+It runs after an uninstall too, for what usher did until it stopped, such as taking a Job back or writing a boost.
+An upgrade from shadow mode to shadow mode needs none, unless the last such job has failed, and so is still there.
 */}}
 {{- define "usher.hook" -}}
+{{- $decided := true -}}
+{{- with (lookup "apps/v1" "Deployment" .Release.Namespace .Release.Name).spec -}}
+{{- $failed := lookup "batch/v1" "Job" $.Release.Namespace (print $.Release.Name "-release") -}}
+{{- $decided = or $failed (not (has "--shadow" (first .template.spec.containers).args)) -}}
+{{- end -}}
 name: {{ .Release.Name }}-release
 labels: {{- include "usher.labels" . | nindent 2 }}
 annotations:
-  helm.sh/hook: pre-delete{{ if .Values.kueue }},post-delete{{ end }}{{ if .Values.shadow }},post-upgrade,post-rollback{{ end }}
+  helm.sh/hook: pre-delete
+    {{- if not .Values.shadow }},post-delete{{ else }},post-rollback{{ if $decided }},post-upgrade{{ end }}{{ end }}
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
 apiVersion: v1
