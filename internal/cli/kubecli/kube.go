@@ -30,6 +30,7 @@ type kubeFlags struct {
 	options                               kube.Options
 	kubeconfig, config                    string
 	bindTimeout, groupTimeout, autoscaler string
+	outageTimeout                         string
 	kueue                                 kueueFlags
 }
 
@@ -65,6 +66,7 @@ The dashboard is at the address of --listen. It, the routes and the tokens are t
 	flags.BoolVar(&f.options.Pin, "pin", false, "choose the node too, for pods that a controller owns")
 	flags.StringVar(&f.bindTimeout, "bind-timeout", "2m", "free the room of an admitted pod that is unbound after this `DURATION`, and take back a gang that has half started")
 	flags.StringVar(&f.groupTimeout, "group-timeout", "1m", "decide the pods of an incomplete group one by one, once none has joined it for this `DURATION`")
+	flags.StringVar(&f.outageTimeout, "outage-timeout", "2m", "let all pods and Jobs go once the ledger has been down for this `DURATION`")
 	flags.StringVar(&f.autoscaler, "autoscaler", string(kube.DetectAutoscaler), "`WHETHER` something adds nodes for pending pods, which are then let through: detect, on or off")
 	flags.StringVar(&f.options.Namespace, "namespace", "", "the `NAMESPACE` of usher's own Lease and Secret (default: the context's, or its pod's)")
 	flags.StringVar(&f.options.Name, "name", "usher", "the `NAME` of usher's Lease, Secret, Service and webhook configuration")
@@ -88,6 +90,9 @@ func (f *kubeFlags) run(cmd *cobra.Command) (err error) {
 		return err
 	}
 	if o.GroupTimeout, err = parseTimeout("group-timeout", f.groupTimeout); err != nil {
+		return err
+	}
+	if o.OutageTimeout, err = parseTimeout("outage-timeout", f.outageTimeout); err != nil {
 		return err
 	}
 	o.Autoscaler = kube.Autoscaler(f.autoscaler)

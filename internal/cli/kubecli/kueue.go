@@ -34,7 +34,7 @@ func (f *kueueFlags) prepare(cmd *cobra.Command) (err error) {
 		}
 		return nil
 	}
-	for _, name := range []string{"pin", "bind-timeout", "group-timeout", "autoscaler", "patience", "placement"} {
+	for _, name := range []string{"pin", "bind-timeout", "group-timeout", "outage-timeout", "autoscaler", "patience", "placement"} {
 		if flags.Changed(name) {
 			return fault.Usage("--"+name+" is for the pod gate, which --kueue replaces", "leave it out")
 		}

@@ -23,7 +23,9 @@ import (
 
 // cacheOptions keeps little of each object. An informer would try a forbidden list for ever, so that goes to giveUp.
 func (r *replica) cacheOptions(giveUp func(error)) cache.Options {
-	keep := newPodReader(r.Config).keep
+	reader := newPodReader(r.Config)
+	reader.kueue = &r.kueue
+	keep := reader.keep
 	return cache.Options{
 		SyncPeriod: new(time.Duration(0)), NewInformer: newPagingInformer(keep), DefaultTransform: keep,
 		ByObject: map[client.Object]cache.ByObject{

@@ -11,9 +11,10 @@ import (
 
 // A census says how many pods of a kind would fit, if some of the pods that are placed were gone. It serves one review.
 type census struct {
-	classes *classes
-	placed  []*member
-	lowest  int32 // the priority of any that could be preempted
+	classes  *classes
+	placed   []*member
+	services map[*member]bool // those of placed that may never end
+	lowest   int32            // the priority of any that could be preempted
 
 	rooms  map[staying]map[string]cluster.Vector // by node
 	counts map[countKey]int
@@ -40,7 +41,7 @@ func kindOf(m *member) podKind { return podKind{m.shape.key, m.wish.constraint.t
 // staying says which pods keep their room. Those that belong to a node, such as a DaemonSet's, always do.
 type staying struct {
 	fromPriority int64
-	services     bool // the pods of Deployments and StatefulSets
+	services     bool // those that may never end
 	closedNodes  bool // count these too
 }
 
@@ -58,7 +59,7 @@ type countKey struct {
 
 func (ctl *controller) takeCensus() *census {
 	s := &census{
-		classes: ctl.classes, lowest: math.MaxInt32, rooms: map[staying]map[string]cluster.Vector{}, counts: map[countKey]int{},
+		services: map[*member]bool{}, classes: ctl.classes, lowest: math.MaxInt32, rooms: map[staying]map[string]cluster.Vector{}, counts: map[countKey]int{},
 		unplaced: map[podKind]int{}, stuck: map[podKind]bool{}, replacements: map[lineage]int{},
 		inFlight: map[string]bool{}, revisions: map[lineage]map[string]int{}, freesQuota: map[string]bool{},
 	}
@@ -75,6 +76,9 @@ func (ctl *controller) takeCensus() *census {
 			}
 		case m.place() != "":
 			s.addPlaced(m)
+			if ctl.mayNeverEnd(m) {
+				s.services[m] = true
+			}
 		case !m.passedAt.IsZero() && !m.terminating:
 			s.replacements[m.lineage]++
 			s.stuck[kindOf(m)] = s.stuck[kindOf(m)] || time.Since(m.passedAt) > provisionTime
@@ -85,6 +89,12 @@ func (ctl *controller) takeCensus() *census {
 		}
 	}
 	return s
+}
+
+// mayNeverEnd holds for a pod of a Deployment or StatefulSet, and for any other that has run for long with no Job and
+// no declared lifetime to end it.
+func (ctl *controller) mayNeverEnd(m *member) bool {
+	return m.revision != "" || ctl.jobs[m.owner] == nil && !m.declaresEnd && m.node != "" && time.Since(m.boundAt) > serviceWait
 }
 
 func (s *census) addPlaced(m *member) {
@@ -120,7 +130,7 @@ func (s *census) room(stay staying) map[string]cluster.Vector {
 		}
 	}
 	for _, m := range s.placed {
-		if !m.ofNode && int64(m.priority) < stay.fromPriority && (!stay.services || m.revision == "") {
+		if !m.ofNode && int64(m.priority) < stay.fromPriority && (!stay.services || !s.services[m]) {
 			continue
 		}
 		if demands[m.shape] == nil {

@@ -154,6 +154,13 @@ func (ctl *controller) Accepts(selector string, labels map[string]string) bool {
 
 // drive is the loop. What the service has not confirmed stays dirty, and is sent again as it then stands.
 func (ctl *controller) drive(ctx context.Context, s *service.Service) error {
+	if !ctl.shadow && ctl.OutageTimeout > 0 {
+		var guard sync.WaitGroup
+		defer guard.Wait()
+		guarding, stop := context.WithCancel(ctx)
+		defer stop()
+		guard.Go(func() { ctl.releaseInOutages(guarding, s) })
+	}
 	next := ctl.recovered
 	for {
 		select {

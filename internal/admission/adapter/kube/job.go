@@ -48,7 +48,7 @@ func (r *podReader) readJob(full *batchv1.Job) *job {
 		ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID, ResourceVersion: full.ResourceVersion},
 		group:      full.Spec.Template.Labels[names.Group], series: cmp.Or(full.GenerateName, full.Name),
 		parallelism: int(*cmp.Or(full.Spec.Parallelism, new(int32(1)))), hasRun: full.Status.Succeeded+full.Status.Failed > 0,
-		kueue: names.IsKueueJob(full), canAdmitWhole: names.CanAdmitWhole(full),
+		kueue: r.kueue.ManagesJob(full), canAdmitWhole: names.CanAdmitWhole(full, r.kueue),
 	}
 	if owner := metav1.GetControllerOfNoCopy(full); owner != nil {
 		j.series = owner.Name

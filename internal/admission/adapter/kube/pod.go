@@ -37,6 +37,7 @@ type pod struct {
 	ofNode, replaceable  bool
 	gated, hasOtherGates bool
 	terminating          bool
+	declaresEnd          bool // only once it has a node
 	succeeded, finished  bool
 	wish                 *wish // nil once it has a node
 	references           *references
@@ -90,6 +91,7 @@ type wish struct {
 // A podReader may be used from any goroutine.
 type podReader struct {
 	config *config.Kube
+	kueue  *names.Kueue
 	mutex  sync.Mutex
 	shapes map[string]*shape
 }
@@ -122,12 +124,13 @@ func (r *podReader) read(full *corev1.Pod) *pod {
 	}
 	if p.node != "" {
 		p.boundAt = cmp.Or(scheduled.LastTransitionTime, full.CreationTimestamp).Time
+		p.declaresEnd = full.Annotations[names.Lifetime] != "" || full.Spec.ActiveDeadlineSeconds != nil
 		return p
 	}
 	p.wish = &wish{
 		bid: readBid(r.config, full, p.shape.amounts), constraint: readConstraint(&full.Spec), groupSize: full.Annotations[names.GroupSize],
 		system: names.IsSystemPod(full), modelled: isModelled(&full.Spec), nominated: full.Status.NominatedNodeName,
-		kueue: names.IsKueuePod(full), preempts: preempts(full.Spec.PreemptionPolicy), hasPreferences: hasPreferences(&full.Spec),
+		kueue: r.kueue.ManagesPod(full), preempts: preempts(full.Spec.PreemptionPolicy), hasPreferences: hasPreferences(&full.Spec),
 	}
 	p.wish.pinnable = owner != nil && p.wish.modelled
 	if p.wish.kueue {

@@ -125,7 +125,7 @@ func (ctl *controller) findExit(s *census, c *claim) *exit {
 	case mayGrow && ctl.scaling().canGrow && !s.stuck[kindOf(m)]:
 		return &exit{"an autoscaler may add a node for it", apart, true}
 	case m.job != nil && copies > 1 && time.Since(c.since) > serviceWait && s.count(m, servicesStay, copies) < copies:
-		return newExit(apart, "beside the Deployments and StatefulSets that run, the cluster cannot hold its %d pods at once", copies)
+		return newExit(apart, "beside the pods that may never end, the cluster cannot hold its %d pods at once", copies)
 	default:
 		return nil
 	}

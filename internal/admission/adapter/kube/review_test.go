@@ -105,6 +105,28 @@ func TestAJobDoesNotWaitForServicesToEnd(t *testing.T) {
 	}
 }
 
+func TestAJobDoesNotWaitForABarePodThatMayNeverEnd(t *testing.T) {
+	for _, c := range []struct {
+		ranFor         time.Duration
+		declared, want string
+	}{{time.Minute, "", ""}, {time.Hour, "2h", ""}, {time.Hour, "", "job"}} {
+		withStage(t, func(s *stage) {
+			s.add("bare", "cpu=6", func(p *corev1.Pod) {
+				on("a")(p)
+				p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, LastTransitionTime: metav1.NewTime(time.Now().Add(-c.ranFor))}}
+				if c.declared != "" {
+					p.Annotations[names.Lifetime] = c.declared
+				}
+			})
+			j := kubetest.Job("a", "job", 3, "cpu=6")
+			j.UID, j.CreationTimestamp = "job", metav1.NewTime(time.Now().Add(-2*serviceWait))
+			j.Labels[names.JobState], j.Spec.Suspend = names.JobWaiting, new(true)
+			s.ctl.inbox.post(update{job: s.reader.readJob(j)})
+			s.wantUngating(c.want)
+		})
+	}
+}
+
 func TestAJobDoesNotWaitForQuotaThatAServiceHolds(t *testing.T) {
 	for age, want := range map[time.Duration]string{0: "", 2 * serviceWait: "job"} {
 		withStage(t, func(s *stage) {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -47,7 +48,9 @@ type Options struct {
 	BindTimeout time.Duration
 	// GroupTimeout is how long an incomplete group waits for its next member.
 	GroupTimeout time.Duration
-	Autoscaler   Autoscaler
+	// OutageTimeout is how long the ledger may be down before all that waits is let go. At 0 nothing is.
+	OutageTimeout time.Duration
+	Autoscaler    Autoscaler
 
 	Namespace, Name string // of the Lease, and of what the webhook uses
 	Webhook         string // its address, or "" for none
@@ -61,7 +64,9 @@ type replica struct {
 	Options
 	log        *slog.Logger
 	shadow     bool
+	connection *rest.Config
 	client     kubernetes.Interface
+	kueue      names.Kueue
 	informers  []cache.Informer
 	namespaces client.Reader // has those that have opted in, in shadow mode
 	anyPort    bool
@@ -72,6 +77,7 @@ func Run(ctx context.Context, connection *rest.Config, options Options) error {
 	r := &replica{Options: options, log: options.Server.Service.Logger, shadow: options.Server.Service.Shadow, anyPort: options.Server.Listen == ""}
 	connection = rest.CopyConfig(connection)
 	connection.QPS, connection.UserAgent = -1, "usher" // the number of writers is limit enough
+	r.connection = connection
 	lease, err := newLease(connection, r.Namespace, r.Name)
 	if err != nil {
 		return err
@@ -137,10 +143,23 @@ func (r *replica) connect(ctx context.Context, connection *rest.Config, lease *l
 	}
 	writing := rest.CopyConfig(connection)
 	writing.ContentType = runtime.ContentTypeProtobuf
-	if r.client, err = kubernetes.NewForConfig(writing); err == nil && r.Webhook != "" {
-		err = webhook.Add(mgr, webhook.Options{Address: r.Webhook, Namespace: r.Namespace, Name: r.Name, Shadow: r.shadow})
+	if r.client, err = kubernetes.NewForConfig(writing); err != nil {
+		return nil, err
+	}
+	if err := r.kueue.Look(ctx, r.client); err != nil {
+		return nil, fmt.Errorf("cannot reach the API server at %s: %w", connection.Host, err)
+	}
+	go r.followKueue(ctx)
+	if r.Webhook != "" {
+		err = webhook.Add(mgr, webhook.Options{Address: r.Webhook, Namespace: r.Namespace, Name: r.Name, Shadow: r.shadow, Kueue: &r.kueue})
 	}
 	return mgr, errors.Join(err, r.watch(ctx, mgr.GetCache(), mgr.GetAPIReader()))
+}
+
+// followKueue notices that Kueue has been installed or removed. While the API server does not answer, its last word holds.
+func (r *replica) followKueue(ctx context.Context) {
+	const every = 10 * time.Second
+	wait.UntilWithContext(ctx, func(ctx context.Context) { _ = r.kueue.Look(ctx, r.client) }, every)
 }
 
 // start runs the manager. One that is stopped before its caches are in sync never returns, and is left

@@ -57,10 +57,16 @@ func TestSmallPodsDoNotSplitTheNodesOfAGang(t *testing.T) {
 		tr.awaitQueued(small[2])
 		tr.awaitTold(gang, "Waiting", "")
 		tr.remove(blockers...)
-		tr.awaitBound(small...)
-		if tr.withUsher { // without it, the gang starts only if the small pods happen to share a node
-			tr.awaitRunning("gang", 2)
+		taken := map[string]bool{}
+		for _, p := range small {
+			taken[tr.AwaitBound(tr.t, p).Spec.NodeName] = true
 		}
+		// In the control, the gang gets just the nodes that the small pods happen to leave whole.
+		want := min(2, len(blockers)-len(taken))
+		if tr.withUsher {
+			want = 2
+		}
+		tr.awaitRunning("gang", want)
 	})
 }
 

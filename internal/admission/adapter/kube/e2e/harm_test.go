@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -63,6 +64,14 @@ func TestAReplacementGoesBeforeOthersOfItsPriority(t *testing.T) {
 	}
 }
 
+// awaitEndOfBackoff lets the control's pods leave kube-scheduler's back-off, which would otherwise decide their order.
+// It is a second after one attempt, and two after a second.
+func (tr *trial) awaitEndOfBackoff() {
+	if !tr.withUsher {
+		time.Sleep(2 * time.Second)
+	}
+}
+
 func TestAHighPriorityPreemptsAndAPoliteOneGoesFirst(t *testing.T) {
 	compare(t, func(tr *trial) {
 		tr.node("a", "cpu=4")
@@ -75,10 +84,9 @@ func TestAHighPriorityPreemptsAndAPoliteOneGoesFirst(t *testing.T) {
 		early, polite := tr.submit("early", "cpu=4"), tr.submit("polite", "cpu=4", class("polite"))
 		tr.awaitQueued(early)
 		tr.awaitQueued(polite)
+		tr.awaitEndOfBackoff()
 		tr.remove(urgent)
-		if tr.withUsher { // kube-scheduler's own order depends on who is backing off
-			tr.awaitBound(polite)
-		}
+		tr.awaitBound(polite)
 	})
 }
 
@@ -115,11 +123,10 @@ func TestTenantsDoNotSetTheirOwnPrices(t *testing.T) {
 		tr.awaitQueued(honest)
 		cheat := tr.submit("cheat", "cpu=4", annotated(names.Price, "1000"))
 		tr.awaitTold(cheat, "AnnotationIgnored", "allow_price_annotation")
+		tr.awaitQueued(cheat)
+		tr.awaitEndOfBackoff()
 		tr.remove(blocker)
-		if tr.withUsher {
-			tr.awaitBound(honest)
-		}
-		tr.awaitRunning("", 1)
+		tr.awaitBound(honest)
 	})
 }
 
@@ -259,21 +266,52 @@ func TestANewResourceCostsNeitherThePolicyNorItsPods(t *testing.T) {
 	})
 }
 
+func inKueuesQueue(p *corev1.Pod) { p.Labels["kueue.x-k8s.io/queue-name"] = "team" }
+
 func TestWhatKueueManagesIsLeftAlone(t *testing.T) {
+	compare(t, func(tr *trial) {
+		tr.awaitKueue(false) // the last trial's is deleted in the background
+		tr.apply(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: topologies.kueue.x-k8s.io}
+spec: {group: kueue.x-k8s.io, scope: Cluster, names: {plural: topologies, kind: Topology},
+  versions: [{name: v1beta2, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}`)
+		tr.awaitKueue(true)
+		tr.node("a", "cpu=4")
+		tr.pod("blocker", "cpu=4", on("a"))
+		tr.begin()
+		tr.awaitUnschedulable(tr.submit("plain", "cpu=4", inKueuesQueue))
+		j := tr.describeJob("job", 1, "cpu=4")
+		j.ObjectMeta = metav1.ObjectMeta{Name: j.Name, Labels: map[string]string{"kueue.x-k8s.io/queue-name": "team"}}
+		if j = tr.create(j); *j.Spec.Suspend {
+			tr.t.Error("the webhook suspended a Job")
+		}
+		kubetest.Eventually(tr.t, "the Job has a pod", func() bool { return len(tr.pods("job")) == 1 })
+		tr.awaitUnschedulable(&tr.pods("job")[0])
+		tr.awaitQueued(tr.submit("made-up", "cpu=4", func(p *corev1.Pod) { p.Labels["kueue.x-k8s.io/anything"] = "true" }))
+		if tr.withUsher {
+			tr.awaitUngated(tr.pod("own-gate", "cpu=4", inKueuesQueue))
+		}
+	})
+}
+
+func TestWithoutKueueItsLabelsAreNoWayRoundTheGate(t *testing.T) {
 	tr := newTrial(t, true)
+	tr.awaitKueue(false)
 	tr.node("a", "cpu=4")
 	tr.pod("blocker", "cpu=4", on("a"))
 	tr.begin()
-	queued := func(p *corev1.Pod) { p.Labels["kueue.x-k8s.io/queue-name"] = "team" }
-	if p := tr.submit("plain", "cpu=4", queued); names.IsGated(p) {
-		t.Error("the webhook gated a pod")
-	}
-	tr.awaitUngated(tr.pod("own-gate", "cpu=4", queued))
-	j := tr.describeJob("job", 1, "cpu=4")
-	j.ObjectMeta = metav1.ObjectMeta{Name: j.Name, Labels: map[string]string{"kueue.x-k8s.io/queue-name": "team"}}
-	if j = tr.create(j); *j.Spec.Suspend {
-		t.Error("the webhook suspended a Job")
-	}
-	kubetest.Eventually(t, "the Job has a pod", func() bool { return len(tr.pods("job")) == 1 })
-	tr.awaitUngated(&tr.pods("job")[0])
+	tr.awaitQueued(tr.submit("pod", "cpu=4", inKueuesQueue))
+	j := tr.describeJob("job", 1, "cpu=4", inKueuesQueue)
+	j.Labels["kueue.x-k8s.io/queue-name"] = "team"
+	tr.wantNoneOrHalf(tr.create(j), 0)
+}
+
+// awaitKueue waits until the API server has Kueue's API, or has not.
+func (tr *trial) awaitKueue(want bool) {
+	tr.t.Helper()
+	kubetest.Eventually(tr.t, fmt.Sprint("Kueue is installed: ", want), func() bool {
+		return (tr.Client().RESTClient().Get().AbsPath("/apis/kueue.x-k8s.io").Do(tr.ctx).Error() == nil) == want
+	})
 }

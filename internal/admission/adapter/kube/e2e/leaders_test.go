@@ -91,3 +91,25 @@ func TestALostLedgerStrandsNoPodAndSellsNoNodeTwice(t *testing.T) {
 		t.Error("the log does not tell of the loss")
 	}
 }
+
+func TestALedgerOutageStrandsNothing(t *testing.T) {
+	tr := newTrial(t, true)
+	database := pgtest.Start(t)
+	tr.node("a", "cpu=4")
+	blocker := tr.pod("blocker", "cpu=4", on("a"))
+	tr.begin("--database", database.URL(), "--outage-timeout", "1s")
+	early, job := tr.submit("early", "cpu=1"), tr.job("job", 2, "cpu=1")
+	tr.awaitQueued(early)
+	tr.awaitTold(job, "Waiting", "")
+
+	database.Stop()
+	tr.remove(blocker)
+	tr.awaitBound(early)
+	tr.awaitRunning("job", 2)
+
+	t.Log("With the ledger back, it knows what has started meanwhile.")
+	database.Restart()
+	tr.usher.awaitReady()
+	tr.usher.awaitUse("cpu", "a:3")
+	tr.awaitQueued(tr.submit("late", "cpu=2"))
+}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -28,7 +27,7 @@ const (
 )
 
 // CanAdmitWhole reports whether a Job is one for usher to suspend and resume.
-func CanAdmitWhole(job *batchv1.Job) bool {
+func CanAdmitWhole(job *batchv1.Job, kueue *Kueue) bool {
 	template := &job.Spec.Template
 	parallelism := 1
 	if job.Spec.Parallelism != nil {
@@ -38,36 +37,11 @@ func CanAdmitWhole(job *batchv1.Job) bool {
 	// A group of another size has members elsewhere, or is admitted in waves.
 	isOwnGroup := template.Labels[Group] == "" || strings.TrimSpace(template.Annotations[GroupSize]) == strconv.Itoa(parallelism)
 	return parallelism > 0 && isOwnGroup && !slices.Contains([]string{"false", "no", "off", "0"}, whole) &&
-		template.Spec.NodeName == "" && !isSystemClass(template.Spec.PriorityClassName) && !isManagedElsewhere(job)
+		template.Spec.NodeName == "" && !isSystemClass(template.Spec.PriorityClassName) && !isManagedElsewhere(job) && !kueue.ManagesJob(job)
 }
 
-// isManagedElsewhere reports whether another controller, such as Kueue or JobSet, says when a Job is suspended.
+// isManagedElsewhere reports whether another controller, such as JobSet, says when a Job is suspended.
 func isManagedElsewhere(job *batchv1.Job) bool {
 	owner, manager := metav1.GetControllerOfNoCopy(job), job.Spec.ManagedBy
-	return owner != nil && owner.Kind != "CronJob" || manager != nil && *manager != batchv1.JobControllerName || IsKueueJob(job)
-}
-
-const kueuePrefix = "kueue.x-k8s.io/"
-
-// IsKueueJob reports whether Kueue manages a Job.
-func IsKueueJob(job *batchv1.Job) bool {
-	return hasKueueMark(&job.ObjectMeta) || hasKueueMark(&job.Spec.Template.ObjectMeta)
-}
-
-// IsKueuePod reports whether Kueue manages a pod, or the workload that it belongs to.
-func IsKueuePod(pod *corev1.Pod) bool {
-	return hasKueueMark(&pod.ObjectMeta) ||
-		slices.ContainsFunc(pod.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return strings.HasPrefix(g.Name, kueuePrefix) })
-}
-
-// hasKueueMark finds the queue's name, or what Kueue writes on the pods of a workload that it has admitted.
-func hasKueueMark(object *metav1.ObjectMeta) bool {
-	for _, marks := range []map[string]string{object.Labels, object.Annotations} {
-		for key := range marks {
-			if strings.HasPrefix(key, kueuePrefix) {
-				return true
-			}
-		}
-	}
-	return false
+	return owner != nil && owner.Kind != "CronJob" || manager != nil && *manager != batchv1.JobControllerName
 }

@@ -13,6 +13,10 @@ import (
 
 // findWaitingJobs returns those that usher has suspended.
 func findWaitingJobs(ctx context.Context, client kubernetes.Interface, namespace string) (jobs []held, err error) {
+	var kueue names.Kueue
+	if err := kueue.Look(ctx, client); err != nil {
+		return nil, err
+	}
 	waiting := metav1.ListOptions{LabelSelector: names.JobState + "=" + names.JobWaiting, Limit: pageSize}
 	for {
 		page, err := client.BatchV1().Jobs(namespace).List(ctx, waiting)
@@ -20,7 +24,7 @@ func findWaitingJobs(ctx context.Context, client kubernetes.Interface, namespace
 			return nil, fmt.Errorf("listing Jobs: %w", err)
 		}
 		for i := range page.Items {
-			if job := &page.Items[i]; !names.IsKueueJob(job) {
+			if job := &page.Items[i]; !kueue.ManagesJob(job) {
 				jobs = append(jobs, held{"Job", types.NamespacedName{Namespace: job.Namespace, Name: job.Name}, resume})
 			}
 		}

@@ -15,9 +15,9 @@ import (
 
 // reviewJob suspends a Job that is about to start: one that is created so, or that its owner resumes.
 // The label tells it from a Job that its owner has suspended.
-func reviewJob(request admission.Request) admission.Response {
+func (o Options) reviewJob(request admission.Request) admission.Response {
 	var job, before batchv1.Job
-	if json.Unmarshal(request.Object.Raw, &job) != nil || isSuspended(&job) || !names.CanAdmitWhole(&job) {
+	if json.Unmarshal(request.Object.Raw, &job) != nil || isSuspended(&job) || !names.CanAdmitWhole(&job, o.Kueue) {
 		return admission.Allowed("")
 	}
 	if request.Operation == admissionv1.Update {

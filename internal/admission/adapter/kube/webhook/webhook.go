@@ -36,6 +36,7 @@ type Options struct {
 	Address         string // such as ":9443"
 	Namespace, Name string // of its Secret and Service; Name is also its MutatingWebhookConfiguration's
 	Shadow          bool   // gate nothing
+	Kueue           *names.Kueue
 	// Review, if set, answers in place of the pod gate.
 	Review admission.HandlerFunc
 }
@@ -80,14 +81,14 @@ func (o Options) review(_ context.Context, request admission.Request) admission.
 		return admission.Allowed("")
 	}
 	if request.Resource.Group == batchv1.GroupName && request.Resource.Resource == "jobs" {
-		return reviewJob(request)
+		return o.reviewJob(request)
 	}
 	var pod corev1.Pod
 	if request.Operation != admissionv1.Create || request.Resource.Resource != "pods" || json.Unmarshal(request.Object.Raw, &pod) != nil {
 		return admission.Allowed("")
 	}
 	gate, gates := corev1.PodSchedulingGate{Name: names.Gate}, pod.Spec.SchedulingGates
-	switch at, exempt := slices.Index(gates, gate), pod.Spec.NodeName != "" || names.IsKueuePod(&pod); {
+	switch at, exempt := slices.Index(gates, gate), pod.Spec.NodeName != "" || o.Kueue.ManagesPod(&pod); {
 	case at >= 0 && exempt:
 		return admission.Patched("", jsonpatch.NewOperation("remove", "/spec/schedulingGates/"+strconv.Itoa(at), nil))
 	case at >= 0 || exempt || names.IsSystemPod(&pod):
