@@ -35,7 +35,7 @@ func (p *profile) setEvictablesApart(spec *cluster.Spec, all []ranked) []ranked 
 	e.MeanHours, e.OtherMeanHours = evictable.meanHours(), other.meanHours()
 	// An eviction is taken to cost about what its victim would still have paid.
 	e.Penalty = e.UsualCost * e.UsualWorth * e.StayHours
-	p.base.Eviction, p.evictableNodes, p.nodes = e, p.evictableNodes/load, spec.Nodes()
+	p.base.Eviction, p.evictableNodes = e, p.evictableNodes/load
 	return others
 }
 
@@ -75,18 +75,9 @@ func rescaleSlack(r *policy.Reserve, from, to int) {
 }
 
 // priorSlack returns the rung that leaves room for about twenty evictable requests on 64 nodes.
+// It is capped low, since a small request must leave several times as much, and would be refused at ordinary loads.
 func (p *profile) priorSlack() int {
-	const requests, most = 20, 0.1
+	const requests, most = 20, 0.045
 	rung, _ := slices.BinarySearch(ladders[slack], min(requests*p.evictableNodes/64, most))
 	return rung
-}
-
-// priorSizeExponent is 0 where the usual request must leave much free already. Several times that would
-// turn small ones away at ordinary loads, when no eviction is near.
-func (p *profile) priorSizeExponent() int {
-	const much = 0.06
-	if p.base.Eviction != nil && ladders[slack][p.priorSlack()]*slackPerLevel(p.nodes) > much {
-		return 0
-	}
-	return 1
 }

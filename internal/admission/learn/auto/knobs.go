@@ -55,7 +55,7 @@ func (k knobs) value(which knob) float64 { return ladders[which][k[which]] }
 // leave a tenth of the cluster free, and one that pays nearly as much must leave less.
 func (p *profile) priorKnobs() knobs {
 	const halfPricePressure = 0.33
-	k := knobs{steepness: 2, stayExponent: 1, balance: 1, alignment: 1, foresight: 2, slack: p.priorSlack(), sizeExponent: p.priorSizeExponent(), penalty: 2}
+	k := knobs{steepness: 2, stayExponent: 1, balance: 1, alignment: 1, foresight: 2, slack: p.priorSlack(), sizeExponent: 1, penalty: 2}
 	if p.base.Placement == place.LeastStranding {
 		k[balance], k[alignment] = 0, 0 // either would take the rule's place, so it must earn that
 	}

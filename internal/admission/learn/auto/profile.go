@@ -29,7 +29,6 @@ type profile struct {
 	ranked []ranked
 	// evictableNodes is the usual size of an evictable request, where base has an Eviction. Those are not among the ranked.
 	evictableNodes float64
-	nodes          int // of the cluster, likewise
 	// schedule is nil where the demand is steady.
 	schedule *schedule
 }
