@@ -120,14 +120,18 @@ func Request(r view.Request) string {
 	if len(r.Devices) > 0 {
 		add("Devices", strings.TrimSuffix(strings.TrimPrefix(fmt.Sprint(r.Devices), "["), "]"))
 	}
-	add("Price", number(r.PricePerHour)+" an hour, for each copy")
+	if r.Slurm == nil { // Slurm has neither prices nor usher's policies
+		add("Price", number(r.PricePerHour)+" an hour, for each copy")
+	}
 	addTime("Arrived", r.ArrivedAt)
 	addTime("Started", r.StartedAt)
 	addTime("Expires", r.ExpiresAt)
 	addTime("Ended", r.EndedAt)
 	add("Evictor", r.EvictedBy)
 	addTime("Stop by", r.StopBy)
-	add("Policy", fmt.Sprintf("version %d, at position %d of the ledger", r.PolicyVersion, r.Position))
+	if r.Slurm == nil {
+		add("Policy", fmt.Sprintf("version %d, at position %d of the ledger", r.PolicyVersion, r.Position))
+	}
 	return Verdict(r, false) + slurmJob(r.Slurm) + "\n" + Lines(lines...)
 }
 

@@ -42,6 +42,9 @@ export function slurm() {
         return;
       }
       const {prediction, trouble, order, cap, factors, stands_aside: standsAside, read_at: readAt, history_jobs: ended} = status.slurm;
+      const reach = status.shadow
+        ? `Live, factors would go up to ${whole(cap)} points.`
+        : `Factors go up to ${whole(cap)} points, and are set on ${counted(factors, "waiting job")}.`;
       fill(element,
         status.shadow && el("p", "warning", el("strong", {}, "Shadow mode. "), "Slurm alone orders the queue, and usher changes nothing."),
         Boolean(trouble) && el("p", "warning bad", `The queue was last read ${moment(readAt)}, since ${trouble}`),
@@ -49,11 +52,11 @@ export function slurm() {
         el("p", "note", prediction
           ? `${counted(prediction.jobs, "job")} since ${moment(prediction.from)}, run through a model of Slurm's scheduler with and without usher's factors.`
           : `${counted(ended, "job")} ended so far.`),
-        el("dl", "figures", ...(prediction ? comparisons(prediction) : []),
-          figure("Cluster in use", percent(fullness(status)), liveCounts(status))),
         el("p", "note", standsAside
           ? "usher stands aside, and sets no factors, until its order is predicted to gain."
-          : `${order} Factors go up to ${whole(cap)} points, and are set on ${counted(factors, "waiting job")}.`));
+          : `${order} ${reach}`),
+        el("dl", "figures", ...(prediction ? comparisons(prediction) : []),
+          figure("Cluster in use", percent(fullness(status)), liveCounts(status))));
     },
   };
 }
