@@ -52,12 +52,11 @@ const (
 	lead, steepness = 2, 3
 	// The scale is fitted to so many jobs, and again when a tenth of them are new.
 	recentJobs = 300
-	// Slurm reserves nodes for every job that waits, so wide jobs need less help than in usher's own queue.
-	laterDue = 1.3
 	// A 99% wait takes a hundred wide jobs to measure, and comes out far too short from fewer: those that wait longest have yet
-	// to start. Wide jobs would then fall due early, and hold up the brief ones. So the wait is taken to be at least so many
-	// typical lifetimes, the most seen in three supercomputers' logs. That floor falls to 0 as the history reaches enoughJobs.
-	guessedLifetimes, enoughJobs = 15, 1000
+	// to start. Wide jobs would then fall due early, and hold up the brief ones. So under enoughJobs, the wait is taken
+	// to be at least guessedLifetimes typical lifetimes, which is the most seen in three supercomputers' logs and fades as the
+	// history grows, and the due time is stretched by a margin.
+	enoughJobs, guessedLifetimes, margin = 1000, 15, 1.3
 )
 
 // NewRanking returns one that gives no job a factor until it has followed a queue.
@@ -97,10 +96,13 @@ func (r *Ranking) fit(capacity cluster.Vector, traitsOf func(*cluster.Request) o
 		ranks[i] = r.order.Rank(&order.Facts{Traits: traits, Due: cluster.Hour}) // any due time does for a job that has just come
 	}
 	mean, variance := stat.PopMeanVariance(ranks, nil)
-	guessedTail := lifetime.Stretched(typical.Lifetime(), guessedLifetimes*max(1-float64(r.historyJobs)/enoughJobs, 0))
-	due := max(r.order.DueMillis, r.order.DueFor(0, guessedTail))
+	due := r.order.DueMillis
+	if r.historyJobs < enoughJobs {
+		guessedTail := lifetime.Stretched(typical.Lifetime(), guessedLifetimes*(1-float64(r.historyJobs)/enoughJobs))
+		due = lifetime.Stretched(max(due, r.order.DueFor(0, guessedTail)), margin)
+	}
 	// The floor on the spread keeps slight differences slight.
-	return scale{mean: mean, spread: math.Sqrt(max(variance, 1)), due: lifetime.Stretched(due, laterDue)}
+	return scale{mean: mean, spread: math.Sqrt(max(variance, 1)), due: max(due, order.SlowdownBound)}
 }
 
 // differs reports whether the change is worth new factors for all the jobs that wait.
