@@ -158,7 +158,7 @@ func aCustomerHasAPage(tab *pagetest.Tab) {
 	back(tab)
 	tab.Await("#customers", "Customers")
 	follow(tab, tenant)
-	tab.Await("#customer", "In use now 100.0%", "Fair share 75.0%", "16 cpu", "team/pod.1", "0.04% this month",
+	tab.Await("#customer", "In use now 100.0%", "Fair share 75.0%", "16 cpu", "50% #2", "0.04% this month",
 		"1 of the cluster's latest 1 eviction", "spot evicted")
 }
 

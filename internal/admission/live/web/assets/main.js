@@ -2,7 +2,7 @@
 
 import {CallError, get, token} from "./api.js";
 import {el, fill, link} from "./dom.js";
-import {moment, whole, zone} from "./format.js";
+import {compact, moment, zone} from "./format.js";
 import {customer} from "./pages/customer.js";
 import {customers} from "./pages/customers.js";
 import {node} from "./pages/node.js";
@@ -70,7 +70,7 @@ async function load() {
   signIn.hidden = away.hidden = true;
   main.hidden = nav.hidden = false;
   signOut.hidden = !token.get();
-  span.hidden = path !== "";
+  span.hidden = part("footer").hidden = path !== "";
   if (path === "") {
     span.value = periodOf(query);
     part("nav a").setAttribute("href", changed({})); // so that the period outlasts a visit to another page
@@ -79,7 +79,7 @@ async function load() {
   for (const tab of nav.querySelectorAll("a")) {
     tab.ariaCurrent = tab.dataset.path === routes.get(path)?.tab ? "page" : null;
   }
-  fill(part("#waiting"), status.waiting > 0 && whole(status.waiting));
+  fill(part("#waiting"), status.waiting > 0 && compact(status.waiting));
   document.title = title ? `${title} · usher` : "usher";
   clock.textContent = `${moment(status.observed_at)}, ${zone}`;
   document.body.dataset.state = status.demo ? "demo" : "live";
@@ -147,7 +147,7 @@ function askForToken() {
   pages.forEach((page) => page.destroy?.());
   pages.clear();
   main.replaceChildren();
-  main.hidden = nav.hidden = away.hidden = span.hidden = signOut.hidden = true;
+  main.hidden = nav.hidden = away.hidden = span.hidden = signOut.hidden = part("footer").hidden = true;
   signIn.hidden = false;
   clock.textContent = "";
   document.title = "usher";

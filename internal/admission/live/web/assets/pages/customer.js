@@ -13,15 +13,17 @@ import {waitsTable} from "../sections/waits.js";
 /** @import {Child} from "../dom.js" */
 /** @import {CustomerReport, MakePage, QueuePage, SearchPage, Status} from "../types.js" */
 
-const rowsShown = 10;
+const rowsShown = 5;
 
 /** @type {(customer: CustomerReport, now: string) => HTMLElement} */
 const figures = (c, now) => el("dl", "figures",
   figure("In use now", finePercent(c.used_share), "of the cluster"),
   c.entitled_share !== undefined && figure("Fair share", finePercent(c.entitled_share), "while all have work"),
-  c.usage_share !== undefined && figure("Recent usage", finePercent(c.usage_share), "of all customers'"),
-  figure("Running", whole(c.running), c.max_running ? `${whole(c.max_running)} at most` : ""),
-  figure("Waiting", whole(c.waiting), c.waiting_since ? `the longest for ${between(c.waiting_since, now)}` : ""));
+  c.usage_share !== undefined && figure("Recent usage", finePercent(c.usage_share), "of all recent usage"),
+  figure("Running", whole(c.running), el("span", {},
+    c.max_running ? `${whole(c.max_running)} at most ` : "",
+    c.running > 0 && c.children.length === 0 && link(address("requests", {status: "admitted", customer: c.name}), "List them"))),
+  figure("Waiting", whole(c.waiting), c.waiting_since ? `longest: ${between(c.waiting_since, now)}` : ""));
 
 /** @type {(customer: CustomerReport, status: Status) => Child} */
 function use({used, quota = {}, limit = {}}, {capacity}) {
@@ -56,7 +58,7 @@ const evictions = (c, now) => card("evictions", "Evictions",
   el("p", "note", c.recent_evictions === 0
     ? "None of its requests has been evicted."
     : `Its requests account for ${whole(c.evicted)} of the cluster's latest ${counted(c.recent_evictions, "eviction")}.`),
-  c.evicted > 0 && historyTable(c.latest_evicted, now, false),
+  c.evicted > 0 && historyTable(c.latest_evicted.slice(0, rowsShown), now, false),
   c.evicted > rowsShown && el("p", "foot", link(address("requests", {status: "evicted", customer: c.name}), "All its evictions")));
 
 /** @type {(name: string, page: SearchPage, now: string) => HTMLElement} */
@@ -81,8 +83,8 @@ export function customer() {
           el("p", "title", "Customer", c.parent && " under ", c.parent && customerLink(c.parent)), el("h1", {}, name), figures(c, now)),
         c.children.length > 0 && card("children", "Customers under it, which its share and use include", customerTable(c.children, now)),
         use(c, status),
-        waits(c, queue, now),
         !status.slurm && promises(c, status),
+        waits(c, queue, now),
         !status.slurm && evictions(c, now),
         latest(name, recent, now));
       return name;

@@ -44,7 +44,7 @@ function outcome(r, now) {
   if (!r.started_at) {
     return why(r);
   }
-  const ran = `${r.ended_at ? "Ran" : "For"} ${between(r.started_at, r.ended_at ?? now)}`;
+  const ran = `${r.ended_at ? "Ran for" : "Running for"} ${between(r.started_at, r.ended_at ?? now)}`;
   return twoLines(el("span", {}, ran, r.nodes.length > 0 && " on ", ...someLinks(r.nodes, 3, nodeLink)), r.status === "evicted" && why(r));
 }
 
