@@ -3,6 +3,7 @@ package slurm
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/usher/usher/internal/admission/adapter/slurm/commands"
@@ -28,11 +29,20 @@ func lazyIndex(q *queueView) func() *queueIndex {
 			}
 		}
 		slices.SortFunc(index.waiters, func(a, b requests.Waiter) int {
-			// Of two ids, the shorter is the lower number.
-			return cmp.Or(cmp.Compare(a.Since, b.Since), cmp.Compare(len(a.ID), len(b.ID)), cmp.Compare(a.ID, b.ID))
+			if a.Since != b.Since {
+				return cmp.Compare(a.Since, b.Since)
+			}
+			return compareIDs(a.ID, b.ID)
 		})
 		return index
 	})
+}
+
+// compareIDs orders by the job's number, and then by the task's. Of two numbers, the shorter is the lower.
+func compareIDs(a, b string) int {
+	jobA, _, _ := strings.Cut(a, "_")
+	jobB, _, _ := strings.Cut(b, "_")
+	return cmp.Or(cmp.Compare(len(jobA), len(jobB)), cmp.Compare(jobA, jobB), cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }
 
 // Waiters implements mirror.Steerer.

@@ -40,6 +40,7 @@ var suite = []struct {
 	{"fences a deposed leader", fencesDeposedLeader},
 	{"stores all or none", storesAllOrNone},
 	{"reads past a page", readsPastAPage},
+	{"finds text, and a customer's evictions", findsTextAndACustomersEvictions},
 	{"tells apart ids with one hash", tellsApartIDsWithOneHash},
 	{"finds ids across restarts and prunes them", findsIDsAcrossRestarts},
 	{"prunes past old live requests", prunesPastOldLiveRequests},

@@ -55,10 +55,11 @@ func TestThePolicyKeepsRoomFromCheapPods(t *testing.T) {
 		Scenario: must(config.Parse("cluster.yaml", []byte("nodes: [{name: n, count: 50, capacity: {pods: 110, cpu: 8}}]"))),
 		Rule:     &policy.Reserve{Prices: []float64{0, 1}, StayHours: 1, MaxFreeShare: 1, Tiers: []policy.Tier{{Keep: policy.Keep{FreeShare: 0.5}}, {FromWorth: 1}}},
 	}
-	w.start("--policy", w.file("policy.json", string(must(keepHalf.Encode()))), "--config", w.file("prices.yaml", "allow_price_annotation: true"))
+	u := w.start("--policy", w.file("policy.json", string(must(keepHalf.Encode()))), "--config", w.file("prices.yaml", "allow_price_annotation: true"))
 	cheap := annotated(names.Price, "0.1")
 	w.awaitBound(w.pod("first", "cpu=3 memory=1Gi", cheap))
 	w.awaitHeld(w.pod("second", "cpu=3", cheap), "Waiting", "refused")
+	wantDashboardRoutes(t, u, "second")
 	w.awaitBound(w.pod("dear", "cpu=4", annotated(names.Price, "10")))
 }
 

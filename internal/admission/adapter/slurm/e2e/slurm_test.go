@@ -64,6 +64,7 @@ func shadowMirrorsAndChangesNothing(s site) {
 	if got := request(u, typed); got.ExpectedStart.IsZero() || got.LatestStart.Before(got.ExpectedStart) {
 		t.Errorf("usher's estimate is %+v", got)
 	}
+	dashboardShowsSlurmsQueue(s, u, filler, dependent)
 	home := s.Folder()
 	s.call(home, 0, "Slurm's own estimate", "status", typed, "--server", u.URL)
 	s.call(home, 0, "Dependency", "status", dependent, "--server", u.URL)

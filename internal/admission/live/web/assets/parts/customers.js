@@ -20,7 +20,7 @@ const allColumns = [
   {title: "Recent usage", cell: (c) => ifKnown(c.usage_share)},
   {title: "Running", cell: (c) => whole(c.running)},
   {title: "Waiting", cell: (c) => whole(c.waiting)},
-  {title: "Longest wait now", cell: (c, now) => c.waiting_since && between(c.waiting_since, now)},
+  {title: "Longest wait", cell: (c, now) => c.waiting_since && between(c.waiting_since, now)},
 ];
 
 /** @type {(customers: Customer[], now: string) => HTMLElement} It leaves out a column that is empty. */

@@ -58,7 +58,9 @@ export function nodes(refresh) {
       map.show(page.nodes);
       state.hidden = status.open_nodes === status.nodes && !state.value;
       fill(trouble,
-        status.overfull_nodes > 0 && el("p", "warning", `Overfull, and taking nothing new: ${counted(status.overfull_nodes, "node")}.`),
+        status.overfull_nodes > 0 && (status.slurm
+          ? el("p", "note", "Slurm gives only a job's totals, which are spread evenly over its nodes here. So a node may look overfull.")
+          : el("p", "warning", `Overfull, and taking nothing new: ${counted(status.overfull_nodes, "node")}.`)),
         status.dead_nodes > 0 && el("p", "warning", `Dead: ${counted(status.dead_nodes, "node")}, with ${whole(status.stranded)} stranded there.`));
       fill(pager, ...paging(page.nodes.length, status.nodes));
       fill(totals, ...sharesUsed(status).map(({resource, share}) => el("p", "note", resource, meter(["blue", share]), percent(share))));
