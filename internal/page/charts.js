@@ -20,6 +20,9 @@ const themeColour = (name) => getComputedStyle(document.documentElement).getProp
 /** @type {(seconds: number) => string} */
 const dateTime = (seconds) => new Date(1000 * seconds).toISOString().slice(0, -8).replace("T", " ");
 
+/** @type {(line: Line) => string} */
+const colourOf = (line) => (line.grey ? themeColour("--grey") : palette[line.colour % palette.length]);
+
 /** @type {(chart: Chart, width: number) => uPlot.Options} */
 function optionsOf(chart, width) {
   const dated = chart.xLabel === "";
@@ -39,7 +42,7 @@ function optionsOf(chart, width) {
       markers: {
         width: (_, i) => (chart.lines[i - 1].dashed ? 2 : 0),
         dash: "dotted",
-        fill: (plot, i) => (chart.lines[i - 1].dashed ? "none" : plot.series[i].stroke(plot, i)),
+        fill: (_, i) => (chart.lines[i - 1].dashed ? "none" : colourOf(chart.lines[i - 1])),
       },
     },
     hooks: {draw: [(plot) => drawMarks(plot, chart.marks ?? [])]},
@@ -54,8 +57,8 @@ function optionsOf(chart, width) {
     bands: chart.stacked ? chart.lines.slice(1).map((_, i) => ({series: [i + 2, i + 1]})) : [],
     series: [
       {label: dated ? "UTC" : chart.xLabel, value: (_, x) => (x === null ? "" : formatX(x))},
-      ...chart.lines.map((line) => {
-        const colour = line.grey ? themeColour("--grey") : palette[line.colour % palette.length];
+      ...chart.lines.map(/** @returns {uPlot.Series} */ (line) => {
+        const colour = colourOf(line);
         return {
           label: line.label,
           stroke: colour,
@@ -64,7 +67,7 @@ function optionsOf(chart, width) {
           dash: line.dashed ? [5 * devicePixelRatio, 4 * devicePixelRatio] : [],
           spanGaps: true,
           points: {show: false},
-          value: (_plot, y, _series, i) => (y === null ? "" : formatY(line.values[i])),
+          value: (_plot, y, _series, i) => (y === null ? "" : formatY(line.values[i ?? 0] ?? 0)),
         };
       }),
     ],
@@ -79,6 +82,7 @@ function dateTicks(_plot, ticks, _axis, _space, stepSeconds) {
     if (seconds % day !== 0) {
       return date.toISOString().slice(-13, stepSeconds < 60 ? -5 : -8);
     }
+    /** @type {Intl.DateTimeFormatOptions} */
     const detail = stepSeconds < 28 * day ? {day: "numeric"} : {year: "numeric"};
     return date.toLocaleDateString("en-GB", {timeZone: "UTC", month: "short", ...detail});
   });
@@ -87,8 +91,9 @@ function dateTicks(_plot, ticks, _axis, _space, stepSeconds) {
 /** @type {(plot: uPlot, marks: Mark[]) => void} Each label has a row of its own, so that none covers another. */
 function drawMarks(plot, marks) {
   plot.over.querySelectorAll(".mark").forEach((element) => element.remove());
+  const {min = 0, max = 0} = plot.scales.x;
   marks.forEach((mark, row) => {
-    const across = (mark.x - plot.scales.x.min) / (plot.scales.x.max - plot.scales.x.min);
+    const across = (mark.x - min) / (max - min);
     if (across >= 0 && across <= 1) {
       const line = Object.assign(document.createElement("div"), {className: across > 0.5 ? "mark right" : "mark"});
       line.style.cssText = `left: ${100 * across}%; --row: ${row}`;
@@ -106,7 +111,7 @@ function dataOf(chart) {
 
 for (const figure of document.querySelectorAll("figure")) {
   /** @type {Chart} */
-  const chart = JSON.parse(figure.querySelector("script").textContent);
+  const chart = JSON.parse(figure.querySelector("script")?.textContent ?? "");
   const plot = new uPlot(optionsOf(chart, figure.clientWidth), dataOf(chart), figure);
   figure.classList.toggle("stacked", chart.stacked);
   new ResizeObserver(() => plot.setSize({width: figure.clientWidth, height: chartHeight})).observe(figure);
