@@ -132,7 +132,10 @@ customers:
 	if !slices.Equal(got, want) {
 		t.Errorf("the customers are %q", got)
 	}
-	lab := must(r.Customer(r.ctx, "lab"))
+	lab := must(r.Customer(r.ctx, "LAB"))
+	if queue := must(r.Queue(r.ctx, QueueQuery{Type: "Dear", Customer: "Speech"})); queue.Total != 1 {
+		t.Errorf("in another letter case, %d of speech wait", queue.Total)
+	}
 	if len(lab.Children) != 2 || lab.Limit["cpu"] != 12*cluster.Unit || !lab.WaitingSince.Equal(waiter.ArrivedAt) {
 		t.Errorf("lab is %+v", lab)
 	}

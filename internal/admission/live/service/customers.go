@@ -13,7 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/live/view"
 )
 
-// Customers returns a page of the customers whose names contain text, those that use most first.
+// Customers returns a page of the customers whose names contain text in any letter case, those that use most first.
 func (s *Service) Customers(ctx context.Context, text string, w Window) (view.CustomerPage, error) {
 	if err := catalog.CheckText("text", text, catalog.MaxNameBytes); err != nil {
 		return view.CustomerPage{}, err
@@ -22,7 +22,8 @@ func (s *Service) Customers(ctx context.Context, text string, w Window) (view.Cu
 	if err != nil {
 		return view.CustomerPage{}, err
 	}
-	all = slices.DeleteFunc(all, func(c view.Customer) bool { return !strings.Contains(c.Name, text) })
+	text = strings.ToLower(text)
+	all = slices.DeleteFunc(all, func(c view.Customer) bool { return !strings.Contains(strings.ToLower(c.Name), text) })
 	rest := all[min(w.Offset, len(all)):]
 	page := view.CustomerPage{Customers: rest[:min(w.Limit, len(rest))], Total: len(all)}
 	return page, s.addUsage(ctx, page.Customers)
@@ -35,6 +36,9 @@ func (s *Service) Customer(ctx context.Context, name string) (view.CustomerRepor
 		return view.CustomerReport{}, failure.New(failure.Invalid, "the customer's name is empty")
 	}
 	if err := catalog.CheckText("name", name, catalog.MaxNameBytes); err != nil {
+		return view.CustomerReport{}, err
+	}
+	if err := s.catalog().Spell(new(""), &name); err != nil {
 		return view.CustomerReport{}, err
 	}
 	all, err := s.countCustomers(ctx, name)

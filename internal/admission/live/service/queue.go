@@ -34,6 +34,9 @@ func (s *Service) Queue(ctx context.Context, q QueueQuery) (view.QueuePage, erro
 		catalog.CheckText("customer", q.Customer, catalog.MaxNameBytes)); err != nil {
 		return view.QueuePage{}, err
 	}
+	if err := s.catalog().Spell(&q.Type, &q.Customer); err != nil {
+		return view.QueuePage{}, err
+	}
 	var ids []string
 	total := 0
 	err := s.eachWaiter(ctx, func(w requests.Waiter) {

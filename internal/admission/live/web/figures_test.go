@@ -31,7 +31,7 @@ func TestANewServiceFillsInWithTheAPIsFigures(t *testing.T) {
 
 	// Nothing prompts this refresh.
 	o := c.overview()
-	tab.Await("#headline", "1 of 2 nodes open", "36 requests since Mon 3 Mar 2031 14:30",
+	tab.Await("#headline", "1 of 2 nodes open", "36 requests since Mon 3 Mar 2031 14:30", "It is too early to tell what usher gains",
 		fmt.Sprintf("Revenue 80.00 admit-all: %.2f", floats.Sum(o.AdmitAllRevenue)), "Requests rejected 47.2%", "15.00 3 running", "Cluster in use 50%")
 	tab.Await("#rejections",
 		fmt.Sprintf("%s 24 20.8%% %.1f%% 4 found no room, 1 too large for any node Latest: %s", dear, 100*float64(o.Types[0].AdmitAllRejected)/24, o.Types[0].LastReason),

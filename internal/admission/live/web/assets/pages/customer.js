@@ -80,14 +80,14 @@ export function customer() {
       const [c, queue, recent] = await Promise.all([get(`customer${queryOf({name})}`), get(`queue${own}`), get(`search${own}`)]);
       fill(element,
         el("div", {},
-          el("p", "title", "Customer", c.parent && " under ", c.parent && customerLink(c.parent)), el("h1", {}, name), figures(c, now)),
+          el("p", "title", "Customer", c.parent && " under ", c.parent && customerLink(c.parent)), el("h1", {}, c.name), figures(c, now)),
         c.children.length > 0 && card("children", "Customers under it, which its share and use include", customerTable(c.children, now)),
         use(c, status),
         !status.slurm && promises(c, status),
         waits(c, queue, now),
         !status.slurm && evictions(c, now),
         latest(name, recent, now));
-      return name;
+      return c.name;
     },
   };
 }

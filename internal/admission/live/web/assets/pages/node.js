@@ -35,7 +35,7 @@ export function node() {
       const found = await find(`nodes/${encodeURIComponent(name)}`);
       const ifEmpty = found?.copies ? "Nothing that usher admitted runs here." : "Nothing runs here.";
       const page = await showSearch(list, visit, {status: "admitted", node: name || " "}, ifEmpty);
-      const listed = sum(page.requests.map((request) => request.nodes.filter((other) => other === name).length));
+      const listed = sum(page.requests.map((request) => request.nodes.filter((other) => other === found?.name).length));
       const unlisted = found && visit.status.mirrored && !page.next && !visit.query.has("after") ? found.copies - listed : 0;
       fill(heading, el("p", "title", "Node"), ...(found ? describe(found) : [el("h1", {}, `The cluster has no node “${name}”`)]));
       fill(rest,
