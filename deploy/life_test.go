@@ -74,8 +74,18 @@ func TestFromInstallToRemoval(t *testing.T) {
 	}
 	late := in.AddPod(t, kubetest.GatedPod(team, "gated-by-hand", "cpu=6"))
 
-	t.Log("Going back to shadow mode releases what waits.")
-	in.helm("upgrade", "usher", "./chart", "--reuse-values", "--set=shadow=true")
+	t.Log("Going back to shadow mode releases what waits, also at the second try.")
+	toShadow := []string{"upgrade", "usher", "./chart", "--reuse-values", "--set=shadow=true"}
+	timesOut := slices.Concat(toShadow, []string{"--namespace", home, "--wait", "--timeout=1s"}) // no pod gets ready here
+	if out, err := in.Command(t.Context(), "helm", timesOut...).CombinedOutput(); err == nil {
+		t.Fatalf("the first try did not time out: %s", out)
+	}
+	deployment, err := in.Client().AppsV1().Deployments(home).Get(t.Context(), "usher", metav1.GetOptions{})
+	must(t, err)
+	if !slices.Contains(deployment.Spec.Template.Spec.Containers[0].Args, "--shadow") {
+		t.Fatal("the first try failed before it changed the Deployment")
+	}
+	in.helm(toShadow...)
 	in.AddNode(t, kubetest.Node("second", "cpu=14 memory=32Gi"))
 	in.AwaitBound(t, waiting)
 	in.AwaitBound(t, late)

@@ -2,12 +2,14 @@
 A job that removes the webhook and then every gate: before an uninstall, and on going back to shadow mode,
 in which nothing would admit the pods that are waiting. Its rights exist only while it runs.
 It runs after an uninstall too, for what usher did until it stopped, such as taking a Job back or writing a boost.
-An upgrade from shadow mode to shadow mode needs none, unless the last such job has failed, and so is still there.
+An upgrade from shadow mode to shadow mode needs none, unless the last upgrade failed: that may have changed the
+Deployment and then released nothing, as when --wait times out. Helm's Secret for that revision has its status.
 */}}
 {{- define "usher.hook" -}}
 {{- $decided := true -}}
 {{- with (lookup "apps/v1" "Deployment" .Release.Namespace .Release.Name).spec -}}
-{{- $failed := lookup "batch/v1" "Job" $.Release.Namespace (print $.Release.Name "-release") -}}
+{{- $last := lookup "v1" "Secret" $.Release.Namespace (printf "sh.helm.release.v1.%s.v%d" $.Release.Name (sub $.Release.Revision 1)) -}}
+{{- $failed := ne (dig "metadata" "labels" "status" "" $last) "deployed" -}}
 {{- $decided = or $failed (not (has "--shadow" (first .template.spec.containers).args)) -}}
 {{- end -}}
 name: {{ .Release.Name }}-release
