@@ -22,11 +22,17 @@ func (f *File) ForResources(names []string) *File {
 		if len(was.Seating.Mix) > 0 {
 			rule.Seating.Mix = picked(was.Seating.Mix, order)
 		}
-		if was.Large != nil {
-			rule.Large = new(*was.Large)
-			rule.Large.Demand = picked(was.Large.Demand, order)
-		}
+		rule.Large, rule.Middle = reorderedShape(was.Large, order), reorderedShape(was.Middle, order)
 		out.Rule = &rule
 	}
+	return &out
+}
+
+func reorderedShape(shape *policy.LargeShape, order []int) *policy.LargeShape {
+	if shape == nil {
+		return nil
+	}
+	out := *shape
+	out.Demand = picked(shape.Demand, order)
 	return &out
 }
