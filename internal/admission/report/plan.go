@@ -100,6 +100,9 @@ func (p Planning) answer() (headline string, notes []string) {
 		versus(p.Gain.OverPresent, &p.Present, "the present cluster under usher"),
 		versus(p.Gain.OverBestAdmitAll, p.BestAdmitAll, "admit-all's best, of "+formatMix(p.BestAdmitAll)),
 	}
+	if slices.Equal(p.Best.Pools, p.Present.Pools) { // it gains nothing over itself
+		notes = slices.Delete(notes, 1, 2)
+	}
 	return headline, append(append(notes, p.worthAnswers()...), p.fewerAnswer())
 }
 
