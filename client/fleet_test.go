@@ -15,7 +15,7 @@ func TestAFleetThatIsAlreadyRunning(t *testing.T) {
 		t.Fatalf("got %+v", r)
 	}
 	fleet := client.Fleet{AsOf: time.Now().Add(time.Second), DryRun: true, VMs: []client.VM{
-		{ID: "a", Nodes: []string{"node-1"}}, {ID: "b", Nodes: []string{"node-1"}, Demand: three},
+		{ID: "a", Nodes: []string{"node-1"}}, {ID: "b", Nodes: []string{"node-1"}, Demand: client.Amounts{"cpu": 3, "memory": 0}},
 	}}
 	for range 2 {
 		if d := must(c.Reconcile(ctx, fleet)); d.Matched != 1 || d.Added != 1 || !slices.Equal(d.OverfullNodes, []string{"node-1"}) {
