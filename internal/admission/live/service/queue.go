@@ -97,8 +97,8 @@ func (s *Service) eachWaiter(ctx context.Context, visit func(requests.Waiter)) e
 	})
 }
 
-// describeLive returns those of the requests that wait or run, with all that Describe says of them.
-func (s *Service) describeLive(ctx context.Context, ids []string) (map[string]view.Request, error) {
+// describeBooked returns those of the requests that wait or run, with their present reasons and estimates.
+func (s *Service) describeBooked(ctx context.Context, ids []string) (map[string]view.Request, error) {
 	live := make(map[string]view.Request, len(ids))
 	d := &describer{ids: ids, found: live}
 	for len(d.ids) > 0 {
@@ -109,8 +109,14 @@ func (s *Service) describeLive(ctx context.Context, ids []string) (map[string]vi
 			d.draft.Finish()
 		}
 	}
-	if s.options.Steerer == nil {
-		return live, nil
+	return live, nil
+}
+
+// describeLive is describeBooked, with what the Steerer knows besides.
+func (s *Service) describeLive(ctx context.Context, ids []string) (map[string]view.Request, error) {
+	live, err := s.describeBooked(ctx, ids)
+	if err != nil || s.options.Steerer == nil {
+		return live, err
 	}
 	lookUp := func(id string) (view.Request, error) {
 		if r, found := live[id]; found {

@@ -105,11 +105,12 @@ func (s *Service) LookUp(ctx context.Context, id string, position int64) (view.R
 }
 
 func (s *Service) latestRequest(ctx context.Context, id string) (view.Request, error) {
-	if _, err := s.describeLive(ctx, []string{id}); err != nil { // any plan for its estimate is then made off the loop
-		return view.Request{}, err
+	live, err := s.describeBooked(ctx, []string{id})
+	if r, found := live[id]; found || err != nil {
+		return r, err
 	}
 	return ask(ctx, s, func(l *leader) (view.Request, error) {
-		if e := l.book.Live(id); e != nil {
+		if e := l.book.Live(id); e != nil { // it has arrived just now
 			return l.viewOf(&e.Request), nil
 		}
 		if row := l.journal.Ended(id); row != nil && row.Status != ledger.Tombstone {
