@@ -91,7 +91,8 @@ func keeping(rule *policy.Reserve, factor float64) *policy.Reserve {
 	}
 	for name, own := range rule.Types {
 		if own.Keep != nil {
-			own.Keep = &policy.Keep{FreeShare: own.Keep.FreeShare * factor, LargeSlots: own.Keep.LargeSlots}
+			own.Keep = new(*own.Keep)
+			own.Keep.FreeShare *= factor
 			scaled.Types[name] = own
 		}
 	}
