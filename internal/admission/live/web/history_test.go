@@ -145,6 +145,7 @@ func TestAPromiseThatIsNarrowlyBrokenReadsAsBroken(t *testing.T) {
 	c.start()
 	c.submit(catalog.Order{Customer: "near", Demand: map[string]cluster.Amount{"cpu": cluster.Unit / 10}}, 96)
 	c.submit(catalog.Order{Customer: "near", Demand: map[string]cluster.Amount{"cpu": 8 * cluster.Unit}, Count: 2}, 1)
+	c.open().Await("#promises", "1.03%", "0.04%")
 	status := strings.Join(strings.Fields(console.Status(c.overview())), " ")
 	for _, want := range []string{"customer near long run 1% 1.03% 97 no", "customer strict long run 0.04% 0.00% 0 yes", "that takes 100 requests"} {
 		if !strings.Contains(status, want) {
