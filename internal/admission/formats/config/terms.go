@@ -41,6 +41,22 @@ func (d *document) readCustomers(e entry, terms *workload.Terms) {
 		lines[name] = item.line
 		d.readTerms(fields, workload.Party{Name: name, IsCustomer: true}, terms)
 	}
+	keepSpellingsApart(lines, terms)
+}
+
+// keepSpellingsApart gives the neutral priority to customers whose names differ only in letter case. A scenario
+// knows only the customers that have some term, and would take one that has none for its namesake.
+func keepSpellingsApart(lines map[string]int, terms *workload.Terms) {
+	spellings := map[string]int{}
+	for name := range lines {
+		spellings[strings.ToLower(name)]++
+	}
+	for name := range lines {
+		party := workload.Party{Name: name, IsCustomer: true}
+		if spellings[strings.ToLower(name)] > 1 && terms.Priorities[party] == 0 {
+			terms.Priorities[party] = 1
+		}
+	}
 }
 
 func (d *document) readTerms(fields map[string]entry, party workload.Party, terms *workload.Terms) {

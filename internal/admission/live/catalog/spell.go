@@ -16,12 +16,16 @@ type speller struct {
 	kind   string
 	listed spelling.Names
 	byFold map[string]string // the listed names, whatever their hyphens and spaces
+	twins  map[string]bool   // by lower case: the names that are listed in more than one letter case
 	seen   map[string]string // by lower case; it needs the catalog's mutex
 }
 
 func newSpeller(kind string, listed []string) *speller {
-	s := &speller{kind: kind, byFold: map[string]string{}, seen: map[string]string{}}
+	s := &speller{kind: kind, byFold: map[string]string{}, twins: map[string]bool{}, seen: map[string]string{}}
 	for _, name := range listed {
+		if s.listed.Has(name) {
+			s.twins[strings.ToLower(name)] = true
+		}
 		s.listed.Add(name)
 		s.byFold[spelling.Fold(name)] = name
 	}
@@ -56,6 +60,12 @@ func (c *Catalog) Spell(typeName, customer *string) error {
 	*typeName, typeErr = c.typeNames.spell(*typeName)
 	*customer, customerErr = c.customerNames.spell(*customer)
 	return cmp.Or(typeErr, customerErr)
+}
+
+// IgnoresCase reports whether every letter case of a type, and of a customer, means the same one.
+// Stored requests keep the spelling that they had, so a search has to allow for the others.
+func (c *Catalog) IgnoresCase(typeName, customer string) (ofType, ofCustomer bool) {
+	return !c.typeNames.twins[strings.ToLower(typeName)], !c.customerNames.twins[strings.ToLower(customer)]
 }
 
 // AdoptCustomer keeps the spelling under which the ledger has a customer's usage.

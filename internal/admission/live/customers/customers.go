@@ -53,7 +53,7 @@ func (c *Census) Include(name string) { c.of(name) }
 
 // CountRunning takes in a request that runs.
 func (c *Census) CountRunning(e *requests.Entry) {
-	t := c.of(e.Customer)
+	t := c.of(e.KnownCustomer())
 	t.running++
 	t.use(e.Asked.Demand, e.Count)
 }

@@ -100,8 +100,13 @@ func (f Filter) page(window span, limit int) statement {
 	}
 	and(f.OnlyLive(), isLive, int64(cluster.Forever))
 	and(f.Status != "", "status = ?", escape(string(f.Status)))
-	and(f.Type != "", "type = ?", escape(f.Type))
-	and(f.Customer != "", "customer = ?", escape(f.Customer))
+	named := func(column, name string, anyCase bool) {
+		stored := escape(name)
+		and(name != "" && !anyCase, column+" = ?", stored)
+		and(name != "" && anyCase, "("+column+" = ? OR lower("+column+") = lower(?))", stored, stored)
+	}
+	named("type", f.Type, f.AnyCaseType)
+	named("customer", f.Customer, f.AnyCaseCustomer)
 	// "Contains", in words that both databases know.
 	and(f.Node != "", "replace(seats, ?, '') <> seats", string(appendSeatStart(nil, f.Node)))
 	and(f.Text != "", "(replace(id, ?, '') <> id OR replace(job_name, ?, '') <> job_name OR replace(user_name, ?, '') <> user_name)",

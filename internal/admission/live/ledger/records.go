@@ -279,6 +279,8 @@ type Filter struct {
 	Type, Customer, Node string
 	Text                 string         // a part of the id, the job's name or the user's
 	Since, Until         cluster.Millis // Since <= Arrival < Until
+	// These let Type and Customer match in any letter case. SQLite knows the cases of A to Z alone.
+	AnyCaseType, AnyCaseCustomer bool
 	// After and Before bound Position, and are themselves left out.
 	After, Before *int64
 	NewestFirst   bool // else oldest first, by Position

@@ -11,6 +11,8 @@ func findsTextAndACustomersEvictions(t *testing.T, fresh func() place) {
 	}
 	check(t, lead(t, store).Commit(t.Context(), batch))
 	same(t, "rows with the text", positions(t, store, Filter{Text: "%_"}), []int64{1, 2, 3})
+	same(t, "rows of exactly B", len(positions(t, store, Filter{Customer: "B"})), 0)
+	same(t, "rows of B in any case", positions(t, store, Filter{Customer: "B", AnyCaseCustomer: true}), []int64{2})
 
 	evicted, err := store.EvictedOf(t.Context(), `"a`, 3, 1)
 	check(t, err)

@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/live/catalog"
 	"github.com/usher/usher/internal/admission/live/ledger"
 )
 
@@ -17,6 +18,9 @@ type Waiter struct {
 	ID, Type, Customer, User, JobName string
 	Since                             cluster.Millis
 }
+
+// KnownCustomer is the customer in the letter case by which it is known now. The row keeps the one that it was stored with.
+func (e *Entry) KnownCustomer() string { return catalog.TextOf(e.Asked.Customer) }
 
 // noteWaiting lists a request that has begun to wait. They must come in order of arrival.
 func (b *Book) noteWaiting(e *Entry) { b.waited = append(b.waited, e) }
@@ -37,7 +41,7 @@ func (b *Book) ScanWaiting(from int64, visit func(Waiter)) (next int64) {
 	}
 	for _, e := range rest {
 		if e.Status == ledger.Waiting {
-			visit(Waiter{e.ID, e.Type, e.Customer, e.User, e.JobName, e.Arrival - e.Waited})
+			visit(Waiter{e.ID, e.Type, e.KnownCustomer(), e.User, e.JobName, e.Arrival - e.Waited})
 		}
 	}
 	return next

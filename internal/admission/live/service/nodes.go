@@ -114,5 +114,6 @@ func (s *Service) spellFilter(ctx context.Context, f *ledger.Filter) (err error)
 		typed := f.Node
 		f.Node, err = ask(ctx, s, func(l *leader) (string, error) { return l.nodes.Spell(typed) })
 	}
+	f.AnyCaseType, f.AnyCaseCustomer = s.catalog().IgnoresCase(f.Type, f.Customer)
 	return cmp.Or(err, s.catalog().Spell(&f.Type, &f.Customer))
 }

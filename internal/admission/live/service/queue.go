@@ -21,10 +21,16 @@ type QueueQuery struct {
 	Type, Customer string
 	Text           string // a part of the id, the job's name or the user's
 	Window
+
+	anyCaseType, anyCaseCustomer bool
+}
+
+func selects(wanted, name string, anyCase bool) bool {
+	return wanted == "" || name == wanted || anyCase && strings.EqualFold(name, wanted)
 }
 
 func (q *QueueQuery) matches(w *requests.Waiter) bool {
-	return (q.Type == "" || w.Type == q.Type) && (q.Customer == "" || w.Customer == q.Customer) &&
+	return selects(q.Type, w.Type, q.anyCaseType) && selects(q.Customer, w.Customer, q.anyCaseCustomer) &&
 		(strings.Contains(w.ID, q.Text) || strings.Contains(w.JobName, q.Text) || strings.Contains(w.User, q.Text))
 }
 
@@ -37,6 +43,7 @@ func (s *Service) Queue(ctx context.Context, q QueueQuery) (view.QueuePage, erro
 	if err := s.catalog().Spell(&q.Type, &q.Customer); err != nil {
 		return view.QueuePage{}, err
 	}
+	q.anyCaseType, q.anyCaseCustomer = s.catalog().IgnoresCase(q.Type, q.Customer)
 	var ids []string
 	total := 0
 	err := s.eachWaiter(ctx, func(w requests.Waiter) {

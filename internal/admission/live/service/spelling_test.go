@@ -44,6 +44,29 @@ func TestACustomerInAnotherLetterCaseKeepsItsQuota(t *testing.T) {
 	wantKind(t, failure.Invalid, errorOf(r.Submit(r.ctx, "either", catalog.Order{Type: "cheap", Customer: "Twin"})))
 }
 
+func TestRequestsStoredInAnotherLetterCaseAreStillFound(t *testing.T) {
+	const twins = "\ncustomers: [{name: acme, rejection_penalty: 1}, {name: ACME}, {name: twin}, {name: TWIN}]\n"
+	r, reload := startReloading(t, threeHosts+twins)
+	for _, name := range []string{"acme", "ACME", "twin", "TWIN"} {
+		r.expect(name, catalog.Order{Type: "cheap", Customer: name}, ledger.Admitted)
+	}
+	must(reload(threeHosts + strings.Replace(twins, "{name: ACME}, ", "", 1)))
+	for name, want := range map[string]int{"acme": 2, "ACME": 2, "twin": 1, "TWIN": 1} {
+		listed, running := must(r.Requests(r.ctx, ledger.Filter{Customer: name})).Requests, must(r.Customer(r.ctx, name)).Running
+		if len(listed) != want || running != want {
+			t.Errorf("%s has %d listed and %d running, want %d", name, len(listed), running, want)
+		}
+	}
+
+	r.expect("ended", catalog.Order{Type: "Odd", Demand: cpu(1)}, ledger.Admitted)
+	must(r.Release(r.ctx, "ended"))
+	r.restart()
+	r.expect("later", catalog.Order{Type: "odd", Demand: cpu(1)}, ledger.Admitted)
+	if page := must(r.Requests(r.ctx, ledger.Filter{Type: "Odd"})); len(page.Requests) != 2 {
+		t.Errorf("the filter finds %+v", page)
+	}
+}
+
 func TestAHostInAnotherLetterCaseIsTheSameHost(t *testing.T) {
 	r := startFixed(t, threeHosts, &policy.AdmitAll{})
 	r.expect("x", catalog.Order{Type: "cheap", Nodes: []string{"A"}}, ledger.Admitted)
