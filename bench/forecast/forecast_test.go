@@ -5,9 +5,12 @@ import (
 	"io/fs"
 	"os"
 	"testing"
+
+	"github.com/usher/usher/internal/testrun"
 )
 
 func TestBeatsTheNaiveForecastsOnAverage(t *testing.T) {
+	testrun.Long(t)
 	const data, stride = "../../../shared/data", 7
 	if _, err := os.Stat(data + "/nab-cloudwatch"); errors.Is(err, fs.ErrNotExist) {
 		t.Skip("the public series are not in ../shared/data")

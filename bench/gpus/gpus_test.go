@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/usher/usher/internal/admission/core/place"
+	"github.com/usher/usher/internal/testrun"
 )
 
 func loadOrSkip(t *testing.T, pods string) *experiment {
@@ -24,6 +25,7 @@ func loadOrSkip(t *testing.T, pods string) *experiment {
 }
 
 func TestUsherAllocatesTwoPointsMoreThanThePublishedBestFit(t *testing.T) {
+	testrun.Long(t)
 	const published, seed, samples = 93.08, 2, 4
 	x := loadOrSkip(t, "default")
 	control := stat.Mean(x.allocated(x.publishedBestFit, seed, samples), nil)

@@ -7,9 +7,11 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/samples/slurmsite"
+	"github.com/usher/usher/internal/testrun"
 )
 
 func TestSlowdownIsBelowEASYWhereJobsRunForHours(t *testing.T) {
+	testrun.Long(t)
 	all, err := replayGenerated(t.Context(), slurmsite.Usual, firstSeed, 4)
 	if err != nil {
 		t.Fatal(err)
@@ -20,6 +22,7 @@ func TestSlowdownIsBelowEASYWhereJobsRunForHours(t *testing.T) {
 }
 
 func TestOnARealLogSlowdownIsHalvedWithoutHurtingTheWide(t *testing.T) {
+	testrun.Long(t)
 	const data = "../../../shared/data"
 	kth := logs[0]
 	if _, err := os.Stat(kth.path(data)); errors.Is(err, fs.ErrNotExist) {

@@ -15,6 +15,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/fault"
 	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/testrun"
 )
 
 func parse(t *testing.T, format string, args ...any) *workload.Scenario {
@@ -75,6 +76,7 @@ types:
 }
 
 func TestTermsBind(t *testing.T) {
+	testrun.Long(t)
 	planWith := func(cheap, more string) *plan.Plan {
 		return mustPlan(t, plan.Problem{Scenario: parse(t, twoTiers, cheap, more)}, 2e6).Best
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/replay/backtest"
+	"github.com/usher/usher/internal/testrun"
 )
 
 // drawn returns a trace of the scenario's demand, and its cluster with no types.
@@ -59,6 +60,7 @@ func TestRunningRowsAndResizesEarnWhatTheyDoInABacktest(t *testing.T) {
 }
 
 func TestLoadAndPromisesActOnATrace(t *testing.T) {
+	testrun.Long(t)
 	for _, load := range []float64{0.5, 2.5} {
 		// At the higher load, only the end of the trace fits the budget.
 		problem := drawn(parse(t, oneType, 10, 1, 10.0, "max_rejected_share: 2%"), 12_000)

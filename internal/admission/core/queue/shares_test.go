@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/scheduler"
 	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/testrun"
 )
 
 // backlog has each customer ask for 1.3 times its part of the GPUs, or for 45% of them if that is more.
@@ -32,6 +33,7 @@ func backlog(seed numeric.Seed, parts map[string]float64, nodes int, span cluste
 }
 
 func TestUnderABacklogEachGetsItsShareAndSlowdownBeatsFairShare(t *testing.T) {
+	testrun.Long(t)
 	const nodes, span = 8, 10 * cluster.Day
 	site := cluster.Site{Shared: true, Customers: []cluster.Customer{
 		{Name: "large", Share: 3}, {Name: "rest", Share: 2}, {Name: "middle", Parent: "rest", Share: 3}, {Name: "small", Parent: "rest", Share: 1},

@@ -10,6 +10,7 @@ import (
 	"github.com/usher/usher/internal/admission/learn/train"
 	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/admission/replay/sim"
+	"github.com/usher/usher/internal/testrun"
 )
 
 func referenceCloud(t *testing.T, nodes int, load float64) *workload.Scenario {
@@ -29,6 +30,7 @@ func referenceCloud(t *testing.T, nodes int, load float64) *workload.Scenario {
 
 // Admit-all shuts P4 out for lack of room, and the threshold rule refuses S2 and B2 outright.
 func TestAnyPolicyKeepsThePromisesOnTheReferenceCloud(t *testing.T) {
+	testrun.Long(t)
 	s := referenceCloud(t, 40, 1.2)
 	trained, err := train.Run(t.Context(), s, train.Job{Method: "auto", Options: setup.Options{Seed: 1, Budget: 2e6}})
 	if err != nil {

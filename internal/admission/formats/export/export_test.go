@@ -18,6 +18,7 @@ import (
 	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/testrun"
 )
 
 // Its names would end a string, or a comment, that did not quote them.
@@ -141,6 +142,7 @@ func agree(t *testing.T, s *workload.Scenario, rule policy.Rule, states int) {
 }
 
 func TestCELAgreesWithUsherOn100000StatesOfEachKind(t *testing.T) {
+	testrun.Long(t)
 	s := must(config.Parse("cloud", []byte(cloud)))
 	admit, refuse := &policy.Branch{}, &policy.Branch{Refuse: true}
 	ask := func(m policy.Measure, atMost float64, then, otherwise *policy.Branch) *policy.Branch {

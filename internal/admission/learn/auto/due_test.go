@@ -16,6 +16,7 @@ import (
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/replay"
 	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/testrun"
 )
 
 // A rig drives a learner as the service does.
@@ -85,6 +86,7 @@ func settled(t *testing.T, s *workload.Scenario) *rig {
 }
 
 func TestWhatCallsForATraining(t *testing.T) {
+	testrun.Long(t)
 	s := reference(t, 16, 1.3)
 	const g2 = 2
 	more, longer := s.WithLoad(1), s.WithLoad(1)
@@ -124,6 +126,7 @@ func TestWhatCallsForATraining(t *testing.T) {
 }
 
 func TestRoomIsKeptBeforeAnEventAndNotAfter(t *testing.T) {
+	testrun.Long(t)
 	s := reference(t, 32, 0.7)
 	r := newRig(s.Cluster)
 	r.feed(s, 5*cluster.Day, nil)

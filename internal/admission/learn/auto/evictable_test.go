@@ -8,6 +8,7 @@ import (
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/learn/train/setup"
 	"github.com/usher/usher/internal/admission/replay/sim"
+	"github.com/usher/usher/internal/testrun"
 )
 
 const spotCloud = `
@@ -20,6 +21,7 @@ types:
 `
 
 func TestAutoEvictsFarLessForNearlyTheSameRevenueAndHeedsAPenalty(t *testing.T) {
+	testrun.Long(t)
 	measure := func(terms string) (revenueShare, evictedShare float64) {
 		s, err := config.Parse("cloud.yaml", []byte(spotCloud+terms))
 		if err != nil {

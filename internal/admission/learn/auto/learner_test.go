@@ -16,6 +16,7 @@ import (
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/testrun"
 )
 
 func reference(t testing.TB, nodes int, load float64) *workload.Scenario {
@@ -51,6 +52,7 @@ func learn(t testing.TB, trace *workload.Trace, spec *cluster.Spec, types []work
 }
 
 func TestLearnerEarnsMoreWithoutLookingAhead(t *testing.T) {
+	testrun.Long(t)
 	s := reference(t, 16, 1.4)
 	trace := generate(s, 30_000, 1)
 	result, whole := learn(t, trace, s.Cluster, nil)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/usher/usher/internal/admission/core/cluster"
 	"github.com/usher/usher/internal/admission/core/workload"
+	"github.com/usher/usher/internal/testrun"
 )
 
 // insert adds a row at an hour, as a changed copy of the request like.
@@ -21,6 +22,7 @@ func typeNamed(s *workload.Scenario, name string) cluster.Request {
 }
 
 func TestNoSingleRequestMovesThePolicyMuch(t *testing.T) {
+	testrun.Long(t)
 	s := reference(t, 16, 1.4)
 	const rows = 12_000
 	clean, _ := learn(t, generate(s, rows, 1), s.Cluster, nil)
@@ -49,6 +51,7 @@ func TestNoSingleRequestMovesThePolicyMuch(t *testing.T) {
 }
 
 func TestARareValuableTypeIsLearned(t *testing.T) {
+	testrun.Long(t)
 	s := reference(t, 16, 1.4)
 	trace := generate(s, 16_000, 1)
 	rare := trace.Types.Intern("rare")

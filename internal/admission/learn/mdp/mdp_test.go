@@ -50,6 +50,7 @@ types:
 // The simulator shares no code with the chain but the scheduler, so their agreeing checks the folding,
 // the rates and the table's look-up at once.
 func TestSimulationEarnsWhatTheChainSays(t *testing.T) {
+	testrun.Long(t)
 	s := parse(mixed)
 	for _, placement := range []place.Rule{place.MostUtilised, place.LeastUtilised, place.FirstFit} {
 		x := must(mdp.New(s, placement))

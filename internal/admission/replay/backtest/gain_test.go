@@ -8,6 +8,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/testrun"
 )
 
 var (
@@ -28,6 +29,7 @@ func twoTiers(seed numeric.Seed, hours float64, lifetime workload.Lifetime) *wor
 
 // The interval should hold the mean gain over many traces of the same length and demand.
 func TestIntervalCoverage(t *testing.T) {
+	testrun.Long(t)
 	const traces, hours = 200, 200
 	for _, c := range []struct {
 		lifetime workload.Lifetime

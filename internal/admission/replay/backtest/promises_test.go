@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/queue"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/replay/backtest"
+	"github.com/usher/usher/internal/testrun"
 )
 
 var promiseMixes = flag.Int("promise-mixes", 12, "how many random mixes to try promises on")
@@ -111,6 +112,7 @@ func drawPromise(random *rand.Rand, streams []stream) workload.Promise {
 // Rejections come in long runs here, so one trace is noisy. A mix fails if the promise does harm
 // on average over several traces, by over a point and three standard errors.
 func TestAPromiseNeverHarmsItsOwnParty(t *testing.T) {
+	testrun.Long(t)
 	const traces = 6
 	meanChange := 0.0
 	seeds := []uint64{31, 69, 92} // wide gangs that come often, and so share one clearing of the cluster

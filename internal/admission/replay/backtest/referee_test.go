@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/formats/ingest"
 	"github.com/usher/usher/internal/admission/replay/backtest"
+	"github.com/usher/usher/internal/testrun"
 )
 
 // shared lies beside the checkout. It has real traces, and a referee that shares no code with usher.
@@ -30,6 +31,7 @@ func output(t *testing.T, program string, args ...string) []byte {
 }
 
 func TestAgainstTheReferee(t *testing.T) {
+	testrun.Long(t)
 	if _, err := os.Stat(shared + "/referee"); err != nil {
 		t.Skip("no ../shared/referee beside the checkout")
 	}

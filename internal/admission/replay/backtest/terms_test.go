@@ -10,10 +10,12 @@ import (
 	"github.com/usher/usher/internal/admission/formats/example"
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/replay/backtest"
+	"github.com/usher/usher/internal/testrun"
 )
 
 // Each type is promised admit-all's worst daily share plus five points.
 func TestAutoKeepsDailyPromisesAndStillGains(t *testing.T) {
+	testrun.Long(t)
 	s := example.Scenario()
 	trace := example.Trace(s, 7)
 	var terms workload.Terms

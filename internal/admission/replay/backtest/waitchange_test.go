@@ -13,6 +13,7 @@ import (
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/testrun"
 )
 
 func waitingBy(discipline queue.Discipline) backtest.Options {
@@ -90,6 +91,7 @@ func busyQueue(t *testing.T, seed numeric.Seed) *workload.Trace {
 }
 
 func TestCoverageOfTheChangesInWaits(t *testing.T) {
+	testrun.Long(t)
 	const traces = 100
 	changes := map[string][]*backtest.Change{}
 	for i := range traces {

@@ -15,6 +15,7 @@ import (
 	"github.com/usher/usher/internal/admission/formats/config"
 	"github.com/usher/usher/internal/admission/replay/sim"
 	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/testrun"
 )
 
 var (
@@ -99,6 +100,7 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 
 // The figures are those of an independent simulation of Feldman et al.'s Table 2.
 func TestAdmitAllOnTheReferenceCloud(t *testing.T) {
+	testrun.Long(t)
 	for _, cell := range []struct {
 		nodes      int
 		load, want float64
