@@ -179,6 +179,6 @@ func printPairs() {
 		}
 		n := float64(*pairs)
 		margin := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * stat.StdErr(stat.StdDev(differences, nil), n)
-		fmt.Printf("\nThe mean change is known to within %.0f points, at 95%%.\n", 100*margin)
+		fmt.Fprintf(os.Stdout, "\nThe mean change is known to within %.0f points, at 95%%.\n", 100*margin)
 	}
 }

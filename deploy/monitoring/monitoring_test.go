@@ -94,12 +94,12 @@ func TestEachRuleFiresOnItsFaultAlone(t *testing.T) {
 }
 
 func TestEachQueryOfTheDashboardIsPromQL(t *testing.T) {
-	file := "groups:\n- name: dashboard\n  rules:\n"
+	file := []byte("groups:\n- name: dashboard\n  rules:\n")
 	for i, query := range queries(t) {
-		file += fmt.Sprintf("  - {record: query%d, expr: %q}\n", i, query)
+		file = fmt.Appendf(file, "  - {record: query%d, expr: %q}\n", i, query)
 	}
 	path := filepath.Join(t.TempDir(), "queries.yaml")
-	check(t, os.WriteFile(path, []byte(file), 0o600))
+	check(t, os.WriteFile(path, file, 0o600))
 	promtool(t, "check", "rules", path)
 }
 
@@ -193,17 +193,17 @@ func TestEachMetricAndLabelIsOneThatUsherExports(t *testing.T) {
 	}
 	variable := regexp.MustCompile(`label_values\((\w+)`).FindSubmatch(read(t, "grafana.json"))[1]
 	for _, expression := range append(expressions, string(variable)) {
-		exported := `job="usher"`
+		exported := []string{`job="usher"`}
 		for _, s := range selector.FindAllStringSubmatch(expression, -1) {
 			series := seriesOf(lines, s[1], s[2])
 			if len(series) == 0 {
 				t.Errorf("usher exports no %s", s[0])
 			}
-			exported += strings.Join(series, "\n")
+			exported = append(exported, series...)
 		}
 		for _, labels := range grouping.FindAllStringSubmatch(expression, -1) {
 			for label := range strings.SplitSeq(labels[1], ", ") {
-				if !strings.Contains(exported, label+`="`) {
+				if !strings.Contains(strings.Join(exported, "\n"), label+`="`) {
 					t.Errorf("no series has the label %s, in %s", label, expression)
 				}
 			}

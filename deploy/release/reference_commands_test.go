@@ -59,7 +59,7 @@ func spellingsGone(oldPage, newPage string) []string {
 
 // spellingsIn reads each command back from the page, alone and with each of its flags.
 func spellingsIn(page string) (spellings []string) {
-	for _, section := range strings.Split(page, "\n## ") {
+	for section := range strings.SplitSeq(page, "\n## ") {
 		command, body, _ := strings.Cut(section, "\n")
 		if !strings.HasPrefix(command, "usher") {
 			continue
@@ -149,22 +149,23 @@ func sharedFlagRows(all []*cobra.Command) map[string]string {
 }
 
 func commandSection(cmd *cobra.Command) string {
-	section := "\n## " + cmd.CommandPath() + "\n\n```usage\n" + cmd.UseLine() + "\n```\n"
+	var section strings.Builder
+	section.WriteString("\n## " + cmd.CommandPath() + "\n\n```usage\n" + cmd.UseLine() + "\n```\n")
 	description := cmd.Long
 	if description == "" {
 		description = cmd.Short + "."
 	}
 	for paragraph := range strings.SplitSeq(strings.TrimRight(description, "\n"), "\n\n") {
 		if strings.Contains("\n"+paragraph, "\n  ") { // laid out by hand
-			section += "\n```text\n" + paragraph + "\n```\n"
+			section.WriteString("\n```text\n" + paragraph + "\n```\n")
 		} else {
-			section += "\n" + markdownEscaper.Replace(paragraph) + "\n"
+			section.WriteString("\n" + markdownEscaper.Replace(paragraph) + "\n")
 		}
 	}
 	if cmd.Example != "" {
-		section += "\n```sh" + strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n") + "\n```\n"
+		section.WriteString("\n```sh" + strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n") + "\n```\n")
 	}
-	return section
+	return section.String()
 }
 
 func flagsSection(cmd *cobra.Command, shared map[string]string) (section string) {

@@ -85,7 +85,7 @@ func addOrders(trace *workload.Trace, known []workload.Type, productIndex int, r
 	p := &products[productIndex]
 	name := trace.Types.Intern(p.name)
 	var request cluster.Request
-	if int(name.Index) < len(known) {
+	if name.Index < len(known) {
 		request = known[name.Index].Request // as in a trace, the cluster file's type supplies the rest, such as evictable
 	}
 	request.Type, request.PricePerHour, request.Count, request.Demand = name, p.pricePerHour, 1, nil

@@ -106,8 +106,8 @@ func (s *Service) countCustomers(ctx context.Context, named string) ([]view.Cust
 	scenario := s.Scenario()
 	census.Include(named)
 	for _, promise := range scenario.Terms.Promises {
-		if promise.Party.IsCustomer {
-			census.Include(promise.Party.Name)
+		if promise.IsCustomer {
+			census.Include(promise.Name)
 		}
 	}
 	site := scenario.Cluster.Site

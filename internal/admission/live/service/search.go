@@ -85,7 +85,8 @@ func (s *Service) LookUp(ctx context.Context, id string, position int64) (view.R
 		return view.Request{}, err
 	}
 	latest := func(id string) (view.Request, error) { return s.latestRequest(ctx, id) }
-	r, err := view.Request{}, error(nil)
+	var r view.Request
+	var err error
 	if s.options.Steerer != nil {
 		r, err = s.options.Steerer.Request(id, latest)
 	} else {

@@ -64,12 +64,13 @@ func TestTheForecastHoldsOverATimeInWhichNobodyCounted(t *testing.T) {
 	const perHour = 12
 	c := newCloud(t, 2, cheap).start()
 	// It is moved by whole weeks, and so ends five days before the service began.
-	history := "id,arrival,lifetime,type,cpu,<i>disk\n"
+	var history strings.Builder
+	history.WriteString("id,arrival,lifetime,type,cpu,<i>disk\n")
 	for i := range 15 * 24 * perHour {
 		at := morning.AddDate(0, 0, -27).Add(time.Duration(i) * time.Hour / perHour)
-		history += fmt.Sprintf("r%d,%s,20m,batch,1,0\n", i, at.Format(time.RFC3339))
+		fmt.Fprintf(&history, "r%d,%s,20m,batch,1,0\n", i, at.Format(time.RFC3339))
 	}
-	trace, _, err := ingest.ReadFrom(t.Context(), "history.csv", strings.NewReader(history), c.config.Service.Scenario, ingest.Options{})
+	trace, _, err := ingest.ReadFrom(t.Context(), "history.csv", strings.NewReader(history.String()), c.config.Service.Scenario, ingest.Options{})
 	c.must(err)
 	c.clock.Add(int64(cluster.Day))
 	_, err = c.service.Import(t.Context(), trace)

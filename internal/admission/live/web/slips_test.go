@@ -100,8 +100,8 @@ const shadedCharts = `[...document.querySelectorAll("#forecast canvas")].map((c)
 	.some((red, i, pixels) => i % 4 === 0 && red - pixels[i + 2] > 150))`
 
 func aDistantEventIsInTheForecast(c *cloud, tab *pagetest.Tab) {
-	for _, days := range []time.Duration{6, 60} {
-		from := morning.Add(days * 24 * time.Hour)
+	for _, days := range []int{6, 60} {
+		from := morning.Add(time.Duration(days) * 24 * time.Hour)
 		_, err := c.service.Announce(c.t.Context(), view.Event{ID: from.String(), Type: dear, From: from, To: from.Add(4 * time.Hour), Factor: 10})
 		c.must(err)
 	}

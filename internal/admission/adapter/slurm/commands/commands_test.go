@@ -208,7 +208,7 @@ func TestAHugeSteppedArrayGoesInArgumentsThatLinuxTakes(t *testing.T) {
 
 func TestTheTaskThatSqueueMayLeaveOutIsFound(t *testing.T) {
 	var jobs []Job
-	for _, id := range strings.Fields("1_1 1_3 1_5 2_1 2_2 3_0 3_5 4_1 4_3 4_4 5") {
+	for id := range strings.FieldsSeq("1_1 1_3 1_5 2_1 2_2 3_0 3_5 4_1 4_3 4_4 5") {
 		array, _, _ := taskOf(id)
 		jobs = append(jobs, Job{ID: id, Record: array})
 	}
