@@ -26,8 +26,8 @@ func (d *Draft) Finish() { d.plan.playOut() }
 
 // Adopt takes back one of its own drafts, finished. It keeps a plan that has been made since.
 func (e *Estimator) Adopt(d *Draft) {
-	p := d.plan
-	if present := p.plan; present != nil && present.number > p.number {
+	p, in := d.plan, d.plan.scope
+	if in.plan != nil && in.plan.number > p.number {
 		return
 	}
 	for i := 0; i < len(e.waiting) && e.joined > d.joined; i++ {
@@ -35,5 +35,5 @@ func (e *Estimator) Adopt(d *Draft) {
 			p.newcomers = append(p.newcomers, w)
 		}
 	}
-	p.plan = p
+	in.plan = p
 }
