@@ -14,6 +14,7 @@ import (
 	"github.com/usher/usher/internal/admission/live/service"
 	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/fault"
+	"github.com/usher/usher/internal/testrun"
 )
 
 func TestArrivalsFollowTheDayAndTheEvents(t *testing.T) {
@@ -62,6 +63,7 @@ func TestAClusterWithoutTrafficIsRefused(t *testing.T) {
 }
 
 func TestTheServiceLearnsToEvictLessDuringTheHeadStart(t *testing.T) {
+	testrun.Long(t)
 	d := New(nil, 2)
 	store, err := ledger.OpenFolder(t.Context(), t.TempDir())
 	if err != nil {

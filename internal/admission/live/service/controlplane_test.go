@@ -25,6 +25,7 @@ import (
 	"github.com/usher/usher/internal/admission/live/view"
 	"github.com/usher/usher/internal/admission/replay/backtest"
 	"github.com/usher/usher/internal/numeric"
+	"github.com/usher/usher/internal/testrun"
 )
 
 const (
@@ -204,6 +205,7 @@ func (p *controlPlane) play(trace *workload.Trace) {
 var histories = flag.Int("histories", 1, "histories that each control plane plays")
 
 func TestBesideAControlPlaneShadowModeFindsTheGainOfABacktest(t *testing.T) {
+	testrun.Long(t)
 	for seed, name := range slices.Repeat([]string{"refusing", "evicting"}, *histories) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -81,12 +81,14 @@ func TestTheForecastHoldsOverATimeInWhichNobodyCounted(t *testing.T) {
 	if o := c.overview(); !isForecast(o) {
 		t.Fatalf("%d came an hour, but just after the import it has %+v", perHour, o.Types)
 	}
-	c.open().Await("#forecast", "batch", "each runs 2")
+	tab := c.open()
+	tab.Await("#forecast", "batch", "each runs 2")
 
 	for range 3 * perHour {
 		c.submit(catalog.Order{Type: "batch", Demand: map[string]cluster.Amount{"cpu": cluster.Unit}, ExpiresAfter: 20 * cluster.Minute}, 1)
 		c.clock.Add(int64(cluster.Hour / perHour))
 	}
+	tab.CallsMayFail.Store(true) // the page goes on asking while the service is down
 	restartCloud(c, 3*cluster.Day)
 	awaitCloud(c, "the forecast after an outage", isForecast)
 }

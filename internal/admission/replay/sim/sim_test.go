@@ -67,6 +67,7 @@ func erlangLoss(servers int, offered float64) float64 {
 
 // Erlang's formula holds whatever the family of lifetimes, even with a tail of infinite variance.
 func TestErlangLossFormula(t *testing.T) {
+	testrun.Long(t)
 	const servers, offered = 10, 9.0
 	loss := erlangLoss(servers, offered)
 	for _, lifetime := range []workload.Lifetime{
