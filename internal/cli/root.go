@@ -53,8 +53,10 @@ func New() *cobra.Command {
 	return root
 }
 
+// The help lists the commands in the order of use. This is set once, since commands may be built side by side.
+func init() { cobra.EnableCommandSorting = false }
+
 func newRoot() *cobra.Command {
-	cobra.EnableCommandSorting = false // the help lists them in the order of use
 	root := &cobra.Command{Use: "usher", SilenceErrors: true, SilenceUsage: true}
 	root.SetFlagErrorFunc(explainFlagError)
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 120 "))

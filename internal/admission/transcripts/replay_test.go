@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/cli"
+	"github.com/usher/usher/internal/testrun"
 )
 
 func saved(t *testing.T, name, text string) string {
@@ -80,6 +81,7 @@ func numbersIn(path string, value json.RawMessage) (lines []string) {
 }
 
 func TestBacktest(t *testing.T) {
+	testrun.Long(t)
 	for name, c := range map[string]struct {
 		cluster, flags string
 		jobs           int
@@ -123,6 +125,7 @@ func TestSimulate(t *testing.T) {
 }
 
 func TestTrain(t *testing.T) {
+	testrun.Long(t)
 	for _, method := range []string{"auto", "threshold", "basis"} {
 		t.Run(method, func(t *testing.T) {
 			t.Parallel()
@@ -133,6 +136,7 @@ func TestTrain(t *testing.T) {
 }
 
 func TestPlan(t *testing.T) {
+	testrun.Long(t)
 	const priced = "nodes: [{name: gpu, count: 6, capacity: {cpu: 16, memory: 64, gpu: 2}, labels: {zone: b}, cost: {per_hour: 0.9}}]\n"
 	args := []string{"plan", traceFile(t, history(2, 1200, 1.2)), "--cluster", saved(t, "cluster.yaml", priced), "--budget", "2e6"}
 	check(t, figures(t, args, "present", "present_admit_all", "best", "best_admit_all"))
