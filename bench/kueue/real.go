@@ -105,7 +105,8 @@ func runReal(s *stream, arms []arm) (runs []*run) {
 	m := kit.Must(kueuetest.Install(ctx, c))
 	defer m.Stop()
 	kit.Check(m.Lighten(ctx))
-	kit.Check(m.Start(ctx, true))
+	// Without hashing, Kueue is still going through a long queue when the clock skips, and newer Jobs overtake older ones.
+	kit.Check(m.Start(ctx, kueuetest.Features{Alpha: true, Hashing: true}))
 	byNamespace := map[string]*run{}
 	for i, a := range arms {
 		r := newRun(c, "arm"+strconv.Itoa(i), a, s)

@@ -25,10 +25,11 @@ import (
 
 // The clock skips to the next arrival or end once Kueue has taken in the last one, and has then had its time.
 const (
-	// patience is Kueue's time where a Job with no gate fits. It is well over the second for which Kueue gathers the
-	// workloads that it will try again.
-	patience = 3 * time.Second
-	// settle is usher's time, to see a change and take a gate off.
+	// patience is Kueue's time where a Job with no gate fits. It gathers the workloads that it will try again for a second.
+	patience = 30 * time.Second
+	// strictPatience replaces it under StrictFIFO, which may rightly leave such a Job waiting.
+	strictPatience = 3 * time.Second
+	// settle is the time for Kueue to try a Job that does not fit, and for usher to see a change and take a gate off.
 	settle = 250 * time.Millisecond
 	tick   = 10 * time.Millisecond
 )
@@ -114,15 +115,15 @@ func (r *run) timeToAct() time.Duration {
 		if _, hasStarted := r.started[i]; hasStarted || !isCreated || r.gated[i] || isBlocked[j.team] {
 			continue
 		}
-		if r.inUse+j.gpus <= r.stream.totalQuota() {
+		switch fits := r.inUse+j.gpus <= r.stream.totalQuota(); {
+		case fits && r.arm.strict:
+			return strictPatience
+		case fits:
 			return patience
 		}
 		isBlocked[j.team] = r.arm.strict
 	}
-	if r.arm.gate {
-		return settle
-	}
-	return 0
+	return settle
 }
 
 // seeWorkload notes that Kueue has taken in an arrival or an end, and usher's first estimate.

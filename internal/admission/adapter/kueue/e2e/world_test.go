@@ -81,7 +81,7 @@ func newWorld(t *testing.T, alpha bool) *world {
 	}
 	if isAlpha == nil || *isAlpha != alpha {
 		manager.Stop()
-		w.must(manager.Start(t.Context(), alpha))
+		w.must(manager.Start(t.Context(), kueuetest.Features{Alpha: alpha}))
 		isAlpha = &alpha
 	}
 	w.Manager = manager

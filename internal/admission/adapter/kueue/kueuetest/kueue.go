@@ -63,7 +63,7 @@ webhook: {host: 127.0.0.1, port: %d, certDir: %q}
 leaderElection: {leaderElect: false}
 clientConnection: {qps: 500, burst: 1000}
 integrations: {frameworks: [batch/job]}
-featureGates: {VisibilityOnDemand: false, AdmissionGatedBy: %[4]t, PriorityBoost: %[4]t}
+featureGates: {VisibilityOnDemand: false, AdmissionGatedBy: %[4]t, PriorityBoost: %[4]t, SchedulingEquivalenceHashing: %t}
 `
 )
 
@@ -141,13 +141,21 @@ func (m *Manager) Lighten(ctx context.Context) error {
 	return err
 }
 
-// Start runs the manager until Stop, with the alpha features that usher uses on or off.
-func (m *Manager) Start(ctx context.Context, alpha bool) (err error) {
+// Features are those of Kueue's that are off by default.
+type Features struct {
+	// Alpha turns on those that usher uses.
+	Alpha bool
+	// Hashing has Kueue set aside all workloads of one shape once one of them does not fit. Otherwise it tries ten a second.
+	Hashing bool
+}
+
+// Start runs the manager until Stop.
+func (m *Manager) Start(ctx context.Context, on Features) (err error) {
 	if m.dir, err = os.MkdirTemp("", "kueuetest"); err != nil {
 		return err
 	}
 	config := filepath.Join(m.dir, "config.yaml")
-	if err := os.WriteFile(config, fmt.Appendf(nil, configuration, m.healthPort, m.webhookPort, m.dir, alpha), 0o600); err != nil {
+	if err := os.WriteFile(config, fmt.Appendf(nil, configuration, m.healthPort, m.webhookPort, m.dir, on.Alpha, on.Hashing), 0o600); err != nil {
 		return err
 	}
 	log, err := os.Create(filepath.Join(m.dir, "log"))
