@@ -10,6 +10,7 @@ import (
 	"github.com/usher/usher/internal/admission/learn/auto"
 	"github.com/usher/usher/internal/admission/learn/mdp"
 	"github.com/usher/usher/internal/admission/learn/train/setup"
+	"github.com/usher/usher/internal/admission/replay/sim"
 )
 
 var autoMethod = Method{
@@ -38,7 +39,7 @@ func solvable(s *workload.Scenario, o setup.Options) bool {
 	const quickStates = 50_000
 	_, err := mdp.Count(s, o.Placement, quickStates)
 	return err == nil && workload.Steady(s.Types) && !s.Terms.Bind() && !workload.Evicts(s.Types) &&
-		!workload.Declares(s.Types) && !slices.ContainsFunc(s.Types, func(t workload.Type) bool {
+		!sim.HasPatience(s.Types) && !workload.Declares(s.Types) && !slices.ContainsFunc(s.Types, func(t workload.Type) bool {
 		return t.ArrivalsPerHour > 0 && t.Lifetime.Distribution != workload.Exponential
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/usher/usher/internal/admission/core/cluster"
+	"github.com/usher/usher/internal/admission/core/place"
 	"github.com/usher/usher/internal/admission/core/policy"
 	"github.com/usher/usher/internal/admission/core/workload"
 	"github.com/usher/usher/internal/admission/formats/config"
@@ -92,6 +93,18 @@ types:
 		if !strings.Contains(text, words) || !strings.Contains(text, "dear: admitted whenever it fits.") {
 			t.Errorf("%v: want %q in\n%s", c, words, text)
 		}
+	}
+}
+
+// The dynamic program loses each request that it does not admit, so its table is wrong for those that wait.
+func TestAutoSolvesExactlyOnlyWhereNobodyWaits(t *testing.T) {
+	s := smallScenario(t, "two-types")
+	if train.Solved(t.Context(), s, place.MostUtilised, 50_000) == nil {
+		t.Error("no table for a scenario without a queue")
+	}
+	s.Types[1].Request.Patience = cluster.Hour
+	if train.Solved(t.Context(), s, place.MostUtilised, 50_000) != nil {
+		t.Error("a table for a scenario with a queue")
 	}
 }
 
