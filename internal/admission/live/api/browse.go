@@ -47,18 +47,13 @@ func (rt *router) queue(ctx context.Context, in *queueInput) (*reply[view.QueueP
 }
 
 type searchInput struct {
-	Status   string `query:"status" enum:"admitted,rejected,waiting,released,evicted"`
-	Type     string `query:"type"`
-	Customer string `query:"customer"`
-	Node     string `query:"node"`
-	Text     string `query:"text" doc:"A part of the id, the job's name or the user's."`
-	Limit    int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
-	After    string `query:"after" doc:"The next of the page before."`
+	RequestSelection
+	Text  string `query:"text" doc:"A part of the id, the job's name or the user's."`
+	Limit int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
 }
 
 func (rt *router) search(ctx context.Context, in *searchInput) (*reply[view.SearchPage], error) {
-	listing := requestsInput{Status: in.Status, Type: in.Type, Customer: in.Customer, Node: in.Node, Limit: in.Limit, After: in.After}
-	filter, err := listing.filter()
+	filter, err := in.filter(in.Limit)
 	if err != nil {
 		return nil, err
 	}

@@ -134,35 +134,37 @@ func (rt *router) release(ctx context.Context, in *releaseInput) (*deletion[view
 	return deleted(rt.service.Release(ctx, in.ID))
 }
 
-type requestsInput struct {
+// RequestSelection is what a listing and a search have in common. huma reads only embedded types that are exported.
+type RequestSelection struct {
 	Status   string `query:"status" enum:"admitted,rejected,waiting,released,evicted"`
 	Type     string `query:"type"`
 	Customer string `query:"customer"`
 	Node     string `query:"node"`
-	Since    string `query:"since" doc:"Those that arrived at this time or later."`
-	Until    string `query:"until" doc:"Those that arrived before this time."`
-	Limit    int    `query:"limit" default:"100" minimum:"1" maximum:"10000"`
 	After    string `query:"after" doc:"The next of the page before."`
 }
 
+type requestsInput struct {
+	RequestSelection
+	Since string `query:"since" doc:"Those that arrived at this time or later."`
+	Until string `query:"until" doc:"Those that arrived before this time."`
+	Limit int    `query:"limit" default:"100" minimum:"1" maximum:"10000"`
+}
+
 func (rt *router) requests(ctx context.Context, in *requestsInput) (*reply[view.RequestPage], error) {
-	filter, err := in.filter()
-	if err != nil {
+	filter, badAfter := in.filter(in.Limit)
+	since, badSince := parseInstant("since", in.Since)
+	until, badUntil := parseInstant("until", in.Until)
+	if err := errors.Join(badAfter, badSince, badUntil); err != nil {
 		return nil, err
 	}
+	filter.Since, filter.Until = since, until
 	return answer(rt.service.Requests(ctx, filter))
 }
 
-func (in *requestsInput) filter() (ledger.Filter, error) {
+func (in *RequestSelection) filter(limit int) (ledger.Filter, error) {
 	filter := ledger.Filter{
 		Status: ledger.Status(in.Status), Type: in.Type, Customer: in.Customer, Node: in.Node,
-		NewestFirst: true, Limit: in.Limit,
-	}
-	var errs [2]error
-	filter.Since, errs[0] = parseInstant("since", in.Since)
-	filter.Until, errs[1] = parseInstant("until", in.Until)
-	if err := errors.Join(errs[:]...); err != nil {
-		return filter, err
+		NewestFirst: true, Limit: limit,
 	}
 	if in.After != "" {
 		position, err := strconv.ParseInt(in.After, 10, 64)
