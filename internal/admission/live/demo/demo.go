@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -48,6 +49,7 @@ type Demo struct {
 
 	mutex   sync.Mutex
 	leaving map[cluster.Millis][]string // the ids of admitted requests, by the step at which they end
+	waiting map[string]cluster.Millis   // by id, how long each will run once it starts
 }
 
 // New returns a demo of the scenario's types, or of a built-in cloud if it is nil.
@@ -59,7 +61,10 @@ func New(scenario *workload.Scenario, seed numeric.Seed) *Demo {
 		}
 	}
 	start := cluster.Millis(time.Now().Truncate(time.Hour).UnixMilli()) - headStart
-	d := &Demo{scenario: scenario, seed: seed.Named("demo"), start: start, leaving: map[cluster.Millis][]string{}}
+	d := &Demo{
+		scenario: scenario, seed: seed.Named("demo"), start: start,
+		leaving: map[cluster.Millis][]string{}, waiting: map[string]cluster.Millis{},
+	}
 	d.now.Store(int64(start))
 	return d
 }
@@ -73,6 +78,7 @@ func (d *Demo) Now() cluster.Millis { return cluster.Millis(d.now.Load()) }
 // Service is what the demo calls, as any client would.
 type Service interface {
 	Submit(ctx context.Context, id string, order catalog.Order) (view.Request, error)
+	Request(ctx context.Context, id string, wait time.Duration) (view.Request, error)
 	Release(ctx context.Context, id string) (view.Request, error)
 	Announce(ctx context.Context, event view.Event) (view.Event, error)
 	Events(ctx context.Context) ([]view.Event, error)
@@ -107,6 +113,9 @@ func (d *Demo) playStep(ctx context.Context, s Service) error {
 	if err != nil {
 		return err
 	}
+	if err := d.askAfterWaiting(ctx, s); err != nil {
+		return err
+	}
 	if err := d.arrive(ctx, s, events); err != nil {
 		return err
 	}
@@ -123,19 +132,44 @@ func (d *Demo) arrive(ctx context.Context, s Service, events []view.Event) error
 	for i, arrival := range d.arrivals(events) {
 		callers.Go(func() error {
 			id := fmt.Sprintf("demo-%d-%d", now/step, i)
-			order := catalog.Order{Type: arrival.Request.Type.Text, DeclaredLifetime: arrival.Request.DeclaredLifetime}
-			request, err := insist(ctx, func() (view.Request, error) { return s.Submit(ctx, id, order) })
-			if err == nil && request.Status != ledger.Rejected {
-				// Rounding down from a random point of the step keeps the mean lifetime.
-				end := now + (arrival.At+arrival.Lifetime)/step*step
-				d.mutex.Lock()
-				defer d.mutex.Unlock()
-				d.leaving[end] = append(d.leaving[end], id)
+			order := catalog.Order{
+				Type: arrival.Request.Type.Text, Customer: d.customerOf(arrival), DeclaredLifetime: arrival.Request.DeclaredLifetime,
 			}
+			request, err := insist(ctx, func() (view.Request, error) { return s.Submit(ctx, id, order) })
+			// Rounding down from a random point of the step keeps the mean lifetime.
+			d.note(id, request.Status, (arrival.At+arrival.Lifetime)/step*step)
 			return err
 		})
 	}
 	return callers.Wait()
+}
+
+// askAfterWaiting finds out which of the waiting requests have started, or have run out of patience.
+func (d *Demo) askAfterWaiting(ctx context.Context, s Service) error {
+	var callers errgroup.Group
+	callers.SetLimit(maxCallers)
+	for id, lifetime := range maps.Clone(d.waiting) {
+		callers.Go(func() error {
+			request, err := insist(ctx, func() (view.Request, error) { return s.Request(ctx, id, 0) })
+			d.note(id, request.Status, lifetime)
+			return err
+		})
+	}
+	return callers.Wait()
+}
+
+// note takes in a request's status. Its lifetime counts from its start.
+func (d *Demo) note(id string, status ledger.Status, lifetime cluster.Millis) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	delete(d.waiting, id)
+	switch end := d.Now() + lifetime; status {
+	case ledger.Waiting:
+		d.waiting[id] = lifetime
+	case ledger.Admitted:
+		d.leaving[end] = append(d.leaving[end], id)
+	default:
+	}
 }
 
 func (d *Demo) depart(ctx context.Context, s Service) error {

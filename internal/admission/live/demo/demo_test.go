@@ -83,8 +83,9 @@ func TestTheServiceLearnsToEvictLessDuringTheHeadStart(t *testing.T) {
 	}
 	overview, overviewErr := s.Overview(ctx, 48)
 	events, eventsErr := s.Events(ctx)
+	customer, customerErr := s.Customer(ctx, "storefront")
 	stop()
-	for _, err := range []error{overviewErr, eventsErr, <-ended, <-ended} {
+	for _, err := range []error{overviewErr, eventsErr, customerErr, <-ended, <-ended} {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -96,6 +97,9 @@ func TestTheServiceLearnsToEvictLessDuringTheHeadStart(t *testing.T) {
 	if !slices.ContainsFunc(events, func(e view.Event) bool { return e.To.Before(overview.Status.Now) }) ||
 		!slices.ContainsFunc(events, func(e view.Event) bool { return e.From.After(overview.Status.Now) }) {
 		t.Errorf("want a surge that is over and one to come, got %v", events)
+	}
+	if w := customer.Waits; w == nil || w.Started == 0 || w.MeanSec == 0 {
+		t.Errorf("the first customer should have had requests that waited and then started, but has %+v", w)
 	}
 	booked := 0
 	for _, ids := range d.leaving {

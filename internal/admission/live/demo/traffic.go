@@ -44,6 +44,16 @@ func (d *Demo) arrivals(events []view.Event) []workload.Arrival {
 	return arrivals
 }
 
+// customerOf picks one of the cluster file's customers, if it has any. The first orders most, and the last least.
+func (d *Demo) customerOf(arrival workload.Arrival) string {
+	site := d.scenario.Cluster.Site
+	if site == nil || len(site.Customers) == 0 {
+		return ""
+	}
+	uniform := float64(arrival.At) / float64(step) // since the calls of a step are sent together, nothing else shows it
+	return site.Customers[int(uniform*uniform*float64(len(site.Customers)))].Name
+}
+
 // eventFactor makes whatever has been announced come true.
 func eventFactor(events []view.Event, typeName string, at time.Time) float64 {
 	factor := 1.0
