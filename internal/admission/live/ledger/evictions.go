@@ -11,14 +11,14 @@ type CustomerEvictions struct {
 }
 
 // EvictedOf looks at the evictions that are still kept, up to the one numbered last and at most 20,000 back.
-func (s *Store) EvictedOf(ctx context.Context, customer string, last int64, listed int) (e CustomerEvictions, err error) {
+func (s *Store) EvictedOf(ctx context.Context, customer string, anyCase bool, last int64, listed int) (e CustomerEvictions, err error) {
 	const recent = " WHERE eviction_number > 0 AND eviction_number > ? AND eviction_number <= ?"
-	after, name := last-windowPositions, escape(customer)
-	count := sqlWith("SELECT count(CASE WHEN customer = ? THEN 1 END), count(*) FROM usher_requests"+recent, name, after, last)
+	after, name, isOwn := last-windowPositions, escape(customer), isNamed("customer", anyCase)
+	count := sqlWith("SELECT count(CASE WHEN "+isOwn+" THEN 1 END), count(*) FROM usher_requests"+recent, name, after, last)
 	if err := s.query(ctx, count, into(&e.Count, &e.Among)); err != nil || e.Count == 0 {
 		return e, err
 	}
-	latest := sqlWith(requests.selectAll+recent+" AND customer = ? ORDER BY eviction_number DESC LIMIT ?", after, last, name, listed)
+	latest := sqlWith(requests.selectAll+recent+" AND "+isOwn+" ORDER BY eviction_number DESC LIMIT ?", after, last, name, listed)
 	err = s.query(ctx, latest, requests.collect(&e.Latest))
 	return e, err
 }

@@ -91,6 +91,14 @@ func (f Filter) order() string {
 	return " ORDER BY position"
 }
 
+// isNamed is the condition that a column has the name in the next argument.
+func isNamed(column string, anyCase bool) string {
+	if anyCase {
+		return "lower(" + column + ") = lower(?)"
+	}
+	return column + " = ?"
+}
+
 func (f Filter) page(window span, limit int) statement {
 	s := sqlWith(requests.selectAll+" WHERE position > ? AND position < ? AND status <> 'tombstone'", window.after, window.before)
 	and := func(wanted bool, condition string, args ...any) {
@@ -100,13 +108,8 @@ func (f Filter) page(window span, limit int) statement {
 	}
 	and(f.OnlyLive(), isLive, int64(cluster.Forever))
 	and(f.Status != "", "status = ?", escape(string(f.Status)))
-	named := func(column, name string, anyCase bool) {
-		stored := escape(name)
-		and(name != "" && !anyCase, column+" = ?", stored)
-		and(name != "" && anyCase, "("+column+" = ? OR lower("+column+") = lower(?))", stored, stored)
-	}
-	named("type", f.Type, f.AnyCaseType)
-	named("customer", f.Customer, f.AnyCaseCustomer)
+	and(f.Type != "", isNamed("type", f.AnyCaseType), escape(f.Type))
+	and(f.Customer != "", isNamed("customer", f.AnyCaseCustomer), escape(f.Customer))
 	// "Contains", in words that both databases know.
 	and(f.Node != "", "replace(seats, ?, '') <> seats", string(appendSeatStart(nil, f.Node)))
 	and(f.Text != "", "(replace(id, ?, '') <> id OR replace(job_name, ?, '') <> job_name OR replace(user_name, ?, '') <> user_name)",

@@ -14,7 +14,7 @@ func findsTextAndACustomersEvictions(t *testing.T, fresh func() place) {
 	same(t, "rows of exactly B", len(positions(t, store, Filter{Customer: "B"})), 0)
 	same(t, "rows of B in any case", positions(t, store, Filter{Customer: "B", AnyCaseCustomer: true}), []int64{2})
 
-	evicted, err := store.EvictedOf(t.Context(), `"a`, 3, 1)
+	evicted, err := store.EvictedOf(t.Context(), `"A`, true, 3, 1)
 	check(t, err)
 	same(t, "own, all, listed and the latest's position",
 		[]int64{evicted.Count, evicted.Among, int64(len(evicted.Latest)), evicted.Latest[0].Position}, []int64{2, 3, 1, 3})

@@ -59,7 +59,8 @@ func (s *Service) Customer(ctx context.Context, name string) (view.CustomerRepor
 	if err := cmp.Or(err, s.addUsage(ctx, family)); err != nil {
 		return view.CustomerReport{}, err
 	}
-	evicted, err := s.options.Store.EvictedOf(ctx, name, lastEviction, evictionsListed)
+	_, anyCase := s.catalog().IgnoresCase("", name)
+	evicted, err := s.options.Store.EvictedOf(ctx, name, anyCase, lastEviction, evictionsListed)
 	if err != nil {
 		return view.CustomerReport{}, s.unreadable(ctx, err)
 	}
