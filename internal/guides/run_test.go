@@ -32,12 +32,13 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// A reader follows a guide. A test may add to the folders, env and prelude before it calls follow.
+// A reader follows a guide. A test may add to the folders, env, prelude and inPlaceOf before it calls follow.
 type reader struct {
 	t            *testing.T
 	folder, home string
 	env          []string // later ones win
 	prelude      string   // shell that runs first
+	inPlaceOf    []string // pairs of a text in the guide, and what stands for it
 	port         string
 }
 
@@ -67,7 +68,7 @@ func (r *reader) follow(page string) {
 	r.t.Helper()
 	text, err := os.ReadFile(filepath.Join(root, page))
 	r.must(err)
-	blocks := blocksOf(strings.ReplaceAll(string(text), ":8470", ":"+r.port))
+	blocks := blocksOf(strings.NewReplacer(append(r.inPlaceOf, ":8470", ":"+r.port)...).Replace(string(text)))
 	outputs := r.t.TempDir()
 	outputOf := func(b block) string { return filepath.Join(outputs, strconv.Itoa(b.line)) }
 
