@@ -121,6 +121,8 @@ type Request struct {
 	ExpectedStart time.Time `json:"expected_start,omitzero"`
 	LatestStart   time.Time `json:"latest_start,omitzero"`
 	WaitsFor      string    `json:"waits_for,omitempty"`
+	// GivesUpAt is when a waiting request's patience ends, if ever. An estimate after that means only that it may not start.
+	GivesUpAt time.Time `json:"gives_up_at,omitzero"`
 
 	// Evicts has the ids of the requests that were evicted for it. The caller must stop them.
 	Evicts []string `json:"evicts,omitempty"`

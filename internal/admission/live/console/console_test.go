@@ -78,3 +78,19 @@ func TestNoTextSteersTheTerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestNoStartIsGivenAfterPatienceEnds(t *testing.T) {
+	at := func(hours time.Duration) time.Time { return friday(t).Add(hours * time.Hour) }
+	r := view.Request{Status: ledger.Waiting, Start: view.Start{ExpectedStart: at(2), LatestStart: at(4)}}
+	for givesUpAt, want := range map[time.Time]string{
+		{}:    "nine times in ten by " + moment(at(4)),
+		at(4): "nine times in ten by " + moment(at(4)),
+		at(3): moment(at(2)) + ", but may still be waiting when it gives up, " + moment(at(3)),
+		at(1): "not expected to start before it gives up, " + moment(at(1)),
+	} {
+		r.GivesUpAt = givesUpAt
+		if got := Verdict(r, false); !strings.Contains(got, want) {
+			t.Errorf("want %q in %q", want, got)
+		}
+	}
+}

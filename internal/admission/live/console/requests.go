@@ -60,6 +60,18 @@ func someNodes(nodes []string, most int) string {
 	return strings.Join(nodes, " ")
 }
 
+// prospect gives a request's estimates, but none after its patience ends: nobody is seen to start later, so those can be years off.
+func prospect(r *view.Request) string {
+	switch isPatient := r.GivesUpAt.IsZero(); {
+	case isPatient || !r.LatestStart.After(r.GivesUpAt):
+		return "expected to start " + moment(r.ExpectedStart) + ", and nine times in ten by " + moment(r.LatestStart)
+	case !r.ExpectedStart.After(r.GivesUpAt):
+		return "expected to start " + moment(r.ExpectedStart) + ", but may still be waiting when it gives up, " + moment(r.GivesUpAt)
+	default:
+		return "not expected to start before it gives up, " + moment(r.GivesUpAt)
+	}
+}
+
 // Verdict says what became of a request, and why.
 func Verdict(r view.Request, dryRun bool) string {
 	const mostNodes = 20
@@ -75,7 +87,7 @@ func Verdict(r view.Request, dryRun bool) string {
 		lines = append(lines, "  "+reason)
 	}
 	if !r.ExpectedStart.IsZero() {
-		lines = append(lines, "  expected to start "+moment(r.ExpectedStart)+", and nine times in ten by "+moment(r.LatestStart))
+		lines = append(lines, "  "+prospect(&r))
 	}
 	if r.WaitsFor != "" {
 		lines = append(lines, "  it waits for "+r.WaitsFor)

@@ -26,6 +26,10 @@ func TestAWaitingRequestIsToldWhenItWillStart(t *testing.T) {
 	if wait < time.Minute || wait > 61*time.Minute || bound < 55*time.Minute || bound > 3*time.Hour || first.WaitsFor != "running requests to free cpu" {
 		t.Errorf("behind one that declares an hour, it is told %v, at most %v, for %q", wait, bound, first.WaitsFor)
 	}
+	hasty := must(r.Try(r.ctx, "hasty", patient(wholeNodeForAnHour, cluster.Minute)))
+	if !first.GivesUpAt.IsZero() || hasty.GivesUpAt.Sub(hasty.ArrivedAt) != time.Minute {
+		t.Errorf("with endless patience it gives up at %v, and with a minute's at %v", first.GivesUpAt, hasty.GivesUpAt)
+	}
 	if again := must(r.Request(r.ctx, "first", 0)); again.Start != first.Start {
 		t.Errorf("with nothing changed, %+v became %+v", first.Start, again.Start)
 	}

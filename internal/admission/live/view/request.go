@@ -33,6 +33,7 @@ type Request struct {
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	GivesUpAt time.Time `json:"gives_up_at,omitzero" doc:"While it waits: when its patience ends, if ever. An estimate after that means only that it may not start."`
 	Start
 
 	Evicts         []string  `json:"evicts,omitempty" doc:"The ids of the requests that were evicted for it. The caller must stop them."`
@@ -92,6 +93,9 @@ func RequestOf(row *ledger.Request) Request {
 	}
 	if row.Status == ledger.Admitted && row.ExpiresAfter > 0 {
 		r.ExpiresAt = Time(row.Start + row.ExpiresAfter)
+	}
+	if row.Status == ledger.Waiting && row.Patience < cluster.Forever {
+		r.GivesUpAt = Time(row.Arrival + row.Patience)
 	}
 	if !row.Shadow {
 		return r

@@ -72,6 +72,11 @@ func TestAnOperatorFindsRequestsNodesAndCustomers(t *testing.T) {
 	aNodeShowsWhatRunsThere(tab)
 	aCustomerHasAPage(tab)
 	everyPageFitsAPhone(t, tab)
+
+	patient.Patience = 5 * cluster.Minute
+	c.submitAs("hasty", patient)
+	visit(tab, "#/request?id=hasty")
+	tab.Await("#request", "Should start probably not it gives up at 14:55", "Gives up in 5 minutes")
 }
 
 var oddIDs = []string{"..", ".", "team/pod.1", "50% #2?a=b&c+d", "%2F", "<img src=x onerror=console.log(1)>", "日本 "}

@@ -49,7 +49,7 @@
  *   type: string, customer?: string, user?: string, job_name?: string, demand: Amounts, count: number, price_per_hour: number,
  *   spread?: string, spread_group?: string, evictable?: boolean, priority_tier?: number,
  *   arrived_at: string, started_at?: string, ended_at?: string, expires_at?: string,
- *   expected_start?: string, latest_start?: string, waits_for?: string,
+ *   expected_start?: string, latest_start?: string, waits_for?: string, gives_up_at?: string,
  *   evicts?: string[], evicted_by?: string, ready_at?: string, stop_by?: string,
  *   slurm?: SlurmJob, position: number, policy_version: number, shadow?: string}} ClusterRequest
  * @typedef {{requests: ClusterRequest[], total: number}} QueuePage

@@ -19,7 +19,7 @@ function describe(node) {
     `${amount(node.used[resource] ?? 0)} of ${quantity(resource, node.capacity[resource])}`)));
   return [
     el("h1", {}, node.name, " ", tag(node.state, node.state === "open" ? "good" : "bad"), node.overfull && tag("overfull", "bad")),
-    el("p", "note", `Pool ${node.pool}.`, labels && ` Labels: ${labels}.`, node.load_index ? ` Load index ${amount(node.load_index)}.` : ""),
+    el("p", "note", `Pool: ${node.pool}.`, labels && ` Labels: ${labels}.`, node.load_index ? ` Load index ${amount(node.load_index)}.` : ""),
     el("dl", "figures", ...use),
   ];
 }

@@ -4,7 +4,7 @@ import {find} from "../api.js";
 import {card, el, facts, figure, fill, link} from "../dom.js";
 import {amount, exactMoment, nearMoment, whole} from "../format.js";
 import {pagedList, showQueue, showSearch} from "../parts/lists.js";
-import {between, customerLink, fromNow, idLink, nodeLink, size, someLinks, statusTag, why} from "../parts/words.js";
+import {between, customerLink, fromNow, idLink, nodeLink, prospect, size, someLinks, statusTag, why} from "../parts/words.js";
 import {address, queryOf} from "../route.js";
 
 /** @import {Child} from "../dom.js" */
@@ -18,8 +18,8 @@ function figures(r, now) {
   return [
     (waits || Date.parse(waitEnd) > Date.parse(r.arrived_at)) &&
       figure(waits ? "Waiting for" : "Waited", between(r.arrived_at, waitEnd), `from ${nearMoment(r.arrived_at, now)}`),
-    r.expected_start && figure("Should start", fromNow(r.expected_start, now), `as likely as not by ${nearMoment(r.expected_start, now)}`),
-    r.latest_start && figure("Nine in ten start", fromNow(r.latest_start, now), `by ${nearMoment(r.latest_start, now)}`),
+    waits && figure("Should start", ...prospect(r, now)),
+    r.gives_up_at && figure("Gives up", fromNow(r.gives_up_at, now), `at ${nearMoment(r.gives_up_at, now)}`),
     r.started_at && figure(r.ended_at ? "Ran for" : "Running for", between(r.started_at, r.ended_at ?? now), `from ${nearMoment(r.started_at, now)}`),
   ];
 }

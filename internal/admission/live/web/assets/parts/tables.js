@@ -3,7 +3,7 @@
 import {el, link, table} from "../dom.js";
 import {nearMoment} from "../format.js";
 import {address} from "../route.js";
-import {between, customerLink, fromNow, nodeLink, requestLink, size, someLinks, statusTag, why} from "./words.js";
+import {between, customerLink, nodeLink, prospect, requestLink, size, someLinks, statusTag, why} from "./words.js";
 
 /** @import {Child} from "../dom.js" */
 /** @import {ClusterRequest} from "../types.js" */
@@ -28,18 +28,14 @@ const queueColumns = [
   owner,
   demand("queue"),
   {title: "Waiting", cell: (r, now) => twoLines(between(r.arrived_at, now), `since ${nearMoment(r.arrived_at, now)}`)},
-  {
-    title: "Should start",
-    cell: ({expected_start: expected, latest_start: latest}, now) =>
-      (expected && latest ? twoLines(fromNow(expected, now), `9 in 10 by ${nearMoment(latest, now)}`) : "no estimate"),
-  },
+  {title: "Should start", cell: (r, now) => twoLines(...prospect(r, now))},
   {title: "Why it waits", cell: (r) => twoLines(why(r), r.waits_for && `It waits for ${r.waits_for}.`)},
 ];
 
 /** @type {(request: ClusterRequest, now: string) => Child} */
 function outcome(r, now) {
   if (r.status === "waiting") {
-    return twoLines(r.expected_start ? `Should start ${fromNow(r.expected_start, now)}` : "No estimate of its start", why(r));
+    return twoLines(`Should start: ${prospect(r, now)[0]}`, why(r));
   }
   if (!r.started_at) {
     return why(r);

@@ -1,7 +1,7 @@
 // How a request and its parts are named and linked, on every page alike.
 
 import {link, tag} from "../dom.js";
-import {amount, duration, whole} from "../format.js";
+import {amount, duration, nearMoment, whole} from "../format.js";
 import {address} from "../route.js";
 
 /** @import {Amounts, ClusterRequest, RequestStatus} from "../types.js" */
@@ -58,4 +58,22 @@ const sentence = (text) => text.replace(/^[a-z]+ /, (word) => word[0].toUpperCas
 export function why({reasons, slurm}) {
   const text = sentence(reasons.join("; "));
   return slurm && !text.includes(slurm.reason) ? `${text} (${slurm.reason})` : text;
+}
+
+/**
+ * When a waiting request should start, and a note on that. It gives no time after the request's patience ends:
+ * nobody is seen to start later, so such an estimate can be years off.
+ * @type {(request: ClusterRequest, now: string) => [string, string]}
+ */
+export function prospect({expected_start: expected, latest_start: latest, gives_up_at: givesUp}, now) {
+  if (!expected || !latest) {
+    return ["no estimate", ""];
+  }
+  if (!givesUp || Date.parse(latest) <= Date.parse(givesUp)) {
+    return [fromNow(expected, now), `9 in 10 by ${nearMoment(latest, now)}`];
+  }
+  if (Date.parse(expected) <= Date.parse(givesUp)) {
+    return [fromNow(expected, now), `but may give up at ${nearMoment(givesUp, now)}`];
+  }
+  return ["probably not", `it gives up at ${nearMoment(givesUp, now)}`];
 }
