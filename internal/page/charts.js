@@ -11,6 +11,8 @@
 // After Okabe and Ito, whose colours stay apart for colour-blind readers.
 const palette = ["#1f7ac4", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#8a6fd1"];
 const chartHeight = 220;
+// Between ticks on an axis of counts, so that it shows no half nodes.
+const wholeSteps = Array.from({length: 16}, (_, power) => [1, 2, 5].map((step) => step * 10 ** power)).flat();
 const numbers = new Intl.NumberFormat("en", {notation: "compact", maximumSignificantDigits: 4});
 const percentages = new Intl.NumberFormat("en", {style: "percent", maximumFractionDigits: 1});
 
@@ -51,7 +53,9 @@ function optionsOf(chart, width) {
       y: {range: (_, low, high) => [Math.min(1.05 * low, 0), chart.yMax || Math.max(1.05 * high, 0) || (low < 0 ? 0 : 1)]},
     },
     axes: [
-      dated ? {...axis, size: 28, space: 70, values: dateTicks} : {...axis, size: 28, label: chart.xLabel, labelSize: 18, labelFont: "12px system-ui"},
+      dated
+        ? {...axis, size: 28, space: 70, values: dateTicks}
+        : {...axis, size: 28, label: chart.xLabel, labelSize: 18, labelFont: "12px system-ui", ...(chart.x.every(Number.isInteger) && {incrs: wholeSteps})},
       {...axis, size: 52, values: (_, ticks) => ticks.map((tick) => formatY(tick))},
     ],
     bands: chart.stacked ? chart.lines.slice(1).map((_, i) => ({series: [i + 2, i + 1]})) : [],
