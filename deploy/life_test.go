@@ -19,7 +19,6 @@ import (
 
 const team = "team" // a namespace that opts in
 
-// TestFromInstallToRemoval follows docs/guides/kubernetes.md.
 func TestFromInstallToRemoval(t *testing.T) {
 	in := newInstallation(t)
 	in.AddNamespace(t, team, map[string]string{names.OptIn: names.Enabled})
