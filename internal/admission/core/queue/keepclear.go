@@ -127,7 +127,7 @@ func (q *Queue) WhyWaiting(now cluster.Millis, e *Entry) string {
 	if len(res.nodes) > 1 {
 		why = fmt.Sprintf("room is being cleared for it on %d nodes, the first %s", len(res.nodes), q.Fleet.Name(res.nodes[0]))
 	}
-	if res.declared && res.startAt > now {
+	if res.declared && res.startAt > now && res.startAt-e.Arrival <= e.Request.Patience {
 		why += fmt.Sprintf("; by the declared lifetimes it starts within %d min", minutesUntil(now, res.startAt))
 	}
 	if len(q.windows) == 0 {

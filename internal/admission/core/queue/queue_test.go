@@ -55,6 +55,15 @@ func TestLaterRequestsThatFitAreNotStuck(t *testing.T) {
 	})
 }
 
+func TestNoStartIsPromisedAfterPatienceEnds(t *testing.T) {
+	r := newRig(gpuNodes(1), policy.AdmitAll{}, queue.EASY)
+	r.occupy(0, gpus(6, hour).declares(hour))
+	hasty := r.submit(0, gpus(8, hour).waitsFor(5*minute))
+	if why := r.WhyWaiting(0, hasty.waiting); why != "room is being cleared for it on n-0" {
+		t.Error(why)
+	}
+}
+
 func TestArrivalsWithoutPatienceRespectTheReservation(t *testing.T) {
 	forEach(t, backfilling, func(t *testing.T, d queue.Discipline) {
 		r := newRig(gpuNodes(1), policy.AdmitAll{}, d)

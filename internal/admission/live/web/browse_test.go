@@ -73,8 +73,20 @@ func TestAnOperatorFindsRequestsNodesAndCustomers(t *testing.T) {
 	aCustomerHasAPage(tab)
 	everyPageFitsAPhone(t, tab)
 
-	patient.Patience = 5 * cluster.Minute
-	c.submitAs("hasty", patient)
+	noStartIsShownAfterPatienceEnds(c, tab, patient)
+}
+
+func noStartIsShownAfterPatienceEnds(c *cloud, tab *pagetest.Tab, order catalog.Order) {
+	told, err := c.service.Try(c.t.Context(), "unsure", order)
+	c.must(err)
+	halfWay := told.ExpectedStart.Add(told.LatestStart.Sub(told.ExpectedStart) / 2)
+	order.Patience = cluster.Millis(halfWay.Sub(told.ArrivedAt).Milliseconds())
+	c.submitAs("unsure", order)
+	visit(tab, "#/request?id=unsure")
+	tab.Await("#request", "Should start in ", "but may give up at")
+
+	order.Patience = 5 * cluster.Minute
+	c.submitAs("hasty", order)
 	visit(tab, "#/request?id=hasty")
 	tab.Await("#request", "Should start probably not it gives up at 14:55", "Gives up in 5 minutes")
 }

@@ -23,7 +23,7 @@ function headline(total, waiting, filtered) {
 export function queue() {
   const [title, filters, list] = [el("h1"), filterForm("queue", requestFilters), pagedList()];
   const note = el("p", "note", "Oldest first, which need not be the order in which they start. " +
-    "A start is an estimate: half start by the first time given, and nine in ten by the second.");
+    "A start is an estimate: half of such requests start by the first time given.");
   return {
     element: el("div", {id: "queue", className: "page"}, el("div", {}, title, note), el("section", {}, filters.element, list.element)),
     async update(visit) {
