@@ -16,6 +16,7 @@ sudo() { "$@"; }
 unit() { sed -n "s|^$1=-\?/usr/local/bin/|bin/|p" units/usher-slurm.service | sed "s|%S|$PWD/lib|"; }
 systemctl() {
 	if [ "$1" = enable ]; then
+		wait # for the shadow to end
 		eval "$(unit ExecStart) 2>journal &"
 		for _ in $(seq 900); do sprio -h -o %S | grep -qvx ' *0' && return; sleep 0.1; done
 		cat journal >&2
