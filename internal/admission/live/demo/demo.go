@@ -152,7 +152,7 @@ func (d *Demo) askAfterWaiting(ctx context.Context, s Service) error {
 		callers.Go(func() error {
 			request, err := insist(ctx, func() (view.Request, error) { return s.Request(ctx, id, 0) })
 			d.note(id, request.Status, lifetime)
-			return err
+			return unlessForgotten(err)
 		})
 	}
 	return callers.Wait()
@@ -178,14 +178,19 @@ func (d *Demo) depart(ctx context.Context, s Service) error {
 	for _, id := range d.leaving[d.Now()] {
 		callers.Go(func() error {
 			_, err := insist(ctx, func() (view.Request, error) { return s.Release(ctx, id) })
-			if failure.Is(err, failure.NotFound) { // a user released it, long enough ago to be forgotten
-				return nil
-			}
-			return err
+			return unlessForgotten(err)
 		})
 	}
 	delete(d.leaving, d.Now())
 	return callers.Wait()
+}
+
+// unlessForgotten allows for a request that a user has released, long enough ago for the service to forget it.
+func unlessForgotten(err error) error {
+	if failure.Is(err, failure.NotFound) {
+		return nil
+	}
+	return err
 }
 
 // awaitTraining holds the clock while the service trains. That takes moments in real life,
