@@ -42,6 +42,7 @@ func (r *rig) warmBuilds(ctx context.Context) error {
 	edits := 0
 	build := func(side, _ int) (float64, error) {
 		edits++
+		time.Sleep(20 * time.Millisecond) // make would miss an edit in the same tick of the file system's clock as its last output
 		line := fmt.Sprintf("int edit = %d;\n", edits)
 		if err := os.WriteFile(filepath.Join(top, "d0/f0.c"), []byte(strings.Repeat("\n", edits)+line), 0o600); err != nil {
 			return 0, err
