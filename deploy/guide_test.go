@@ -27,19 +27,19 @@ func TestTheCommandsOfTheKubernetesGuide(t *testing.T) {
 	must(t, os.WriteFile(prices, guideFile.FindSubmatch(guide)[1], 0o600))
 	local := strings.NewReplacer("deploy/chart", "./chart "+in.ports, "prices.yaml", prices, "$REPOSITORY", "usher")
 
-	var printed string
+	var printed strings.Builder
 	stop := func() { t.Error("the guide never switches usher on") }
 	for _, command := range guideCommand.FindAllString(string(guide), -1) {
 		if strings.Contains(command, "uninstall") {
 			stop()
 		}
-		printed += in.typeIn(local.Replace(command))
+		printed.WriteString(in.typeIn(local.Replace(command)))
 		if strings.Contains(command, "shadow=false") {
 			stop = in.startReplica("")
 			kubetest.Eventually(t, "new pods in batch are gated", func() bool { return in.wouldGate("batch") })
 			in.expectUngated("research")
-			if token := string(in.secret("usher-tokens")["USHER_READ_TOKEN"]); token == "" || !strings.Contains(printed, token) {
-				t.Errorf("the dashboard's token is not in %q", printed)
+			if token := string(in.secret("usher-tokens")["USHER_READ_TOKEN"]); token == "" || !strings.Contains(printed.String(), token) {
+				t.Errorf("the dashboard's token is not in %q", &printed)
 			}
 		}
 	}

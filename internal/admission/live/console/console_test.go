@@ -80,7 +80,7 @@ func TestNoTextSteersTheTerminal(t *testing.T) {
 }
 
 func TestNoStartIsGivenAfterPatienceEnds(t *testing.T) {
-	at := func(hours time.Duration) time.Time { return friday(t).Add(hours * time.Hour) }
+	at := func(hours int) time.Time { return friday(t).Add(time.Duration(hours) * time.Hour) }
 	r := view.Request{Status: ledger.Waiting, Start: view.Start{ExpectedStart: at(2), LatestStart: at(4)}}
 	for givesUpAt, want := range map[time.Time]string{
 		{}:    "nine times in ten by " + moment(at(4)),
